@@ -1,0 +1,56 @@
+cmake_minimum_required(VERSION 3.26)
+
+# Machine code for Ampere and Hopper; every other card from Turing on compiles the PTX once.
+if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real)
+endif()
+
+project(Feedline VERSION 0.1.0 LANGUAGES C CXX CUDA)
+
+option(FEEDLINE_TESTS "Build the tests, samples and benchmarks" ON)
+set(FEEDLINE_SANITIZER "" CACHE STRING "Build host code with -fsanitize=<this>")
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_C_STANDARD 99)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_CUDA_VISIBILITY_PRESET hidden)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+find_package(CUDAToolkit 13 REQUIRED)
+find_package(dlpack REQUIRED)
+find_package(JPEG REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+find_package(PNG REQUIRED)
+find_package(Threads REQUIRED)
+pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
+
+# Fused multiply-adds are off so that code shared by the CPU and the GPU rounds alike on both.
+add_compile_options(
+  "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-ffp-contract=off>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false;-lineinfo>")
+if(FEEDLINE_SANITIZER)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${FEEDLINE_SANITIZER};-g1;-O1>")
+  add_link_options(-fsanitize=${FEEDLINE_SANITIZER})
+endif()
+
+# The static CUDA runtime lets the library load where there is no CUDA at all.
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cc core/*.cu)
+add_library(feedline_core STATIC ${core_sources})
+target_include_directories(feedline_core PUBLIC core)
+target_link_libraries(feedline_core PUBLIC
+  CUDA::cudart_static dlpack::dlpack JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::EXIF
+  PNG::PNG Threads::Threads ${CMAKE_DL_LIBS})
+
+if(FEEDLINE_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

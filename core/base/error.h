@@ -1,0 +1,80 @@
+// Statuses, and the exception that carries one to the C boundary.
+#pragma once
+
+#include <cstdint>
+#include <sstream>
+#include <stdexcept>
+#include <string>
+
+namespace feedline {
+
+// The values are those of fdl_status, where each is described.
+enum class Status : int32_t {
+  kOk = 0,
+  kEnd = 1,
+  kNoData = 2,
+  kQueueFull = 3,
+  kTimeout = 4,
+  kCancelled = 5,
+  kInvalidArgument = -1,
+  kWrongType = -2,
+  kInvalidHandle = -3,
+  kNotFound = -4,
+  kIo = -5,
+  kBadData = -6,
+  kOutOfMemory = -7,
+  kNoGpu = -8,
+  kCuda = -9,
+  kContextLost = -10,
+  kInternal = -11,
+};
+
+// Streams its arguments into one string.
+template <class... Parts>
+std::string cat(const Parts&... parts) {
+  std::ostringstream text;
+  text.imbue(std::locale::classic());
+  (text << ... << parts);
+  return text.str();
+}
+
+// The items of a range with a separator between them.
+template <class Range>
+std::string join(const Range& items, const char* separator = ", ") {
+  std::string text;
+  const char* before = "";
+  for (const auto& item : items) {
+    text += cat(before, item);
+    before = separator;
+  }
+  return text;
+}
+
+class Error : public std::runtime_error {
+ public:
+  Error(Status status, const std::string& message) : runtime_error(message), status_(status) {}
+
+  Status status() const { return status_; }
+
+  // The same error, saying where it happened.
+  Error within(const std::string& place) const { return {status_, place + ": " + what()}; }
+
+ private:
+  Status status_;
+};
+
+template <class... Parts>
+[[noreturn]] void fail(Status status, const Parts&... parts) {
+  throw Error(status, cat(parts...));
+}
+
+// Fails with kInvalidArgument unless the condition holds.
+template <class... Parts>
+void require(bool condition, const Parts&... parts) {
+  if (!condition) fail(Status::kInvalidArgument, parts...);
+}
+
+// The exception being handled, whatever its type, as an Error. Call it from a catch block.
+Error current_error();
+
+}  // namespace feedline

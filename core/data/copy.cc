@@ -1,0 +1,67 @@
+#include "data/copy.h"
+
+#include "data/strided.h"
+
+namespace feedline {
+namespace {
+
+void pack_on_host(const Batch& batch, std::byte* to, Traffic* traffic) {
+  gather_on_host(find_runs(batch, to));
+  if (traffic != nullptr) traffic->count(batch.kind(), MemoryKind::kPageable, batch.total_bytes());
+}
+
+void pack_on_stream(const Batch& batch, std::byte* to, MemoryKind kind, Work& work) {
+  if (batch.ready) batch.ready->order(work.stream());
+  work.hold(batch.buffer());
+  // From host to host, cudaMemcpyAsync would block until the stream's earlier work is done.
+  if (batch.packed() && (batch.kind() == MemoryKind::kDevice || kind == MemoryKind::kDevice)) {
+    work.copy(to, batch.packed_data(), batch.total_bytes());
+  } else {
+    gather_on_stream(find_runs(batch, to), work);
+  }
+  if (work.traffic() != nullptr) work.traffic()->count(batch.kind(), kind, batch.total_bytes());
+}
+
+Batch allocate_like(const Batch& batch, MemoryKind kind, const std::shared_ptr<Gpu>& gpu) {
+  Batch copy = Batch::allocate(batch.type(), batch.shapes(), kind, gpu);
+  copy.origins = batch.origins;
+  return copy;
+}
+
+}  // namespace
+
+// Given pageable memory, cudaMemcpyAsync blocks behind the stream's earlier work, so such copies
+// go through pinned memory of ours.
+void pack(const Batch& batch, std::byte* to, MemoryKind kind, Work& work) {
+  if (batch.total_bytes() == 0) return;
+  if (kind != MemoryKind::kPageable) {
+    const bool stage = batch.kind() == MemoryKind::kPageable;
+    pack_on_stream(
+        stage ? host_copy_of(batch, MemoryKind::kPinned, work.gpu(), work.traffic()) : batch, to,
+        kind, work);
+  } else if (batch.kind() == MemoryKind::kDevice) {
+    const Batch staged = copy_of(batch, MemoryKind::kPinned, work);
+    work.wait();
+    pack_on_host(staged, to, work.traffic());
+  } else {
+    if (batch.ready) work.wait_for(*batch.ready);
+    pack_on_host(batch, to, work.traffic());
+  }
+}
+
+Batch copy_of(const Batch& batch, MemoryKind kind, Work& work) {
+  Batch copy = allocate_like(batch, kind, work.gpu());
+  work.hold(copy.buffer());
+  pack(batch, copy.packed_data(), kind, work);
+  return copy;
+}
+
+Batch host_copy_of(const Batch& batch, MemoryKind kind, const std::shared_ptr<Gpu>& gpu,
+                   Traffic* traffic) {
+  if (batch.ready) batch.ready->wait();
+  Batch copy = allocate_like(batch, kind, gpu);
+  pack_on_host(batch, copy.packed_data(), traffic);
+  return copy;
+}
+
+}  // namespace feedline

@@ -1,0 +1,54 @@
+// Reference-counted memory that outlives its last holder for as long as the GPU still uses it.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <mutex>
+
+#include "device/reclaimer.h"
+
+namespace feedline {
+
+class Buffer;
+using BufferPtr = std::shared_ptr<Buffer>;
+
+class Buffer {
+ public:
+  // From our pools, aligned to 256 bytes and never null. Pageable memory needs no `gpu`.
+  static BufferPtr allocate(MemoryKind kind, size_t size, const std::shared_ptr<Gpu>& gpu);
+
+  // A caller's memory, which may lie in many pieces; dropping `owner` gives it back.
+  static BufferPtr foreign(MemoryKind kind, size_t size, std::shared_ptr<Gpu> gpu,
+                           std::shared_ptr<void> owner);
+
+  Buffer(MemoryKind kind, std::byte* data, size_t size, std::shared_ptr<Gpu> gpu,
+         std::shared_ptr<void> owner);
+  ~Buffer();
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  MemoryKind kind() const { return kind_; }
+  std::byte* data() const { return data_; }  // Null for a caller's memory.
+  bool is_foreign() const { return data_ == nullptr; }
+  const std::shared_ptr<Gpu>& gpu() const { return gpu_; }  // Null for pageable memory.
+
+  // The memory is neither reused nor given back before the event.
+  void keep_until(EventPtr event);
+
+  // The same, for work on a stream that we cannot record an event on.
+  void quarantine();
+
+  // `make_token` is called if the buffer is dropped, and its result is held until the GPU has
+  // finished with the memory. Pipelines count tokens to see how far a consumer lags.
+  void hold_while_busy(std::function<std::shared_ptr<void>()> make_token);
+
+ private:
+  MemoryKind kind_;
+  std::byte* data_;
+  std::shared_ptr<Gpu> gpu_;
+  std::mutex mutex_;
+  Retired fate_;
+  std::function<std::shared_ptr<void>()> make_token_;
+};
+
+}  // namespace feedline

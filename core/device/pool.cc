@@ -1,0 +1,100 @@
+#include "device/pool.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstdint>
+#include <cstdlib>
+
+#include "base/host_device.h"
+#include "base/process.h"
+
+namespace feedline {
+namespace {
+
+constexpr size_t kAlignment = 256;
+constexpr size_t kMostCachedBlocks = 256;
+constexpr size_t kAlwaysCachedBytes = size_t{16} << 20;
+
+// Eight sizes to each doubling, so that ragged batches reuse each other's blocks.
+size_t size_class(size_t size) {
+  return round_up(std::max(size, kAlignment), std::max(std::bit_floor(size) / 8, kAlignment));
+}
+
+}  // namespace
+
+Pool::Block Pool::take(size_t size) {
+  size = size_class(size);
+  std::unique_lock lock(mutex_);
+  auto best = cached_.end();
+  for (auto it = cached_.begin(); it != cached_.end(); ++it) {
+    const bool fits = it->size >= size && it->size < 2 * size;
+    if (fits && (best == cached_.end() || it->size <= best->size)) best = it;
+  }
+  Block block;
+  if (best != cached_.end()) {
+    block = *best;
+    cached_.erase(best);
+    cached_bytes_ -= block.size;
+  } else {
+    lock.unlock();
+    block = {backend_.allocate(size), size};
+    if (block.data == nullptr) return {};
+    lock.lock();
+  }
+  used_bytes_ += block.size;
+  peak_bytes_ = std::max(peak_bytes_, used_bytes_);
+  return block;
+}
+
+void Pool::give(Block block) {
+  std::vector<Block> surplus;
+  {
+    const std::scoped_lock lock(mutex_);
+    used_bytes_ -= block.size;
+    if (block.size > backend_.largest_cached) {
+      surplus.push_back(block);
+    } else {
+      cached_.push_back(block);
+      cached_bytes_ += block.size;
+    }
+    while (cached_.size() > kMostCachedBlocks ||
+           cached_bytes_ > std::max(peak_bytes_, kAlwaysCachedBytes)) {
+      surplus.push_back(cached_.front());
+      cached_bytes_ -= cached_.front().size;
+      cached_.erase(cached_.begin());
+    }
+  }
+  for (const Block& extra : surplus) backend_.free(extra.data);
+}
+
+void Pool::trim() {
+  const std::scoped_lock lock(mutex_);
+  for (const Block& block : cached_) backend_.free(block.data);
+  cached_.clear();
+  cached_bytes_ = 0;
+}
+
+size_t Pool::bytes_in_use() const {
+  const std::scoped_lock lock(mutex_);
+  return used_bytes_;
+}
+
+std::shared_ptr<Pool> host_pool() {
+  struct Shared {
+    std::mutex mutex;
+    std::weak_ptr<Pool> pool;
+  };
+  auto& shared = per_process<Shared>();
+  const std::scoped_lock lock(shared.mutex);
+  auto pool = shared.pool.lock();
+  if (!pool) {
+    shared.pool = pool = std::make_shared<Pool>(Pool::Backend{
+        .allocate = [](size_t size) { return std::aligned_alloc(kAlignment, size); },
+        .free = [](void* data) { std::free(data); },
+        .largest_cached = SIZE_MAX,
+    });
+  }
+  return pool;
+}
+
+}  // namespace feedline

@@ -1,0 +1,152 @@
+#include "device/reclaimer.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <set>
+#include <utility>
+
+#include "base/process.h"
+
+namespace feedline {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto kPollInterval = 2ms;
+constexpr auto kPollAfterLastRetirement = 100ms;  // Spares a busy pipeline the wake-up calls.
+
+// A fence stalls the process's other CUDA calls, so it waits until it has this much to free, or
+// until the exports have stopped.
+constexpr size_t kFenceBytes = size_t{512} << 20;
+constexpr size_t kFenceCount = 256;
+constexpr auto kFenceWhenQuietFor = 500ms;
+
+}  // namespace
+
+Reclaimer& Reclaimer::instance() { return per_process<Reclaimer>(); }
+
+void Reclaimer::retire(Retired memory) {
+  std::erase_if(memory.uses, [](const EventPtr& use) { return use->seen_done(); });
+  if (memory.uses.empty() && !memory.quarantine) return;
+
+  const std::scoped_lock lock(mutex_);
+  last_retired_ = Clock::now();
+  if (memory.quarantine) {
+    memory.token.reset();  // `congested` is the back-pressure here.
+    quarantined_bytes_ += memory.size;
+    quarantined_.push_back(std::move(memory));
+    last_quarantined_ = last_retired_;
+    congested_ = quarantined_bytes_ >= kFenceBytes || quarantined_.size() >= kFenceCount;
+  } else {
+    busy_.push_back(std::move(memory));
+    any_busy_ = true;
+  }
+  if (!thread_.joinable() && !stopped_) {
+    // Registered after CUDA's own exit handler, so it runs before that one.
+    std::atexit([] { instance().stop(); });
+    thread_ = std::thread([this] { work(); });
+  }
+  if (asleep_ || congested_) wake_.notify_one();
+}
+
+void Reclaimer::collect() {
+  if (!any_busy_) return;
+  const std::scoped_lock lock(mutex_);
+  collect_locked();
+}
+
+// Frees under the lock: when `collect` returns, what had finished is free and its callback is due,
+// even if another thread saw it first.
+void Reclaimer::collect_locked() {
+  std::vector<const Event*> unfinished;
+  const auto finished = [&](const EventPtr& use) {
+    if (std::ranges::find(unfinished, use.get()) != unfinished.end()) return false;
+    if (use->done()) return true;
+    unfinished.push_back(use.get());
+    return false;
+  };
+  std::erase_if(busy_, [&](const Retired& r) { return std::ranges::all_of(r.uses, finished); });
+  any_busy_ = !busy_.empty();
+}
+
+void Reclaimer::drain(std::chrono::milliseconds limit) {
+  const auto deadline = Clock::now() + limit;
+  std::unique_lock lock(mutex_);
+  while ((fencing_ || !busy_.empty() || !quarantined_.empty()) && Clock::now() < deadline) {
+    last_quarantined_ = {};
+    lock.unlock();
+    std::this_thread::sleep_for(kPollInterval);
+    lock.lock();
+  }
+}
+
+void Reclaimer::fence(std::unique_lock<std::mutex>& lock) {
+  std::vector<Retired> taken = std::exchange(quarantined_, {});
+  quarantined_bytes_ = 0;
+  congested_ = false;
+  fencing_ = true;
+  lock.unlock();
+  std::set<const Gpu*> fenced;
+  for (Retired& memory : taken) {
+    const Gpu* gpu = memory.quarantine.get();
+    if (!fenced.contains(gpu) && gpu->fence()) fenced.insert(gpu);
+  }
+  for (Retired& memory : taken) {
+    if (fenced.contains(memory.quarantine.get())) memory.quarantine.reset();
+    retire(std::move(memory));
+  }
+  taken.clear();
+  lock.lock();
+  fencing_ = false;
+}
+
+void Reclaimer::work() {
+  std::unique_lock lock(mutex_);
+  while (!stopped_) {
+    collect_locked();
+    const auto now = Clock::now();
+    if (!quarantined_.empty() && (congested_ || now > last_quarantined_ + kFenceWhenQuietFor)) {
+      fence(lock);
+    }
+    if (stopped_) break;
+    asleep_ =
+        busy_.empty() && quarantined_.empty() && now > last_retired_ + kPollAfterLastRetirement;
+    if (asleep_) {
+      wake_.wait(lock);
+    } else {
+      wake_.wait_for(lock, kPollInterval);
+    }
+    asleep_ = false;
+  }
+}
+
+void Reclaimer::stop() {
+  std::unique_lock lock(mutex_);
+  stopped_ = true;
+  std::thread thread = std::move(thread_);
+  lock.unlock();
+  wake_.notify_one();
+  if (thread.joinable()) thread.join();
+}
+
+std::shared_ptr<void> Reclaimer::foreign_owner(std::function<void()> callback) {
+  ++foreign_owners_;
+  return {this, [this, callback = std::move(callback)](void*) {
+            const std::scoped_lock lock(callbacks_mutex_);
+            due_callbacks_.push_back(callback);
+          }};
+}
+
+void Reclaimer::run_callbacks() {
+  if (foreign_owners_ == 0) return;
+  collect();
+  std::unique_lock lock(callbacks_mutex_);
+  const auto due = std::exchange(due_callbacks_, {});
+  lock.unlock();
+  for (const auto& callback : due) {
+    --foreign_owners_;
+    callback();
+  }
+}
+
+}  // namespace feedline

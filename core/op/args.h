@@ -1,0 +1,64 @@
+// Named arguments.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "data/dtype.h"
+
+namespace feedline {
+
+// A list of integers, floats or strings. A scalar is a list of one, and a bool is 0 or 1.
+struct Value {
+  using Ints = std::vector<int64_t>;
+  using Floats = std::vector<double>;
+  using Strings = std::vector<std::string>;
+
+  // NOLINTBEGIN(*-explicit-constructor): schemas write their defaults as plain literals.
+  Value(bool value) : items(Ints{value ? 1 : 0}) {}
+  Value(int value) : items(Ints{value}) {}
+  Value(int64_t value) : items(Ints{value}) {}
+  Value(double value) : items(Floats{value}) {}
+  Value(const char* value) : items(Strings{value}) {}
+  Value(Ints values) : items(std::move(values)) {}
+  Value(Floats values) : items(std::move(values)) {}
+  Value(Strings values) : items(std::move(values)) {}
+  // NOLINTEND(*-explicit-constructor)
+
+  size_t size() const;
+  bool operator==(const Value&) const = default;
+
+  std::variant<Ints, Floats, Strings> items;
+};
+
+// The typed getters are for arguments that a schema has checked and that are present.
+class Args {
+ public:
+  using Map = std::map<std::string, Value, std::less<>>;
+
+  void set(const std::string& name, Value value) { map_.insert_or_assign(name, std::move(value)); }
+  void erase(const std::string& name) { map_.erase(name); }
+  bool has(std::string_view name) const { return map_.contains(name); }
+  const Value* find(std::string_view name) const;
+  Map::const_iterator begin() const { return map_.begin(); }
+  Map::const_iterator end() const { return map_.end(); }
+
+  const Value::Ints& integers(std::string_view name) const;
+  const Value::Floats& floats(std::string_view name) const;
+  const Value::Strings& strings(std::string_view name) const;
+  int64_t integer(std::string_view name) const { return integers(name).at(0); }
+  bool flag(std::string_view name) const { return integer(name) != 0; }
+  const std::string& string(std::string_view name) const { return strings(name).at(0); }
+  DType dtype(std::string_view name) const;
+
+ private:
+  const Value& at(std::string_view name) const;
+
+  Map map_;
+};
+
+}  // namespace feedline

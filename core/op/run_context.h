@@ -1,0 +1,120 @@
+// Everything that an operator's code sees while it runs on one batch.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "data/batch.h"
+#include "device/thread_pool.h"
+#include "device/work.h"
+#include "op/random.h"
+#include "op/schema.h"
+
+namespace feedline {
+
+// The samples of one iteration, shared by its nodes. One that has failed keeps its slot, but no
+// operator looks at it again.
+struct Slots {
+  std::vector<int64_t> positions;  // In the epoch.
+  std::vector<std::optional<Error>> failures;
+};
+
+// A numeric argument, whether it is a constant or differs per sample. The schema has checked it.
+class Numbers {
+ public:
+  Numbers() = default;
+  explicit Numbers(const Value& constant);
+  // `values` is in host memory; a sample with a bad value throws from `list`.
+  Numbers(const ArgSpec& spec, const Batch& values, const Slots& slots);
+
+  // False if it was not given and has no default.
+  explicit operator bool() const { return !lists_.empty() || per_sample_; }
+
+  std::span<const double> list(int64_t sample) const;
+  double number(int64_t sample) const { return list(sample)[0]; }
+  int64_t integer(int64_t sample) const { return static_cast<int64_t>(number(sample)); }
+  bool flag(int64_t sample) const { return number(sample) != 0; }
+
+ private:
+  const ArgSpec* per_sample_ = nullptr;
+  std::vector<std::vector<double>> lists_;
+};
+
+using Counters = std::map<std::string, int64_t, std::less<>>;
+
+class RunContext {
+ public:
+  using SampleTask = std::function<void(int64_t)>;
+
+  struct Setup {
+    const Schema& schema;
+    const Args& args;  // With defaults.
+    std::vector<Batch> inputs;
+    std::map<std::string, Batch, std::less<>> per_sample_args;
+    MemoryKind output_kind;
+    uint64_t random_key;
+    Slots& slots;
+    ThreadPool& pool;
+    Work& work;
+  };
+
+  explicit RunContext(Setup setup);
+
+  // The slots in the batch, failed ones included.
+  int64_t size() const { return std::ssize(setup_.slots.positions); }
+  bool failed(int64_t sample) const { return setup_.slots.failures[sample].has_value(); }
+
+  // Ready to read: by CPU code at once, by GPU code on the work's stream. Never strided.
+  const Batch& input(size_t index = 0) const { return setup_.inputs.at(index); }
+  size_t num_inputs() const { return setup_.inputs.size(); }
+
+  // Constants only; `numbers` serves the arguments that may vary per sample.
+  const Args& args() const { return setup_.args; }
+  Numbers numbers(std::string_view name) const;
+
+  Random random(int64_t sample) const {
+    return {setup_.random_key, setup_.slots.positions[sample]};
+  }
+
+  // The stream, scratch memory and uploads of GPU code.
+  Work& work() const { return setup_.work; }
+
+  // Calls `task` for each sample that has not failed. If it throws, that sample fails, and the
+  // message gains the operator, the sample and its file. After the operator returns, a sample that
+  // could not be read or decoded is skipped if the pipeline says so; any other fails the iteration.
+  void for_each_sample(const SampleTask& task);
+
+  // The same on the pool, costliest first, or on this thread if it is all very little. A cost is
+  // roughly in bytes touched; 0 leaves the sample out. By default: its input and output sizes.
+  void for_each_sample_in_parallel(const SampleTask& task);
+  void for_each_sample_in_parallel(const SampleTask& task,
+                                   const std::function<int64_t(int64_t)>& cost);
+
+  // Allocates the next output, packed, where this code writes. `shape_of` is called as by
+  // `for_each_sample`; failed samples get all-zero shapes.
+  const Batch& add_output(SampleType type, const std::function<Shape(int64_t)>& shape_of);
+
+  // Passes on a batch, such as an input, as the next output.
+  void add_output(Batch batch) { outputs_.push_back(std::move(batch)); }
+
+  // Adds to one of the node's figures in the statistics. Not for the pool's threads.
+  void count(const std::string& name, int64_t amount) { counters_[name] += amount; }
+
+  std::deque<Batch>& outputs() { return outputs_; }
+  const Counters& counters() const { return counters_; }
+
+ private:
+  void attempt(const SampleTask& task, int64_t sample);
+
+  Setup setup_;
+  std::deque<Batch> outputs_;
+  Counters counters_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,102 @@
+#include "op/schema.h"
+
+#include <algorithm>
+#include <map>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "op/sampler.h"
+
+namespace feedline {
+namespace {
+
+// Never destroyed: lanes may still be using schemas while the process exits.
+std::map<std::string, Schema, std::less<>>& registry() {
+  static auto* const schemas = new std::map<std::string, Schema, std::less<>>;
+  return *schemas;
+}
+
+}  // namespace
+
+bool GivenArgs::has(std::string_view name) const { return std::ranges::count(names, name) != 0; }
+
+Schema::Schema(std::string name, std::string doc) : name(std::move(name)), doc(std::move(doc)) {
+  arg({.name = "name",
+       .type = ArgType::kString,
+       .doc = "The node's name, by which it is fed, overridden and reported."});
+  arg({.name = "device",
+       .type = ArgType::kString,
+       .doc = "Where it runs. `auto` is the GPU if there is one, and `mixed` means `gpu`. By "
+              "default, where its first input is, or on the CPU if it has none.",
+       .choices = {"cpu", "gpu", "auto", "mixed"}});
+  arg({.name = "host_fallback",
+       .type = ArgType::kBool,
+       .doc = "On the GPU, run the CPU code and copy the data both ways.",
+       .default_value = false});
+}
+
+Schema& Schema::input(InputSpec spec) {
+  inputs.push_back(std::move(spec));
+  return *this;
+}
+
+Schema& Schema::output(OutputSpec spec) {
+  outputs.push_back(std::move(spec));
+  return *this;
+}
+
+Schema& Schema::arg(ArgSpec spec) {
+  arguments.push_back(std::move(spec));
+  return *this;
+}
+
+Schema& Schema::args(const std::vector<ArgSpec>& specs) {
+  arguments.insert(arguments.end(), specs.begin(), specs.end());
+  return *this;
+}
+
+Schema& Schema::check(void (*rules)(const GivenArgs&)) {
+  check_rules = rules;
+  return *this;
+}
+
+Schema& Schema::random() {
+  is_random = true;
+  return arg({.name = "seed",
+              .type = ArgType::kInt,
+              .doc = "Replaces the pipeline's seed and the node's place among the random nodes, so "
+                     "that nodes with the same seed draw the same numbers. -1 means none."});
+}
+
+Schema& Schema::reader(SourceFactory factory) {
+  make_source = factory;
+  return args(sampling_args());
+}
+
+Schema& Schema::cpu(Kernel kernel) {
+  cpu_kernel = kernel;
+  return *this;
+}
+
+Schema& Schema::gpu(Kernel kernel) {
+  gpu_kernel = kernel;
+  return *this;
+}
+
+Registration::Registration(const Schema& schema) { registry().emplace(schema.name, schema); }
+
+const Schema& find_schema(std::string_view name) {
+  const auto it = registry().find(name);
+  if (it != registry().end()) return it->second;
+  std::vector<std::string> known;
+  for (const Schema* schema : all_schemas()) known.push_back(schema->name);
+  fail(Status::kInvalidArgument, "unknown operator '", name, "'", suggestion(name, known));
+}
+
+std::vector<const Schema*> all_schemas() {
+  std::vector<const Schema*> schemas;
+  for (const auto& [name, schema] : registry()) schemas.push_back(&schema);
+  return schemas;
+}
+
+}  // namespace feedline

@@ -1,0 +1,88 @@
+// An operator's description and code, and the registry of all operators.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "op/arg_spec.h"
+
+namespace feedline {
+
+class RunContext;
+class Source;
+
+// An operator is a pure function of what the context gives it, so it has no object and no state.
+using Kernel = void (*)(RunContext&);
+using SourceFactory = std::unique_ptr<Source> (*)(const Args&);
+
+struct InputSpec {
+  std::string name;
+  std::string doc;
+  std::vector<std::string> layouts = {};  // An input with no layout takes the one of its rank.
+  bool optional = false;
+  bool on_host = false;  // The GPU code wants it in host memory too.
+};
+
+struct OutputSpec {
+  std::string name;
+  std::string doc;
+};
+
+// The arguments of one node, as a schema's `check` sees them.
+struct GivenArgs {
+  const Args& values;              // Constants, and defaults for what is not given.
+  std::vector<std::string> names;  // What the caller gave, as a constant or per sample.
+
+  bool has(std::string_view name) const;
+};
+
+// Built in one fluent expression beside the operator's code. Every operator has the arguments
+// `name`, `device` and `host_fallback`.
+struct Schema {
+  Schema(std::string name, std::string doc);
+
+  Schema& input(InputSpec spec);
+  Schema& output(OutputSpec spec);
+  Schema& arg(ArgSpec spec);
+  Schema& args(const std::vector<ArgSpec>& specs);
+
+  // Rules between arguments, applied when the node is added.
+  Schema& check(void (*rules)(const GivenArgs&));
+
+  // It draws from RunContext::random, and has the argument `seed`.
+  Schema& random();
+
+  // It reads a data set, and has the arguments that order and shard one.
+  Schema& reader(SourceFactory factory);
+
+  // Without GPU code, the CPU code runs behind the host fallback.
+  Schema& cpu(Kernel kernel);
+  Schema& gpu(Kernel kernel);
+
+  std::string name;
+  std::string doc;
+  std::vector<InputSpec> inputs;
+  std::vector<OutputSpec> outputs;
+  std::vector<ArgSpec> arguments;
+  void (*check_rules)(const GivenArgs&) = nullptr;
+  bool is_random = false;
+  SourceFactory make_source = nullptr;
+  Kernel cpu_kernel = nullptr;
+  Kernel gpu_kernel = nullptr;
+};
+
+// `const Registration kFlip(Schema("flip", ...)...)` adds an operator when the library loads.
+struct Registration {
+  explicit Registration(const Schema& schema);
+};
+
+// Throws for an unknown name.
+const Schema& find_schema(std::string_view name);
+
+// Sorted by name.
+std::vector<const Schema*> all_schemas();
+
+}  // namespace feedline
