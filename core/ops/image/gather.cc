@@ -1,0 +1,109 @@
+#include "ops/image/gather.h"
+
+#include <array>
+
+namespace feedline {
+namespace {
+
+// `move_line(channel, in, out, count)` makes the part of a line that comes from the input, where a
+// line is one channel of one row, and `in` is the index of its first input element.
+template <class Word, class MoveLine>
+void for_each_line(const Gather& sample, const Channel* channels, const MoveLine& move_line) {
+  const auto& [frames, height, width, channel_count] = sample.extents;
+  const ImageAxes& in = sample.in_strides;
+  const ImageAxes& out = sample.out_strides;
+  for (int64_t frame = 0; frame < frames; ++frame) {
+    for (int64_t y = 0; y < height; ++y) {
+      for (int64_t c = 0; c < channel_count; ++c) {
+        Word* line =
+            reinterpret_cast<Word*>(sample.out) + frame * out.frames + y * out.y + c * out.channels;
+        const auto fill = [&](int64_t from, int64_t to) {
+          for (int64_t x = from; x < to; ++x) line[x * out.x] = static_cast<Word>(channels[c].fill);
+        };
+        if (y < sample.from_y || y >= sample.to_y || c >= sample.to_channel) {
+          fill(0, width);
+          continue;
+        }
+        fill(0, sample.from_x);
+        move_line(c, frame * in.frames + (y - sample.from_y) * in.y + c * in.channels,
+                  line + sample.from_x * out.x, sample.to_x - sample.from_x);
+        fill(sample.to_x, width);
+      }
+    }
+  }
+}
+
+// Sets each output element to `map(channel, input element)`.
+template <class In, class Word, class Map>
+void map_elements(const Gather& sample, const Channel* channels, Map map) {
+  for_each_line<Word>(sample, channels, [&](int64_t c, int64_t at, Word* out, int64_t count) {
+    const In* in = reinterpret_cast<const In*>(sample.in) + at;
+    const int64_t in_step = sample.in_strides.x;
+    const int64_t out_step = sample.out_strides.x;
+    const auto map_channel = map(c);
+#pragma GCC unroll 4
+    for (int64_t x = 0; x < count; ++x) out[x * out_step] = map_channel(in[x * in_step]);
+  });
+}
+
+template <class Word>
+void copy(const Gather& sample, const Channel* channels) {
+  const int64_t pixel = sample.extents.channels;
+  const bool whole_rows =
+      sample.in_strides.x == pixel && sample.out_strides.x == pixel && sample.to_channel == pixel;
+  if (!whole_rows) {
+    return map_elements<Word, Word>(sample, channels, [](int64_t) { return std::identity(); });
+  }
+  for_each_line<Word>(sample, channels, [&](int64_t c, int64_t at, Word* out, int64_t count) {
+    if (c == 0) std::copy_n(reinterpret_cast<const Word*>(sample.in) + at, count * pixel, out);
+  });
+}
+
+constexpr int kByteValues = 256;
+
+// A byte has so few values that a table per channel replaces the division and the conversion,
+// which leaves this bound by its stores.
+template <class Word>
+void look_up(const Gather& sample, const Channel* channels, const Conversion& conversion) {
+  std::vector<std::array<Word, kByteValues>> tables(sample.to_channel);
+  for (int64_t c = 0; c < sample.to_channel; ++c) {
+    for (int value = 0; value < kByteValues; ++value) {
+      tables[c][value] = static_cast<Word>(bits_as(conversion.to, conversion(value, channels[c])));
+    }
+  }
+  map_elements<uint8_t, Word>(sample, channels, [&](int64_t c) {
+    return [table = tables[c].data()](uint8_t value) { return table[value]; };
+  });
+}
+
+// Each line passes through floats, so that the code grows with the types and not with their pairs.
+template <class Word>
+void compute(const Gather& sample, const Channel* channels, const Conversion& conversion) {
+  std::vector<float> line(sample.to_x - sample.from_x);
+  for_each_line<Word>(sample, channels, [&](int64_t c, int64_t at, Word* out, int64_t count) {
+    for (int64_t x = 0; x < count; ++x) {
+      line[x] = load_as<float>(conversion.from, sample.in, at + x * sample.in_strides.x);
+    }
+    for (float& value : line) value = conversion(value, channels[c]);
+    for (int64_t x = 0; x < count; ++x) {
+      out[x * sample.out_strides.x] = static_cast<Word>(bits_as(conversion.to, line[x]));
+    }
+  });
+}
+
+}  // namespace
+
+void gather_on_host(const Gather& sample, const Channel* channels, const Conversion& conversion) {
+  const int64_t pixels = sample.extents.frames * sample.extents.y * sample.extents.x;
+  visit_word(size_of(conversion.to), [&]<class Word>(Word) {
+    if (conversion.copies) {
+      copy<Word>(sample, channels);
+    } else if (conversion.from == DType::kUint8 && pixels > kByteValues) {
+      look_up<Word>(sample, channels, conversion);
+    } else {
+      compute<Word>(sample, channels, conversion);
+    }
+  });
+}
+
+}  // namespace feedline

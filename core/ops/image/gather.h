@@ -1,0 +1,72 @@
+// Copying a window out of each image, flipped, padded, normalized and in another layout as asked.
+#pragma once
+
+#include <vector>
+
+#include "data/element.h"
+#include "device/work.h"
+#include "ops/image/image.h"
+
+namespace feedline {
+
+// What happens to one output channel of one sample.
+struct Channel {
+  float mean;
+  float std;
+  uint64_t fill;  // The bits of an output element.
+};
+
+// One sample. Only the part `from` to `to` of the output comes from the input; the rest is filled.
+struct Gather {
+  const std::byte* in;  // The element that lands at `from`.
+  std::byte* out;
+  ImageAxes in_strides;  // Negative along a flipped axis.
+  ImageAxes out_strides;
+  ImageAxes extents;  // Of the output; an empty one has no frames.
+  int32_t from_y;
+  int32_t to_y;
+  int32_t from_x;
+  int32_t to_x;
+  int64_t to_channel;
+  int64_t channels;  // Where its entries begin in the batch's list of channels.
+};
+
+// What happens to all the elements of a batch.
+struct Conversion {
+  DType from;
+  DType to;
+  bool copies;  // The bits are moved unchanged, and nothing below applies.
+  float scale;
+  float shift;
+
+  // In single precision and in this order, the result is NumPy's to the bit.
+  FDL_HOST_DEVICE float operator()(float value, const Channel& channel) const {
+    return (value - channel.mean) / channel.std * scale + shift;
+  }
+};
+
+// Calls `visitor(Word{})` with the unsigned integer of that many bytes.
+template <class Visitor>
+void visit_word(int size, const Visitor& visitor) {
+  if (size == 1) return visitor(uint8_t{});
+  if (size == 2) return visitor(uint16_t{});
+  if (size == 4) return visitor(uint32_t{});
+  visitor(uint64_t{});
+}
+
+// The bits of `value` as an element of that type.
+template <class From>
+uint64_t bits_as(DType dtype, From value) {
+  return visit_dtype(dtype, [&](auto zero) {
+    const auto element = convert<decltype(zero)>(value);
+    uint64_t bits = 0;
+    std::memcpy(&bits, &element, sizeof element);
+    return bits;
+  });
+}
+
+void gather_on_host(const Gather& sample, const Channel* channels, const Conversion& conversion);
+void gather_on_stream(const std::vector<Gather>& samples, const std::vector<Channel>& channels,
+                      const Conversion& conversion, Work& work);
+
+}  // namespace feedline

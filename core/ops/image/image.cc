@@ -1,0 +1,63 @@
+#include "ops/image/image.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace feedline {
+namespace {
+
+constexpr std::string_view kLayouts[] = {"HW", "HWC", "CHW", "FHWC", "FCHW", "CFHW"};
+
+int64_t ImageAxes::* axis_named(char letter) {
+  switch (letter) {
+    case 'F':
+      return &ImageAxes::frames;
+    case 'H':
+      return &ImageAxes::y;
+    case 'W':
+      return &ImageAxes::x;
+    default:
+      return &ImageAxes::channels;
+  }
+}
+
+}  // namespace
+
+InputSpec image_input() {
+  return {.name = "images",
+          .doc = "Images or sequences of frames, of any element type and number of channels.",
+          .layouts = {std::begin(kLayouts), std::end(kLayouts)}};
+}
+
+void require_images(const Batch& batch) {
+  if (std::ranges::count(kLayouts, batch.layout()) != 0) return;
+  fail(Status::kInvalidArgument, "the input has rank ", batch.rank(), " and layout '",
+       batch.layout(), "', expected images with one of the layouts ", join(kLayouts));
+}
+
+ImageAxes extents_of(const Batch& images, int64_t sample) {
+  const Shape& shape = images.shape(sample);
+  ImageAxes extents;
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    require(shape[axis] <= kMaxImageExtent, "the image has shape ", shape,
+            ", expected extents of at most ", kMaxImageExtent);
+    extents.*axis_named(images.layout()[axis]) = shape[axis];
+  }
+  return extents;
+}
+
+ImageAxes strides_of(const ImageAxes& extents, std::string_view layout) {
+  const Shape dense = dense_strides(shape_of(extents, layout), 1);
+  ImageAxes strides = {0, 0, 0, 0};
+  for (int axis = 0; axis < dense.rank(); ++axis) strides.*axis_named(layout[axis]) = dense[axis];
+  return strides;
+}
+
+Shape shape_of(const ImageAxes& extents, std::string_view layout) {
+  Shape shape;
+  for (const char letter : layout) shape.push_back(extents.*axis_named(letter));
+  return shape;
+}
+
+}  // namespace feedline

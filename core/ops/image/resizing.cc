@@ -1,0 +1,128 @@
+#include "ops/image/resizing.h"
+
+#include "ops/image/resample.h"
+
+namespace feedline {
+namespace {
+
+// Pillow resizes the rows first, unless the image is this many times higher than wide.
+constexpr int64_t kVeryTall = 100;
+
+ArgSpec filter_arg(const char* name, const char* doc, std::optional<Value> default_value) {
+  return {.name = name,
+          .type = ArgType::kString,
+          .doc = doc,
+          .default_value = std::move(default_value),
+          .choices = {"nn", "linear", "cubic", "lanczos3", "triangular"},
+          .choice_prefix = "interp_"};
+}
+
+Filter filter_from(const Args& args, std::string_view name) {
+  const std::string& choice = args.string(args.has(name) ? name : "interp_type");
+  if (choice == "nn") return Filter::kNearest;
+  if (choice == "cubic") return Filter::kCubic;
+  return choice == "lanczos3" ? Filter::kLanczos3 : Filter::kLinear;
+}
+
+struct Filters {
+  Filter shrinking;
+  Filter enlarging;
+  bool antialias;
+};
+
+AxisMap map_of(const AxisResize& axis, const Filters& filters) {
+  const double step = static_cast<double>(axis.end - axis.start) / axis.size;
+  Filter filter = step > 1 ? filters.shrinking : filters.enlarging;
+  if (step == 1 && axis.start == std::floor(axis.start)) filter = Filter::kNearest;
+  AxisMap map = {.start = axis.start,
+                 .step = step,
+                 .stretch = filters.antialias ? std::max(step, 1.0) : 1.0,
+                 .size = static_cast<int32_t>(axis.size),
+                 .filter = filter,
+                 .reversed = axis.reversed};
+  map.first =
+      static_cast<int32_t>(std::clamp<double>(axis.start - map.support(), 0, axis.extent - 1));
+  map.last = static_cast<int32_t>(std::min<double>(axis.end + map.support() + 1, axis.extent));
+  return map;
+}
+
+Pass pass_for(const AxisMap& map, bool vertical, const Pass& before) {
+  Pass pass = before;
+  pass.map = map;
+  pass.vertical = vertical;
+  (vertical ? pass.rows : pass.columns) = map.size;
+  require(int64_t{pass.columns} * pass.channels <= kMaxImageExtent, "a row has ", pass.columns,
+          " pixels of ", pass.channels, " channels, expected at most ", kMaxImageExtent, " values");
+  pass.in_strides = before.out_strides;
+  pass.out_strides = {Shape{pass.rows, pass.row_elements()}.volume(), pass.row_elements()};
+  Shape{pass.planes, pass.out_strides.plane}.volume();  // Refuses a size that would overflow.
+  return pass;
+}
+
+Passes passes_for(const Batch& input, int64_t sample, const ImageResize& resize,
+                  const Filters& filters) {
+  const AxisMap y = map_of(resize.y, filters);
+  const AxisMap x = map_of(resize.x, filters);
+  const ImageAxes extents = extents_of(input, sample);
+  const int64_t channels = input.layout().back() == 'C' ? extents.channels : 1;
+  const int64_t row = extents.x * channels;
+  const int64_t corner = (resize.y.offset + y.first) * row + (resize.x.offset + x.first) * channels;
+  // The pixels that are read, described as if a pass had made them.
+  const Pass source = {.in = input.data(sample) + corner * size_of(input.dtype()),
+                       .out_strides = {extents.y * row, row},
+                       .planes = extents.frames * extents.channels / channels,
+                       .rows = y.last - y.first,
+                       .columns = x.last - x.first,
+                       .channels = static_cast<int32_t>(channels)};
+  const bool tall = resize.y.extent > kVeryTall * resize.x.extent && y.size < resize.y.extent;
+  const Pass first = pass_for(tall ? y : x, tall, source);
+  return {first, pass_for(tall ? x : y, !tall, first)};
+}
+
+}  // namespace
+
+std::vector<ArgSpec> resizing_args() {
+  return {
+      filter_arg("interp_type",
+                 "The filter. `nn` takes the nearest pixel, and `triangular` is `linear`.",
+                 "linear"),
+      filter_arg("min_filter", "Replaces `interp_type` along an axis that shrinks.", {}),
+      filter_arg("mag_filter", "Replaces `interp_type` along an axis that does not shrink.", {}),
+      {.name = "antialias",
+       .type = ArgType::kBool,
+       .doc = "Widens the filter when shrinking, as Pillow does. It has no effect on `nn`.",
+       .default_value = true},
+      {.name = "dtype",
+       .type = ArgType::kDType,
+       .doc = "The output's element type, by default the input's. Values are not rescaled."}};
+}
+
+void resize_images(RunContext& ctx, Device device,
+                   const std::function<ImageResize(int64_t, const ImageAxes&)>& geometry) {
+  const Batch& input = ctx.input();
+  require_images(input);
+  const Args& args = ctx.args();
+  const Filters filters = {filter_from(args, "min_filter"), filter_from(args, "mag_filter"),
+                           args.flag("antialias")};
+  const DType dtype = args.has("dtype") ? args.dtype("dtype") : input.dtype();
+
+  std::vector<Passes> samples(ctx.size());
+  const Batch& output = ctx.add_output({dtype, input.rank(), input.layout()}, [&](int64_t i) {
+    ImageAxes extents = extents_of(input, i);
+    const ImageResize resize = extents.y * extents.x != 0 ? geometry(i, extents) : ImageResize();
+    if (input.elements(i) != 0) samples[i] = passes_for(input, i, resize, filters);
+    extents.y = resize.y.size;
+    extents.x = resize.x.size;
+    return shape_of(extents, input.layout());
+  });
+  for (int64_t i = 0; i < ctx.size(); ++i) samples[i][1].out = output.data(i);
+
+  if (device == Device::kGpu) {
+    resample_on_stream(samples, input.dtype(), dtype, ctx.work());
+  } else {
+    ctx.for_each_sample_in_parallel(
+        [&](int64_t i) { resample_on_host(samples[i], input.dtype(), dtype); });
+  }
+}
+
+}  // namespace feedline

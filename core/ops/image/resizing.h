@@ -1,0 +1,35 @@
+// What the operators that resize share: their filter arguments, and everything after the geometry.
+#pragma once
+
+#include <functional>
+#include <vector>
+
+#include "op/run_context.h"
+#include "ops/image/image.h"
+
+namespace feedline {
+
+// What becomes of one axis of one image, in pixels.
+struct AxisResize {
+  int64_t offset = 0;  // The part of the input that filters may read.
+  int64_t extent = 0;
+  float start = 0;  // The part of that which the output shows; single precision, as in Pillow.
+  float end = 0;
+  int64_t size = 0;  // Of the output.
+  bool reversed = false;
+};
+
+struct ImageResize {
+  AxisResize y;
+  AxisResize x;
+};
+
+// interp_type, min_filter, mag_filter, antialias and dtype.
+std::vector<ArgSpec> resizing_args();
+
+// Adds the output. `geometry(sample, extents)` is called for each image that has rows and columns;
+// the others come out as 0 by 0.
+void resize_images(RunContext& ctx, Device device,
+                   const std::function<ImageResize(int64_t, const ImageAxes&)>& geometry);
+
+}  // namespace feedline
