@@ -50,6 +50,20 @@ target_link_libraries(feedline_core PUBLIC
   CUDA::cudart_static dlpack::dlpack JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::EXIF
   PNG::PNG Threads::Threads ${CMAKE_DL_LIBS})
 
+# Operators register themselves and nothing refers to them, so the whole archive is linked. The
+# library is never unloaded: its threads and exit handlers may outlive a dlclose.
+file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cc)
+add_library(feedline SHARED ${capi_sources})
+target_include_directories(feedline PUBLIC capi/include)
+target_compile_definitions(feedline PRIVATE FEEDLINE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(feedline PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,feedline_core>")
+target_link_options(feedline PRIVATE
+  LINKER:--version-script=${PROJECT_SOURCE_DIR}/capi/feedline.map LINKER:-z,nodelete)
+set_target_properties(feedline PROPERTIES
+  SOVERSION 1 PUBLIC_HEADER capi/include/feedline.h
+  LINK_DEPENDS ${PROJECT_SOURCE_DIR}/capi/feedline.map)
+install(TARGETS feedline)
+
 if(FEEDLINE_TESTS)
   enable_testing()
   add_subdirectory(tests)

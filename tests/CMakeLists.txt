@@ -1,10 +1,29 @@
 find_package(cmocka REQUIRED)
+find_package(Python 3.11 COMPONENTS Interpreter)
 
-# Tests in C++ reach into the core, for logic that the C ABI cannot show without a GPU.
-file(GLOB unit_tests CONFIGURE_DEPENDS c/test_*.cc)
-foreach(source IN LISTS unit_tests)
+add_library(test_support STATIC c/support.c)
+target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
+target_link_libraries(test_support PUBLIC
+  feedline cmocka::cmocka CUDA::cudart_static dlpack::dlpack JPEG::JPEG PNG::PNG m)
+
+# Tests in C use the ABI alone. Those in C++ reach into the core, for logic that the ABI cannot
+# show without a GPU.
+file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c c/test_*.cc)
+foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE feedline_core cmocka::cmocka)
+  if(source MATCHES "\\.c$")
+    target_link_libraries(${name} PRIVATE test_support)
+  else()
+    target_link_libraries(${name} PRIVATE feedline_core cmocka::cmocka)
+  endif()
   add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+if(Python_FOUND)
+  add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -rs
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(pytest PROPERTIES
+    ENVIRONMENT FEEDLINE_LIBRARY=$<TARGET_FILE:feedline> TIMEOUT 600)
+endif()

@@ -29,6 +29,11 @@ void validate(const SampleType& type) {
   }
 }
 
+void check_batch_size(int64_t size) {
+  require(size >= 0 && size <= kMaxBatchSize, "a batch has 0 to ", kMaxBatchSize, " samples, not ",
+          size);
+}
+
 int64_t packed_bytes(const SampleType& type, std::span<const Shape> shapes) {
   int64_t total = 0;
   for (const Shape& shape : shapes) {

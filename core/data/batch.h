@@ -37,6 +37,8 @@ struct SampleType {
 // Throws unless the rank is within limits and the layout fits it.
 void validate(const SampleType& type);
 
+void check_batch_size(int64_t size);
+
 // A value: copies share the memory.
 class Batch {
  public:

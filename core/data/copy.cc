@@ -5,11 +5,6 @@
 namespace feedline {
 namespace {
 
-void pack_on_host(const Batch& batch, std::byte* to, Traffic* traffic) {
-  gather_on_host(find_runs(batch, to));
-  if (traffic != nullptr) traffic->count(batch.kind(), MemoryKind::kPageable, batch.total_bytes());
-}
-
 void pack_on_stream(const Batch& batch, std::byte* to, MemoryKind kind, Work& work) {
   if (batch.ready) batch.ready->order(work.stream());
   work.hold(batch.buffer());
@@ -29,6 +24,11 @@ Batch allocate_like(const Batch& batch, MemoryKind kind, const std::shared_ptr<G
 }
 
 }  // namespace
+
+void pack_on_host(const Batch& batch, std::byte* to, Traffic* traffic) {
+  gather_on_host(find_runs(batch, to));
+  if (traffic != nullptr) traffic->count(batch.kind(), MemoryKind::kPageable, batch.total_bytes());
+}
 
 // Given pageable memory, cudaMemcpyAsync blocks behind the stream's earlier work, so such copies
 // go through pinned memory of ours.

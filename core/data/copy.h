@@ -10,7 +10,10 @@ namespace feedline {
 // end, has been read or written on return. All other access is in the order of the work's stream.
 void pack(const Batch& batch, std::byte* to, MemoryKind kind, Work& work);
 
-// The same into a new batch, which the work holds. Its `ready` is left for the caller to set.
+// The same by the calling thread, from a host batch that is ready. `traffic` may be null.
+void pack_on_host(const Batch& batch, std::byte* to, Traffic* traffic);
+
+// `pack` into a new batch, which the work holds. Its `ready` is left for the caller to set.
 Batch copy_of(const Batch& batch, MemoryKind kind, Work& work);
 
 // A copy in pageable or pinned memory, made by the calling thread from a host batch.

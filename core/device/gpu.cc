@@ -146,6 +146,7 @@ std::shared_ptr<Gpu> Gpu::open(int id) {
     std::mutex mutex;
     std::map<int, std::weak_ptr<Gpu>> gpus;
   };
+  if (id == -1) id = current_gpu();
   auto& table = per_process<Table>();
   const std::scoped_lock lock(table.mutex);
   auto gpu = table.gpus[id].lock();
@@ -165,6 +166,13 @@ Gpu::~Gpu() {
     cudaStreamSynchronize(pools_->idle.get());
     pools_.reset();
   }
+}
+
+std::string Gpu::name() const {
+  const auto in_context = scope();
+  cudaDeviceProp properties = {};
+  check(cudaGetDeviceProperties(&properties, id_), "describe the GPU");
+  return properties.name;
 }
 
 Gpu::Pools& Gpu::pools() {

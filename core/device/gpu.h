@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <string>
 #include <vector>
 
 #include "device/cuda.h"
@@ -30,6 +31,7 @@ class Stream {
 // its memory returns to the system.
 class Gpu {
  public:
+  // -1 is the calling thread's current device.
   static std::shared_ptr<Gpu> open(int id);
 
   explicit Gpu(int id);
@@ -38,6 +40,7 @@ class Gpu {
   Gpu& operator=(const Gpu&) = delete;
 
   int id() const { return id_; }
+  std::string name() const;
   CUctx_st* context() const { return context_; }
 
   // Every CUDA call is made inside one of these.

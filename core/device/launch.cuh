@@ -17,7 +17,10 @@ template <class... Params, class... Args>
 void launch(void (*kernel)(Params...), dim3 grid, dim3 block, cudaStream_t stream, Args... args) {
   std::tuple<Params...> params(args...);
   auto pointers = std::apply(
-      [](Params&... each) { return std::array<void*, sizeof...(Params)>{&each...}; }, params);
+      [](Params&... each) {
+        return std::array<void*, sizeof...(Params)>{static_cast<void*>(&each)...};
+      },
+      params);
   check(cudaLaunchKernel(reinterpret_cast<const void*>(kernel), grid, block, pointers.data(), 0,
                          stream),
         "launch a kernel");

@@ -24,6 +24,8 @@ class Sampler {
   // `position` counts through the whole epoch, over all shards.
   int64_t index_at(int64_t epoch, int64_t position) const;
 
+  bool operator==(const Sampler&) const = default;
+
  private:
   int64_t permuted(uint64_t key, int64_t position) const;
 

@@ -1,0 +1,99 @@
+#include "graph/json.h"
+#include "handles.h"
+
+using namespace feedline;
+using namespace feedline::capi;
+
+namespace {
+
+// A value holds some bits of its graph's handle, so that one from another graph is noticed.
+constexpr int kOutputBits = 8;
+constexpr int kNodeBits = 24;
+
+int64_t tag_of(const fdl_graph* graph) {
+  return static_cast<int64_t>(reinterpret_cast<uintptr_t>(graph) % INT32_MAX) + 1;
+}
+
+fdl_value encode(const fdl_graph* graph, Port port) {
+  return (tag_of(graph) << kNodeBits | port.node) << kOutputBits | port.output;
+}
+
+Port decode(const fdl_graph* graph, fdl_value value) {
+  require(value >> (kNodeBits + kOutputBits) == tag_of(graph), "the value ", value,
+          " is not an output of a node of this graph");
+  return {static_cast<int>(value >> kOutputBits & ((1 << kNodeBits) - 1)),
+          static_cast<int>(value & ((1 << kOutputBits) - 1))};
+}
+
+}  // namespace
+
+fdl_status fdl_graph_create(const fdl_args* options, fdl_graph** graph) {
+  return guarded([&] {
+    fdl_graph*& made = result(graph, "graph");
+    made = make_handle<fdl_graph>(Graph(args_of(options)));
+  });
+}
+
+fdl_status fdl_graph_add(fdl_graph* graph, const char* op, const fdl_args* args,
+                         const fdl_value* inputs, const char* const* input_names,
+                         int64_t num_inputs, fdl_value* outputs, int64_t capacity,
+                         int64_t* num_outputs) {
+  return guarded([&] {
+    const auto handle = resolve(graph);
+    const auto values = array(inputs, num_inputs, "inputs");
+    const auto results = array(outputs, capacity, "outputs");
+    std::vector<Port> positional;
+    NamedPorts per_sample;
+    for (size_t i = 0; i < values.size(); ++i) {
+      const char* name = input_names != nullptr ? input_names[i] : nullptr;
+      if (name == nullptr || *name == '\0') {
+        positional.push_back(decode(graph, values[i]));
+      } else {
+        require(per_sample.emplace(name, decode(graph, values[i])).second, "argument '", name,
+                "' is given twice");
+      }
+    }
+    const Args constants = args_of(args);
+    const std::scoped_lock lock(handle->mutex);
+    const int node = handle->graph.add(not_null(op, "op"), constants, positional, per_sample);
+    const auto count = std::ssize(handle->graph.nodes()[node].schema->outputs);
+    for (int i = 0; i < std::ssize(results); ++i) {
+      results[i] = i < count ? encode(graph, {node, i}) : 0;
+    }
+    if (num_outputs != nullptr) *num_outputs = count;
+  });
+}
+
+fdl_status fdl_graph_set_outputs(fdl_graph* graph, const fdl_value* values,
+                                 const char* const* names, int64_t count) {
+  return guarded([&] {
+    const auto handle = resolve(graph);
+    std::vector<GraphOutput> outputs;
+    for (const fdl_value value : array(values, count, "values")) {
+      const char* name = names != nullptr ? names[outputs.size()] : nullptr;
+      outputs.push_back({name != nullptr ? name : "", decode(graph, value)});
+    }
+    const std::scoped_lock lock(handle->mutex);
+    handle->graph.set_outputs(std::move(outputs));
+  });
+}
+
+fdl_status fdl_graph_to_json(const fdl_graph* graph, const char** json) {
+  return guarded([&] {
+    const char*& text = result(json, "json");
+    const auto handle = resolve(graph);
+    const std::scoped_lock lock(handle->mutex);
+    text = keep_json(graph_to_json(handle->graph));
+  });
+}
+
+fdl_status fdl_graph_from_json(const char* json, fdl_graph** graph) {
+  return guarded([&] {
+    fdl_graph*& made = result(graph, "graph");
+    made = make_handle<fdl_graph>(graph_from_json(not_null(json, "json")));
+  });
+}
+
+void fdl_graph_release(fdl_graph* graph) {
+  guarded([&] { take(graph); });
+}

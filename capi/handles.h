@@ -1,0 +1,87 @@
+// The objects behind the C handles, and the table that finds them.
+//
+// A handle is a number that is never used twice, not an address. So a stale one is an error rather
+// than a crash, and a call holds its object alive while another thread releases it.
+#pragma once
+
+#include <memory>
+#include <mutex>
+
+#include "boundary.h"
+#include "data/consumer.h"
+#include "exec/pipeline.h"
+#include "graph/graph.h"
+
+struct fdl_args {
+  static constexpr const char* kName = "args";
+  std::mutex mutex;
+  feedline::Args args;
+};
+
+struct fdl_batch {
+  static constexpr const char* kName = "batch";
+  explicit fdl_batch(feedline::Batch batch)
+      : batch(std::move(batch)), consumer(this->batch.buffer()) {}
+
+  const feedline::Batch batch;
+  feedline::Consumer consumer;
+  std::once_flag event_chosen;
+  feedline::EventPtr event;
+};
+
+struct fdl_graph {
+  static constexpr const char* kName = "graph";
+  explicit fdl_graph(feedline::Graph graph) : graph(std::move(graph)) {}
+
+  std::mutex mutex;
+  feedline::Graph graph;
+};
+
+struct fdl_pipeline {
+  static constexpr const char* kName = "pipeline";
+  fdl_pipeline(const feedline::Graph& graph, const feedline::Args& overrides);
+
+  struct OutputNames {
+    std::vector<std::string> strings;
+    std::vector<const char*> pointers;
+  };
+
+  feedline::Pipeline pipeline;
+  std::string device_name;
+  std::vector<const char*> input_names;
+  std::vector<const char*> class_names;
+  std::shared_ptr<OutputNames> output_names;
+};
+
+struct fdl_outputs {
+  static constexpr const char* kName = "outputs";
+  feedline::Outputs outputs;
+  std::shared_ptr<const fdl_pipeline::OutputNames> names;
+};
+
+namespace feedline::capi {
+
+uintptr_t add_handle(const char* kind, std::shared_ptr<void> object);
+std::shared_ptr<void> find_handle(const char* kind, uintptr_t handle);
+std::shared_ptr<void> remove_handle(const char* kind, uintptr_t handle);  // Null if there is none.
+
+template <class T, class... Params>
+T* make_handle(Params&&... params) {
+  auto object = std::make_shared<T>(std::forward<Params>(params)...);
+  return reinterpret_cast<T*>(add_handle(T::kName, std::move(object)));
+}
+
+template <class T>
+std::shared_ptr<T> resolve(const T* handle) {
+  return std::static_pointer_cast<T>(find_handle(T::kName, reinterpret_cast<uintptr_t>(handle)));
+}
+
+template <class T>
+std::shared_ptr<T> take(T* handle) {
+  return std::static_pointer_cast<T>(remove_handle(T::kName, reinterpret_cast<uintptr_t>(handle)));
+}
+
+// A copy of the arguments; none for a null handle.
+Args args_of(const fdl_args* handle);
+
+}  // namespace feedline::capi

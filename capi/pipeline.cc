@@ -1,0 +1,111 @@
+#include "handles.h"
+
+using namespace feedline;
+using namespace feedline::capi;
+
+fdl_pipeline::fdl_pipeline(const Graph& graph, const Args& overrides)
+    : pipeline(graph, overrides), output_names(std::make_shared<OutputNames>()) {
+  const Executor& executor = pipeline.executor();
+  device_name = executor.gpu() ? executor.gpu()->name() : "CPU";
+  for (const ExternalInput& input : executor.plan().inputs) {
+    input_names.push_back(input.name.c_str());
+  }
+  class_names = c_strings(executor.class_names());
+  for (const GraphOutput& output : executor.plan().outputs) {
+    output_names->strings.push_back(output.name);
+  }
+  output_names->pointers = c_strings(output_names->strings);
+}
+
+fdl_status fdl_pipeline_create(const fdl_graph* graph, const fdl_args* options,
+                               fdl_pipeline** pipeline) {
+  return guarded([&] {
+    fdl_pipeline*& made = result(pipeline, "pipeline");
+    const auto handle = resolve(graph);
+    std::unique_lock lock(handle->mutex);
+    const Graph copy = handle->graph;
+    lock.unlock();
+    made = make_handle<fdl_pipeline>(copy, args_of(options));
+  });
+}
+
+fdl_status fdl_pipeline_set_external_input(fdl_pipeline* pipeline, const char* name,
+                                           const fdl_batch* batch, fdl_stream stream,
+                                           uint32_t flags) {
+  return guarded([&] {
+    const auto handle = resolve(pipeline);
+    check_flags(flags, FDL_FEED_SYNC | FDL_FEED_NO_COPY | FDL_FEED_LAST);
+    handle->pipeline.feed(not_null(name, "name"), resolve(batch)->batch,
+                          {.stream = to_stream(stream),
+                           .sync = (flags & FDL_FEED_SYNC) != 0,
+                           .no_copy = (flags & FDL_FEED_NO_COPY) != 0,
+                           .last = (flags & FDL_FEED_LAST) != 0});
+  });
+}
+
+fdl_status fdl_pipeline_end_input(fdl_pipeline* pipeline, const char* name) {
+  return guarded([&] {
+    resolve(pipeline)->pipeline.end_input(name != nullptr ? std::optional<std::string_view>(name)
+                                                          : std::nullopt);
+  });
+}
+
+fdl_status fdl_pipeline_run(fdl_pipeline* pipeline, int64_t timeout_ms, fdl_outputs** outputs) {
+  return guarded([&] {
+    fdl_outputs*& made = result(outputs, "outputs");
+    const auto handle = resolve(pipeline);
+    require(timeout_ms >= FDL_WAIT_FOREVER, "'timeout_ms' is ", timeout_ms,
+            ", expected 0 or more, or FDL_WAIT_FOREVER");
+    constexpr int64_t kAsGoodAsForever = int64_t{1} << 40;  // Longer would overflow the clock.
+    std::optional<std::chrono::milliseconds> timeout;
+    if (timeout_ms != FDL_WAIT_FOREVER && timeout_ms < kAsGoodAsForever)
+      timeout.emplace(timeout_ms);
+    made =
+        make_handle<fdl_outputs>(fdl_outputs{handle->pipeline.run(timeout), handle->output_names});
+  });
+}
+
+fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_props* props) {
+  return guarded([&] {
+    const auto handle = resolve(pipeline);
+    const Executor& executor = handle->pipeline.executor();
+    const auto& shard = executor.shard();
+    const Position next = handle->pipeline.position();
+    write_props(props, {.batch_size = executor.plan().options.batch_size,
+                        .num_threads = executor.plan().options.num_threads,
+                        .device_id = executor.gpu() ? executor.gpu()->id() : -1,
+                        .device_name = handle->device_name.c_str(),
+                        .num_samples = shard ? shard->data_set_size : -1,
+                        .shard_samples = shard ? shard->samples() : -1,
+                        .num_steps = shard ? shard->steps() : -1,
+                        .epoch = next.epoch,
+                        .step = next.step,
+                        .num_inputs = std::ssize(handle->input_names),
+                        .input_names = handle->input_names.data(),
+                        .num_outputs = std::ssize(handle->output_names->pointers),
+                        .output_names = handle->output_names->pointers.data(),
+                        .num_classes = std::ssize(handle->class_names),
+                        .class_names = handle->class_names.data()});
+  });
+}
+
+fdl_status fdl_pipeline_set_epoch(fdl_pipeline* pipeline, int64_t epoch) {
+  return guarded([&] { resolve(pipeline)->pipeline.set_epoch(epoch); });
+}
+
+fdl_status fdl_pipeline_stats(const fdl_pipeline* pipeline, const char** json) {
+  return guarded([&] {
+    const char*& text = result(json, "json");
+    text = keep_json(resolve(pipeline)->pipeline.executor().statistics_json());
+  });
+}
+
+fdl_status fdl_pipeline_cancel(fdl_pipeline* pipeline) {
+  return guarded([&] { resolve(pipeline)->pipeline.cancel(); });
+}
+
+void fdl_pipeline_release(fdl_pipeline* pipeline) {
+  guarded([&] {
+    if (const auto handle = take(pipeline)) handle->pipeline.close();
+  });
+}

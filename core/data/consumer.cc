@@ -1,0 +1,88 @@
+#include "data/consumer.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "data/copy.h"
+#include "data/wrap.h"
+
+namespace feedline {
+namespace {
+
+std::thread::id owner_of(cudaStream_t stream) {
+  return stream == cudaStreamPerThread ? std::this_thread::get_id() : std::thread::id();
+}
+
+// The GPU that takes part in a copy, if any does.
+std::shared_ptr<Gpu> gpu_for(const Batch& batch, const PointerInfo& to) {
+  const std::shared_ptr<Gpu>& own = batch.buffer()->gpu();
+  if (batch.device() == Device::kGpu) {
+    require(to.kind != MemoryKind::kDevice || to.gpu == own->id(), "the destination is on GPU ",
+            to.gpu, ", but the batch is on GPU ", own->id());
+    return own;
+  }
+  return to.kind != MemoryKind::kPageable ? Gpu::open(to.gpu) : own;
+}
+
+}  // namespace
+
+void wait_until_ready(const Batch& batch, CallerStream stream) {
+  const std::shared_ptr<Gpu>& gpu = batch.buffer()->gpu();
+  if (gpu && stream) check_usable(*stream, *gpu);
+  if (batch.ready) stream ? batch.ready->order(*stream) : batch.ready->wait();
+}
+
+EventPtr ready_event(const Batch& batch) {
+  if (batch.ready || batch.device() == Device::kCpu) return batch.ready;
+  const std::shared_ptr<Gpu>& gpu = batch.buffer()->gpu();
+  return std::make_shared<Event>(gpu, gpu->blocking_copy_stream());
+}
+
+void copy_out(const Batch& batch, std::byte* to, int64_t size, Device declared, CallerStream stream,
+              bool sync) {
+  require(size >= batch.total_bytes(), "the destination has ", size, " bytes, but the batch needs ",
+          batch.total_bytes());
+  if (batch.total_bytes() == 0) return;
+  require(to != nullptr, "the destination is null");
+  const PointerInfo target = locate(to, declared);
+  const std::shared_ptr<Gpu> gpu = gpu_for(batch, target);
+  if (!gpu) return pack_on_host(batch, to, nullptr);
+
+  if (stream) {
+    check_usable(*stream, *gpu);
+  } else {
+    wait_until_ready(batch, std::nullopt);
+  }
+  Work work(gpu, stream ? *stream : gpu->blocking_copy_stream());
+  // The host makes a copy from pinned to pageable memory, which the stream alone would not order.
+  if (batch.kind() == MemoryKind::kPinned && target.kind == MemoryKind::kPageable) work.wait();
+  pack(batch, to, target.kind, work);
+  const EventPtr done = work.finish();
+  if (sync || !stream) done->wait();
+}
+
+void Consumer::use_on(cudaStream_t stream) {
+  if (!buffer_->gpu()) return;
+  const Use use = {stream, owner_of(stream)};
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::find(uses_, use) == uses_.end()) uses_.push_back(use);
+}
+
+void Consumer::finish() noexcept {
+  const std::scoped_lock lock(mutex_);
+  try {
+    for (const Use& use : uses_) {
+      // An event recorded on a capturing stream would become part of the caller's graph.
+      if (use.thread != owner_of(use.stream) || is_capturing(use.stream, *buffer_->gpu())) {
+        buffer_->quarantine();
+      } else {
+        buffer_->keep_until(std::make_shared<Event>(buffer_->gpu(), use.stream));
+      }
+    }
+  } catch (...) {
+    buffer_->quarantine();
+  }
+  uses_.clear();
+}
+
+}  // namespace feedline

@@ -1,0 +1,47 @@
+// Handing a batch to a caller's streams, and knowing when they have finished with it.
+#pragma once
+
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "data/batch.h"
+#include "device/caller_stream.h"
+
+namespace feedline {
+
+// Orders the stream after the data, or without one blocks the host.
+void wait_until_ready(const Batch& batch, CallerStream stream);
+
+// The batch's event. A GPU batch that was ready from the start gets one too.
+EventPtr ready_event(const Batch& batch);
+
+// Packs the batch into the caller's memory, in the order of `stream`. Without a stream, with
+// `sync`, or into pageable memory, it is done on return.
+void copy_out(const Batch& batch, std::byte* to, int64_t size, Device declared, CallerStream stream,
+              bool sync);
+
+// One holder of a buffer, with the streams that it may have queued work on.
+class Consumer {
+ public:
+  explicit Consumer(BufferPtr buffer) : buffer_(std::move(buffer)) {}
+
+  // The stream must exist until `finish`.
+  void use_on(cudaStream_t stream);
+
+  // The memory is kept until the work now queued on those streams has run.
+  void finish() noexcept;
+
+ private:
+  struct Use {
+    cudaStream_t stream;
+    std::thread::id thread;  // Set for the per-thread stream, which only that thread can name.
+    bool operator==(const Use&) const = default;
+  };
+
+  BufferPtr buffer_;
+  std::mutex mutex_;
+  std::vector<Use> uses_;
+};
+
+}  // namespace feedline

@@ -1,0 +1,30 @@
+#include "exec/consumer_lag.h"
+
+#include <algorithm>
+
+namespace feedline {
+namespace {
+
+constexpr int kMostStepsBehind = 4;
+
+}  // namespace
+
+ConsumerLag::ConsumerLag(size_t outputs)
+    : counts_(std::make_shared<std::vector<std::atomic<int>>>(outputs)) {}
+
+void ConsumerLag::watch(std::span<const Batch> outputs) const {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    if (outputs[i].device() != Device::kGpu) continue;
+    outputs[i].buffer()->hold_while_busy([counts = counts_, i] {
+      ++(*counts)[i];
+      return std::shared_ptr<void>(counts.get(), [counts, i](void*) { --(*counts)[i]; });
+    });
+  }
+}
+
+bool ConsumerLag::too_large() const {
+  return Reclaimer::instance().congested() ||
+         std::ranges::any_of(*counts_, [](const auto& count) { return count >= kMostStepsBehind; });
+}
+
+}  // namespace feedline

@@ -1,0 +1,56 @@
+// The feeds that wait for an iteration, for each external input.
+#pragma once
+
+#include <deque>
+#include <span>
+#include <vector>
+
+#include "exec/feed.h"
+
+namespace feedline {
+
+// The pipeline's mutex guards it.
+class InputQueues {
+ public:
+  explicit InputQueues(std::span<const ExternalInput> inputs);
+
+  // Throws for an unknown name. It needs no lock.
+  size_t find(std::string_view name) const;
+
+  // A feed reserves its place, is copied with no lock held, and then fills or frees the place.
+  void reserve(size_t input) { ++queues_[input].reserved; }
+  void settle(size_t input, std::optional<Feed> feed);
+
+  bool any_reserved() const;
+
+  // Queued and reserved.
+  int64_t held(size_t input) const;
+
+  void end(size_t input) { queues_[input].ended = true; }
+  bool ended(size_t input) const { return queues_[input].ended; }
+
+  // How many iterations have all their feeds. Without inputs there is no limit.
+  size_t complete() const;
+
+  // With nothing complete: throws kEnd or kNoData, unless running should wait for feeds.
+  void refuse_to_wait() const;
+
+  // Whether a stream may still be writing one of the next iteration's feeds.
+  bool next_is_unready() const;
+
+  // The next iteration's feeds, and all there are.
+  std::vector<Feed> pop();
+  std::vector<Feed> pop_all();
+
+ private:
+  struct Queue {
+    std::deque<Feed> feeds;
+    int64_t reserved = 0;
+    bool ended = false;
+  };
+
+  std::span<const ExternalInput> inputs_;
+  std::vector<Queue> queues_;
+};
+
+}  // namespace feedline

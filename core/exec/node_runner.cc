@@ -1,0 +1,124 @@
+#include "exec/node_runner.h"
+
+#include <utility>
+
+#include "data/copy.h"
+
+namespace feedline {
+namespace {
+
+Batch with_default_layout(Batch batch, const InputSpec& spec) {
+  for (const std::string& layout : spec.layouts) {
+    if (batch.layout().empty() && std::ssize(layout) == batch.rank()) batch.set_layout(layout);
+  }
+  return batch;
+}
+
+uint64_t key_of(const Node& node, const NodeEnvironment& env) {
+  if (!node.schema->is_random) return 0;
+  const bool own_seed = node.args.has("seed") && node.args.integer("seed") != -1;
+  return own_seed ? random_key(node.args.integer("seed"), kOwnSeedOrdinal, env.epoch)
+                  : random_key(env.seed, node.ordinal, env.epoch);
+}
+
+MemoryKind output_kind(const PlannedNode& planned) {
+  if (!planned.runs_on_host) return MemoryKind::kDevice;
+  return planned.read_by_gpu ? MemoryKind::kPinned : MemoryKind::kPageable;
+}
+
+RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
+                          NodeEnvironment& env) {
+  const Schema& schema = *planned.node.schema;
+  RunContext::Setup setup = {.schema = schema,
+                             .args = planned.node.args,
+                             .output_kind = output_kind(planned),
+                             .random_key = key_of(planned.node, env),
+                             .slots = env.slots,
+                             .pool = env.pool,
+                             .work = env.work};
+  for (size_t i = 0; i < inputs.operands.size(); ++i) {
+    const InputSpec& spec = schema.inputs[i];
+    const Device device = planned.runs_on_host || spec.on_host ? Device::kCpu : Device::kGpu;
+    setup.inputs.push_back(with_default_layout(inputs.operands[i]->on(device, env.work), spec));
+  }
+  for (const auto& [name, operand] : inputs.per_sample) {
+    setup.per_sample_args.emplace(name, operand->on(Device::kCpu, env.work));
+  }
+  return setup;
+}
+
+Origins origins_of(const RunContext& context, const NodeInputs& inputs) {
+  if (inputs.source != nullptr) {
+    auto origins = std::make_shared<std::vector<Origin>>();
+    origins->reserve(inputs.indices.size());
+    for (const int64_t i : inputs.indices) origins->push_back({inputs.source->name_of(i), i});
+    return origins;
+  }
+  for (size_t i = 0; i < context.num_inputs(); ++i) {
+    if (context.input(i).origins) return context.input(i).origins;
+  }
+  return nullptr;
+}
+
+// Throws for the first sample that this node failed on, unless it can be skipped.
+void judge_failures(const Node& node, const Origins& origins, NodeEnvironment& env) {
+  for (int64_t i = 0; i < std::ssize(env.slots.failures); ++i) {
+    const std::optional<Error>& failure = env.slots.failures[i];
+    if (!failure || env.skipped.contains(i)) continue;
+    const Origin origin = origins ? (*origins)[i] : Origin();
+    const std::string sample = cat("sample ", i, origins ? " (" + origin.name + ")" : "");
+    const Status status = failure->status();
+    const bool bad_file =
+        status == Status::kBadData || status == Status::kIo || status == Status::kNotFound;
+    if (!bad_file || !env.skip_bad_samples) throw failure->within(sample);
+    env.skipped.emplace(i, Skipped{origin, failure->within(sample).within(node.label())});
+  }
+}
+
+}  // namespace
+
+Operand::Operand(Batch batch) {
+  (batch.device() == Device::kGpu ? gpu_ : host_) = std::move(batch);
+}
+
+const Batch& Operand::on(Device device, Work& work) {
+  std::optional<Batch>& wanted = device == Device::kGpu ? gpu_ : host_;
+  if (!wanted && device == Device::kGpu) {
+    gpu_ = copy_of(*host_, MemoryKind::kDevice, work);
+  } else if (!wanted) {
+    host_ = copy_of(*gpu_, MemoryKind::kPinned, work);
+    work.wait();
+  } else {
+    if (const EventPtr ready = std::exchange(wanted->ready, nullptr)) {
+      device == Device::kGpu ? ready->order(work.stream()) : work.wait_for(*ready);
+    }
+    work.hold(wanted->buffer());
+  }
+  return *wanted;
+}
+
+NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env) {
+  const Schema& schema = *planned.node.schema;
+  try {
+    RunContext context(prepare(planned, inputs, env));
+    if (inputs.source != nullptr) {
+      inputs.source->read(context, inputs.indices);
+    } else {
+      (planned.runs_on_host ? schema.cpu_kernel : schema.gpu_kernel)(context);
+    }
+    const Origins origins = origins_of(context, inputs);
+    judge_failures(planned.node, origins, env);
+
+    NodeResult result = {.counters = context.counters()};
+    for (Batch& output : context.outputs()) {
+      output.origins = origins;
+      // The last step of the host fallback, which does nothing for any other node.
+      result.outputs.emplace_back(std::move(output)).on(planned.device, env.work);
+    }
+    return result;
+  } catch (...) {
+    throw current_error().within(planned.node.label());
+  }
+}
+
+}  // namespace feedline

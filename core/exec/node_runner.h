@@ -1,0 +1,57 @@
+// Running one node on one batch: moving its inputs, the host fallback, and failed samples.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "graph/plan.h"
+#include "op/run_context.h"
+#include "op/source.h"
+
+namespace feedline {
+
+// A node's output, moved to the other device at most once.
+class Operand {
+ public:
+  explicit Operand(Batch batch);
+
+  // Ready to read: on the host at once, which may stall this thread, or on the work's stream.
+  const Batch& on(Device device, Work& work);
+
+ private:
+  std::optional<Batch> host_;
+  std::optional<Batch> gpu_;
+};
+
+struct Skipped {
+  Origin origin;
+  Error cause;
+};
+
+// What the nodes of one iteration share.
+struct NodeEnvironment {
+  Work& work;
+  ThreadPool& pool;
+  int64_t seed;
+  int64_t epoch;
+  bool skip_bad_samples;
+  Slots slots;
+  std::map<int64_t, Skipped> skipped = {};  // By slot.
+};
+
+struct NodeInputs {
+  std::vector<Operand*> operands = {};
+  std::map<std::string, Operand*> per_sample = {};
+  const Source* source = nullptr;  // For a reader, with the samples that it is to read.
+  std::vector<int64_t> indices = {};
+};
+
+struct NodeResult {
+  std::vector<Operand> outputs;
+  Counters counters;
+};
+
+// Errors name the node, and the sample if one is to blame.
+NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env);
+
+}  // namespace feedline

@@ -1,0 +1,70 @@
+#include "graph/external_input.h"
+
+#include "base/error.h"
+
+namespace feedline {
+namespace {
+
+constexpr const char* kName = "external_source";
+
+void check_declaration(const GivenArgs& given) {
+  const ExternalInput input("", Device::kCpu, given.values);
+  if (input.rank) validate({.rank = *input.rank, .layout = input.layout});
+}
+
+const Registration kExternalSource(
+    Schema(kName, "Batches that the program feeds, by this node's `name`, from any memory.")
+        .output({.name = "data", .doc = "What was fed, on this node's device."})
+        .arg({.name = "dtype", .type = ArgType::kDType, .doc = "Refuse feeds of another type."})
+        .arg({.name = "ndim",
+              .type = ArgType::kInt,
+              .doc = "Refuse feeds whose samples have another rank.",
+              .min = 0,
+              .max = kMaxRank})
+        .arg({.name = "layout",
+              .type = ArgType::kString,
+              .doc = "The layout of feeds that have none. Feeds with another are refused."})
+        .arg({.name = "blocking",
+              .type = ArgType::kBool,
+              .doc = "Running waits for a feed, and feeding waits for room in the queue.",
+              .default_value = false})
+        .arg({.name = "no_copy",
+              .type = ArgType::kBool,
+              .doc = "Use every feed in place, unless it asks to be read synchronously.",
+              .default_value = false})
+        .check(check_declaration));
+
+}  // namespace
+
+bool is_external_input(const Schema& schema) { return schema.name == kName; }
+
+ExternalInput::ExternalInput(std::string name, Device device, const Args& args)
+    : name(std::move(name)),
+      device(device),
+      layout(args.has("layout") ? args.string("layout") : ""),
+      blocking(args.flag("blocking")),
+      no_copy(args.flag("no_copy")) {
+  if (args.has("dtype")) dtype = args.dtype("dtype");
+  if (!layout.empty()) rank = static_cast<int>(layout.size());
+  if (args.has("ndim")) rank = static_cast<int>(args.integer("ndim"));
+}
+
+Batch ExternalInput::conform(Batch batch, int64_t batch_size) const {
+  require(batch.size() <= batch_size, "the batch has ", batch.size(),
+          " samples, but the pipeline's batch_size is ", batch_size);
+  if (dtype && batch.dtype() != *dtype) {
+    fail(Status::kWrongType, "the batch is ", batch.dtype(), ", but the input is declared ",
+         *dtype);
+  }
+  if (layout.empty()) {
+    require(!rank || batch.rank() == *rank, "the samples have rank ", batch.rank(),
+            ", but the input is declared with ndim ", rank.value_or(0));
+  } else {
+    require(batch.layout().empty() || batch.layout() == layout, "the batch has the layout '",
+            batch.layout(), "', but the input is declared '", layout, "'");
+    batch.set_layout(layout);
+  }
+  return batch;
+}
+
+}  // namespace feedline

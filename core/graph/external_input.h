@@ -1,0 +1,31 @@
+// The built-in node `external_source`: what it declares, and checking feeds against that.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "data/batch.h"
+#include "op/schema.h"
+
+namespace feedline {
+
+bool is_external_input(const Schema& schema);
+
+struct ExternalInput {
+  // `args` have their defaults.
+  ExternalInput(std::string name, Device device, const Args& args);
+
+  // The batch with the declared layout. Throws if it is not what was declared.
+  Batch conform(Batch batch, int64_t batch_size) const;
+
+  std::string name;
+  Device device;
+  std::optional<DType> dtype;
+  std::optional<int> rank;
+  std::string layout;
+  bool blocking;
+  bool no_copy;
+  bool read_by_gpu = false;  // Then a host copy of a feed is best made in pinned memory.
+};
+
+}  // namespace feedline

@@ -1,0 +1,131 @@
+#include "graph/graph.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/error.h"
+#include "base/text.h"
+#include "graph/external_input.h"
+#include "graph/options.h"
+
+namespace feedline {
+namespace {
+
+constexpr size_t kMostNodes = 1 << 16;
+
+void check_input_count(const Schema& schema, size_t count) {
+  const size_t most = schema.inputs.size();
+  const size_t least = most - std::ranges::count(schema.inputs, true, &InputSpec::optional);
+  if (count >= least && count <= most) return;
+  fail(Status::kInvalidArgument, "has ", count, " inputs, expected ", least,
+       least == most ? "" : cat(" to ", most));
+}
+
+}  // namespace
+
+std::string Node::label() const {
+  const bool unnamed = name.empty() || name.starts_with(schema->name + "#");
+  return unnamed ? schema->name : cat(schema->name, " '", name, "'");
+}
+
+Graph::Graph(const Args& options) : options_(checked_options(options)) {}
+
+int Graph::add(std::string_view op, const Args& args, std::vector<Port> inputs,
+               NamedPorts per_sample) {
+  require(nodes_.size() < kMostNodes, "a graph can have at most ", kMostNodes, " nodes");
+  Node node = {.schema = &find_schema(op),
+               .inputs = std::move(inputs),
+               .per_sample = std::move(per_sample),
+               .ordinal = random_nodes_};
+  try {
+    node.args = checked(node.schema->arguments, args);
+    if (node.args.has("name")) node.name = node.args.string("name");
+    node.args.erase("name");
+    check_node(node);
+  } catch (const Error& error) {
+    throw error.within(node.label());
+  }
+  const int index = static_cast<int>(nodes_.size());
+  for (int n = index; node.name.empty() || names_.contains(node.name); ++n) {
+    node.name = cat(op, "#", n);
+  }
+  names_.emplace(node.name, index);
+  if (node.schema->is_random) ++random_nodes_;
+  nodes_.push_back(std::move(node));
+  return index;
+}
+
+void Graph::check_port(Port port) const {
+  require(port.node >= 0 && port.node < std::ssize(nodes_), "there is no node ", port.node);
+  const Node& node = nodes_[port.node];
+  require(port.output >= 0 && port.output < std::ssize(node.schema->outputs), "the node '",
+          node.name, "' has no output ", port.output);
+}
+
+void Graph::check_node(const Node& node) const {
+  const Schema& schema = *node.schema;
+  require(!names_.contains(node.name), "another node already has this name");
+  require(!node.name.empty() || !is_external_input(schema),
+          "argument 'name' is required, as it is what the input is fed by");
+  check_input_count(schema, node.inputs.size());
+  for (const Port port : node.inputs) check_port(port);
+
+  const Args values = with_defaults(schema.arguments, node.args);
+  GivenArgs given = {values};
+  for (const auto& [name, value] : node.args) given.names.push_back(name);
+  for (const auto& [name, port] : node.per_sample) {
+    require(find_spec(schema.arguments, name).per_sample, "argument '", name,
+            "' must be a constant: it cannot vary per sample");
+    require(!given.has(name), "argument '", name, "' is given both as a constant and per sample");
+    check_port(port);
+    given.names.push_back(name);
+  }
+  for (const ArgSpec& spec : schema.arguments) {
+    require(!spec.required || given.has(spec.name), "argument '", spec.name, "' is required");
+  }
+  if (schema.check_rules != nullptr) schema.check_rules(given);
+}
+
+void Graph::set_outputs(std::vector<GraphOutput> outputs) {
+  std::set<std::string> names;
+  for (GraphOutput& output : outputs) {
+    check_port(output.port);
+    if (output.name.empty()) output.name = cat("output", names.size());
+    require(names.insert(output.name).second, "two outputs are named '", output.name, "'");
+  }
+  outputs_ = std::move(outputs);
+}
+
+int Graph::find_node(std::string_view name) const {
+  const auto it = names_.find(name);
+  if (it != names_.end()) return it->second;
+  std::vector<std::string> known;
+  for (const Node& node : nodes_) known.push_back(node.name);
+  fail(Status::kInvalidArgument, "there is no node named '", name, "'", suggestion(name, known));
+}
+
+Graph Graph::with(const Args& overrides) const {
+  Args options = options_;
+  std::vector<Node> nodes = nodes_;
+  for (const auto& [key, value] : overrides) {
+    const size_t dot = key.rfind('.');
+    if (dot == std::string::npos) {
+      options.set(key, value);
+    } else {
+      const std::string argument = key.substr(dot + 1);
+      require(argument != "name", "'", key, "': a node's name cannot be overridden");
+      Node& node = nodes[find_node(key.substr(0, dot))];
+      node.args.set(argument, value);
+      node.per_sample.erase(argument);
+    }
+  }
+  Graph graph(options);
+  for (Node& node : nodes) {
+    node.args.set("name", node.name.c_str());
+    graph.add(node.schema->name, node.args, node.inputs, node.per_sample);
+  }
+  graph.outputs_ = outputs_;
+  return graph;
+}
+
+}  // namespace feedline

@@ -1,0 +1,67 @@
+// A graph of operators, as its author wrote it. Whatever is in one has been checked.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "op/schema.h"
+
+namespace feedline {
+
+// One output of one node.
+struct Port {
+  int node;
+  int output;
+};
+using NamedPorts = std::map<std::string, Port, std::less<>>;
+
+struct Node {
+  const Schema* schema;
+  std::string name;
+  Args args;  // As given, in canonical form: without defaults, hints or the name.
+  std::vector<Port> inputs;
+  NamedPorts per_sample;
+  int64_t ordinal;  // Among the random nodes.
+
+  // How messages name it.
+  std::string label() const;
+};
+
+struct GraphOutput {
+  std::string name;
+  Port port;
+};
+
+class Graph {
+ public:
+  explicit Graph(const Args& options);
+
+  // Returns the new node's index. Inputs come from earlier nodes, so the nodes are always sorted.
+  int add(std::string_view op, const Args& args, std::vector<Port> inputs, NamedPorts per_sample);
+
+  // An empty name becomes "output" and its index.
+  void set_outputs(std::vector<GraphOutput> outputs);
+
+  // A copy with other options, and for names such as "Reader.shard_id" other node arguments.
+  Graph with(const Args& overrides) const;
+
+  // Throws if no node has the name.
+  int find_node(std::string_view name) const;
+
+  const Args& options() const { return options_; }
+  const std::vector<Node>& nodes() const { return nodes_; }
+  const std::vector<GraphOutput>& outputs() const { return outputs_; }
+
+ private:
+  void check_port(Port port) const;
+  void check_node(const Node& node) const;
+
+  Args options_;
+  std::vector<Node> nodes_;
+  std::map<std::string, int, std::less<>> names_;
+  std::vector<GraphOutput> outputs_;
+  int64_t random_nodes_ = 0;
+};
+
+}  // namespace feedline

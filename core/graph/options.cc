@@ -1,0 +1,92 @@
+#include "graph/options.h"
+
+#include "base/error.h"
+#include "data/batch.h"
+#include "device/affinity.h"
+
+namespace feedline {
+
+std::span<const ArgSpec> option_specs() {
+  static const auto* const specs = new std::vector<ArgSpec>{
+      {.name = "batch_size",
+       .type = ArgType::kInt,
+       .doc = "The most samples in a batch.",
+       .required = true,
+       .min = 1,
+       .max = kMaxBatchSize},
+      {.name = "num_threads",
+       .type = ArgType::kInt,
+       .doc = "The threads that read and do per-sample host work. By default the usable cores.",
+       .min = 1,
+       .max = 1024},
+      {.name = "device_id",
+       .type = ArgType::kInt,
+       .doc = "The GPU. -1 is the current device of the thread that creates the pipeline.",
+       .default_value = -1,
+       .min = -1,
+       .max = 1023},
+      {.name = "seed",
+       .type = ArgType::kInt,
+       .doc = "The seed of all random draws.",
+       .default_value = 0},
+      {.name = "prefetch_queue_depth",
+       .type = ArgType::kInt,
+       .doc = "How many iterations may be under way or waiting to be delivered.",
+       .default_value = 4,
+       .min = 1,
+       .max = 64},
+      {.name = "input_queue_depth",
+       .type = ArgType::kInt,
+       .doc = "How many feeds that have not been delivered each external input holds.",
+       .default_value = 16,
+       .min = 1,
+       .max = 1 << 16},
+      {.name = "set_affinity",
+       .type = ArgType::kBool,
+       .doc = "Keep the pipeline's threads on the cores nearest its GPU.",
+       .default_value = false},
+      {.name = "last_batch",
+       .type = ArgType::kString,
+       .doc = "What readers do with an epoch's last samples: give a short batch, leave them out, "
+              "or fill the batch up with marked repeats.",
+       .default_value = "partial",
+       .choices = {"partial", "drop", "pad"}},
+      {.name = "on_error",
+       .type = ArgType::kString,
+       .doc = "Whether a sample that cannot be read or decoded fails its iteration, or is left "
+              "out of every output and reported.",
+       .default_value = "fail",
+       .choices = {"fail", "skip"}},
+  };
+  return *specs;
+}
+
+Args checked_options(const Args& given) {
+  try {
+    return checked(option_specs(), given);
+  } catch (const Error& error) {
+    throw error.within("pipeline options");
+  }
+}
+
+Options parse_options(const Args& given) {
+  require(given.has("batch_size"), "pipeline options: argument 'batch_size' is required");
+  const Args args = with_defaults(option_specs(), given);
+  const auto small = [&](const char* name) { return static_cast<int>(args.integer(name)); };
+  LastBatch last_batch = LastBatch::kPartial;
+  if (args.string("last_batch") == "drop") last_batch = LastBatch::kDrop;
+  if (args.string("last_batch") == "pad") last_batch = LastBatch::kPad;
+  return {
+      .batch_size = args.integer("batch_size"),
+      .num_threads = args.has("num_threads") ? small("num_threads") : usable_cores(),
+      .device_id = small("device_id"),
+      .seed = args.integer("seed"),
+      .prefetch_queue_depth = small("prefetch_queue_depth"),
+      .input_queue_depth = args.integer("input_queue_depth"),
+      .set_affinity = args.flag("set_affinity"),
+      .last_batch = last_batch,
+      .skip_bad_samples = args.string("on_error") == "skip",
+  };
+}
+
+}  // namespace feedline

@@ -1,0 +1,73 @@
+#include "graph/plan.h"
+
+#include "base/error.h"
+
+namespace feedline {
+namespace {
+
+template <class NodeType, class Visitor>
+void for_each_port(NodeType& node, const Visitor& visitor) {
+  for (auto& port : node.inputs) visitor(port);
+  for (auto& [name, port] : node.per_sample) visitor(port);
+}
+
+std::vector<bool> find_needed(const Graph& graph) {
+  std::vector<bool> needed(graph.nodes().size());
+  for (const GraphOutput& output : graph.outputs()) needed[output.port.node] = true;
+  for (size_t i = needed.size(); i-- > 0;) {
+    if (needed[i]) for_each_port(graph.nodes()[i], [&](Port port) { needed[port.node] = true; });
+  }
+  return needed;
+}
+
+Device place(const Node& node, const Plan& plan) {
+  if (!node.args.has("device")) {
+    return node.inputs.empty() ? Device::kCpu : plan.nodes[node.inputs[0].node].device;
+  }
+  const std::string& device = node.args.string("device");
+  return device == "cpu" || (device == "auto" && gpu_count() == 0) ? Device::kCpu : Device::kGpu;
+}
+
+void add_node(Node node, Plan& plan) {
+  const Schema& schema = *node.schema;
+  node.args = with_defaults(schema.arguments, std::move(node.args));
+  const Device device = place(node, plan);
+  const bool falls_back = !is_external_input(schema) &&
+                          (schema.gpu_kernel == nullptr || node.args.flag("host_fallback"));
+  const bool runs_on_host = device == Device::kCpu || falls_back;
+  if (!runs_on_host) {
+    for (const Port port : node.inputs) plan.nodes[port.node].read_by_gpu = true;
+  }
+  plan.uses_gpu = plan.uses_gpu || device == Device::kGpu;
+  if (schema.make_source != nullptr && node.args.flag("pad_last_batch")) {
+    require(plan.options.last_batch != LastBatch::kDrop, node.label(),
+            ": pad_last_batch contradicts the pipeline option last_batch=drop");
+    plan.options.last_batch = LastBatch::kPad;
+  }
+  plan.nodes.push_back({std::move(node), device, runs_on_host, device == Device::kGpu});
+}
+
+}  // namespace
+
+Plan make_plan(const Graph& graph) {
+  require(!graph.outputs().empty(), "the graph has no outputs");
+  Plan plan = {.options = parse_options(graph.options()), .outputs = graph.outputs()};
+  const std::vector<bool> needed = find_needed(graph);
+  std::vector<int> new_index(needed.size());
+  for (size_t i = 0; i < needed.size(); ++i) {
+    if (!needed[i]) continue;
+    new_index[i] = static_cast<int>(plan.nodes.size());
+    Node node = graph.nodes()[i];
+    for_each_port(node, [&](Port& port) { port.node = new_index[port.node]; });
+    add_node(std::move(node), plan);
+  }
+  for (GraphOutput& output : plan.outputs) output.port.node = new_index[output.port.node];
+  for (const PlannedNode& planned : plan.nodes) {
+    if (!is_external_input(*planned.node.schema)) continue;
+    plan.inputs.emplace_back(planned.node.name, planned.device, planned.node.args).read_by_gpu =
+        planned.read_by_gpu;
+  }
+  return plan;
+}
+
+}  // namespace feedline

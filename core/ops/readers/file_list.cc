@@ -1,0 +1,146 @@
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <fstream>
+#include <optional>
+#include <sstream>
+
+#include "base/error.h"
+#include "ops/readers/listing.h"
+
+namespace feedline {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::string_view kSeparators = " \t,;|";
+
+struct Line {
+  std::string name;
+  std::optional<int32_t> label;
+};
+
+std::string read_text(const fs::path& path) {
+  std::ifstream file(path, std::ios::binary);
+  if (!file || fs::is_directory(path)) {
+    const int cause = file ? EISDIR : errno;
+    fail(cause == ENOENT ? Status::kNotFound : Status::kIo, "cannot read the file list '",
+         path.string(), "': ", std::generic_category().message(cause));
+  }
+  std::ostringstream text;
+  text << file.rdbuf();
+  return std::move(text).str();
+}
+
+std::string_view trimmed(std::string_view text) {
+  text.remove_prefix(std::min(text.find_first_not_of(kSeparators), text.size()));
+  return text.substr(0, text.find_last_not_of(kSeparators) + 1);
+}
+
+// Spreadsheets quote a field, and double the quotes inside it.
+std::string unquoted(std::string_view text) {
+  if (text.size() < 2 || text.front() != '"' || text.back() != '"') return std::string(text);
+  std::string plain;
+  for (size_t i = 1; i + 1 < text.size(); i += text[i] == '"' ? 2 : 1) plain += text[i];
+  return plain;
+}
+
+// A whole number, which a spreadsheet may have written as "+3" or "3.0".
+std::optional<int32_t> parse_label(std::string_view text) {
+  if (text.starts_with('+')) text.remove_prefix(1);
+  int32_t label = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), label);
+  const std::string_view rest(end, text.end());
+  // Not "3.000", which is three thousand in some countries.
+  const bool whole = rest.empty() || rest == ".0" || rest == ".00";
+  return error == std::errc() && whole ? std::optional(label) : std::nullopt;
+}
+
+// The label is the last field, so that names may hold spaces and commas.
+Line parse_line(std::string_view text) {
+  const size_t gap = text.find_last_of(kSeparators);
+  if (gap != std::string_view::npos) {
+    if (const auto label = parse_label(unquoted(text.substr(gap + 1)))) {
+      return {unquoted(trimmed(text.substr(0, gap))), label};
+    }
+  }
+  return {unquoted(text), std::nullopt};
+}
+
+// The path of the file that the line names, if it names one. One with a media extension need not
+// exist: that is for the iteration that reads it to report or skip.
+std::optional<std::string> resolve(const Line& line, const fs::path& root) {
+  std::error_code ignored;
+  std::string name = line.name;
+  if (name.find('\\') != std::string::npos && !fs::exists(root / name, ignored)) {
+    std::ranges::replace(name, '\\', '/');
+  }
+  const bool plain = line.label && name.find_first_of("\t,;|") == std::string::npos;
+  if ((plain && NameFilter{media_patterns()}.matches(name)) ||
+      fs::is_regular_file(root / name, ignored)) {
+    return root / name;
+  }
+  return std::nullopt;
+}
+
+bool mentions_media_file(std::string_view line) {
+  while (!line.empty()) {
+    const std::string_view field = line.substr(0, line.find_first_of(kSeparators));
+    if (NameFilter{media_patterns()}.matches(unquoted(field))) return true;
+    line = trimmed(line.substr(field.size()));
+  }
+  return false;
+}
+
+std::vector<std::string_view> lines_of(std::string_view text) {
+  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  std::vector<std::string_view> lines;
+  while (!text.empty()) {
+    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+    lines.push_back(trimmed(line));
+    text.remove_prefix(line.size());
+    text.remove_prefix(std::min<size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
+  }
+  return lines;
+}
+
+}  // namespace
+
+Listing read_file_list(const fs::path& list, const fs::path& root) {
+  const std::string text = read_text(list);
+  require(text.find('\0') == std::string::npos, "the file list '", list.string(),
+          "' is not UTF-8 text; save it as UTF-8");
+  Listing listing;
+  bool labelled = false;
+  int64_t number = 0;
+  for (const std::string_view content : lines_of(text)) {
+    ++number;
+    if (content.find_first_not_of("\" \t,;|") == std::string_view::npos) continue;
+    const auto refuse = [&](const char* expected) {
+      fail(Status::kInvalidArgument, "line ", number, " of '", list.string(), "' is '", content,
+           "', expected ", expected);
+    };
+    const Line line = parse_line(content);
+    const std::optional<std::string> path = resolve(line, root);
+    if (content.starts_with('#') && !(path && fs::exists(*path))) continue;
+    if (!path) {
+      const bool heading = listing.paths.empty() && !mentions_media_file(content);
+      if (heading) continue;
+      refuse("the name of a file that exists, and then a whole number as its label");
+    }
+    if (listing.paths.empty()) labelled = line.label.has_value();
+    if (line.label.has_value() != labelled) {
+      refuse(labelled ? "a label after the name, as on the lines before"
+                      : "no label, as on the lines before");
+    }
+    listing.labels.push_back(line.label.value_or(static_cast<int32_t>(listing.paths.size())));
+    listing.paths.push_back(*path);
+  }
+  if (listing.paths.empty()) {
+    fail(Status::kNotFound, "the file list '", list.string(), "' names no files under '",
+         root.string(), "'");
+  }
+  return listing;
+}
+
+}  // namespace feedline

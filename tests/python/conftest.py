@@ -1,0 +1,32 @@
+"""Fixtures for the devices and the optional data folder."""
+
+import os
+from pathlib import Path
+
+import capi
+import pytest
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    """Skips without a GPU. With one, a pipeline keeps the memory pools alive between tests."""
+    if capi.lib.fdl_gpu_count() == 0:
+        if "FEEDLINE_REQUIRE_GPU" in os.environ:
+            pytest.fail("FEEDLINE_REQUIRE_GPU is set, but there is no GPU")
+        pytest.skip("no GPU")
+    graph = capi.Graph(batch_size=1, num_threads=1)
+    return graph.build(graph.add("external_source", name="unused", device="gpu"))
+
+
+@pytest.fixture(params=["cpu", "gpu"])
+def device(request):
+    if request.param == "gpu":
+        request.getfixturevalue("gpu")
+    return request.param
+
+
+@pytest.fixture
+def data_folder():
+    if "FEEDLINE_TEST_DATA" not in os.environ:
+        pytest.skip("FEEDLINE_TEST_DATA is not set")
+    return Path(os.environ["FEEDLINE_TEST_DATA"])

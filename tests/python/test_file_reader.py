@@ -1,0 +1,141 @@
+"""readers.file: folders, file lists as people save them, and their errors."""
+
+import os
+
+import capi
+import pytest
+
+
+def make_files(root, names):
+    for name in names:
+        path = root / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(name.encode())
+
+
+def read_all(**args):
+    """One epoch, as (content, label) pairs. Each file made here holds its own name."""
+    data, labels = capi.apply("readers.file", options={"batch_size": 100}, **args)
+    assert (labels.dtype, labels[0].shape) == ("int32", (1,))
+    return [(d.tobytes().decode(), int(n[0])) for d, n in zip(data, labels, strict=True)]
+
+
+TREE = ["Zebra/1.jpg", "ant/10.JPG", "ant/9.jpeg", "ant/z.png", "ant/a/x.jpg", "ant/a b/x.jpg"]
+TREE += ["ant/a/b/x.jpg", "bee/é.Png"]
+
+
+def test_class_folders_are_ordered_and_labelled_as_by_imagefolder(tmp_path):
+    make_files(tmp_path, [*TREE, "ant/notes.txt", "loose.jpg"])
+    assert read_all(file_root=tmp_path) == list(zip(TREE, [0, 1, 1, 1, 1, 1, 1, 2], strict=True))
+
+
+def test_against_torchvision(tmp_path):
+    datasets = pytest.importorskip("torchvision.datasets")
+    make_files(tmp_path, TREE)
+    expected = [
+        (os.path.relpath(p, tmp_path), n) for p, n in datasets.ImageFolder(tmp_path).samples
+    ]
+    assert read_all(file_root=tmp_path) == expected
+
+
+def test_hidden_names_are_passed_over(tmp_path):
+    make_files(tmp_path, ["a/1.jpg", "a/._1.jpg", "a/.thumbs/1.jpg", ".git/x.png", "b/2.jpg"])
+    make_files(tmp_path, ["__MACOSX/a/._1.jpg"])
+    assert read_all(file_root=tmp_path) == [("a/1.jpg", 0), ("b/2.jpg", 1)]
+
+
+def test_an_empty_class_keeps_its_label(tmp_path):
+    make_files(tmp_path, ["a/1.jpg", "b/readme.txt", "c/2.jpg"])
+    assert read_all(file_root=tmp_path) == [("a/1.jpg", 0), ("c/2.jpg", 2)]
+
+
+def test_flat_folder(tmp_path):
+    make_files(tmp_path, ["b.wav", "a.JPG", "docs/readme.txt"])
+    assert read_all(file_root=f"{tmp_path}/") == [("a.JPG", 0), ("b.wav", 0)]
+
+
+def test_links_are_followed_but_not_in_circles(tmp_path):
+    make_files(tmp_path, ["store/1.jpg", "set/b/2.jpg"])
+    (tmp_path / "set/a").symlink_to(tmp_path / "store")
+    (tmp_path / "set/b/up").symlink_to(tmp_path / "set")
+    assert read_all(file_root=tmp_path / "set") == [("store/1.jpg", 0), ("set/b/2.jpg", 1)]
+
+
+def test_filters(tmp_path):
+    make_files(tmp_path, ["a/1.bin", "a/2.BIN", "a/3.jpg", "b/4.bin"])
+    assert len(read_all(file_root=tmp_path, file_filters="*.bin")) == 3
+    assert len(read_all(file_root=tmp_path, file_filters="*.bin", case_sensitive_filter=True)) == 2
+    assert read_all(file_root=tmp_path, file_filters="*", dir_filters="b*") == [("b/4.bin", 0)]
+
+
+def test_files_and_labels(tmp_path):
+    make_files(tmp_path, ["x", "y"])
+    assert read_all(file_root=tmp_path, files=["y", "x"]) == [("y", 0), ("x", 1)]
+    assert read_all(files=[tmp_path / "x"], labels=[-7]) == [("x", -7)]
+    with pytest.raises(capi.Error, match="'labels' has 1 values, expected one for each of the 2"):
+        read_all(files=["x", "y"], labels=[1])
+
+
+def test_relative_paths_survive_a_change_of_directory(tmp_path, monkeypatch):
+    make_files(tmp_path, ["set/1.jpg"])
+    monkeypatch.chdir(tmp_path)
+    graph = capi.Graph(batch_size=1)
+    pipeline = graph.build(graph.add("readers.file", file_root="set")[0])
+    monkeypatch.chdir("/")
+    assert {pipeline.run()[0][0].tobytes() for _ in range(10)} == {b"set/1.jpg"}
+
+
+LISTED = [("cats/a 1.jpg", 3), ("dogs/crème, brûlée.png", 0), ("raw", 12)]
+A, B, C = (name for name, _ in LISTED)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"{A} 3\n{B} 0\n{C} 12\n",
+        f"{A} 3\r\n{B} 0\r\n{C} 12",
+        f"{A} 3\r{B} 0\r{C} 12\r",
+        f"\ufeff{A} 3\n{B} 0\n{C} 12\n",
+        f"\n\n  {A}   3  \n \t\n{B} 0\n,,\n{C} 12\n\n",
+        f"{A}\t3\n{B}\t0\n{C}\t12\n",
+        f'{A},3\n"{B}",0\n{C},12\n',
+        f'"{A}";"3";\n"{B}";"0";\n"{C}";"12";\n',
+        f"path,label\n{A}, 3\n{B}, 0\n{C}, 12\n",
+        f"Training set 2024\n\nsep=;\nFile;Label\n{A};3\n{B};0\n{C};12\n",
+        f"# made by hand\n{A} +3\n# gone.jpg 1\n{B} 0.0\n{C} 012\n",
+        f"{A} 3\n{B} 0\n{C} 12\n".replace("/", "\\"),
+    ],
+)
+def test_file_lists_as_people_save_them(tmp_path, text):
+    make_files(tmp_path, [A, B, C])
+    (tmp_path / "list.txt").write_bytes(text.encode())
+    assert read_all(file_list=tmp_path / "list.txt") == LISTED
+
+
+def test_a_file_list_without_labels_and_with_a_root(tmp_path):
+    make_files(tmp_path / "set", [A, C])
+    (tmp_path / "list.txt").write_text(f"{C}\n{A}\n")
+    assert read_all(file_list=tmp_path / "list.txt", file_root=tmp_path / "set") == [(C, 0), (A, 1)]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"{A} 3\n\n{C} cat\n".encode(), "line 3 of .* is 'raw cat', expected .* whole number"),
+        (f"{A},cat\n{C},1\n".encode(), "line 1 of .* whole number"),
+        (f"{A} 3\n{C}\n".encode(), "line 2 of .* expected a label"),
+        (f"{A} 3\n{C} 1.5\n".encode(), "line 2 of"),
+        (f"{A} 3\n{C} 1.000\n".encode(), "line 2 of"),
+        (f"{A} 3\n{C} 9999999999\n".encode(), "line 2 of"),
+        (f"0,{A},3\n".encode(), "line 1 of"),
+        (f"{A},3,4\n".encode(), "line 1 of"),
+        (f"3,{A}\n".encode(), "line 1 of"),
+        (f"{A} 3\n".encode("utf-16"), "not UTF-8"),
+        (b"path,label\n", "names no files"),
+    ],
+)
+def test_ambiguous_file_lists_are_refused(tmp_path, text, message):
+    make_files(tmp_path, [A, C])
+    (tmp_path / "list.txt").write_bytes(text)
+    with pytest.raises(capi.Error, match=message):
+        read_all(file_list=tmp_path / "list.txt")

@@ -1,0 +1,30 @@
+#!/usr/bin/env bash
+# usage: bundle.sh BUILD_FOLDER BUNDLE_FOLDER
+# Packs the library, programs and tests, with the environment's libraries that they load.
+set -euo pipefail
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+build=$1
+bundle=$2
+
+if [[ -d $bundle && -n $(ls -A "$bundle") && ! -f $bundle/run_tests ]]; then
+  echo "dev: $bundle is neither empty nor an earlier bundle" >&2
+  exit 1
+fi
+rm -rf "${bundle:?}"/{bin,lib,include,python}
+mkdir -p "$bundle"/{bin,lib,include,python}
+cp "$build"/bin/* "$bundle/bin"
+cp -P "$build"/lib/libfeedline.so* "$bundle/lib"
+cp "$root/capi/include/feedline.h" "$bundle/include"
+cp "$root"/tests/python/*.py "$bundle/python"
+cp "$root/tools/run_tests" "$bundle"
+
+ldd "$build"/bin/* "$build/lib/libfeedline.so" |
+  awk -v prefix="$CONDA_PREFIX/" 'index($3, prefix) == 1 { print $3 }' | sort -u |
+  xargs -I{} cp {} "$bundle/lib"
+
+find "$bundle/bin" "$bundle/lib" -type f | while read -r file; do
+  "$STRIP" --strip-unneeded "$file"
+  patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$file"
+done
+du -sh --apparent-size "$bundle"
