@@ -33,7 +33,7 @@ void for_each_line(const Gather& sample, const Channel* channels, const MoveLine
   }
 }
 
-// Sets each output element to `map(channel, input element)`.
+// Sets each output element to `map(channel)(input element)`.
 template <class In, class Word, class Map>
 void map_elements(const Gather& sample, const Channel* channels, Map map) {
   for_each_line<Word>(sample, channels, [&](int64_t c, int64_t at, Word* out, int64_t count) {
@@ -76,18 +76,29 @@ void look_up(const Gather& sample, const Channel* channels, const Conversion& co
   });
 }
 
+void load_line(DType dtype, const std::byte* in, int64_t at, int64_t step, std::span<float> line) {
+  visit_dtype(dtype, [&]<class T>(T) {
+    const T* first = reinterpret_cast<const T*>(in) + at;
+    for (int64_t x = 0; x < std::ssize(line); ++x) line[x] = convert<float>(first[x * step]);
+  });
+}
+
+void store_line(std::span<const float> line, DType dtype, void* out, int64_t step) {
+  visit_dtype(dtype, [&]<class T>(T) {
+    T* first = static_cast<T*>(out);
+    for (int64_t x = 0; x < std::ssize(line); ++x) first[x * step] = convert<T>(line[x]);
+  });
+}
+
 // Each line passes through floats, so that the code grows with the types and not with their pairs.
 template <class Word>
-void compute(const Gather& sample, const Channel* channels, const Conversion& conversion) {
+void compute(const Gather& sample, const Channel* channels, Conversion conversion) {
   std::vector<float> line(sample.to_x - sample.from_x);
-  for_each_line<Word>(sample, channels, [&](int64_t c, int64_t at, Word* out, int64_t count) {
-    for (int64_t x = 0; x < count; ++x) {
-      line[x] = load_as<float>(conversion.from, sample.in, at + x * sample.in_strides.x);
-    }
-    for (float& value : line) value = conversion(value, channels[c]);
-    for (int64_t x = 0; x < count; ++x) {
-      out[x * sample.out_strides.x] = static_cast<Word>(bits_as(conversion.to, line[x]));
-    }
+  for_each_line<Word>(sample, channels, [&](int64_t c, int64_t at, Word* out, int64_t) {
+    load_line(conversion.from, sample.in, at, sample.in_strides.x, line);
+    const Channel channel = channels[c];
+    for (float& value : line) value = conversion(value, channel);
+    store_line(line, conversion.to, out, sample.out_strides.x);
   });
 }
 

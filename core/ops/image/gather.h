@@ -1,6 +1,7 @@
 // Copying a window out of each image, flipped, padded, normalized and in another layout as asked.
 #pragma once
 
+#include <cstring>
 #include <vector>
 
 #include "data/element.h"
