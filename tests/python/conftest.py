@@ -3,8 +3,9 @@
 import os
 from pathlib import Path
 
-import capi
 import pytest
+
+import capi
 
 
 @pytest.fixture(scope="session")
@@ -23,6 +24,17 @@ def device(request):
     if request.param == "gpu":
         request.getfixturevalue("gpu")
     return request.param
+
+
+@pytest.fixture
+def apply(device):
+    """`capi.apply` on each device; `layout` labels the inputs."""
+
+    def run(op, *inputs, layout="", **args):
+        labelled = [capi.Samples(samples, layout) if layout else samples for samples in inputs]
+        return capi.apply(op, *labelled, device=device, **args)
+
+    return run
 
 
 @pytest.fixture

@@ -1,0 +1,190 @@
+"""The generator, `random.coin_flip` and `random_resized_crop`."""
+
+import itertools
+import math
+
+import numpy as np
+import pytest
+from references import (
+    AWKWARD,
+    DTYPES,
+    assert_same,
+    noise,
+    numpy_cast,
+    photo,
+    pillow_resize,
+    refuses,
+)
+
+from capi import Samples
+
+
+def philox(counter, key):
+    """Philox4x32-10, word by word as its paper gives it."""
+    (c0, c1, c2, c3), (k0, k1) = counter, key
+    for _ in range(10):
+        high0, low0 = divmod(0xD2511F53 * c0, 2**32)
+        high1, low1 = divmod(0xCD9E8D57 * c2, 2**32)
+        c0, c1, c2, c3 = high1 ^ c1 ^ k0, low1, high0 ^ c3 ^ k1, low0
+        k0, k1 = (k0 + 0x9E3779B9) % 2**32, (k1 + 0xBB67AE85) % 2**32
+    return c0, c1, c2, c3
+
+
+def philox64(key, first, second):
+    def words(number):
+        return divmod(number % 2**64, 2**32)[::-1]
+
+    low, high, _, _ = philox(words(first) + words(second), words(key))
+    return high << 32 | low
+
+
+class Draws:
+    """What the library draws for one sample in the first epoch."""
+
+    def __init__(self, seed, ordinal, position):
+        key = philox64(seed, ordinal, 0)
+        self.bits = (philox64(key, position, index) for index in itertools.count())
+
+    def uniform(self, low=0, high=1):
+        return low + (high - low) * ((next(self.bits) >> 11) / 2**53)
+
+    def below(self, count):
+        return next(self.bits) % count
+
+
+def window(draws, height, width, area=(0.08, 1), ratio=(3 / 4, 4 / 3)):
+    """Top, left, height and width by torchvision's rules."""
+    for _ in range(10):
+        pixels = height * width * draws.uniform(*area)
+        aspect = math.exp(draws.uniform(*map(math.log, ratio)))
+        h, w = round(math.sqrt(pixels / aspect)), round(math.sqrt(pixels * aspect))
+        if 0 < h <= height and 0 < w <= width:
+            return draws.below(height - h + 1), draws.below(width - w + 1), h, w
+    h, w = height, width
+    if width / height < ratio[0]:
+        h = round(width / ratio[0])
+    elif width / height > ratio[1]:
+        w = round(height * ratio[1])
+    return (height - h) // 2, (width - w) // 2, h, w
+
+
+def drawn_windows(apply, height, width, count, **args):
+    """The windows that the library takes, read off enlarged crops of an image of coordinates."""
+    grid = np.indices((height, width), "u1").transpose(1, 2, 0)
+    crops = apply(
+        "random_resized_crop", [grid] * count, size=(height, width), interp_type="nn", **args
+    )
+    corners = np.array([(crop[0, 0], crop[-1, -1]) for crop in crops], int)
+    return np.hstack([corners[:, 0], corners[:, 1] - corners[:, 0] + 1])
+
+
+def test_the_reference_generator_gives_the_known_answers_of_random123():
+    assert philox([0] * 4, [0] * 2) == (0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8)
+    ones = 0xFFFFFFFF
+    assert philox([ones] * 4, [ones] * 2) == (0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD)
+    pi = [0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344, 0xA4093822, 0x299F31D0]
+    assert philox(pi[:4], pi[4:]) == (0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1)
+
+
+@pytest.mark.parametrize("seed", [0, 7, 2**62 + 12345])
+@pytest.mark.parametrize("own", [False, True])
+def test_flips_are_philox_draws(apply, seed, own):
+    options = {"batch_size": 5, "seed": 99 if own else seed}
+    got = apply(
+        "random.coin_flip", shape=300, probability=0.3, seed=seed if own else -1, options=options
+    )
+    samples = [Draws(seed, -1 if own else 0, position) for position in range(5)]
+    assert_same(got, [np.int32([d.uniform() < 0.3 for _ in range(300)]) for d in samples])
+
+
+def test_golden_draws(apply):
+    """Stored results depend on these, so they may never change."""
+    flips = apply("random.coin_flip", options={"batch_size": 32})
+    assert "".join(str(flip) for flip in flips) == "00110110001011100001011100110011"
+    assert drawn_windows(apply, 150, 200, 3).tolist() == [
+        [16, 27, 125, 150],
+        [0, 63, 146, 117],
+        [54, 41, 78, 98],
+    ]
+
+
+def test_each_samples_probability_and_shape(apply):
+    shapes = [(2, 3), (0, 1), (600, 500), (1, 1)]
+    got = apply(
+        "random.coin_flip", probability=Samples([0.0, 1.0, 0.25, 1.0]), shape=Samples(shapes)
+    )
+    assert [flips.shape for flips in got] == shapes
+    assert not got[0].any() and got[3].all()
+    assert got[2].mean() == pytest.approx(0.25, abs=0.004)
+
+
+def test_flips_of_every_type_and_shaped_like_an_input(apply):
+    like = [noise(4, 9), noise(1, 2)]
+    flips = apply("random.coin_flip", like)
+    assert [f.shape for f in flips] == [(4, 9), (1, 2)]
+    for dtype in DTYPES:
+        assert_same(
+            apply("random.coin_flip", like, dtype=dtype), [numpy_cast(f, dtype) for f in flips]
+        )
+
+
+def test_conflicting_shapes_are_refused(apply):
+    with refuses("'shape' cannot be combined"):
+        apply("random.coin_flip", [noise(3)], shape=3)
+    with refuses("sample 1.*'shape' has 1 values, expected 2"):
+        apply("random.coin_flip", shape=Samples([[1, 2], [3]]))
+
+
+@pytest.mark.parametrize("interp_type", ["nn", "linear", "cubic", "lanczos3"])
+@pytest.mark.parametrize("size", [(224, 224), (31, 50)])
+def test_a_crop_is_pillows_crop_then_resize(apply, interp_type, size):
+    images = [photo(), photo(), *(noise(*shape, 3) for shape in [(375, 500), *AWKWARD])]
+    expected = []
+    for position, image in enumerate(images):
+        top, left, height, width = window(Draws(3, 0, position), *image.shape[:2])
+        crop = image[top : top + height, left : left + width]
+        expected.append(pillow_resize(crop, size, interp_type))
+    got = apply(
+        "random_resized_crop", images, size=size, interp_type=interp_type, options={"seed": 3}
+    )
+    assert_same(got, expected)
+
+
+@pytest.mark.parametrize("shape", [(30, 40), (60, 9), (5, 70)])
+@pytest.mark.parametrize(("area", "ratio"), [((0.5, 0.9), (0.2, 3)), ((2, 2), (0.75, 1.5))])
+def test_windows_follow_the_ranges(apply, shape, area, ratio):
+    got = drawn_windows(apply, *shape, 50, random_area=area, random_aspect_ratio=ratio)
+    assert got.tolist() == [list(window(Draws(0, 0, i), *shape, area, ratio)) for i in range(50)]
+
+
+@pytest.mark.parametrize("shape", [(45, 60), (90, 12)])
+def test_windows_are_distributed_as_torchvisions(apply, shape):
+    torch = pytest.importorskip("torch")
+    sample = pytest.importorskip("torchvision.transforms").RandomResizedCrop.get_params
+    torch.manual_seed(0)
+    count = 3000
+    theirs = np.array(
+        [sample(torch.empty(1, *shape), (0.08, 1), (3 / 4, 4 / 3)) for _ in range(count)]
+    )
+    ours = drawn_windows(apply, *shape, count)
+    for bound in range(max(shape)):
+        shares = [(windows <= bound).mean(axis=0) for windows in (ours, theirs)]
+        np.testing.assert_allclose(*shares, atol=0.055)
+
+
+def test_frames_and_a_mask_with_the_same_seed_share_the_window(apply):
+    masks = [noise(40, 50, dtype="int32") % 256 for _ in range(4)]
+    clips = [np.broadcast_to(mask.astype("u1"), (2, 3, 40, 50)) for mask in masks]
+    args = {"size": 16, "interp_type": "nn", "seed": 5}
+    cropped = apply("random_resized_crop", masks, options={"seed": 1}, **args)
+    assert_same(
+        apply("random_resized_crop", clips, layout="FCHW", options={"seed": 2}, **args),
+        [np.broadcast_to(mask.astype("u1"), (2, 3, 16, 16)) for mask in cropped],
+    )
+
+
+@pytest.mark.parametrize("name", ["random_area", "random_aspect_ratio"])
+@pytest.mark.parametrize("ends", [(0, 1), (0.9, 0.5), Samples([(0.9, 0.5)])])
+def test_bad_ranges_are_refused(apply, name, ends):
+    with refuses(f"'{name}' is 0.*the smaller first"):
+        apply("random_resized_crop", [noise(8, 8)], size=4, **{name: ends})
