@@ -1,0 +1,135 @@
+#include "codec/jpeg/decompressor.h"
+
+#include <jerror.h>
+
+#include <algorithm>
+#include <array>
+#include <new>
+#include <string_view>
+
+#include "base/error.h"
+#include "codec/bytes.h"
+#include "codec/orientation.h"
+
+namespace feedline::jpeg {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kRefusal = "cannot decode the JPEG: ";
+
+void skip_input(j_decompress_ptr info, long count) {
+  if (count <= 0) return;
+  const size_t skipped = std::min(static_cast<size_t>(count), info->src->bytes_in_buffer);
+  info->src->next_input_byte += skipped;
+  info->src->bytes_in_buffer -= skipped;
+}
+
+// libjpeg's own memory source pads a truncated file with gray. This one suspends instead.
+jpeg_source_mgr suspending_source(FileBytes file) {
+  return {.next_input_byte = file.data(),
+          .bytes_in_buffer = file.size(),
+          .init_source = [](j_decompress_ptr) {},
+          .fill_input_buffer = [](j_decompress_ptr) -> boolean { return FALSE; },
+          .skip_input_data = skip_input,
+          .resync_to_restart = jpeg_resync_to_restart,
+          .term_source = [](j_decompress_ptr) {}};
+}
+
+}  // namespace
+
+// libjpeg leaves `calls` by longjmp, so it must hold nothing that has a destructor.
+template <class Calls>
+void Decompressor::guarded(Calls calls) {
+  if (setjmp(on_error_) == 0) {
+    calls(&state_.info);
+    return;
+  }
+  if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
+  if (errors_.msg_code == JERR_CANT_SUSPEND) fail_as_truncated();
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  errors_.format_message(reinterpret_cast<j_common_ptr>(&state_.info), message.data());
+  fail(Status::kBadData, kRefusal, message.data());
+}
+
+Decompressor::Decompressor(FileBytes file) : file_(file), source_(suspending_source(file)) {
+  state_.info.err = jpeg_std_error(&errors_);
+  state_.info.client_data = this;
+  errors_.error_exit = on_error;
+  errors_.emit_message = [](j_common_ptr, int) {};
+  guarded([&](j_decompress_ptr info) {
+    jpeg_create_decompress(info);
+    info->src = &source_;
+    jpeg_set_marker_processor(info, JPEG_APP0 + 1, on_metadata);
+    int result = JPEG_HEADER_TABLES_ONLY;
+    while (result == JPEG_HEADER_TABLES_ONLY) result = jpeg_read_header(info, FALSE);
+    if (result == JPEG_SUSPENDED) fail_as_truncated();
+  });
+  if (info().data_precision != 8) {
+    fail(Status::kBadData, kRefusal, "it has ", info().data_precision,
+         "-bit samples; only 8-bit samples are supported");
+  }
+  if (info().out_color_space == JCS_UNKNOWN) {
+    fail(Status::kBadData, kRefusal, "it has ", info().num_components,
+         " components; expected 1, 3 or 4");
+  }
+}
+
+ImageHeader Decompressor::header() const {
+  ImageHeader header{.width = info().image_width,
+                     .height = info().image_height,
+                     .model = ColorModel::kRgb,
+                     .bit_depth = 8,
+                     .orientation = read_orientation(exif_, xmp_)};
+  if (info().num_components == 1) header.model = ColorModel::kGray;
+  if (info().num_components == 4) header.model = ColorModel::kCmyk;
+  return header;
+}
+
+void Decompressor::read_pixels(std::span<uint8_t> pixels) {
+  const size_t row_bytes = size_t{info().image_width} * info().num_components;
+  if (row_bytes * info().image_height != pixels.size()) {
+    fail(Status::kBadData, kRefusal, "the size differs from the header's");
+  }
+  guarded([&](j_decompress_ptr info) {
+    if (jpeg_start_decompress(info) == FALSE) fail_as_truncated();
+    while (info->output_scanline < info->output_height) {
+      std::array<JSAMPROW, 16> rows{};
+      const auto count =
+          std::min<JDIMENSION>(rows.size(), info->output_height - info->output_scanline);
+      for (JDIMENSION i = 0; i < count; ++i) {
+        rows[i] = &pixels[(info->output_scanline + i) * row_bytes];
+      }
+      if (jpeg_read_scanlines(info, rows.data(), count) == 0) fail_as_truncated();
+    }
+    jpeg_finish_decompress(info);  // It may suspend: all the pixels are there.
+  });
+  // Adobe's programs write CMYK inverted, and Pillow takes every file to follow them.
+  if (info().out_color_space == JCS_CMYK) {
+    for (uint8_t& sample : pixels) sample = 255 - sample;
+  }
+}
+
+void Decompressor::fail_as_truncated() const {
+  fail(Status::kBadData, kRefusal, "the file is truncated after ", file_.size(), " bytes");
+}
+
+void Decompressor::on_error(j_common_ptr info) {
+  std::longjmp(static_cast<Decompressor*>(info->client_data)->on_error_, 1);
+}
+
+// Notes where an APP1 segment lies. jpeg_save_markers would copy it.
+boolean Decompressor::on_metadata(j_decompress_ptr info) {
+  const FileBytes rest(info->src->next_input_byte, info->src->bytes_in_buffer);
+  if (rest.size() < 2) return FALSE;
+  const size_t length = std::max(rest[0] << 8 | rest[1], 2);
+  if (rest.size() < length) return FALSE;
+  const FileBytes segment = rest.subspan(2, length - 2);
+  auto& self = *static_cast<Decompressor*>(info->client_data);
+  if (self.exif_.empty() && starts_with(segment, "Exif\0\0"sv)) self.exif_ = segment;
+  if (starts_with(segment, "http://ns.adobe.com/xap/1.0/\0"sv)) self.xmp_ = segment;
+  skip_input(info, static_cast<int>(length));
+  return TRUE;
+}
+
+}  // namespace feedline::jpeg

@@ -1,0 +1,55 @@
+// Owns one pass of libjpeg-turbo over a file, and turns its errors into exceptions.
+#pragma once
+
+#include <csetjmp>
+#include <cstdint>
+#include <cstdio>
+#include <span>
+
+// jpeglib.h needs <cstdio> first.
+#include <jpeglib.h>
+
+#include "codec/image_header.h"
+
+namespace feedline::jpeg {
+
+// Accepts and refuses what Pillow does: warnings about damaged data are ignored, while running
+// out of data before the last row is an error.
+class Decompressor {
+ public:
+  // Reads the headers, up to the first scan's data.
+  explicit Decompressor(FileBytes file);
+
+  const jpeg_decompress_struct& info() const { return state_.info; }
+  size_t bytes_read() const { return file_.size() - source_.bytes_in_buffer; }
+  ImageHeader header() const;
+
+  // Writes packed rows of gray, RGB or CMYK.
+  void read_pixels(std::span<uint8_t> pixels);
+
+ private:
+  struct State {
+    State() = default;
+    State(const State&) = delete;
+    State& operator=(const State&) = delete;
+    ~State() { jpeg_destroy_decompress(&info); }
+
+    jpeg_decompress_struct info{};
+  };
+
+  template <class Calls>
+  void guarded(Calls calls);
+  [[noreturn]] void fail_as_truncated() const;
+  [[noreturn]] static void on_error(j_common_ptr info);
+  static boolean on_metadata(j_decompress_ptr info);
+
+  FileBytes file_;
+  FileBytes exif_;
+  FileBytes xmp_;
+  jpeg_error_mgr errors_{};
+  jpeg_source_mgr source_{};
+  std::jmp_buf on_error_{};
+  State state_;
+};
+
+}  // namespace feedline::jpeg

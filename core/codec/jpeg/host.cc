@@ -1,0 +1,142 @@
+#include "codec/jpeg/host.h"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "base/host_device.h"
+#include "codec/bytes.h"
+#include "codec/jpeg/decompressor.h"
+
+namespace feedline::jpeg {
+namespace {
+
+constexpr size_t kMaxFileBytes = size_t{1} << 28;  // Bit positions are 32-bit.
+constexpr uint32_t kMinBitsPerBlock = 2;
+
+// libjpeg has no public flag for it, but its blocks are then single samples.
+bool is_lossless(const jpeg_decompress_struct& info) {
+#if JPEG_LIB_VERSION >= 70
+  return info.min_DCT_h_scaled_size != kBlockSide;
+#else
+  return info.min_DCT_scaled_size != kBlockSide;
+#endif
+}
+
+bool is_one_sequential_scan(const jpeg_decompress_struct& info) {
+  if (info.progressive_mode != FALSE || info.arith_code != FALSE || is_lossless(info) ||
+      info.comps_in_scan != info.num_components) {
+    return false;
+  }
+  for (int i = 0; i < info.num_components; ++i) {
+    if (info.cur_comp_info[i] != &info.comp_info[i]) return false;
+  }
+  return true;
+}
+
+bool has_usual_sampling(const jpeg_decompress_struct& info) {
+  if (info.jpeg_color_space == JCS_GRAYSCALE) return true;
+  if (info.jpeg_color_space != JCS_YCbCr) return false;
+  const jpeg_component_info& y = info.comp_info[0];
+  const jpeg_component_info& cb = info.comp_info[1];
+  const jpeg_component_info& cr = info.comp_info[2];
+  const auto usual = [](int luma, int blue, int red) {
+    return luma != 3 && blue != 3 && blue == red && blue <= luma;
+  };
+  return usual(y.h_samp_factor, cb.h_samp_factor, cr.h_samp_factor) &&
+         usual(y.v_samp_factor, cb.v_samp_factor, cr.v_samp_factor) &&
+         y.h_samp_factor * y.v_samp_factor + 2 * cb.h_samp_factor * cb.v_samp_factor <=
+             D_MAX_BLOCKS_IN_MCU;
+}
+
+// False for a table that is missing, or that libjpeg would refuse once it starts decoding.
+bool copy_code(std::span<JHUFF_TBL* const> tables, int index, int max_symbol, HuffmanCode& code) {
+  if (static_cast<size_t>(index) >= tables.size() || tables[index] == nullptr) return false;
+  const JHUFF_TBL& table = *tables[index];
+  size_t symbol_count = 0;
+  uint32_t code_space = 0;
+  for (int length = 1; length <= kMaxCodeBits; ++length) {
+    code.counts[length - 1] = table.bits[length];
+    symbol_count += table.bits[length];
+    code_space += uint32_t{table.bits[length]} << (kMaxCodeBits - length);
+  }
+  if (symbol_count > std::size(code.symbols) || code_space >= 1U << kMaxCodeBits) return false;
+  const std::span symbols(table.huffval, symbol_count);
+  std::ranges::copy(symbols, code.symbols);
+  return std::ranges::all_of(symbols, [&](int symbol) { return symbol <= max_symbol; });
+}
+
+bool copy_tables(const jpeg_decompress_struct& info, int index, Frame& frame) {
+  const jpeg_component_info& source = info.comp_info[index];
+  Component& component = frame.components[index];
+  if (source.quant_tbl_no >= NUM_QUANT_TBLS) return false;
+  const JQUANT_TBL* quantizers = info.quant_tbl_ptrs[source.quant_tbl_no];
+  CodePair pair{};
+  if (quantizers == nullptr || !copy_code(info.dc_huff_tbl_ptrs, source.dc_tbl_no, 15, pair.dc) ||
+      !copy_code(info.ac_huff_tbl_ptrs, source.ac_tbl_no, 255, pair.ac)) {
+    return false;
+  }
+  std::ranges::copy(quantizers->quantval, component.quantizers);
+  while (component.pair < frame.pair_count &&
+         std::memcmp(&frame.pairs[component.pair], &pair, sizeof(pair)) != 0) {
+    ++component.pair;
+  }
+  if (component.pair == frame.pair_count) frame.pairs[frame.pair_count++] = pair;
+  return true;
+}
+
+void copy_geometry(const jpeg_decompress_struct& info, Frame& frame) {
+  frame.width = info.image_width;
+  frame.height = info.image_height;
+  frame.component_count = info.num_components;
+  for (int i = 0; i < info.num_components; ++i) {
+    const jpeg_component_info& source = info.comp_info[i];
+    Component& component = frame.components[i];
+    if (info.num_components > 1) {  // A lone component's MCU is one block, whatever its factors.
+      component.mcu_width_log2 = std::countr_zero(static_cast<unsigned>(source.h_samp_factor));
+      component.mcu_height_log2 = std::countr_zero(static_cast<unsigned>(source.v_samp_factor));
+    }
+    component.first_block = frame.blocks_per_mcu;
+    component.block_count = 1U << (component.mcu_width_log2 + component.mcu_height_log2);
+    component.width = source.downsampled_width;
+    component.height = source.downsampled_height;
+    frame.blocks_per_mcu += component.block_count;
+  }
+  const Component& luma = frame.components[0];
+  frame.mcu_columns = div_up(frame.width, kBlockSide << luma.mcu_width_log2);
+  frame.mcu_count = frame.mcu_columns * div_up(frame.height, kBlockSide << luma.mcu_height_log2);
+  frame.mcus_per_interval = info.restart_interval != 0 ? info.restart_interval : frame.mcu_count;
+  frame.interval_count = div_up(frame.mcu_count, frame.mcus_per_interval);
+}
+
+bool fill_frame(const Decompressor& decompressor, size_t file_size, Frame& frame) {
+  const jpeg_decompress_struct& info = decompressor.info();
+  if (file_size > kMaxFileBytes || !is_one_sequential_scan(info) || !has_usual_sampling(info)) {
+    return false;
+  }
+  for (int i = 0; i < info.num_components; ++i) {
+    if (!copy_tables(info, i, frame)) return false;
+  }
+  copy_geometry(info, frame);
+  frame.scan_offset = static_cast<uint32_t>(decompressor.bytes_read());
+  frame.scan_size = static_cast<uint32_t>(file_size) - frame.scan_offset;
+  // A file too short for its blocks is not worth their scratch memory.
+  return uint64_t{frame.mcu_count} * frame.blocks_per_mcu * kMinBitsPerBlock <=
+         uint64_t{frame.scan_size} * 8;
+}
+
+}  // namespace
+
+bool matches(FileBytes file) { return starts_with(file, "\xff\xd8\xff"); }
+
+ImageHeader peek(FileBytes file) { return Decompressor(file).header(); }
+
+ImageHeader peek_frame(FileBytes file, std::optional<Frame>& frame) {
+  const Decompressor decompressor(file);
+  if (!fill_frame(decompressor, file.size(), frame.emplace())) frame.reset();
+  return decompressor.header();
+}
+
+void decode(FileBytes file, std::span<uint8_t> pixels) { Decompressor(file).read_pixels(pixels); }
+
+}  // namespace feedline::jpeg

@@ -1,0 +1,24 @@
+// Reads JPEG files on the host, through libjpeg-turbo.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+
+#include "codec/image_header.h"
+#include "codec/jpeg/frame.h"
+
+namespace feedline::jpeg {
+
+bool matches(FileBytes file);
+
+ImageHeader peek(FileBytes file);
+
+// Like peek, and sets `frame` if the CUDA decoder can take the file. Both decoders thus work from
+// one parser's view of the headers.
+ImageHeader peek_frame(FileBytes file, std::optional<Frame>& frame);
+
+// Writes the pixels that peek describes.
+void decode(FileBytes file, std::span<uint8_t> pixels);
+
+}  // namespace feedline::jpeg

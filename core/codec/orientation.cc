@@ -1,0 +1,89 @@
+#include "codec/orientation.h"
+
+#include <libexif/exif-data.h>
+
+#include <algorithm>
+#include <memory>
+#include <new>
+#include <optional>
+#include <string_view>
+#include <vector>
+
+#include "codec/bytes.h"
+
+namespace feedline {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kExifPrefix = "Exif\0\0"sv;
+constexpr size_t kMaxExifBytes = 65536;  // libexif reads no further.
+
+std::optional<int64_t> exif_orientation(FileBytes exif) {
+  while (starts_with(exif, kExifPrefix)) exif = exif.subspan(kExifPrefix.size());
+  if (exif.empty()) return std::nullopt;
+  exif = exif.first(std::min(exif.size(), kMaxExifBytes));
+  std::vector<uint8_t> prefixed(kExifPrefix.size() + exif.size());
+  std::ranges::copy(exif, std::ranges::copy(kExifPrefix, prefixed.begin()).out);
+
+  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(exif_data_new(),
+                                                                   exif_data_unref);
+  if (!data) throw std::bad_alloc();
+  // Following the specification would make up the tags that a file lacks.
+  exif_data_unset_option(data.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
+  exif_data_load_data(data.get(), prefixed.data(), static_cast<unsigned>(prefixed.size()));
+
+  const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
+  if (entry == nullptr || entry->data == nullptr) return std::nullopt;
+  const ExifByteOrder order = exif_data_get_byte_order(data.get());
+  if ((entry->format == EXIF_FORMAT_SHORT || entry->format == EXIF_FORMAT_SSHORT) &&
+      entry->size >= 2) {
+    return exif_get_short(entry->data, order);
+  }
+  if ((entry->format == EXIF_FORMAT_LONG || entry->format == EXIF_FORMAT_SLONG) &&
+      entry->size >= 4) {
+    return exif_get_long(entry->data, order);
+  }
+  return 0;
+}
+
+// The property is written as an attribute or as an element.
+std::optional<int64_t> xmp_orientation(std::string_view xmp) {
+  constexpr std::string_view kProperty = "tiff:Orientation";
+  for (size_t at = xmp.find(kProperty); at != std::string_view::npos; at = xmp.find(kProperty)) {
+    xmp.remove_prefix(at + kProperty.size());
+    for (const std::string_view opening : {R"(=")"sv, ">"sv}) {
+      if (!xmp.starts_with(opening) || xmp.size() == opening.size()) continue;
+      const char digit = xmp[opening.size()];
+      if (digit >= '0' && digit <= '9') return digit - '0';
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Orientation read_orientation(FileBytes exif, FileBytes xmp) {
+  std::optional<int64_t> code = exif_orientation(exif);
+  if (!code) code = xmp_orientation(as_text(xmp));
+  switch (code.value_or(1)) {
+    case 2:
+      return {.mirror_x = true};
+    case 3:
+      return {.mirror_x = true, .mirror_y = true};
+    case 4:
+      return {.mirror_y = true};
+    case 5:
+      return {.transpose = true};
+    case 6:
+      return {.mirror_y = true, .transpose = true};
+    case 7:
+      return {.mirror_x = true, .mirror_y = true, .transpose = true};
+    case 8:
+      return {.mirror_x = true, .transpose = true};
+    default:
+      return {};
+  }
+}
+
+}  // namespace feedline

@@ -1,0 +1,171 @@
+#include "codec/png.h"
+
+#include <png.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <csetjmp>
+#include <cstring>
+#include <memory>
+#include <new>
+#include <string_view>
+
+#include "base/error.h"
+#include "codec/bytes.h"
+#include "codec/orientation.h"
+
+namespace feedline::png {
+namespace {
+
+using namespace std::string_view_literals;
+
+constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
+
+// One pass of libpng over a file, with its errors turned into exceptions.
+class Reader {
+ public:
+  explicit Reader(FileBytes file) : rest_(file) {
+    handles_.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning);
+    handles_.info = png_create_info_struct(handles_.png);
+    if (handles_.info == nullptr) throw std::bad_alloc();
+    guarded([&](png_structp png, png_infop info) {
+      png_set_read_fn(png, this, on_read);
+      png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
+      // No ancillary chunk changes the pixels, so none is parsed or inflated.
+      png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER, nullptr, -1);
+      // Like Pillow, insist on the checksums before the pixels and leave the rest to zlib's.
+      png_set_crc_action(png, PNG_CRC_ERROR_QUIT, PNG_CRC_ERROR_QUIT);
+      png_read_info(png, info);
+      png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
+    });
+  }
+
+  ImageHeader header() const {
+    return {.width = png_get_image_width(handles_.png, handles_.info),
+            .height = png_get_image_height(handles_.png, handles_.info),
+            .model = model(),
+            .bit_depth = std::max(stored_depth(), 8),
+            .orientation = {}};
+  }
+
+  void read_palette(Palette& palette) const {
+    png_colorp colors = nullptr;
+    int count = 0;
+    png_get_PLTE(handles_.png, handles_.info, &colors, &count);
+    for (int i = 0; i < count; ++i) palette[i] = {colors[i].red, colors[i].green, colors[i].blue};
+    if (is_bilevel()) palette = {Rgb{0, 0, 0}, Rgb{255, 255, 255}};
+  }
+
+  void read_pixels(std::span<uint8_t> pixels) {
+    guarded([&](png_structp png, png_infop info) {
+      if (model() == ColorModel::kPalette) {
+        png_set_packing(png);
+      } else if (stored_depth() < 8) {
+        png_set_expand_gray_1_2_4_to_8(png);
+      }
+      if (std::endian::native == std::endian::little) png_set_swap(png);
+      const int passes = png_set_interlace_handling(png);
+      png_read_update_info(png, info);
+      const size_t row_bytes = png_get_rowbytes(png, info);
+      const size_t rows = png_get_image_height(png, info);
+      if (rows * row_bytes != pixels.size()) png_error(png, "the size differs from the header's");
+      for (int pass = 0; pass < passes; ++pass) {
+        for (size_t y = 0; y < rows; ++y) png_read_row(png, &pixels[y * row_bytes], nullptr);
+      }
+    });
+  }
+
+ private:
+  struct Handles {
+    Handles() = default;
+    Handles(const Handles&) = delete;
+    Handles& operator=(const Handles&) = delete;
+    ~Handles() { png_destroy_read_struct(&png, &info, nullptr); }
+
+    png_structp png = nullptr;
+    png_infop info = nullptr;
+  };
+
+  // libpng leaves `calls` by longjmp, so it must hold nothing that has a destructor.
+  template <class Calls>
+  void guarded(Calls calls) {
+    if (setjmp(png_jmpbuf(handles_.png)) != 0) {
+      fail(Status::kBadData, "cannot decode the PNG: ", message_.data());
+    }
+    calls(handles_.png, handles_.info);
+  }
+
+  [[noreturn]] static void on_error(png_structp png, png_const_charp message) {
+    auto& copy = static_cast<Reader*>(png_get_error_ptr(png))->message_;
+    std::string_view(message).copy(copy.data(), copy.size() - 1);
+    png_longjmp(png, 1);
+  }
+
+  static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
+
+  static void on_read(png_structp png, png_bytep to, size_t count) {
+    FileBytes& rest = static_cast<Reader*>(png_get_io_ptr(png))->rest_;
+    if (count > rest.size()) png_error(png, "the file is truncated");
+    std::copy_n(rest.begin(), count, to);
+    rest = rest.subspan(count);
+  }
+
+  int stored_depth() const { return png_get_bit_depth(handles_.png, handles_.info); }
+  int color_type() const { return png_get_color_type(handles_.png, handles_.info); }
+  bool is_bilevel() const { return color_type() == PNG_COLOR_TYPE_GRAY && stored_depth() == 1; }
+
+  ColorModel model() const {
+    switch (color_type()) {
+      case PNG_COLOR_TYPE_GRAY:
+        return is_bilevel() ? ColorModel::kPalette : ColorModel::kGray;
+      case PNG_COLOR_TYPE_GRAY_ALPHA:
+        return ColorModel::kGrayAlpha;
+      case PNG_COLOR_TYPE_RGB:
+        return ColorModel::kRgb;
+      case PNG_COLOR_TYPE_RGB_ALPHA:
+        return ColorModel::kRgba;
+      default:
+        return ColorModel::kPalette;
+    }
+  }
+
+  FileBytes rest_;
+  std::array<char, 256> message_{};
+  Handles handles_;
+};
+
+// Metadata may follow the pixels, where libpng would reach it only by inflating them.
+Orientation find_orientation(FileBytes file) {
+  constexpr size_t kFraming = 12;  // Length, type and checksum.
+  FileBytes exif;
+  FileBytes xmp;
+  for (FileBytes rest = file.subspan(kSignature.size()); rest.size() >= kFraming;) {
+    const size_t length = png_get_uint_32(rest.data());
+    const std::string_view type = as_text(rest.subspan(4, 4));
+    if (length > rest.size() - kFraming || type == "IEND") break;
+    const FileBytes content = rest.subspan(8, length);
+    if (type == "eXIf") exif = content;
+    if (type == "iTXt" && starts_with(content, "XML:com.adobe.xmp\0"sv)) xmp = content;
+    rest = rest.subspan(kFraming + length);
+  }
+  return read_orientation(exif, xmp);
+}
+
+}  // namespace
+
+bool matches(FileBytes file) { return starts_with(file, kSignature); }
+
+ImageHeader peek(FileBytes file) {
+  ImageHeader header = Reader(file).header();
+  header.orientation = find_orientation(file);
+  return header;
+}
+
+void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
+  Reader reader(file);
+  reader.read_palette(palette);
+  reader.read_pixels(pixels);
+}
+
+}  // namespace feedline::png

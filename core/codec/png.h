@@ -1,0 +1,18 @@
+// Reads PNG files through libpng.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "codec/image_header.h"
+
+namespace feedline::png {
+
+bool matches(FileBytes file);
+
+ImageHeader peek(FileBytes file);
+
+// Writes the pixels that peek describes. A 1-bit gray image has a palette of black and white.
+void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
+
+}  // namespace feedline::png
