@@ -1,0 +1,120 @@
+// Huffman decoding by table lookup.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "codec/jpeg/frame.h"
+#include "codec/jpeg/intrinsics.h"
+
+namespace feedline::jpeg {
+
+// The effect of a code and the magnitude bits after it, in 16 bits. Zero is "not in the table".
+// Functions that take a `window` want the 32 bits of the stream that start with the code.
+struct Step {
+  static constexpr uint32_t kEndOfBlock = kCoefficients;  // As an advance.
+  static constexpr uint32_t kNoSuchCode = 127;            // As an advance; it ends the block too.
+
+  static FDL_INLINE Step of(uint32_t bits, uint32_t magnitude_bits, uint32_t advance) {
+    return {bits | magnitude_bits << 5 | advance << 9};
+  }
+
+  FDL_INLINE uint32_t bits() const { return packed & 31; }
+  FDL_INLINE uint32_t magnitude_bits() const { return (packed >> 5) & 15; }
+  FDL_INLINE uint32_t code_bits() const { return bits() - magnitude_bits(); }
+  FDL_INLINE uint32_t advance() const { return packed >> 9; }  // Along the zigzag.
+
+  FDL_INLINE int value(uint32_t window) const {
+    const uint32_t mask = (1U << magnitude_bits()) - 1;
+    const uint32_t magnitude = (window >> (32 - bits())) & mask;
+    return static_cast<int>(magnitude > mask / 2 ? magnitude : magnitude - mask);
+  }
+
+  uint32_t packed;
+};
+
+// The slow way, which builds the tables and serves the few codes that they lack.
+FDL_INLINE Step search_code(const HuffmanCode& code, bool is_dc, uint32_t window) {
+  uint32_t first_code = 0;
+  uint32_t first_symbol = 0;
+#ifdef __CUDA_ARCH__
+#pragma unroll 1  // It is inlined into the hottest loops, which must stay small.
+#endif
+  for (uint32_t length = 1; length <= kMaxCodeBits; ++length) {
+    const uint32_t count = code.counts[length - 1];
+    const uint32_t rank = (window >> (32 - length)) - first_code;
+    if (rank < count) {
+      const uint32_t symbol = code.symbols[first_symbol + rank];
+      const uint32_t size = symbol % 16;
+      const uint32_t zeros = symbol / 16;
+      const bool goes_on = is_dc || size != 0 || zeros == 15;
+      return Step::of(length + size, size, goes_on ? zeros + 1 : Step::kEndOfBlock);
+    }
+    first_symbol += count;
+    first_code = (first_code + count) * 2;
+  }
+  return Step::of(kMaxCodeBits, 0, Step::kNoSuchCode);
+}
+
+// One table has two resolutions. It is indexed by 10 bits in general, and by all 16 where the
+// first 7 are ones, which is where canonical codes put the long ones. So a lookup is one load,
+// with no second level to branch to. DC codes are short: their table keeps every fourth entry.
+inline constexpr uint32_t kCoarseBits = 10;
+inline constexpr uint32_t kFineEntries = 1 << (kMaxCodeBits - 7);
+inline constexpr uint32_t kFirstFineCode = (1 << kMaxCodeBits) - kFineEntries;
+inline constexpr uint32_t kCoarseEntries = kFirstFineCode >> (kMaxCodeBits - kCoarseBits);
+inline constexpr uint32_t kAcEntries = kCoarseEntries + kFineEntries;
+inline constexpr uint32_t kDcDroppedBits = 2;
+inline constexpr uint32_t kDcEntries = kAcEntries >> kDcDroppedBits;
+
+FDL_INLINE uint32_t table_index(uint32_t window) {
+  const auto coarse = static_cast<int>(window >> (32 - kCoarseBits));
+  const auto fine = static_cast<int>((window >> kMaxCodeBits) - (kFirstFineCode - kCoarseEntries));
+  return std::max(coarse, fine);
+}
+
+// A pair's table for finding where blocks start: the AC entries, then the DC entries. The low half
+// of an entry is one Step. The high half is a Step over as many AC codes as the index holds, with
+// the advance before the last of them in place of the magnitude bits.
+inline constexpr uint32_t kSkimTableWords = round_up(kAcEntries + kDcEntries, 4U);
+
+// A pair's table for reading coefficients: one Step for each AC entry.
+struct alignas(kVectorBytes) AcTable {
+  uint16_t steps[kAcEntries];
+};
+
+// Reads a stream of words whose first bit is the most significant. It loads one word ahead, so
+// that no load lies on the path from one code to the next.
+class BitReader {
+ public:
+  // How many words it may touch after that of the last position that was peeked at.
+  static constexpr uint32_t kWordsAhead = 3;
+
+  // `word` is the one that holds bit `position`.
+  FDL_INLINE BitReader(const uint32_t* word, uint32_t position)
+      : word_(word), position_(position), high_(word[0]), low_(word[1]), ahead_(word[2]) {}
+
+  FDL_INLINE uint32_t position() const { return position_; }
+  FDL_INLINE uint32_t window() const { return bits_at(high_, low_, position_); }
+
+  // At most 31 bits.
+  FDL_INLINE void skip(uint32_t bits) {
+    const uint32_t next = position_ + bits;
+    if (((next ^ position_) & 32) != 0) {
+      high_ = low_;
+      low_ = ahead_;
+      ahead_ = word_[3];
+      ++word_;
+    }
+    position_ = next;
+  }
+
+ private:
+  const uint32_t* word_;
+  uint32_t position_;
+  uint32_t high_;
+  uint32_t low_;
+  uint32_t ahead_;
+};
+
+}  // namespace feedline::jpeg

@@ -1,0 +1,20 @@
+// What a caller asks of the CUDA decoder for one image.
+#pragma once
+
+#include <cstdint>
+
+#include "codec/image_header.h"
+#include "codec/jpeg/frame.h"
+
+namespace feedline::jpeg {
+
+// `file` and `output` are device memory, at any alignment. The output is packed HWC.
+struct Request {
+  const Frame* frame;
+  const uint8_t* file;
+  uint8_t* output;
+  OutputType output_type;
+  Orientation orientation;
+};
+
+}  // namespace feedline::jpeg

@@ -1,0 +1,155 @@
+// Stage 8: upsamples chroma, converts the colours and writes the upright image.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "codec/jpeg/image_job.h"
+#include "codec/jpeg/thread_block.h"
+#include "codec/jpeg/upsample.h"
+#include "codec/luma.h"
+#include "codec/placement.h"
+
+namespace feedline::jpeg {
+
+// The output is packed, so its rows start at any address, and it may be rotated; written straight
+// from the threads it would go out byte by byte. A block therefore assembles one rectangle, already
+// upright, in shared memory. Each row there has the alignment that it will have in the output, and
+// leaves in whole vectors. That leaves the stage bound by instruction issue.
+struct ConvertColors : ThreadBlock<256> {
+  static constexpr int kTileWidth = 128;
+  static constexpr int kTileHeight = 64;
+
+  struct Shared {
+    // Up to a vector of padding for each row, of which a rotated tile has the most.
+    alignas(kVectorBytes) uint8_t tile[kTileWidth * (kTileHeight * 3 + kVectorBytes)];
+  };
+
+  static uint32_t parts(const ImageJob& job) {
+    return div_up(job.frame.width, kTileWidth) * div_up(job.frame.height, kTileHeight);
+  }
+
+  static FDL_INLINE void run(const ImageJob& job, Progress& progress, uint32_t part,
+                             Shared& shared) {
+    if (!progress.accepted(job.frame)) return;
+    const Tile tile = tile_of(job, part);
+    phase([&](uint32_t thread) { assemble(job, tile, thread, shared); });
+    phase([&](uint32_t thread) {
+      for (uint32_t row = thread / kWarpSize; row < tile.rows; row += kThreads / kWarpSize) {
+        const uint32_t start = tile.lead + row * tile.shared_pitch;
+        const uint32_t lead = start % kVectorBytes;
+        ThreadBlock<kWarpSize>::copy_exactly(tile.output + size_t{row} * tile.output_pitch - lead,
+                                             shared.tile + (start - lead), lead,
+                                             lead + tile.row_bytes, thread % kWarpSize);
+      }
+    });
+  }
+
+ private:
+  struct Tile {
+    int left;  // These four are in stored pixels.
+    int top;
+    int width;
+    int height;
+    uint32_t rows;  // From here on, upright.
+    uint32_t row_bytes;
+    uint8_t* output;
+    uint32_t output_pitch;
+    uint32_t lead;  // Where the first row starts in shared memory.
+    uint32_t shared_pitch;
+    Placement<int> placement;  // From `lead` on.
+  };
+
+  static FDL_INLINE Tile tile_of(const ImageJob& job, uint32_t part) {
+    const Orientation orientation = job.orientation;
+    const auto width = static_cast<int>(job.frame.width);
+    const auto height = static_cast<int>(job.frame.height);
+    const int channels = job.output_type == OutputType::kGray ? 1 : 3;
+    const uint32_t tile_columns = div_up(job.frame.width, kTileWidth);
+    Tile tile{};
+    tile.left = part % tile_columns * kTileWidth;
+    tile.top = part / tile_columns * kTileHeight;
+    tile.width = std::min(width - tile.left, int{kTileWidth});
+    tile.height = std::min(height - tile.top, int{kTileHeight});
+
+    const int x = orientation.mirror_x ? width - tile.left - tile.width : tile.left;
+    const int y = orientation.mirror_y ? height - tile.top - tile.height : tile.top;
+    const bool transpose = orientation.transpose;
+    tile.rows = transpose ? tile.width : tile.height;
+    tile.row_bytes = (transpose ? tile.height : tile.width) * channels;
+    tile.output_pitch = (transpose ? height : width) * channels;
+    tile.output = &job.output[size_t{tile.output_pitch} * (transpose ? x : y) +
+                              (transpose ? y : x) * channels];
+    tile.lead = reinterpret_cast<uintptr_t>(tile.output) % kVectorBytes;
+    tile.shared_pitch = tile.row_bytes + (tile.output_pitch - tile.row_bytes) % kVectorBytes;
+    tile.placement =
+        place_upright<int>(orientation, tile.width, tile.height, channels, tile.shared_pitch);
+    return tile;
+  }
+
+  static FDL_INLINE void assemble(const ImageJob& job, const Tile& tile, uint32_t thread,
+                                  Shared& shared) {
+    constexpr uint32_t kRowGroups = kTileWidth / kGroupPixels;
+    const bool has_chroma = job.frame.component_count > 1;
+    const bool transpose = job.orientation.transpose;
+    const OutputType type = job.output_type;
+    const Upsampler full(job.frame, 0);
+    const Upsampler chroma(job.frame, has_chroma ? 1 : 0);
+    for (uint32_t item = thread; item < kRowGroups * kTileHeight; item += kThreads) {
+      // A warp runs along an upright row either way, so that its writes fall on different banks.
+      const int x = (transpose ? item / kTileHeight : item % kRowGroups) * kGroupPixels;
+      const int y = transpose ? item % kTileHeight : item / kRowGroups;
+      if (x >= tile.width || y >= tile.height) continue;
+      Group group;
+      full.copy_group(job.planes[0].get(), tile.left + x, tile.top + y, group.y);
+      if (has_chroma) {
+        chroma.read_group(job.planes[1].get(), tile.left + x, tile.top + y, group.cb);
+        chroma.read_group(job.planes[2].get(), tile.left + x, tile.top + y, group.cr);
+      } else {
+        FDL_UNROLL
+        for (int i = 0; i < kGroupPixels; ++i) group.cb[i] = group.cr[i] = 128;
+      }
+      const Placement<int>& place = tile.placement;
+      uint8_t* to = shared.tile + tile.lead + (place.origin + x * place.x_step + y * place.y_step);
+      if (type == OutputType::kRgb) {
+        write_group<OutputType::kRgb>(group, tile.width - x, to, place.x_step);
+      } else if (type == OutputType::kBgr) {
+        write_group<OutputType::kBgr>(group, tile.width - x, to, place.x_step);
+      } else {
+        write_group<OutputType::kGray>(group, tile.width - x, to, place.x_step);
+      }
+    }
+  }
+
+  struct Group {
+    int y[kGroupPixels];
+    int cb[kGroupPixels];
+    int cr[kGroupPixels];
+  };
+
+  // JFIF's conversion with libjpeg's 16 fractional bits. Writes at most `count` pixels.
+  template <OutputType kType>
+  static FDL_INLINE void write_group(const Group& group, int count, uint8_t* to, int step) {
+    constexpr int kHalf = 1 << 15;
+    FDL_UNROLL
+    for (int i = 0; i < kGroupPixels; ++i) {
+      const int y = group.y[i];
+      const int cb = group.cb[i] - 128;
+      const int cr = group.cr[i] - 128;
+      const uint8_t red = clamp_to_byte(y + ((91881 * cr + kHalf) >> 16));
+      const uint8_t green = clamp_to_byte(y + ((-22554 * cb - 46802 * cr + kHalf) >> 16));
+      const uint8_t blue = clamp_to_byte(y + ((116130 * cb + kHalf) >> 16));
+      if (i >= count) continue;
+      uint8_t* pixel = to + i * step;
+      if constexpr (kType == OutputType::kGray) {
+        pixel[0] = luma(red, green, blue);
+      } else {
+        pixel[0] = kType == OutputType::kRgb ? red : blue;
+        pixel[1] = green;
+        pixel[2] = kType == OutputType::kRgb ? blue : red;
+      }
+    }
+  }
+};
+
+}  // namespace feedline::jpeg

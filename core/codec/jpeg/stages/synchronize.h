@@ -1,0 +1,80 @@
+// Stage 3: finds the decoder's state at the start of each subsequence, by guessing and retrying.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+
+#include "codec/jpeg/walk.h"
+
+namespace feedline::jpeg {
+
+// A Huffman decoder that starts in the wrong state soon falls into step with the right one. So
+// every thread walks its subsequence from a guess, and walks it again whenever the one before ends
+// in another state than it assumed. A photo settles in about seven rounds.
+//
+// This is the costliest stage, bound by the chain of dependent lookups in shared memory. The
+// subsequences to redo are therefore gathered into dense warps. Each block also starts a little
+// before its own subsequences, so that the first of those nearly always gets the true state.
+struct Synchronize : ThreadBlock<256> {
+  static constexpr uint32_t kOverlap = 16;
+
+  using Scan = StagedScan<kThreads, kMaxSharedBytes - 8 * kThreads>;
+
+  struct Shared {
+    Scan scan;
+    WalkResult exits[kThreads];
+    WalkState entries[kThreads];
+    uint8_t to_walk[kThreads];
+    uint32_t to_walk_counts[2];  // For even and odd rounds.
+  };
+
+  static uint32_t parts(const ImageJob& job) {
+    return div_up(max_subsequences(job.frame), Scan::capacity(job.frame) - kOverlap);
+  }
+
+  static FDL_INLINE void run(const ImageJob& job, Progress& progress, uint32_t part,
+                             Shared& shared) {
+    const uint32_t stride = Scan::capacity(job.frame) - kOverlap;
+    const uint32_t first_own = part * stride;
+    if (first_own >= progress.subsequence_count) return;
+    const uint32_t first = part == 0 ? 0 : first_own - kOverlap;
+    const uint32_t count = std::min(first_own + stride, progress.subsequence_count) - first;
+    const uint32_t bit_count = progress.bit_count;
+    phase([&](uint32_t thread) {
+      shared.scan.fill(job, bit_count, first, count, thread);
+      shared.entries[thread] = {};
+      shared.to_walk[thread] = thread;
+    });
+
+    // Late rounds occupy one warp. Blocks pick different ones, to use all of an SM's schedulers.
+    const uint32_t rotation = (part + bit_count / 8) * kWarpSize;
+    const Walker walker = shared.scan.walker(job, bit_count, first);
+    // Each round settles at least one more subsequence, so there are at most `count`.
+    for (uint32_t round = 0, pending = count; pending != 0; ++round) {
+      uint32_t& next_pending = shared.to_walk_counts[round % 2];
+      phase([&](uint32_t thread) {
+        if (thread == 0) next_pending = 0;
+        const uint32_t item = (thread + rotation) % kThreads;
+        if (item >= pending) return;
+        const uint32_t i = shared.to_walk[item];
+        shared.exits[i] = walker.walk(first + i, shared.entries[i]);
+      });
+      phase([&](uint32_t i) {
+        if (i == 0 || i >= count) return;
+        const WalkState entry = shared.exits[i - 1].state();
+        if (entry.packed == shared.entries[i].packed) return;
+        shared.entries[i] = entry;
+        shared.to_walk[atomic_add(next_pending, 1)] = i;
+      });
+      pending = next_pending;
+    }
+
+    phase([&](uint32_t i) {
+      if (i >= count || first + i < first_own) return;
+      job.entries[first + i] = shared.entries[i].packed;
+      job.exits[first + i] = shared.exits[i].packed;
+    });
+  }
+};
+
+}  // namespace feedline::jpeg

@@ -1,0 +1,61 @@
+// Runs the stages of the CUDA JPEG decoder on the host, one thread block after another.
+#pragma once
+
+#include <cstring>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "codec/image.h"
+#include "codec/jpeg/host.h"
+#include "codec/jpeg/plan.h"
+
+namespace feedline::jpeg {
+
+struct Emulated {
+  bool attempted = false;  // False if the headers send the file to the host.
+  bool accepted = false;
+  uint32_t faults = 0;
+  uint32_t pair_count = 0;
+  bool wrote_outside = false;
+  std::vector<uint8_t> pixels;
+};
+
+// Every array is an allocation of its own, of the exact size, so that AddressSanitizer sees any
+// stray access. All memory starts as garbage. `skew` misaligns the file and the output.
+inline Emulated emulate(FileBytes file, const DecodeOptions& options = {}, size_t skew = 0) {
+  constexpr uint8_t kGarbage = 0xa5;
+  std::optional<Frame> frame;
+  const ImageHeader header = peek_frame(file, frame);
+  if (!frame) return {};
+
+  std::vector<uint8_t> input(skew + file.size(), 0xff);
+  std::memcpy(&input[skew], file.data(), file.size());
+  const auto size = static_cast<size_t>(decoded_shape(header, options).samples());
+  std::vector<uint8_t> output(skew + size + kVectorBytes, kGarbage);
+  ImageJob job = describe(
+      {&*frame, &input[skew], &output[skew], options.type, options.orientation_of(header)});
+  std::vector<std::vector<uint8_t>> arrays;
+  assign_scratch(job, [&](size_t bytes) { return arrays.emplace_back(bytes, kGarbage).data(); });
+
+  Progress progress{kGarbage, kGarbage, kGarbage, kGarbage, kGarbage};
+  for_each_stage([&]<class Stage>(Stage) {
+    const auto shared = std::make_unique<typename Stage::Shared>();
+    // Backwards, because a GPU promises no order.
+    for (uint32_t part = Stage::parts(job); part-- > 0;) {
+      std::memset(static_cast<void*>(shared.get()), kGarbage, sizeof(*shared));
+      Stage::run(job, progress, part, *shared);
+    }
+  });
+
+  Emulated result{.attempted = true,
+                  .accepted = progress.accepted(*frame),
+                  .faults = progress.faults,
+                  .pair_count = frame->pair_count};
+  result.pixels.assign(&output[skew], &output[skew + size]);
+  std::memset(&output[skew], kGarbage, size);
+  result.wrote_outside = output != std::vector<uint8_t>(output.size(), kGarbage);
+  return result;
+}
+
+}  // namespace feedline::jpeg
