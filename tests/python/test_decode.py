@@ -1,0 +1,278 @@
+"""decoders.image against Pillow, on both devices."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+from PIL import Image, ImageOps, PngImagePlugin
+
+import capi
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL")
+
+OUTPUT_TYPES = ["RGB", "BGR", "GRAY", "ANY_DATA"]
+
+
+def noise(*shape, dtype=np.uint8):
+    return np.random.default_rng(sum(shape)).integers(0, np.iinfo(dtype).max + 1, shape, dtype)
+
+
+def picture(mode="RGB", width=45, height=31):
+    return Image.fromarray(noise(height, width, 4)).convert("RGBA").convert(mode)
+
+
+def saved(image, kind, **options):
+    file = io.BytesIO()
+    image.save(file, kind, **options)
+    return file.getvalue()
+
+
+def exif_with(orientation):
+    exif = Image.Exif()
+    exif[0x0112] = orientation
+    return exif
+
+
+def chunk(kind, content):
+    checksum = zlib.crc32(kind + content)
+    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", checksum)
+
+
+def png_of(width, height, depth, color_type, rows, before=b""):
+    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, color_type, 0, 0, 0))
+    pixels = chunk(b"IDAT", zlib.compress(b"".join(b"\0" + row for row in rows)))
+    return b"\x89PNG\r\n\x1a\n" + header + before + pixels + chunk(b"IEND", b"")
+
+
+def png_16(values):
+    """Pillow writes 16 bits for gray alone."""
+    height, width, channels = values.shape
+    rows = [row.astype(">u2").tobytes() for row in values]
+    return png_of(width, height, 16, {1: 0, 2: 4, 3: 2, 4: 6}[channels], rows)
+
+
+def as_batch(files):
+    return capi.Samples([np.frombuffer(file, np.uint8) for file in files], dtype="uint8", ndim=1)
+
+
+def decode(files, device, **args):
+    images = capi.apply("decoders.image", as_batch(files), device=device, **args)
+    assert (images.layout, images.device) == ("HWC", device)
+    return images
+
+
+def decode_or_none(files, device, **args):
+    """An image for each file, or None where it is refused."""
+    graph = capi.Graph(batch_size=len(files), num_threads=2, on_error="skip")
+    encoded = graph.add("external_source", name="files")
+    images = graph.add("decoders.image", encoded, device=device, **args)
+    pipeline = graph.build(images, graph.add("external_source", name="numbers"))
+    pipeline.feed("files", as_batch(files))
+    pipeline.feed("numbers", np.arange(len(files)).reshape(-1, 1))
+    found = {int(number[0]): image for image, number in zip(*pipeline.run(), strict=True)}
+    return [found.get(i) for i in range(len(files))]
+
+
+def pillow(file, output_type="RGB", adjust_orientation=True):
+    image = Image.open(io.BytesIO(file))
+    if adjust_orientation:
+        image = ImageOps.exif_transpose(image)
+    if image.mode == "I;16":  # Pillow would clip it.
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    if output_type != "ANY_DATA":
+        image = image.convert("L" if output_type == "GRAY" else "RGB")
+    pixels = np.atleast_3d(np.asarray(image).astype(np.uint8))
+    return pixels[..., ::-1] if output_type == "BGR" else pixels
+
+
+def pillow_or_none(file, **args):
+    try:
+        return pillow(file, **args)
+    except (OSError, SyntaxError):
+        return None
+
+
+def expect_pillows(files, device, **args):
+    for i, (file, image) in enumerate(zip(files, decode(files, device, **args), strict=True)):
+        np.testing.assert_array_equal(image, pillow(file, **args), f"file {i}", strict=True)
+
+
+def expect_pillows_verdicts(named_files, device, **args):
+    found = decode_or_none(list(named_files.values()), device, **args)
+    expected = [pillow_or_none(file, **args) for file in named_files.values()]
+    pairs = zip(named_files, found, expected, strict=True)
+    assert [name for name, a, b in pairs if not np.array_equal(a, b)] == []
+    return sum(image is not None for image in found)
+
+
+@pytest.mark.parametrize("output_type", OUTPUT_TYPES)
+def test_every_kind_of_file_in_one_batch(device, output_type):
+    files = [saved(picture(), "JPEG", subsampling=s) for s in ("4:4:4", "4:2:2", "4:2:0")]
+    files += [saved(picture(mode), "JPEG") for mode in ("L", "CMYK")]
+    files += [saved(picture(mode), "JPEG", progressive=True) for mode in ("RGB", "L", "CMYK")]
+    files += [saved(picture(), "JPEG", keep_rgb=True)]
+    files += [saved(picture(), "JPEG", restart_marker_blocks=2, optimize=True)]
+    files += [saved(picture(mode), "PNG") for mode in ("1", "L", "LA", "P", "RGB", "RGBA")]
+    files += [saved(picture().quantize(4), "PNG", bits=2, transparency=1)]
+    files += [saved(picture(), "PNG", transparency=(1, 2, 3))]
+    files += [png_of(4, 1, depth, 0, [b"\x1b\xf0"[: depth // 2]]) for depth in (2, 4)]
+    files += [png_of(3, 1, 8, 3, [b"\0\1\7"], before=chunk(b"PLTE", b"abcdef"))]
+    for size in [(1, 1), (1, 5000), (5000, 1)]:
+        files += [saved(picture("RGB", *size), kind) for kind in ("JPEG", "PNG")]
+    expect_pillows(files, device, output_type=output_type)
+
+
+@pytest.mark.parametrize("output_type", OUTPUT_TYPES)
+def test_each_orientation_comes_out_upright(device, output_type):
+    kinds = [("RGB", "JPEG"), ("L", "JPEG"), ("CMYK", "JPEG"), ("P", "PNG"), ("RGBA", "PNG")]
+    files = [
+        saved(picture(mode, 301, 70), kind, exif=exif_with(orientation))
+        for mode, kind in kinds
+        for orientation in range(10)
+    ]
+    assert pillow(files[6]).shape == (301, 70, 3)
+    expect_pillows(files, device, output_type=output_type)
+    expect_pillows(files, device, output_type=output_type, adjust_orientation=False)
+
+
+def test_orientation_in_xmp_after_the_pixels_or_damaged(device):
+    attribute, element = b'<x tiff:Orientation="6"/>', b"<tiff:Orientation>8</tiff:Orientation>"
+    text = PngImagePlugin.PngInfo()
+    text.add_itxt("XML:com.adobe.xmp", element.decode())
+    plain = saved(picture(), "PNG")
+    turned = [
+        saved(picture(), "JPEG", xmp=attribute),
+        saved(picture(), "JPEG", xmp=element),
+        saved(picture(), "PNG", pnginfo=text),
+        plain[:-12] + chunk(b"eXIf", exif_with(6).tobytes()[6:]) + plain[-12:],
+    ]
+    assert {pillow(file).shape for file in turned} == {(45, 31, 3)}
+    unturned = [
+        saved(picture(), "JPEG", xmp=attribute, exif=exif_with(1)),
+        saved(picture(), "JPEG", exif=exif_with(6).tobytes()[:20]),
+        saved(picture(), "JPEG", exif=b"Exif\0\0not a TIFF structure"),
+    ]
+    expect_pillows(turned + unturned, device)
+
+
+def test_16_bit_values_are_scaled_or_kept(device):
+    values = np.array([[[0], [255], [256], [65535]]], np.uint16)
+    assert decode([png_16(values)], device)[0].tolist() == [[[v] * 3 for v in (0, 0, 1, 255)]]
+    arrays = [values, *(noise(5, 7, channels, dtype=np.uint16) for channels in (1, 2, 3, 4))]
+    files = [png_16(array) for array in arrays]
+    for output_type in ("RGB", "BGR", "GRAY"):
+        expect_pillows(files, device, output_type=output_type)
+    wide = decode(files, device, output_type="ANY_DATA")
+    narrow = decode(files, device, output_type="ANY_DATA", dtype="uint8")
+    for array, kept, scaled in zip(arrays, wide, narrow, strict=True):
+        np.testing.assert_array_equal(kept, array, strict=True)
+        np.testing.assert_array_equal(scaled, (array >> 8).astype(np.uint8), strict=True)
+    turned = saved(Image.fromarray(arrays[1][..., 0]), "PNG", exif=exif_with(6))
+    found = decode([turned], device, output_type="ANY_DATA")[0]
+    np.testing.assert_array_equal(found, np.rot90(arrays[1], -1), strict=True)
+
+
+def test_8_bit_values_are_widened_unchanged(device):
+    files = [saved(picture(), "JPEG", exif=exif_with(6)), saved(picture("P"), "PNG")]
+    deep = png_16(noise(2, 2, 1, dtype=np.uint16))
+    for images in (
+        decode([*files, deep], device, output_type="ANY_DATA"),
+        decode(files, device, output_type="ANY_DATA", dtype="uint16"),
+    ):
+        assert images.dtype == "uint16"
+        for file, image in zip(files, images[:2], strict=True):
+            np.testing.assert_array_equal(image, pillow(file, "ANY_DATA"))
+
+
+def with_frame(precision=8, height=31, width=45):
+    file = saved(picture(), "JPEG")
+    at = file.index(b"\xff\xc0") + 4
+    return file[:at] + struct.pack(">BHH", precision, height, width) + file[at + 5 :]
+
+
+def first_half(file):
+    return file[: len(file) // 2]
+
+
+REFUSALS = {
+    "the file is empty": b"",
+    "unknown image format, starting with the bytes 3c 68": b"<html>Not found</html>",
+    "JPEG: the file is truncated": first_half(saved(picture("RGB", 200, 200), "JPEG")),
+    "truncated after 100 bytes": saved(picture(), "JPEG")[:100],
+    "the file is truncated": first_half(saved(picture(), "JPEG", progressive=True)),
+    "PNG: the file is truncated": first_half(saved(picture(), "PNG")),
+    "12-bit samples": with_frame(precision=12),
+    "65000 x 60000 pixels; the limit is 178956970": with_frame(height=60000, width=65000),
+    "2000000000 x 2000000000 pixels": png_of(2_000_000_000, 2_000_000_000, 8, 0, []),
+    "WebP format is not supported": b"RIFF\x24\0\0\0WEBPVP8 ",
+    "TIFF format is not supported": saved(picture(), "TIFF"),
+    "BMP format is not supported": saved(picture(), "BMP"),
+    "GIF format is not supported": saved(picture(), "GIF"),
+    "PNM format is not supported": saved(picture(), "PPM"),
+}
+
+
+@pytest.mark.parametrize("cause", REFUSALS)
+def test_a_bad_file_is_named_with_its_cause(device, cause, tmp_path, capfd):
+    good = saved(picture(), "JPEG")
+    for name, file in {"a.jpg": good, "bad.jpg": REFUSALS[cause], "c.jpg": good}.items():
+        (tmp_path / name).write_bytes(file)
+    graph = capi.Graph(batch_size=2, num_threads=2)
+    encoded, _ = graph.add("readers.file", file_root=tmp_path)
+    pipeline = graph.build(graph.add("decoders.image", encoded, device=device))
+    with pytest.raises(capi.Error, match=rf"bad\.jpg.*{cause}") as error:
+        pipeline.run()
+    assert error.value.status == capi.BAD_DATA
+    np.testing.assert_array_equal(pipeline.run()[0][0], pillow(good))
+    assert capfd.readouterr() == ("", "")
+
+
+def test_damaged_files_get_pillows_verdict(device):
+    files = {}
+    random = np.random.default_rng(0)
+    for kind, options in enumerate([{}, {"progressive": True}, {"restart_marker_blocks": 2}]):
+        whole = saved(picture(), "JPEG", **options)
+        scan = whole.index(b"\xff\xda") + 14
+        for size in [*range(3, len(whole), 37), *range(len(whole) - 9, len(whole))]:
+            files[f"{kind} cut to {size}"] = whole[:size]
+            files[f"{kind} ended at {size}"] = whole[:size] + b"\xff\xd9"
+        for at in random.integers(scan, len(whole), 60):
+            files[f"{kind} changed at {at}"] = whole[:at] + random.bytes(1) + whole[at + 1 :]
+    png = saved(picture(), "PNG")
+    files["PNG without its end"] = png[:-12]
+    files["PNG with a bad last checksum"] = png[:-13] + bytes([png[-13] ^ 1]) + png[-12:]
+    files["PNG with a bad first checksum"] = png[:32] + bytes([png[32] ^ 1]) + png[33:]
+    files |= {f"PNG cut to {size}": png[:size] for size in range(8, len(png) - 30, 97)}
+    assert 100 < expect_pillows_verdicts(files, device) < len(files) - 100
+
+
+def test_bad_arguments_and_inputs(device):
+    files = [saved(picture(), "PNG")]
+    with pytest.raises(capi.Error, match="needs output_type any_data"):
+        decode(files, device, dtype="uint16")
+    with pytest.raises(capi.Error, match=r"dtype.*float32"):
+        decode(files, device, output_type="ANY_DATA", dtype="float32")
+    with pytest.raises(capi.Error, match="output_type"):
+        decode(files, device, output_type="HSV")
+    with pytest.raises(capi.Error, match="input is float32, expected the bytes"):
+        capi.apply("decoders.image", [np.zeros(9, np.float32)], device=device)
+
+
+def test_an_empty_batch(device):
+    images = decode([], device)
+    assert (len(images), images.dtype, images.ndim) == (0, "uint8", 3)
+
+
+@pytest.mark.parametrize("output_type", ["RGB", "GRAY"])
+def test_conformance_files_get_pillows_verdict(device, data_folder, output_type):
+    paths = [p for p in (data_folder / "formats").rglob("*") if p.suffix in (".jpg", ".png")]
+    files = {str(path): path.read_bytes() for path in paths}
+    assert 0 < expect_pillows_verdicts(files, device, output_type=output_type) < len(files)
+
+
+def test_photos(device, data_folder):
+    files = [path.read_bytes() for path in (data_folder / "photos").glob("*/*")]
+    assert files
+    expect_pillows(files, device)
