@@ -66,5 +66,6 @@ install(TARGETS feedline)
 
 if(FEEDLINE_TESTS)
   enable_testing()
+  add_subdirectory(samples)
   add_subdirectory(tests)
 endif()

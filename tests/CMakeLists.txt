@@ -1,7 +1,8 @@
 find_package(cmocka REQUIRED)
 find_package(Python 3.11 COMPONENTS Interpreter)
 
-add_library(test_support STATIC c/support.c)
+add_library(test_support STATIC c/support.c c/gpu_support.cu c/photos.c c/races.c)
+target_include_directories(test_support PUBLIC c)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC
   feedline cmocka::cmocka CUDA::cudart_static dlpack::dlpack JPEG::JPEG PNG::PNG m)
@@ -20,6 +21,14 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+
+add_executable(feedline_bench bench/main.c bench/feeding.c bench/images.c)
+target_link_libraries(feedline_bench PRIVATE test_support)
+
+add_test(NAME frame_server COMMAND frame_server)
+if(NOT DEFINED ENV{FEEDLINE_REQUIRE_GPU})
+  set_tests_properties(frame_server PROPERTIES SKIP_RETURN_CODE 77)
+endif()
 
 if(Python_FOUND)
   add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -rs

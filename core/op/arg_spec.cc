@@ -114,7 +114,12 @@ Value checked_numbers(const ArgSpec& spec, const Value& value) {
   }
   check_numbers(spec, numbers);
   if (spec.type == ArgType::kFloat) return numbers;
-  return integers != nullptr ? *integers : Value::Ints(numbers.begin(), numbers.end());
+  if (integers != nullptr) return *integers;
+  for (const double number : numbers) {
+    require(std::abs(number) < 0x1p63, "argument '", spec.name, "' is ", number,
+            ", which does not fit in 64 bits");
+  }
+  return Value::Ints(numbers.begin(), numbers.end());
 }
 
 }  // namespace

@@ -24,6 +24,11 @@ void need_gpu(void) {
   skip();
 }
 
+const char* device_of(void** state) {
+  if (strcmp(*state, "gpu") == 0) need_gpu();
+  return *state;
+}
+
 static char* next_path(void) {
   static char paths[16][TEXT_SIZE];
   static unsigned next;

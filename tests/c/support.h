@@ -22,6 +22,12 @@ void expect_status(fdl_status found, fdl_status expected, const char* text, cons
 /* Skips the test without a GPU, or fails it if FEEDLINE_REQUIRE_GPU is set. */
 void need_gpu(void);
 
+/* Two entries for a list of tests. In the test, `device_of` gives "cpu", or "gpu" by need_gpu. */
+#define ON_DEVICE(test, device) \
+  {.name = #test "_on_" device, .test_func = (test), .initial_state = (device)}
+#define ON_BOTH_DEVICES(test) ON_DEVICE(test, "cpu"), ON_DEVICE(test, "gpu")
+const char* device_of(void** state);
+
 /* A path in the folder FEEDLINE_TEST_DATA. Skips the test if that is not set. */
 const char* test_data(const char* name);
 

@@ -1,0 +1,22 @@
+/* The workloads of docs/benchmarks.md. Each prints one line. */
+#pragma once
+
+#include "support.h"
+
+typedef struct {
+  const char* folder;
+  const char* options; /* Pipeline options, such as "num_threads=4". */
+} Settings;
+
+void read_files(Settings settings);
+void image_train(Settings settings);
+void image_eval(Settings settings);
+void image_train_cpu(Settings settings);
+void round_trip(Settings settings);
+void slow_consumer(Settings settings);
+
+double now(void);
+double median(double* values, int count);
+
+/* Prints the pipeline's statistics if FEEDLINE_BENCH_STATS is set, and releases it. */
+void finish(fdl_pipeline* pipeline);

@@ -1,0 +1,69 @@
+#include "photos.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include <jpeglib.h>
+
+static void write_photo(const char* path, int seed) {
+  FILE* file = fopen(path, "wb");
+  assert_non_null(file);
+  struct jpeg_compress_struct jpeg;
+  struct jpeg_error_mgr errors;
+  jpeg.err = jpeg_std_error(&errors);
+  jpeg_create_compress(&jpeg);
+  jpeg_stdio_dest(&jpeg, file);
+  jpeg.image_width = 90 + seed * 7 % 64;
+  jpeg.image_height = 70 + seed * 13 % 64;
+  jpeg.input_components = 3;
+  jpeg.in_color_space = JCS_RGB;
+  jpeg_set_defaults(&jpeg);
+  jpeg_start_compress(&jpeg, TRUE);
+  JSAMPLE row[160 * 3];
+  for (unsigned y = 0; y < jpeg.image_height; ++y) {
+    for (unsigned x = 0; x < sizeof row; ++x) row[x] = x * y / (seed + 3) + x % 3 * 80;
+    jpeg_write_scanlines(&jpeg, (JSAMPROW[]){row}, 1);
+  }
+  jpeg_finish_compress(&jpeg);
+  jpeg_destroy_compress(&jpeg);
+  fclose(file);
+}
+
+const char* photo_path(const char* folder, int index) {
+  return scratch("%s/%03d/%d.jpg", strrchr(folder, '/') + 1, index, index);
+}
+
+const char* make_photos(int count) {
+  static char folders[32][512];
+  static int made;
+  assert_true(made < COUNT(folders));
+  char* folder = folders[made];
+  snprintf(folder, sizeof folders[0], "%s", scratch("photos%d", made++));
+  for (int i = 0; i < count; ++i) write_photo(photo_path(folder, i), i);
+  return folder;
+}
+
+fdl_graph* photo_graph(const char* folder, const char* device) {
+  fdl_graph* graph = new_graph();
+  fdl_value outputs[2];
+  OK(try_add(graph, "readers.file", 0, outputs, "name=Reader file_root=%s random_shuffle=1",
+             folder));
+  fdl_value image = add(graph, "decoders.image", outputs[0], "device=%s", device);
+  image = add(graph, "random_resized_crop", image, "size=32,32");
+  const fdl_value inputs[] = {image, add(graph, "random.coin_flip", 0, "")};
+  fdl_args* args = args_of("mean=120,110,100 std=58.5");
+  OK(fdl_graph_add(graph, "crop_mirror_normalize", args, inputs, (const char*[]){NULL, "mirror"}, 2,
+                   outputs, 1, NULL));
+  fdl_args_release(args);
+  OK(fdl_graph_set_outputs(graph, outputs, (const char*[]){"image", "label"}, 2));
+  return graph;
+}
+
+fdl_pipeline* photo_pipeline(const char* folder, const char* device, const char* options) {
+  fdl_graph* graph = photo_graph(folder, device);
+  fdl_pipeline* pipeline = NULL;
+  OK(try_create(graph, &pipeline, "%s", options));
+  fdl_graph_release(graph);
+  return pipeline;
+}

@@ -1,0 +1,80 @@
+/* Exit and fork. Each scenario runs in a process of its own, which must end with 0. */
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "photos.h"
+
+static void expect_clean_exit(pid_t child) {
+  int status = -1;
+  assert_int_equal(waitpid(child, &status, 0), child);
+  assert_int_equal(status, 0);
+}
+
+/* Returns from main with lanes at work and an output held. */
+static int exit_while_prefetching(const char* folder, const char* device) {
+  run(photo_pipeline(folder, "cpu", "batch_size=16"));
+  fdl_pipeline* pipeline = photo_pipeline(folder, device, "batch_size=16");
+  for (int i = 0; i < 3; ++i) fdl_outputs_release(run(pipeline));
+  run(pipeline);
+  return 0;
+}
+
+static int use_after_fork(const char* folder, const char* device) {
+  fdl_pipeline* inherited = photo_pipeline(folder, "cpu", "batch_size=4");
+  fdl_batch* batch = run_one(inherited);
+  free(fetch(batch));
+  assert_null(dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD));
+
+  const pid_t child = fork();
+  if (child == 0) {
+    fdl_outputs* outputs = NULL;
+    GIVES(FDL_ERROR_INVALID_HANDLE, "inherited through fork",
+          fdl_pipeline_run(inherited, -1, &outputs));
+    fdl_pipeline_release(inherited);
+    fdl_batch_release(batch);
+    free(fetch(run_one(photo_pipeline(folder, device, "batch_size=4"))));
+    return 0;
+  }
+  expect_clean_exit(child);
+  fdl_outputs_release(run(inherited));
+  return 0;
+}
+
+static const char* program;
+
+static void run_scenario(const char* name, const char* folder, const char* device) {
+  const pid_t child = fork();
+  if (child == 0) {
+    execl(program, program, name, folder, device, NULL);
+    _exit(127);
+  }
+  expect_clean_exit(child);
+}
+
+static void exit_stops_live_pipelines(void** state) {
+  const char* device = device_of(state);
+  const char* folder = make_photos(32);
+  for (int i = 0; i < 8; ++i) run_scenario("exit", folder, device);
+}
+
+static void cpu_pipelines_leave_cuda_to_a_forked_child(void** state) {
+  const char* device = device_of(state);
+  run_scenario("fork", make_photos(8), device);
+}
+
+int main(int argc, char** argv) {
+  program = argv[0];
+  if (argc == 4) {
+    alarm(60);
+    return (strcmp(argv[1], "exit") == 0 ? exit_while_prefetching : use_after_fork)(argv[2],
+                                                                                    argv[3]);
+  }
+  const struct CMUnitTest tests[] = {
+      ON_BOTH_DEVICES(exit_stops_live_pipelines),
+      ON_BOTH_DEVICES(cpu_pipelines_leave_cuda_to_a_forked_child),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
