@@ -14,8 +14,9 @@
  * - Any number of threads may use a handle at once.
  * - Strings are UTF-8 and end with a zero. What you pass in is copied, unless it says otherwise.
  * - Structs begin with their size and only ever grow. Zero them and set `struct_size`.
- * - No call changes the current CUDA device, waits for the whole device or breaks a CUDA graph
- *   capture. Only fdl_gpu_count and work that involves a GPU initialize CUDA.
+ * - No call changes the current CUDA device or breaks a CUDA graph capture. Feeding, running,
+ *   waiting and copying never wait for the whole device; creating and releasing a pipeline may.
+ *   Only fdl_gpu_count, device "auto" and work that involves a GPU initialize CUDA.
  */
 #ifndef FEEDLINE_H
 #define FEEDLINE_H

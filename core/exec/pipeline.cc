@@ -45,6 +45,7 @@ Pipeline::Pipeline(const Graph& graph, const Args& overrides)
 
 Pipeline::~Pipeline() {
   stop();
+  Reclaimer::instance().collect();  // So that the pools can go now, if nothing else needs them.
   forget_at_exit(*this);
 }
 

@@ -22,6 +22,7 @@ std::string Statistics::to_json(Gpu* gpu) const {
                           {"host_to_device", traffic.host_to_device.load()},
                           {"device_to_host", traffic.device_to_host.load()},
                           {"device_to_device", traffic.device_to_device.load()}};
+  Reclaimer::instance().collect();
   json["memory"]["pageable_in_use"] = host_pool()->bytes_in_use();
   for (const auto& [name, kind] :
        {std::pair("device", MemoryKind::kDevice), std::pair("pinned", MemoryKind::kPinned)}) {

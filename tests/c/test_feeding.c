@@ -321,7 +321,8 @@ static void data_moves_both_ways_inside_a_graph(void** state) {
     assert_int_equal(batch_props(batch).device, i % 3 == 0 ? FDL_DEVICE_CPU : FDL_DEVICE_GPU);
     expect_words(batch, 5);
   }
-  assert_int_equal(statistic(pipeline, "device_to_host"), 3 * WORDS * 4);
+  /* The last cast takes the host fallback's result from where that was computed. */
+  assert_int_equal(statistic(pipeline, "device_to_host"), 2 * WORDS * 4);
   fdl_outputs_release(outputs);
   fdl_pipeline_release(pipeline);
   free_rig(&rig);
