@@ -3,7 +3,6 @@
 #include <filesystem>
 #include <fstream>
 #include <iterator>
-#include <random>
 #include <string>
 #include <vector>
 
@@ -18,6 +17,13 @@ namespace feedline::jpeg {
 namespace {
 
 using Bytes = std::vector<uint8_t>;
+
+// The same sequence in every run.
+struct Draws {
+  uint32_t operator()() { return scramble(++count); }
+
+  uint32_t count = 0;
+};
 
 Bytes encode(const jpeg_recipe& recipe) {
   size_t size = 0;
@@ -96,7 +102,7 @@ Bytes with_inserted(Bytes file, size_t at, const Bytes& more) {
 
 void every_sampling_at_awkward_sizes(void**) {
   constexpr int kSides[] = {1, 2, 3, 4, 5, 7, 8, 9, 15, 16, 17, 31, 33, 70};
-  std::mt19937 random(1);
+  Draws random;
   const auto below = [&](int limit) { return static_cast<int>(random() % limit); };
   for (const int sampling : kUsualSamplings) {
     for (const int width : kSides) {
@@ -109,7 +115,7 @@ void every_sampling_at_awkward_sizes(void**) {
                       .table_pairs = 1 + below(3),
                       .optimize = below(2) == 0,
                       .pattern = PATTERN_NOISE,
-                      .seed = static_cast<uint32_t>(random())});
+                      .seed = random()});
       }
     }
   }
@@ -247,7 +253,7 @@ void each_kind_of_damage_is_flagged(void**) {
   assert_int_equal(faults_of(restarts), kBadMarker);
 }
 
-void damage(Bytes& file, std::mt19937& random) {
+void damage(Bytes& file, Draws& random) {
   const size_t scan = scan_offset(file);
   const size_t at = scan + random() % (file.size() - scan);
   const size_t end = std::min(at + 1 + random() % 64, file.size());
@@ -278,7 +284,7 @@ void damage(Bytes& file, std::mt19937& random) {
 }
 
 void random_damage_never_gives_other_pixels(void**) {
-  std::mt19937 random(2);
+  Draws random;
   int accepted = 0;
   int flagged = 0;
   for (int i = 0; i < 72; ++i) {

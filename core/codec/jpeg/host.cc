@@ -1,7 +1,6 @@
 #include "codec/jpeg/host.h"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "base/host_device.h"
@@ -93,8 +92,8 @@ void copy_geometry(const jpeg_decompress_struct& info, Frame& frame) {
     const jpeg_component_info& source = info.comp_info[i];
     Component& component = frame.components[i];
     if (info.num_components > 1) {  // A lone component's MCU is one block, whatever its factors.
-      component.mcu_width_log2 = std::countr_zero(static_cast<unsigned>(source.h_samp_factor));
-      component.mcu_height_log2 = std::countr_zero(static_cast<unsigned>(source.v_samp_factor));
+      component.mcu_width_log2 = source.h_samp_factor / 2;  // Of 1, 2 or 4.
+      component.mcu_height_log2 = source.v_samp_factor / 2;
     }
     component.first_block = frame.blocks_per_mcu;
     component.block_count = 1U << (component.mcu_width_log2 + component.mcu_height_log2);

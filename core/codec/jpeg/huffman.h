@@ -83,8 +83,8 @@ struct alignas(kVectorBytes) AcTable {
   uint16_t steps[kAcEntries];
 };
 
-// Reads a stream of words whose first bit is the most significant. It loads one word ahead, so
-// that no load lies on the path from one code to the next.
+// Reads a stream of bytes by words. It loads one word ahead and swaps its bytes only when its turn
+// comes, so that no load lies on the path from one code to the next.
 class BitReader {
  public:
   // How many words it may touch after that of the last position that was peeked at.
@@ -92,7 +92,11 @@ class BitReader {
 
   // `word` is the one that holds bit `position`.
   FDL_INLINE BitReader(const uint32_t* word, uint32_t position)
-      : word_(word), position_(position), high_(word[0]), low_(word[1]), ahead_(word[2]) {}
+      : word_(word),
+        position_(position),
+        high_(swap_bytes(word[0])),
+        low_(swap_bytes(word[1])),
+        ahead_(word[2]) {}
 
   FDL_INLINE uint32_t position() const { return position_; }
   FDL_INLINE uint32_t window() const { return bits_at(high_, low_, position_); }
@@ -102,7 +106,7 @@ class BitReader {
     const uint32_t next = position_ + bits;
     if (((next ^ position_) & 32) != 0) {
       high_ = low_;
-      low_ = ahead_;
+      low_ = swap_bytes(ahead_);
       ahead_ = word_[3];
       ++word_;
     }

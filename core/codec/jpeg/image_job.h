@@ -65,7 +65,7 @@ struct ImageJob {
   Global<uint32_t> skim_tables;
   Global<AcTable> ac_tables;
   Global<Words<2>> chunk_counts;   // Of dropped bytes and restart markers.
-  Global<uint32_t> stream;         // The scan without stuffing and markers, as BitReader wants it.
+  Global<uint32_t> stream;         // The scan without stuffing and markers.
   Global<uint32_t> interval_ends;  // In bits.
   Global<uint16_t> entries;        // For each subsequence, a WalkState.
   Global<uint32_t> exits;          // For each subsequence, a WalkResult.

@@ -60,6 +60,14 @@ FDL_INLINE uint32_t bits_at(uint32_t high, uint32_t low, uint32_t position) {
 #endif
 }
 
+FDL_INLINE uint32_t swap_bytes(uint32_t word) {
+#ifdef __CUDA_ARCH__
+  return __byte_perm(word, 0, 0x0123);
+#else
+  return __builtin_bswap32(word);
+#endif
+}
+
 FDL_INLINE int lowest_set_bit(uint32_t bits) {
 #ifdef __CUDA_ARCH__
   return __ffs(static_cast<int>(bits)) - 1;

@@ -92,8 +92,7 @@ struct ThreadBlock {
   }
 
   // One thread's share of a copy of bytes [begin, end) between aligned arrays. It touches no
-  // others, because they are another block's. Byte i lies at i ^ kSwizzle in both arrays.
-  template <uint32_t kSwizzle = 0>
+  // others, because they are another block's.
   static FDL_INLINE void copy_exactly(uint8_t* to, const uint8_t* from, uint32_t begin,
                                       uint32_t end, uint32_t thread) {
     const uint32_t head_end = std::min(round_up(begin, kVectorBytes), end);
@@ -103,7 +102,7 @@ struct ThreadBlock {
     }
     const bool in_head = thread < kVectorBytes;
     const uint32_t at = in_head ? begin + thread : tail + thread - kVectorBytes;
-    if (at < (in_head ? head_end : end)) to[at ^ kSwizzle] = from[at ^ kSwizzle];
+    if (at < (in_head ? head_end : end)) to[at] = from[at];
   }
 };
 

@@ -70,23 +70,23 @@ class Walker {
       const uint32_t stop = std::min(end, interval_end);
       observer.enter_interval(interval);
       BitReader reader(words_ + (position / 32 - first_word_), position);
-      const uint32_t* table = tables_ + pair_of(slot) * kSkimTableWords;
       while (reader.position() < stop) {
         const uint32_t window = reader.window();
-        const Step step = next_step(table, slot, zigzag, window);
+        const uint32_t following_slot = slot + 1 == slot_count_ ? 0 : slot + 1;
+        const Step step = next_step(slot, zigzag, window);
         reader.skip(step.bits());
         // The ones that pad an interval are no whole code, so they reach past its end.
         const bool inside = reader.position() <= interval_end;
         if (zigzag == 0 && inside) observer.start_block(reader.position(), step.value(window));
         zigzag += step.advance();
-        if (zigzag < kCoefficients) continue;
-        if (inside) {
+        // Some thread of a warp ends a block in most steps, so selects cost less than a branch.
+        const bool ends = zigzag >= kCoefficients;
+        if (ends && inside) {
           observer.end_block(ends_validly(step, zigzag), interval_end - reader.position());
-          ++blocks;
         }
-        zigzag = 0;
-        slot = slot + 1 == slot_count_ ? 0 : slot + 1;
-        table = tables_ + pair_of(slot) * kSkimTableWords;
+        blocks += ends && inside;
+        zigzag = ends ? 0 : zigzag;
+        slot = ends ? following_slot : slot;
       }
       position = std::min(reader.position(), interval_end);
       if (position == interval_end) zigzag = slot = 0;  // A restart puts every walk in step.
@@ -110,13 +110,14 @@ class Walker {
     return low;
   }
 
-  FDL_INLINE Step next_step(const uint32_t* table, uint32_t slot, uint32_t zigzag,
-                            uint32_t window) const {
+  FDL_INLINE Step next_step(uint32_t slot, uint32_t zigzag, uint32_t window) const {
+    const uint32_t* table = tables_ + pair_of(slot) * kSkimTableWords;
     const uint32_t index = table_index(window);
-    const uint32_t entry = table[zigzag != 0 ? index : kAcEntries + (index >> kDcDroppedBits)];
+    uint32_t entry = table[zigzag != 0 ? index : kAcEntries + (index >> kDcDroppedBits)];
     if (entry == 0) [[unlikely]] {
       const CodePair& pair = job_.frame.pairs[pair_of(slot)];
-      return search_code(zigzag == 0 ? pair.dc : pair.ac, zigzag == 0, window);
+      entry = search_code(zigzag == 0 ? pair.dc : pair.ac, zigzag == 0, window).packed;
+      entry |= entry << 16;
     }
     // Several codes at once, unless the block is full before the last of them.
     const Step several{entry >> 16};

@@ -138,12 +138,11 @@ struct Unstuff : ChunkStage {
     phase([&](uint32_t thread) {
       compact(lead, thread, shared);
       note_restarts(job, progress, chunk, start, thread, shared);
-      if (is_last && thread < kStreamPadding) shared.tile[(lead + size + thread) ^ kSwizzle] = 0;
+      if (is_last && thread < kStreamPadding) shared.tile[lead + size + thread] = 0;
     });
     phase([&](uint32_t thread) {
-      copy_exactly<kSwizzle>(reinterpret_cast<uint8_t*>(job.stream.get()) + (start - lead),
-                             shared.tile, lead, lead + size + (is_last ? kStreamPadding : 0),
-                             thread);
+      copy_exactly(reinterpret_cast<uint8_t*>(job.stream.get()) + (start - lead), shared.tile, lead,
+                   lead + size + (is_last ? kStreamPadding : 0), thread);
       if (is_last && thread == 0) {
         finish(job, progress, start + size, shared.restarts_before + (shared.counts.total >> 16));
       }
@@ -151,8 +150,6 @@ struct Unstuff : ChunkStage {
   }
 
  private:
-  static constexpr uint32_t kSwizzle = 3;  // Makes a word's first byte its most significant.
-
   static FDL_INLINE void classify(const ImageJob& job, uint32_t chunk, uint32_t scan_end,
                                   uint32_t thread, Shared& shared) {
     if (thread == 0) shared.dropped_before = shared.restarts_before = 0;
@@ -177,7 +174,7 @@ struct Unstuff : ChunkStage {
     uint32_t to = lead + (shared.counts.values[thread] & 0xffff);
     FDL_UNROLL
     for (uint32_t i = 0; i < kVectorBytes; ++i) {
-      if ((kept >> i & 1) != 0) shared.tile[to++ ^ kSwizzle] = bytes.byte(i);
+      if ((kept >> i & 1) != 0) shared.tile[to++] = bytes.byte(i);
     }
   }
 
