@@ -200,8 +200,7 @@ static void the_host_fills_in_within_a_gpu_batch(void** state) {
   add_made((jpeg_recipe){.width = 31, .height = 9, .sampling = 0x31});
   add_made(plain);
   /* This one never falls into step. */
-  add_made((jpeg_recipe){
-      .width = 500, .height = 400, .sampling = 0x22, .quality = 95, .pattern = PATTERN_TILES});
+  add_made((jpeg_recipe){.width = 500, .height = 400, .quality = 95, .pattern = PATTERN_TILES});
   add_made(plain);
   add_made((jpeg_recipe){.width = 7, .height = 7, .progressive = true});
   assert_int_equal(expect_libjpeg_bytes("gpu"), 2);

@@ -37,9 +37,8 @@ struct Step {
 FDL_INLINE Step search_code(const HuffmanCode& code, bool is_dc, uint32_t window) {
   uint32_t first_code = 0;
   uint32_t first_symbol = 0;
-#ifdef __CUDA_ARCH__
-#pragma unroll 1  // It is inlined into the hottest loops, which must stay small.
-#endif
+  // It is inlined into the hottest loops, which must stay small.
+  FDL_NO_UNROLL
   for (uint32_t length = 1; length <= kMaxCodeBits; ++length) {
     const uint32_t count = code.counts[length - 1];
     const uint32_t rank = (window >> (32 - length)) - first_code;

@@ -10,9 +10,11 @@
 
 #ifdef __CUDA_ARCH__
 #define FDL_UNROLL _Pragma("unroll")
+#define FDL_NO_UNROLL _Pragma("unroll 1")
 #define FDL_INLINE __host__ __device__ __forceinline__
 #else
 #define FDL_UNROLL
+#define FDL_NO_UNROLL
 #define FDL_INLINE FDL_HOST_DEVICE inline
 #endif
 
@@ -21,7 +23,13 @@ namespace feedline::jpeg {
 // Words that move in one aligned access.
 template <int kCount>
 struct alignas(4 * kCount) Words {
-  FDL_INLINE uint32_t byte(int index) const { return (word[index / 4] >> (index % 4 * 8)) & 255; }
+  FDL_INLINE uint32_t byte(int index) const {
+#ifdef __CUDA_ARCH__
+    return __byte_perm(word[index / 4], 0, 0x4440 + index % 4);
+#else
+    return (word[index / 4] >> (index % 4 * 8)) & 255;
+#endif
+  }
 
   uint32_t word[kCount];
 };
@@ -85,7 +93,11 @@ FDL_INLINE uint32_t count_set_bits(uint32_t bits) {
 }
 
 FDL_INLINE uint8_t clamp_to_byte(int value) {
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 900
+  return static_cast<uint8_t>(__vimin_s32_relu(value, 255));
+#else
   return static_cast<uint8_t>(std::min(std::max(value, 0), 255));
+#endif
 }
 
 // Four values, each clamped to a byte, in memory order.

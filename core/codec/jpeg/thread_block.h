@@ -97,6 +97,7 @@ struct ThreadBlock {
                                       uint32_t end, uint32_t thread) {
     const uint32_t head_end = std::min(round_up(begin, kVectorBytes), end);
     const uint32_t tail = std::max(end - end % kVectorBytes, head_end);
+    FDL_NO_UNROLL
     for (uint32_t at = head_end + thread * kVectorBytes; at < tail; at += kThreads * kVectorBytes) {
       store(to + at, load<Words<4>>(from + at));
     }

@@ -22,24 +22,29 @@ class Upsampler {
         x_shift_(frame.components[0].mcu_width_log2 - frame.components[c].mcu_width_log2),
         y_shift_(frame.components[0].mcu_height_log2 - frame.components[c].mcu_height_log2) {}
 
-  // For a plane that has the image's resolution.
-  FDL_INLINE void copy_group(const uint8_t* plane, int x, int y, int* group) const {
-    const auto samples = load<Words<2>>(plane + (y * pitch_ + x));
-    FDL_UNROLL
-    for (int i = 0; i < kGroupPixels; ++i) group[i] = samples.byte(i);
+  // Samples as they are stored, which for luma is one for each pixel.
+  FDL_INLINE Words<2> load_group(const uint8_t* plane, int x, int y) const {
+    return load<Words<2>>(plane + (y * pitch_ + x));
   }
 
-  FDL_INLINE void read_group(const uint8_t* plane, int x, int y, int* group) const {
+  // Both planes are read within one branch, so that their loads are in flight together.
+  FDL_INLINE void read_chroma(const uint8_t* cb_plane, const uint8_t* cr_plane, int x, int y,
+                              int* cb, int* cr) const {
     if (x_shift_ == 0 && y_shift_ == 0) {
-      copy_group(plane, x, y, group);
+      copy(cb_plane, x, y, cb);
+      copy(cr_plane, x, y, cr);
+    } else if (x_shift_ == 1 && y_shift_ == 1 && width_ > 2) {
+      blend_columns<true>(cb_plane, x, y, cb);
+      blend_columns<true>(cr_plane, x, y, cr);
+    } else if (x_shift_ == 1 && y_shift_ == 0 && width_ > 2) {
+      blend_columns<false>(cb_plane, x, y, cb);
+      blend_columns<false>(cr_plane, x, y, cr);
     } else if (x_shift_ == 0 && y_shift_ == 1) {
-      blend_rows(plane, x, y, group);
-    } else if (x_shift_ == 1 && y_shift_ <= 1 && width_ > 2) {
-      blend_columns(plane, x, y, group);
+      blend_rows(cb_plane, x, y, cb);
+      blend_rows(cr_plane, x, y, cr);
     } else {
-      const uint8_t* row = plane + (y >> y_shift_) * pitch_;
-      FDL_UNROLL
-      for (int i = 0; i < kGroupPixels; ++i) group[i] = row[(x + i) >> x_shift_];
+      repeat(cb_plane, x, y, cb);
+      repeat(cr_plane, x, y, cr);
     }
   }
 
@@ -60,34 +65,44 @@ class Upsampler {
     span[kSpan - 1] = row[std::min(first + 4, width_ - 1)];
   }
 
+  FDL_INLINE void copy(const uint8_t* plane, int x, int y, int* group) const {
+    const Words<2> samples = load_group(plane, x, y);
+    FDL_UNROLL
+    for (int i = 0; i < kGroupPixels; ++i) group[i] = samples.byte(i);
+  }
+
+  FDL_INLINE void repeat(const uint8_t* plane, int x, int y, int* group) const {
+    const uint8_t* row = plane + (y >> y_shift_) * pitch_;
+    FDL_UNROLL
+    for (int i = 0; i < kGroupPixels; ++i) group[i] = row[(x + i) >> x_shift_];
+  }
+
   FDL_INLINE void blend_rows(const uint8_t* plane, int x, int y, int* group) const {
-    int farther[kGroupPixels];
-    copy_group(plane, x, y >> 1, group);
-    copy_group(plane, x, farther_row(y), farther);
+    const Words<2> nearer = load_group(plane, x, y >> 1);
+    const Words<2> farther = load_group(plane, x, farther_row(y));
     FDL_UNROLL
     for (int i = 0; i < kGroupPixels; ++i) {
-      group[i] = (3 * group[i] + farther[i] + 1 + (y & 1)) >> 2;
+      group[i] = (3 * nearer.byte(i) + farther.byte(i) + 1 + (y & 1)) >> 2;
     }
   }
 
-  // And rows too, if they are subsampled.
+  template <bool kRowsToo>
   FDL_INLINE void blend_columns(const uint8_t* plane, int x, int y, int* group) const {
-    const bool both_ways = y_shift_ == 1;
     int span[kSpan];
-    read_span(plane + (y >> y_shift_) * pitch_, x >> 1, span);
-    if (both_ways) {
+    read_span(plane + (kRowsToo ? y >> 1 : y) * pitch_, x >> 1, span);
+    if constexpr (kRowsToo) {
       int farther[kSpan];
       read_span(plane + farther_row(y) * pitch_, x >> 1, farther);
       FDL_UNROLL
       for (int i = 0; i < kSpan; ++i) span[i] = 3 * span[i] + farther[i];
     }
-    const int left_bias = both_ways ? 8 : 1;
-    const int right_bias = both_ways ? 7 : 2;
-    const int shift = both_ways ? 4 : 2;
+    constexpr int kLeftBias = kRowsToo ? 8 : 1;
+    constexpr int kRightBias = kRowsToo ? 7 : 2;
+    constexpr int kShift = kRowsToo ? 4 : 2;
     FDL_UNROLL
     for (int i = 0; i < kGroupPixels / 2; ++i) {
-      group[2 * i] = (3 * span[i + 1] + span[i] + left_bias) >> shift;
-      group[2 * i + 1] = (3 * span[i + 1] + span[i + 2] + right_bias) >> shift;
+      group[2 * i] = (3 * span[i + 1] + span[i] + kLeftBias) >> kShift;
+      group[2 * i + 1] = (3 * span[i + 1] + span[i + 2] + kRightBias) >> kShift;
     }
   }
 

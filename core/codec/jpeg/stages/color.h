@@ -101,10 +101,10 @@ struct ConvertColors : ThreadBlock<256> {
       const int y = transpose ? item % kTileHeight : item / kRowGroups;
       if (x >= tile.width || y >= tile.height) continue;
       Group group;
-      full.copy_group(job.planes[0].get(), tile.left + x, tile.top + y, group.y);
+      group.y = full.load_group(job.planes[0].get(), tile.left + x, tile.top + y);
       if (has_chroma) {
-        chroma.read_group(job.planes[1].get(), tile.left + x, tile.top + y, group.cb);
-        chroma.read_group(job.planes[2].get(), tile.left + x, tile.top + y, group.cr);
+        chroma.read_chroma(job.planes[1].get(), job.planes[2].get(), tile.left + x, tile.top + y,
+                           group.cb, group.cr);
       } else {
         FDL_UNROLL
         for (int i = 0; i < kGroupPixels; ++i) group.cb[i] = group.cr[i] = 128;
@@ -122,7 +122,7 @@ struct ConvertColors : ThreadBlock<256> {
   }
 
   struct Group {
-    int y[kGroupPixels];
+    Words<2> y;
     int cb[kGroupPixels];
     int cr[kGroupPixels];
   };
@@ -132,15 +132,15 @@ struct ConvertColors : ThreadBlock<256> {
   static FDL_INLINE void write_group(const Group& group, int count, uint8_t* to, int step) {
     constexpr int kHalf = 1 << 15;
     FDL_UNROLL
-    for (int i = 0; i < kGroupPixels; ++i) {
-      const int y = group.y[i];
+    for (int i = kGroupPixels - 1; i >= 0; --i) {
+      const int y = static_cast<int>(group.y.byte(i));
       const int cb = group.cb[i] - 128;
       const int cr = group.cr[i] - 128;
       const uint8_t red = clamp_to_byte(y + ((91881 * cr + kHalf) >> 16));
       const uint8_t green = clamp_to_byte(y + ((-22554 * cb - 46802 * cr + kHalf) >> 16));
       const uint8_t blue = clamp_to_byte(y + ((116130 * cb + kHalf) >> 16));
-      if (i >= count) continue;
-      uint8_t* pixel = to + i * step;
+      // Pixels beyond the edge land on the last one before it is written, which saves a branch.
+      uint8_t* pixel = to + std::min(i, count - 1) * step;
       if constexpr (kType == OutputType::kGray) {
         pixel[0] = luma(red, green, blue);
       } else {
