@@ -79,8 +79,12 @@ int gpu_count() {
 }
 
 int current_gpu() {
+  CUcontext context = nullptr;
   CUdevice device = 0;
-  return driver_is_loaded() && driver().cuCtxGetDevice(&device) == CUDA_SUCCESS ? device : 0;
+  // With no context, asking for its device is an error that compute-sanitizer reports.
+  const bool has_context = driver_is_loaded() &&
+                           driver().cuCtxGetCurrent(&context) == CUDA_SUCCESS && context != nullptr;
+  return has_context && driver().cuCtxGetDevice(&device) == CUDA_SUCCESS ? device : 0;
 }
 
 CUctx_st* primary_context(int gpu) {
