@@ -11,8 +11,8 @@ namespace feedline {
 
 constexpr int kBandThreads = 128;
 
-// For each multiprocessor. Left to itself, the compiler spills registers to fit more.
-constexpr int kLeastBandBlocks = 6;
+// For each multiprocessor, which allows a thread 64 registers. With 80 the kernels are slower.
+constexpr int kLeastBandBlocks = 8;
 
 // The bands of one sample.
 struct Bands {

@@ -64,10 +64,11 @@ struct Spread {
   int64_t step;
 };
 
-// A block's work on one job. Bound by instruction issue, as pixels are loaded byte by byte at any
-// alignment. A warp's lanes lie along a row; a thread's items lie along the axis that is not being
-// resized, so a weight is loaded once for all of them. The last items of an axis overlap those
-// before, and write the same values again, which spares the inner loop any test of bounds.
+// A block's work on one job. Bound by instruction issue and the latency of loads, as pixels come
+// byte by byte at any alignment. A warp's lanes lie along a row; a thread's items lie along the
+// axis that is not being resized, so a weight is loaded once for all of them. The last items of an
+// axis overlap those before and write the same values again, which spares the inner loop any test
+// of bounds.
 template <class Math>
 struct Resampler {
   using Weight = Math::Weight;
@@ -84,7 +85,7 @@ struct Resampler {
     Weight sums[Items];
     for (Weight& sum : sums) sum = Math::kStart;
     in.first += own.first * tap_step;
-#pragma unroll 1
+#pragma unroll 2
     for (int32_t k = 0; k < own.count; ++k, ++weight, in.first += tap_step) {
 #pragma unroll
       for (int i = 0; i < Items; ++i) {
@@ -144,7 +145,8 @@ struct Resampler {
 
 template <class Math>
 Bands bands_of(const Pass& pass) {
-  if (pass.vertical) return {pass.planes, pass.rows, 2 * kWarps};
+  // With one row for each warp, the vertical pass took over twice as long.
+  if (pass.vertical) return {pass.planes, pass.rows, 4 * kWarps};
   return {pass.planes, pass.rows, pass.rows >= Math::kItems ? Math::kItems : 1};
 }
 
