@@ -100,8 +100,8 @@ struct Export {
   uint32_t fork_depth = feedline::fork_depth();
   std::vector<int64_t> shape;
   std::vector<int64_t> strides;
-  DLManagedTensor plain = {};
-  DLManagedTensorVersioned versioned = {};
+  std::optional<DLManagedTensor> plain;
+  std::optional<DLManagedTensorVersioned> versioned;
 };
 
 template <class Managed>
@@ -191,10 +191,10 @@ void* to_dlpack(const Batch& batch, const ExportOptions& options) {
                         .manager_ctx = owner,
                         .deleter = delete_export<DLManagedTensorVersioned>,
                         .dl_tensor = tensor};
-    return &owner->versioned;
+    return &*owner->versioned;
   }
   owner->plain = {tensor, owner, delete_export<DLManagedTensor>};
-  return &owner->plain;
+  return &*owner->plain;
 }
 
 }  // namespace feedline

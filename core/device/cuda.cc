@@ -17,8 +17,10 @@ namespace {
 struct Driver {
   void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD);
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is the name being declared.
 #define FDL_DRIVER_FUNCTION(name) \
   decltype(&::name) name = reinterpret_cast<decltype(&::name)>(dlsym(library, #name))
+  // NOLINTEND(bugprone-macro-parentheses)
   FDL_DRIVER_FUNCTION(cuCtxGetCurrent);
   FDL_DRIVER_FUNCTION(cuCtxSetCurrent);
   FDL_DRIVER_FUNCTION(cuCtxGetDevice);

@@ -47,7 +47,7 @@ Executor::Executor(Plan plan)
       statistics_(plan_),
       works_on_host_(std::ranges::any_of(plan_.nodes, needs_host_data)) {}
 
-Outputs Executor::run(const Step& step, std::vector<Feed> feeds, cudaStream_t stream,
+Outputs Executor::run(const Step& step, const std::vector<Feed>& feeds, cudaStream_t stream,
                       const CancelFlag& cancelled) {
   check_sizes(step, feeds);
   Work work(gpu_, stream, &statistics_.traffic, &cancelled);

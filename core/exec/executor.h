@@ -27,7 +27,7 @@ class Executor {
 
   // Any number may run at once, each with a stream of its own (null without a GPU). Returns when
   // the GPU work is queued.
-  Outputs run(const Step& step, std::vector<Feed> feeds, cudaStream_t stream,
+  Outputs run(const Step& step, const std::vector<Feed>& feeds, cudaStream_t stream,
               const CancelFlag& cancelled);
 
   const Plan& plan() const { return plan_; }

@@ -7,8 +7,7 @@ namespace feedline {
 namespace {
 
 // The GPU whose streams read the batch. A CPU pipeline can be fed from one too.
-const std::shared_ptr<Gpu>& reader_of(const Batch& batch,
-                                      const std::shared_ptr<Gpu>& pipeline_gpu) {
+std::shared_ptr<Gpu> reader_of(const Batch& batch, const std::shared_ptr<Gpu>& pipeline_gpu) {
   return pipeline_gpu ? pipeline_gpu : batch.buffer()->gpu();
 }
 
@@ -52,7 +51,7 @@ Batch copy_feed(const Batch& batch, const ExternalInput& input, const FeedOption
   }
 
   // On the caller's own stream, the copy is ordered against the work both before and after it.
-  const std::shared_ptr<Gpu>& gpu = reader_of(batch, pipeline_gpu);
+  const std::shared_ptr<Gpu> gpu = reader_of(batch, pipeline_gpu);
   Work work(gpu, now ? gpu->blocking_copy_stream() : *options.stream, &traffic);
   Batch copy = copy_of(batch, to_gpu ? MemoryKind::kDevice : MemoryKind::kPinned, work);
   copy.ready = work.finish();

@@ -189,15 +189,15 @@ void Pipeline::execute_next(Lock& lock) {
   if (can_start()) wake_lanes_.notify_one();
   lock.unlock();
 
-  // The feeds are let go before the result shows, so that their release callbacks are due by the
-  // time the caller has seen it.
   const auto start = Clock::now();
   Iteration result = {step.position};
   try {
-    result.outputs = executor_.run(step, std::move(feeds), stream, cancelled_);
+    result.outputs = executor_.run(step, feeds, stream, cancelled_);
   } catch (...) {
     result.error = current_error();
   }
+  // Before the result shows, so that their release callbacks are due once the caller has seen it.
+  feeds.clear();
 
   lock.lock();
   last_host_time_ = Clock::now() - start;

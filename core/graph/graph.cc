@@ -100,6 +100,7 @@ int Graph::find_node(std::string_view name) const {
   const auto it = names_.find(name);
   if (it != names_.end()) return it->second;
   std::vector<std::string> known;
+  known.reserve(nodes_.size());
   for (const Node& node : nodes_) known.push_back(node.name);
   fail(Status::kInvalidArgument, "there is no node named '", name, "'", suggestion(name, known));
 }

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 
 void* allocate(Memory memory, int64_t words) {
-  void* data = memory == PAGEABLE ? malloc(words * 4) : NULL;
-  if (memory == DEVICE) CUDA(cudaMalloc(&data, words * 4));
-  if (memory == PINNED) CUDA(cudaMallocHost(&data, words * 4));
+  if (memory == PAGEABLE) return malloc(words * 4);
+  void* data = NULL;
+  CUDA(memory == DEVICE ? cudaMalloc(&data, words * 4) : cudaMallocHost(&data, words * 4));
   return data;
 }
 

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from references import DTYPES, assert_same, from_bfloat16, noise, numpy_cast
 
 from capi import Samples
+from references import DTYPES, assert_same, from_bfloat16, noise, numpy_cast
 
 POWERS = [2**bits + step for bits in (7, 8, 15, 16, 24, 31, 32, 53, 63, 64) for step in (-1, 0, 1)]
 # The last are just past a tie of a narrow float, and come out wrong if rounded twice.

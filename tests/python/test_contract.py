@@ -7,10 +7,10 @@ from ctypes import byref, c_int64, c_void_p
 import numpy as np
 import pytest
 from PIL import Image
-from references import assert_same, noise, refuses
 
 import capi
 from capi import Samples
+from references import assert_same, noise, refuses
 
 SCHEMAS = capi.schemas()
 NO_COPY = 2

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from references import AWKWARD, assert_same, noise, numpy_cast, photo, refuses
 
 from capi import Samples
+from references import AWKWARD, assert_same, noise, numpy_cast, photo, refuses
 
 LAYOUTS = ["HW", "HWC", "CHW", "FHWC", "FCHW", "CFHW"]
 MEAN = np.float32([123.675, 116.28, 103.53])

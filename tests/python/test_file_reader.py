@@ -2,8 +2,9 @@
 
 import os
 
-import capi
 import pytest
+
+import capi
 
 
 def make_files(root, names):

@@ -3,9 +3,10 @@
 import ctypes
 from ctypes import byref, c_char_p, c_int64, c_void_p, py_object
 
-import capi
 import numpy as np
 import pytest
+
+import capi
 from capi import lib
 
 VERSIONED, STREAM_OUTLIVES = 1, 4

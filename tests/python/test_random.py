@@ -5,6 +5,8 @@ import math
 
 import numpy as np
 import pytest
+
+from capi import Samples
 from references import (
     AWKWARD,
     DTYPES,
@@ -15,8 +17,6 @@ from references import (
     pillow_resize,
     refuses,
 )
-
-from capi import Samples
 
 
 def philox(counter, key):

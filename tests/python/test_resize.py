@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 from PIL import Image
-from references import AWKWARD, assert_same, noise, photo, pillow_resize, refuses
 
 from capi import Samples
+from references import AWKWARD, assert_same, noise, photo, pillow_resize, refuses
 
 FILTERS = ["nn", "linear", "cubic", "lanczos3"]
 
