@@ -29,8 +29,7 @@ std::vector<Shape> per_sample(const fdl_batch_desc& desc, const int64_t* numbers
 }
 
 ForeignSamples samples_of(const fdl_batch_desc& desc) {
-  ForeignSamples foreign = {
-      .type = type_of(desc), .device = to_device(desc.device), .gpu = desc.device_id};
+  ForeignSamples foreign = {.type = type_of(desc), .device = to_device(desc.device)};
   foreign.shapes = per_sample(desc, desc.shapes, "shapes");
   if (desc.strides != nullptr) foreign.strides = per_sample(desc, desc.strides, "strides");
   require(desc.data == nullptr || desc.samples == nullptr, "give 'data' or 'samples', not both");
@@ -58,6 +57,7 @@ fdl_status fdl_batch_create(const fdl_batch_desc* desc, fdl_batch** batch) {
     check_size(desc, "desc");
     require(desc->data == nullptr && desc->samples == nullptr && desc->strides == nullptr,
             "'data', 'samples' and 'strides' are for fdl_batch_wrap");
+    require(desc->device != FDL_DEVICE_AUTO, "'device' must be FDL_DEVICE_CPU or FDL_DEVICE_GPU");
     const SampleType type = type_of(*desc);
     const std::vector<Shape> shapes = per_sample(*desc, desc->shapes, "shapes");
     const auto gpu = to_device(desc->device) == Device::kGpu ? Gpu::open(desc->device_id) : nullptr;

@@ -1,13 +1,21 @@
 #include "boundary.h"
 
-#include "device/reclaimer.h"
+#include <array>
+
+#include "device/callbacks.h"
 
 namespace feedline::capi {
 namespace {
 
-std::string& last_error() {
-  thread_local std::string message;
-  return message;
+struct ThreadTexts {
+  std::string last_error;
+  std::string json;
+};
+
+// A callback has its own, so that its calls spoil no result of the call that it runs in.
+ThreadTexts& texts() {
+  thread_local std::array<ThreadTexts, 2> both;
+  return both[ReleaseCallbacks::running() ? 1 : 0];
 }
 
 }  // namespace
@@ -20,20 +28,15 @@ static_assert(FDL_MAX_NDIM == kMaxRank && FDL_MAX_BATCH_SIZE == kMaxBatchSize);
 
 fdl_status leave(const Error* error) noexcept {
   try {
-    // First, because a callback may make calls that fail.
-    Reclaimer::instance().run_callbacks();
-    if (error != nullptr) last_error() = error->what();
+    if (error != nullptr) texts().last_error = error->what();
+    ReleaseCallbacks::instance().run_due();
   } catch (...) {
-    last_error().clear();
+    texts().last_error.clear();
   }
   return error != nullptr ? static_cast<fdl_status>(error->status()) : FDL_OK;
 }
 
-const char* keep_json(std::string json) {
-  thread_local std::string kept;
-  kept = std::move(json);
-  return kept.c_str();
-}
+const char* keep_json(std::string json) { return (texts().json = std::move(json)).c_str(); }
 
 Device to_device(fdl_device device) {
   require(device >= FDL_DEVICE_AUTO && device <= FDL_DEVICE_GPU, "'device' is ", device,
@@ -43,4 +46,4 @@ Device to_device(fdl_device device) {
 
 }  // namespace feedline::capi
 
-const char* fdl_last_error() { return feedline::capi::last_error().c_str(); }
+const char* fdl_last_error() { return feedline::capi::texts().last_error.c_str(); }

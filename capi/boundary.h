@@ -13,7 +13,7 @@
 
 namespace feedline::capi {
 
-// Runs the release callbacks that are due, then reports the outcome.
+// Records the outcome, and runs the release callbacks that are due.
 fdl_status leave(const Error* error) noexcept;
 
 template <class Body>

@@ -1,3 +1,4 @@
+#include "device/callbacks.h"
 #include "handles.h"
 
 using namespace feedline;
@@ -34,12 +35,15 @@ fdl_status fdl_pipeline_set_external_input(fdl_pipeline* pipeline, const char* n
                                            uint32_t flags) {
   return guarded([&] {
     const auto handle = resolve(pipeline);
-    check_flags(flags, FDL_FEED_SYNC | FDL_FEED_NO_COPY | FDL_FEED_LAST);
+    check_flags(flags, FDL_FEED_SYNC | FDL_FEED_NO_COPY | FDL_FEED_LAST | FDL_FEED_NO_WAIT);
+    // A callback may be running on the very thread that would make room.
+    const bool no_wait = (flags & FDL_FEED_NO_WAIT) != 0 || ReleaseCallbacks::running();
     handle->pipeline.feed(not_null(name, "name"), resolve(batch)->batch,
                           {.stream = to_stream(stream),
                            .sync = (flags & FDL_FEED_SYNC) != 0,
                            .no_copy = (flags & FDL_FEED_NO_COPY) != 0,
-                           .last = (flags & FDL_FEED_LAST) != 0});
+                           .last = (flags & FDL_FEED_LAST) != 0,
+                           .no_wait = no_wait});
   });
 }
 
@@ -106,6 +110,9 @@ fdl_status fdl_pipeline_cancel(fdl_pipeline* pipeline) {
 
 void fdl_pipeline_release(fdl_pipeline* pipeline) {
   guarded([&] {
-    if (const auto handle = take(pipeline)) handle->pipeline.close();
+    const auto handle = take(pipeline);
+    if (!handle) return;
+    handle->pipeline.close();
+    ReleaseCallbacks::instance().finish_due();
   });
 }

@@ -15,7 +15,8 @@
  * - Strings are UTF-8 and end with a zero. What you pass in is copied, unless it says otherwise.
  * - Structs begin with their size and only ever grow. Zero them and set `struct_size`.
  * - No call changes the current CUDA device or breaks a CUDA graph capture. Feeding, running,
- *   waiting and copying never wait for the whole device; creating and releasing a pipeline may.
+ *   waiting and copying never wait for the whole device. The first use of a GPU, which loads the
+ *   kernels, may; so may creating and releasing a pipeline.
  *   Only fdl_gpu_count, device "auto" and work that involves a GPU initialize CUDA.
  */
 #ifndef FEEDLINE_H
@@ -141,7 +142,7 @@ typedef struct fdl_batch_desc {
   fdl_dtype dtype;
   int32_t ndim; /* Of one sample. */
   fdl_device device;
-  int32_t device_id;  /* The GPU where no pointer tells; -1 is the current one. */
+  int32_t device_id;  /* For fdl_batch_create: which GPU. -1 is the current one. */
   const char* layout; /* A letter for each axis, such as "HWC", or NULL. */
 
   /* `ndim` extents for each sample, or just once if `same_shape` is not 0. */
@@ -156,13 +157,14 @@ typedef struct fdl_batch_desc {
                             which `strides` rules out for more than one sample. */
 } fdl_batch_desc;
 
-/* Allocates uninitialized samples, back to back, on the CPU or the GPU. Fill them through
- * fdl_batch_sample. */
+/* Allocates uninitialized samples, back to back, on FDL_DEVICE_CPU or FDL_DEVICE_GPU. Fill them
+ * through fdl_batch_sample. */
 FDL_API fdl_status fdl_batch_create(const fdl_batch_desc* desc, fdl_batch** batch);
 
 /* Runs once, when the last handle is released and the last read of the memory has finished. It
- * runs at the end of some fdl_* call, on that caller's thread, with no lock held, and may call the
- * library. fdl_batch_release(NULL) is a call that does nothing else. */
+ * runs at the end of some fdl_* call, by any of your threads, with no lock held;
+ * fdl_batch_release(NULL) is a call that does nothing else. It may call the library: other
+ * callbacks do not run inside those calls, and a feed from it behaves as with FDL_FEED_NO_WAIT. */
 typedef void (*fdl_release_fn)(void* context);
 
 /* Makes a batch of your memory, without copying. The data is ready after the work now queued on
@@ -285,7 +287,8 @@ FDL_API fdl_status fdl_pipeline_create(const fdl_graph* graph, const fdl_args* o
 enum {
   FDL_FEED_SYNC = 1,    /* Block the host until the data has been read. */
   FDL_FEED_NO_COPY = 2, /* Use the memory in place. It cannot be strided. */
-  FDL_FEED_LAST = 4     /* This is the last batch of its epoch. */
+  FDL_FEED_LAST = 4,    /* This is the last batch of its epoch. */
+  FDL_FEED_NO_WAIT = 8  /* Give FDL_QUEUE_FULL even if the input is blocking. */
 };
 
 /* Queues 0 to `batch_size` samples, from any memory, for the `external_source` node `name`.
@@ -300,7 +303,8 @@ enum {
  *
  * The handle stays yours, and may be released at once. An input holds `input_queue_depth` feeds
  * that fdl_pipeline_run has not delivered; past that it gives FDL_QUEUE_FULL, or waits if it is
- * `blocking`. A refused feed changes nothing. */
+ * `blocking`; or FDL_END, if another input has ended so that there will never be room. A refused
+ * feed changes nothing. */
 FDL_API fdl_status fdl_pipeline_set_external_input(fdl_pipeline* pipeline, const char* name,
                                                    const fdl_batch* batch, fdl_stream stream,
                                                    uint32_t flags);
@@ -346,7 +350,8 @@ FDL_API fdl_status fdl_pipeline_stats(const fdl_pipeline* pipeline, const char**
 /* Makes every waiting and later call to feed or run give FDL_CANCELLED. It is final. */
 FDL_API fdl_status fdl_pipeline_cancel(fdl_pipeline* pipeline);
 
-/* Cancels, then waits until the pipeline has stopped reading what it was fed. Outputs live on. */
+/* Cancels, then waits until the pipeline has stopped reading what it was fed and the release
+ * callbacks that this makes due have returned. Outputs live on. */
 FDL_API void fdl_pipeline_release(fdl_pipeline* pipeline);
 
 /* ---- Outputs -------------------------------------------------------------------------------- */

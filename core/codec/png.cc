@@ -49,6 +49,11 @@ class Reader {
             .orientation = {}};
   }
 
+  double stored_bytes() const {
+    return static_cast<double>(png_get_rowbytes(handles_.png, handles_.info)) *
+           png_get_image_height(handles_.png, handles_.info);
+  }
+
   void read_palette(Palette& palette) const {
     png_colorp colors = nullptr;
     int count = 0;
@@ -157,7 +162,14 @@ Orientation find_orientation(FileBytes file) {
 bool matches(FileBytes file) { return starts_with(file, kSignature); }
 
 ImageHeader peek(FileBytes file) {
-  ImageHeader header = Reader(file).header();
+  const Reader reader(file);
+  ImageHeader header = reader.header();
+  // Refused before libpng, or anyone else, allocates for pixels that the file cannot hold.
+  constexpr double kBestDeflateRatio = 1032;
+  if (reader.stored_bytes() > kBestDeflateRatio * static_cast<double>(file.size())) {
+    fail(Status::kBadData, "the PNG is truncated: ", file.size(), " bytes cannot hold ",
+         header.width, " x ", header.height, " pixels");
+  }
   header.orientation = find_orientation(file);
   return header;
 }

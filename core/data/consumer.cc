@@ -9,8 +9,11 @@
 namespace feedline {
 namespace {
 
-std::thread::id owner_of(cudaStream_t stream) {
-  return stream == cudaStreamPerThread ? std::this_thread::get_id() : std::thread::id();
+// Not the thread's id, which a later thread may get again.
+uint64_t owner_of(cudaStream_t stream) {
+  static std::atomic<uint64_t> threads{0};
+  thread_local const uint64_t serial = ++threads;
+  return stream == cudaStreamPerThread ? serial : 0;
 }
 
 // The GPU that takes part in a copy, if any does.
@@ -47,6 +50,8 @@ void copy_out(const Batch& batch, std::byte* to, int64_t size, Device declared, 
   const PointerInfo target = locate(to, declared);
   const std::shared_ptr<Gpu> gpu = gpu_for(batch, target);
   if (!gpu) return pack_on_host(batch, to, nullptr);
+  if (gpu != batch.buffer()->gpu() || batch.buffer()->is_foreign())
+    Reclaimer::instance().linger(gpu);
 
   if (stream) {
     check_usable(*stream, *gpu);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <mutex>
-#include <thread>
 #include <vector>
 
 #include "data/batch.h"
@@ -35,7 +34,7 @@ class Consumer {
  private:
   struct Use {
     cudaStream_t stream;
-    std::thread::id thread;  // Set for the per-thread stream, which only that thread can name.
+    uint64_t thread;  // Set for the per-thread stream, which only that thread can name.
     bool operator==(const Use&) const = default;
   };
 

@@ -5,11 +5,19 @@
 namespace feedline {
 namespace {
 
+bool suits_memcpy(const Batch& batch, MemoryKind to) {
+  if (!batch.packed()) return false;
+  if (device_of(to) != batch.device()) return true;
+  // From host to host, cudaMemcpyAsync would block until the stream's earlier work is done. Within
+  // the device, a kernel finishes a small copy sooner.
+  constexpr int64_t kSmall = 64 << 10;
+  return to == MemoryKind::kDevice && batch.total_bytes() > kSmall;
+}
+
 void pack_on_stream(const Batch& batch, std::byte* to, MemoryKind kind, Work& work) {
   if (batch.ready) batch.ready->order(work.stream());
   work.hold(batch.buffer());
-  // From host to host, cudaMemcpyAsync would block until the stream's earlier work is done.
-  if (batch.packed() && (batch.kind() == MemoryKind::kDevice || kind == MemoryKind::kDevice)) {
+  if (suits_memcpy(batch, kind)) {
     work.copy(to, batch.packed_data(), batch.total_bytes());
   } else {
     gather_on_stream(find_runs(batch, to), work);

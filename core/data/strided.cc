@@ -5,6 +5,9 @@
 namespace feedline {
 
 std::vector<Runs> find_runs(const Batch& batch, std::byte* to) {
+  if (batch.packed() && batch.total_bytes() > 0) {
+    return {{.from = batch.packed_data(), .to = to, .count = 1, .length = batch.total_bytes()}};
+  }
   std::vector<Runs> samples;
   for (int64_t i = 0; i < batch.size(); ++i) {
     if (batch.elements(i) == 0) continue;

@@ -24,8 +24,7 @@ __device__ void gather_words(const Runs& runs) {
 
 // Bound by memory, or by PCIe for pinned memory, so each sample moves in the widest words that
 // its addresses allow.
-__global__ void gather(const Runs* samples) {
-  const Runs& runs = samples[blockIdx.y];
+__device__ void gather(const Runs& runs) {
   uint64_t bits = reinterpret_cast<uint64_t>(runs.from) | reinterpret_cast<uint64_t>(runs.to) |
                   static_cast<uint64_t>(runs.length);
   for (int axis = 0; axis < runs.rank; ++axis) bits |= static_cast<uint64_t>(runs.strides[axis]);
@@ -38,13 +37,22 @@ __global__ void gather(const Runs* samples) {
   }
 }
 
+__global__ void gather_many(const Runs* samples) { gather(samples[blockIdx.y]); }
+
+// Needs no upload, which would cost more than a small copy itself.
+__global__ void gather_one(const __grid_constant__ Runs runs) { gather(runs); }
+
 }  // namespace
 
 void gather_on_stream(const std::vector<Runs>& samples, Work& work) {
   int64_t largest = 0;
   for (const Runs& runs : samples) largest = std::max(largest, runs.count * runs.length);
   const dim3 grid(std::min(div_up(largest, kBytesPerBlock), kMostBlocksPerSample), samples.size());
-  launch<gather>(grid, kThreads, work.stream(), work.upload(samples));
+  if (samples.size() == 1) {
+    launch<gather_one>(grid, kThreads, work.stream(), samples[0]);
+  } else {
+    launch<gather_many>(grid, kThreads, work.stream(), work.upload(samples));
+  }
 }
 
 }  // namespace feedline

@@ -1,6 +1,7 @@
 #include "data/wrap.h"
 
 #include "base/error.h"
+#include "device/callbacks.h"
 
 namespace feedline {
 namespace {
@@ -47,7 +48,7 @@ Batch wrap(ForeignSamples samples, CallerStream stream, std::function<void()> re
   const PointerInfo memory = locate_samples(samples);
   const auto gpu = memory.kind != MemoryKind::kPageable ? Gpu::open(memory.gpu) : nullptr;
   EventPtr ready;
-  if (gpu && stream) {
+  if (gpu && stream && bytes > 0) {
     check_usable(*stream, *gpu);
     ready = std::make_shared<Event>(gpu, *stream);
   }
@@ -58,7 +59,7 @@ Batch wrap(ForeignSamples samples, CallerStream stream, std::function<void()> re
     auto* data = static_cast<std::byte*>(const_cast<void*>(samples.pointers[i]));
     list.push_back({data, samples.shapes[i], samples.shapes[i].volume()});
   }
-  auto owner = release ? Reclaimer::instance().foreign_owner(std::move(release)) : nullptr;
+  auto owner = release ? ReleaseCallbacks::instance().owner(std::move(release)) : nullptr;
   Batch batch(std::move(samples.type), std::move(list), std::move(samples.strides),
               Buffer::foreign(memory.kind, bytes, gpu, std::move(owner)));
   batch.ready = std::move(ready);

@@ -3,10 +3,13 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 
 #include <array>
 #include <atomic>
 #include <cstring>
+#include <mutex>
+#include <utility>
 
 #include "base/error.h"
 
@@ -35,14 +38,26 @@ const Driver& driver() {
   return functions;
 }
 
+// dl_iterate_phdr takes a lock of the loader's that fork does not reset, so a fork must not come
+// in the middle of it.
+std::mutex loader_mutex;
+[[maybe_unused]] const int kGuardingForks = pthread_atfork(
+    [] { loader_mutex.lock(); }, [] { loader_mutex.unlock(); }, [] { loader_mutex.unlock(); });
+
 bool driver_is_loaded() {
   static std::atomic<bool> loaded{false};
+  if (loaded) return true;
   const auto is_driver = [](dl_phdr_info* object, size_t, void*) {
     return std::strstr(object->dlpi_name, "libcuda.so") != nullptr ? 1 : 0;
   };
-  if (!loaded && dl_iterate_phdr(is_driver, nullptr) != 0) loaded = driver().library != nullptr;
-  return loaded;
+  std::unique_lock lock(loader_mutex);
+  if (dl_iterate_phdr(is_driver, nullptr) == 0) return false;
+  lock.unlock();
+  return loaded = driver().library != nullptr;
 }
+
+// The context of the thread's innermost ContextScope.
+thread_local CUctx_st* scoped_context = nullptr;
 
 // After these, every call on the context fails until the process ends.
 bool is_sticky(cudaError_t result) {
@@ -119,16 +134,19 @@ PointerInfo inspect_pointer(const void* pointer) {
   return {pinned ? MemoryKind::kPinned : MemoryKind::kDevice, gpu, managed != 0};
 }
 
-ContextScope::ContextScope(CUctx_st* context) noexcept {
+ContextScope::ContextScope(CUctx_st* context) noexcept
+    : outer_(std::exchange(scoped_context, context)) {
+  if (outer_ == context) return;
   driver().cuCtxGetCurrent(&previous_);
-  switched_ = previous_ != context;
-  if (switched_) driver().cuCtxSetCurrent(context);
+  if (previous_ != context) driver().cuCtxSetCurrent(context);
   cudaThreadExchangeStreamCaptureMode(&mode_);
 }
 
 ContextScope::~ContextScope() {
+  CUctx_st* context = std::exchange(scoped_context, outer_);
+  if (outer_ == context) return;
   cudaThreadExchangeStreamCaptureMode(&mode_);
-  if (switched_) driver().cuCtxSetCurrent(previous_);
+  if (previous_ != context) driver().cuCtxSetCurrent(previous_);
 }
 
 }  // namespace feedline

@@ -34,6 +34,7 @@ PointerInfo inspect_pointer(const void* pointer);
 
 // While it lives, the thread's CUDA calls go to the given context and leave any graph capture
 // in the process unharmed. Afterwards the thread has its own context and capture mode again.
+// One inside another of the same context costs nothing.
 class ContextScope {
  public:
   explicit ContextScope(CUctx_st* context) noexcept;
@@ -42,8 +43,8 @@ class ContextScope {
   ContextScope& operator=(const ContextScope&) = delete;
 
  private:
+  CUctx_st* outer_;
   CUctx_st* previous_ = nullptr;
-  bool switched_ = false;
   cudaStreamCaptureMode mode_ = cudaStreamCaptureModeRelaxed;
 };
 

@@ -17,6 +17,13 @@ std::vector<const void*>& kernels() {
   return all;
 }
 
+void load_kernels() {
+  for (const void* kernel : kernels()) {
+    cudaFuncAttributes attributes = {};
+    check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
+  }
+}
+
 void* allocated_or_null(cudaError_t result, void* data) {
   if (result == cudaErrorMemoryAllocation) return nullptr;
   check(result, "allocate memory");
@@ -178,6 +185,7 @@ std::string Gpu::name() const {
 Gpu::Pools& Gpu::pools() {
   std::call_once(pools_made_, [this] {
     const auto in_context = scope();
+    load_kernels();
     pools_ = std::make_unique<Pools>(*this);
   });
   return *pools_;
@@ -215,14 +223,6 @@ cudaEvent_t Gpu::take_event() {
 void Gpu::give_event(cudaEvent_t event) {
   const std::scoped_lock lock(events_mutex_);
   spare_events_.push_back(event);
-}
-
-void Gpu::load_kernels() const {
-  const auto in_context = scope();
-  for (const void* kernel : kernels()) {
-    cudaFuncAttributes attributes = {};
-    check(cudaFuncGetAttributes(&attributes, kernel), "load a kernel");
-  }
 }
 
 bool Gpu::fence() const {

@@ -46,7 +46,8 @@ class Gpu {
   // Every CUDA call is made inside one of these.
   [[nodiscard]] ContextScope scope() const { return ContextScope(context_); }
 
-  // Pinned or device memory.
+  // Pinned or device memory. The first call creates the pools and loads all kernels, whose first
+  // launch would otherwise wait for the whole device.
   Pool& pool(MemoryKind kind);
 
   // What the pool holds from the system, in use or not.
@@ -57,9 +58,6 @@ class Gpu {
 
   cudaEvent_t take_event();
   void give_event(cudaEvent_t event);
-
-  // A kernel's first launch waits for the whole device, so pipelines load them all up front.
-  void load_kernels() const;
 
   // Waits for the work on all of the device's streams without breaking a graph capture. It stalls
   // other threads' CUDA calls meanwhile. False if there was no memory to do it with.
@@ -77,7 +75,7 @@ class Gpu {
   std::vector<cudaEvent_t> spare_events_;
 };
 
-// Adds a kernel to those that Gpu::load_kernels loads. `launch` does it for every kernel.
+// Adds a kernel to those that are loaded in advance. `launch` does it for every kernel.
 bool register_kernel(const void* kernel) noexcept;
 
 }  // namespace feedline

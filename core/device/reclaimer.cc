@@ -15,6 +15,8 @@ using namespace std::chrono_literals;
 constexpr auto kPollInterval = 2ms;
 constexpr auto kPollAfterLastRetirement = 100ms;  // Spares a busy pipeline the wake-up calls.
 
+constexpr auto kLinger = 1s;
+
 // A fence stalls the process's other CUDA calls, so it waits until it has this much to free, or
 // until the exports have stopped.
 constexpr size_t kFenceBytes = size_t{512} << 20;
@@ -41,6 +43,16 @@ void Reclaimer::retire(Retired memory) {
     busy_.push_back(std::move(memory));
     any_busy_ = true;
   }
+  start_working();
+}
+
+void Reclaimer::linger(std::shared_ptr<Gpu> gpu) {
+  const std::scoped_lock lock(mutex_);
+  lingering_[std::move(gpu)] = Clock::now() + kLinger;
+  start_working();
+}
+
+void Reclaimer::start_working() {
   if (!thread_.joinable() && !stopped_) {
     // Registered after CUDA's own exit handler, so it runs before that one.
     std::atexit([] { instance().stop(); });
@@ -105,12 +117,13 @@ void Reclaimer::work() {
   while (!stopped_) {
     collect_locked();
     const auto now = Clock::now();
+    std::erase_if(lingering_, [&](const auto& entry) { return now > entry.second; });
     if (!quarantined_.empty() && (congested_ || now > last_quarantined_ + kFenceWhenQuietFor)) {
       fence(lock);
     }
     if (stopped_) break;
-    asleep_ =
-        busy_.empty() && quarantined_.empty() && now > last_retired_ + kPollAfterLastRetirement;
+    asleep_ = busy_.empty() && quarantined_.empty() && lingering_.empty() &&
+              now > last_retired_ + kPollAfterLastRetirement;
     if (asleep_) {
       wake_.wait(lock);
     } else {
@@ -127,26 +140,6 @@ void Reclaimer::stop() {
   lock.unlock();
   wake_.notify_one();
   if (thread.joinable()) thread.join();
-}
-
-std::shared_ptr<void> Reclaimer::foreign_owner(std::function<void()> callback) {
-  ++foreign_owners_;
-  return {this, [this, callback = std::move(callback)](void*) {
-            const std::scoped_lock lock(callbacks_mutex_);
-            due_callbacks_.push_back(callback);
-          }};
-}
-
-void Reclaimer::run_callbacks() {
-  if (foreign_owners_ == 0) return;
-  collect();
-  std::unique_lock lock(callbacks_mutex_);
-  const auto due = std::exchange(due_callbacks_, {});
-  lock.unlock();
-  for (const auto& callback : due) {
-    --foreign_owners_;
-    callback();
-  }
 }
 
 }  // namespace feedline

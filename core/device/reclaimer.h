@@ -4,7 +4,7 @@
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
-#include <functional>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -40,12 +40,9 @@ class Reclaimer {
   // True while more is in quarantine than one fence should take: producers should pause.
   bool congested() const { return congested_; }
 
-  // An owner for a caller's memory. Its callback runs in a later `run_callbacks`, never on one of
-  // our threads, which must not enter a host language.
-  std::shared_ptr<void> foreign_owner(std::function<void()> callback);
-
-  // Runs the callbacks that are due, with no lock held. Every API call ends with it.
-  void run_callbacks();
+  // Keeps the GPU's pools for a moment. For uses of it that no pipeline or batch outlasts, which
+  // would otherwise create and destroy them at every step.
+  void linger(std::shared_ptr<Gpu> gpu);
 
   // Ends the background thread for good.
   void stop();
@@ -54,6 +51,7 @@ class Reclaimer {
   using Clock = std::chrono::steady_clock;
 
   void collect_locked();
+  void start_working();
   void fence(std::unique_lock<std::mutex>& lock);
   void work();
 
@@ -61,6 +59,7 @@ class Reclaimer {
   std::condition_variable wake_;
   std::vector<Retired> busy_;
   std::vector<Retired> quarantined_;
+  std::map<std::shared_ptr<Gpu>, Clock::time_point> lingering_;  // Until when.
   size_t quarantined_bytes_ = 0;
   Clock::time_point last_quarantined_;
   Clock::time_point last_retired_;
@@ -70,10 +69,6 @@ class Reclaimer {
   std::atomic<bool> congested_ = false;
   std::atomic<bool> any_busy_ = false;
   std::thread thread_;
-
-  std::mutex callbacks_mutex_;
-  std::vector<std::function<void()>> due_callbacks_;
-  std::atomic<int64_t> foreign_owners_ = 0;  // Whose callbacks have not started yet.
 };
 
 }  // namespace feedline

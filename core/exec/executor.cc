@@ -12,8 +12,7 @@ namespace {
 std::shared_ptr<Gpu> open_gpu(const Plan& plan) {
   if (!plan.uses_gpu) return nullptr;
   auto gpu = Gpu::open(plan.options.device_id);
-  gpu->load_kernels();
-  gpu->pool(MemoryKind::kDevice);  // Creates the pools now rather than in the first iteration.
+  gpu->pool(MemoryKind::kDevice);  // The first call is slow, so it is made now.
   return gpu;
 }
 

@@ -6,11 +6,6 @@
 namespace feedline {
 namespace {
 
-// The GPU whose streams read the batch. A CPU pipeline can be fed from one too.
-std::shared_ptr<Gpu> reader_of(const Batch& batch, const std::shared_ptr<Gpu>& pipeline_gpu) {
-  return pipeline_gpu ? pipeline_gpu : batch.buffer()->gpu();
-}
-
 void check_in_place(const Batch& batch) {
   require(!batch.strided(), "the samples are strided, and no_copy needs each to be dense");
   for (int64_t i = 0; i < batch.size(); ++i) {
@@ -21,57 +16,61 @@ void check_in_place(const Batch& batch) {
 
 }  // namespace
 
-bool check_feed(const Batch& batch, const ExternalInput& input, const FeedOptions& options,
-                const std::shared_ptr<Gpu>& pipeline_gpu) {
+Intake::Intake(Batch batch, const ExternalInput& input, const FeedOptions& options,
+               const std::shared_ptr<Gpu>& pipeline_gpu)
+    : batch_(std::move(batch)),
+      input_(input),
+      options_(options),
+      gpu_(pipeline_gpu),
+      in_place_(options.no_copy || (input.no_copy && !options.sync)) {
   require(!(options.sync && options.no_copy),
           "FDL_FEED_SYNC and FDL_FEED_NO_COPY contradict each other");
-  const bool in_place = options.no_copy || (input.no_copy && !options.sync);
-  if (in_place) check_in_place(batch);
-  if (batch.kind() == MemoryKind::kPageable) return in_place;
+  // With nothing to read, it does not matter which GPU it was said to be on.
+  if (batch_.total_bytes() == 0) {
+    batch_ = Batch::allocate(batch_.type(), batch_.shapes(), MemoryKind::kPageable, nullptr);
+  }
+  if (in_place_) check_in_place(batch_);
+  if (batch_.kind() == MemoryKind::kPageable) return;
 
-  const Gpu& gpu = *reader_of(batch, pipeline_gpu);
-  const int owner = batch.buffer()->gpu()->id();
-  require(batch.device() == Device::kCpu || owner == gpu.id(), "the batch is on GPU ", owner,
-          ", but the pipeline is on GPU ", gpu.id());
-  if (options.stream) check_usable(*options.stream, gpu);
-  return in_place;
+  const std::shared_ptr<Gpu>& owner = batch_.buffer()->gpu();
+  if (!gpu_) Reclaimer::instance().linger(gpu_ = owner);
+  require(batch_.device() == Device::kCpu || owner == gpu_, "the batch is on GPU ", owner->id(),
+          ", but the pipeline is on GPU ", gpu_->id());
+  if (options.stream) check_usable(*options.stream, *gpu_);
 }
 
-Batch copy_feed(const Batch& batch, const ExternalInput& input, const FeedOptions& options,
-                const std::shared_ptr<Gpu>& pipeline_gpu, Traffic& traffic,
-                const CancelFlag& cancelled) {
-  const bool now = !options.stream || batch.kind() == MemoryKind::kPageable;
-  if (now && batch.ready) batch.ready->wait(&cancelled);
+Feed Intake::take(Traffic& traffic, const CancelFlag& cancelled) && {
+  return {in_place_ ? borrow() : copy(traffic, cancelled), in_place_, options_.last};
+}
+
+Batch Intake::copy(Traffic& traffic, const CancelFlag& cancelled) const {
+  const bool pageable = batch_.kind() == MemoryKind::kPageable;
+  const bool now = !options_.stream || pageable;
+  if (now && batch_.ready) batch_.ready->wait(&cancelled);
 
   // The lane uploads such a copy, if the input is on the GPU.
-  const bool to_gpu = input.device == Device::kGpu;
-  if (batch.kind() == MemoryKind::kPageable || (now && batch.device() == Device::kCpu && !to_gpu)) {
-    return host_copy_of(batch, input.read_by_gpu ? MemoryKind::kPinned : MemoryKind::kPageable,
-                        pipeline_gpu, &traffic);
+  const bool to_gpu = input_.device == Device::kGpu;
+  if (pageable || (now && batch_.device() == Device::kCpu && !to_gpu)) {
+    return host_copy_of(batch_, input_.read_by_gpu ? MemoryKind::kPinned : MemoryKind::kPageable,
+                        gpu_, &traffic);
   }
 
   // On the caller's own stream, the copy is ordered against the work both before and after it.
-  const std::shared_ptr<Gpu> gpu = reader_of(batch, pipeline_gpu);
-  Work work(gpu, now ? gpu->blocking_copy_stream() : *options.stream, &traffic);
-  Batch copy = copy_of(batch, to_gpu ? MemoryKind::kDevice : MemoryKind::kPinned, work);
+  Work work(gpu_, now ? gpu_->blocking_copy_stream() : *options_.stream, &traffic);
+  Batch copy = copy_of(batch_, to_gpu ? MemoryKind::kDevice : MemoryKind::kPinned, work);
   copy.ready = work.finish();
-  if (now) {
-    copy.ready->wait();
-  } else if (options.sync) {
-    copy.ready->wait(&cancelled);
-  }
+  if (now) copy.ready->wait();
   return copy;
 }
 
-Batch borrow_feed(Batch batch, const FeedOptions& options,
-                  const std::shared_ptr<Gpu>& pipeline_gpu) {
-  if (options.stream && batch.kind() != MemoryKind::kPageable) {
-    if (batch.ready) batch.ready->order(*options.stream);
-    batch.ready = std::make_shared<Event>(reader_of(batch, pipeline_gpu), *options.stream);
+Batch Intake::borrow() {
+  if (options_.stream && batch_.kind() != MemoryKind::kPageable) {
+    if (batch_.ready) batch_.ready->order(*options_.stream);
+    batch_.ready = std::make_shared<Event>(gpu_, *options_.stream);
   }
   // A feed that is dropped unread must not free memory that its producer is still writing.
-  if (batch.ready) batch.buffer()->keep_until(batch.ready);
-  return batch;
+  if (batch_.ready) batch_.buffer()->keep_until(batch_.ready);
+  return std::move(batch_);
 }
 
 }  // namespace feedline

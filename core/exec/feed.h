@@ -12,6 +12,7 @@ struct FeedOptions {
   bool sync;
   bool no_copy;
   bool last;
+  bool no_wait;
 };
 
 struct Feed {
@@ -20,17 +21,25 @@ struct Feed {
   bool last;
 };
 
-// Whether the feed is used in place. Throws if it cannot be taken as asked; then nothing changed.
-bool check_feed(const Batch& batch, const ExternalInput& input, const FeedOptions& options,
-                const std::shared_ptr<Gpu>& pipeline_gpu);
+// A batch on its way into a queue.
+class Intake {
+ public:
+  // Throws if the batch cannot be taken as asked. It has not been touched then.
+  Intake(Batch batch, const ExternalInput& input, const FeedOptions& options,
+         const std::shared_ptr<Gpu>& pipeline_gpu);
 
-// Copies, or starts to copy, a checked batch.
-Batch copy_feed(const Batch& batch, const ExternalInput& input, const FeedOptions& options,
-                const std::shared_ptr<Gpu>& pipeline_gpu, Traffic& traffic,
-                const CancelFlag& cancelled);
+  // Copies the batch, starts to, or borrows it. Waiting under `sync` is left to the caller.
+  Feed take(Traffic& traffic, const CancelFlag& cancelled) &&;
 
-// The checked batch itself, ready once the stream's queued work has run.
-Batch borrow_feed(Batch batch, const FeedOptions& options,
-                  const std::shared_ptr<Gpu>& pipeline_gpu);
+ private:
+  Batch copy(Traffic& traffic, const CancelFlag& cancelled) const;
+  Batch borrow();
+
+  Batch batch_;
+  const ExternalInput& input_;
+  const FeedOptions& options_;
+  std::shared_ptr<Gpu> gpu_;  // Whose streams read it. A CPU pipeline can be fed from one too.
+  bool in_place_;
+};
 
 }  // namespace feedline

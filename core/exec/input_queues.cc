@@ -39,15 +39,25 @@ size_t InputQueues::complete() const {
   return count;
 }
 
-void InputQueues::refuse_to_wait() const {
+void InputQueues::check_not_drained() const {
   for (size_t i = 0; i < queues_.size(); ++i) {
     if (ended(i) && held(i) == 0) fail(Status::kEnd, "input '", inputs_[i].name, "' has ended");
   }
+}
+
+void InputQueues::refuse_to_wait() const {
+  check_not_drained();
   for (size_t i = 0; i < queues_.size(); ++i) {
     if (queues_[i].feeds.empty() && !ended(i) && !inputs_[i].blocking) {
       fail(Status::kNoData, "input '", inputs_[i].name, "' has not been fed");
     }
   }
+}
+
+int64_t InputQueues::next_bytes() const {
+  int64_t bytes = 0;
+  for (const Queue& queue : queues_) bytes += queue.feeds.front().batch.total_bytes();
+  return bytes;
 }
 
 bool InputQueues::next_is_unready() const {

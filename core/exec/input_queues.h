@@ -32,10 +32,14 @@ class InputQueues {
   // How many iterations have all their feeds. Without inputs there is no limit.
   size_t complete() const;
 
+  // Throws kEnd if an input has ended and has nothing left, so that no iteration can start.
+  void check_not_drained() const;
+
   // With nothing complete: throws kEnd or kNoData, unless running should wait for feeds.
   void refuse_to_wait() const;
 
-  // Whether a stream may still be writing one of the next iteration's feeds.
+  // Of the next iteration's feeds: their size, and whether a stream may still be writing one.
+  int64_t next_bytes() const;
   bool next_is_unready() const;
 
   // The next iteration's feeds, and all there are.

@@ -17,7 +17,8 @@ constexpr auto kRightAfter = 100us;
 constexpr auto kLookInEvery = 1ms;
 constexpr auto kStopLookingAfter = 20ms;
 
-// `run` cannot break off work that it does itself, so with a timeout it takes only short work.
+// `run` cannot break off work that it does itself, so with a timeout it takes only feeds of
+// about the size of the last ones, and only if those took less than this.
 constexpr auto kShortWork = 500us;
 
 constexpr auto kPollLaggingConsumer = 100us;
@@ -56,21 +57,20 @@ void Pipeline::check_not_cancelled() const {
 void Pipeline::feed(std::string_view name, const Batch& batch, const FeedOptions& options) {
   const size_t index = inputs_.find(name);
   const ExternalInput& input = executor_.plan().inputs[index];
-  const std::shared_ptr<Gpu>& gpu = executor_.gpu();
   try {
-    Feed feed = {.batch = input.conform(batch, executor_.plan().options.batch_size),
-                 .in_place = check_feed(batch, input, options, gpu),
-                 .last = options.last};
-    reserve_place(index);
+    Intake intake(input.conform(batch, executor_.plan().options.batch_size), input, options,
+                  executor_.gpu());
+    reserve_place(index, input.blocking && !options.no_wait);
+    EventPtr read;
     try {
-      feed.batch = feed.in_place ? borrow_feed(std::move(feed.batch), options, gpu)
-                                 : copy_feed(feed.batch, input, options, gpu,
-                                             executor_.statistics().traffic, cancelled_);
+      Feed feed = std::move(intake).take(executor_.statistics().traffic, cancelled_);
+      read = feed.batch.ready;
+      settle_place(index, std::move(feed));
     } catch (...) {
       settle_place(index, std::nullopt);
       throw;
     }
-    settle_place(index, std::move(feed));
+    if (options.sync && read) read->wait(&cancelled_);
   } catch (const Error& error) {
     throw error.within(cat("input '", name, "'"));
   }
@@ -78,14 +78,15 @@ void Pipeline::feed(std::string_view name, const Batch& batch, const FeedOptions
 
 // A feed counts until `run` has delivered its iteration, so that whether the queue is full does
 // not depend on how far the lanes have got.
-void Pipeline::reserve_place(size_t input) {
+void Pipeline::reserve_place(size_t input, bool wait) {
   const int64_t depth = executor_.plan().options.input_queue_depth;
   Lock lock(mutex_);
   while (true) {
     check_not_cancelled();
     require(!inputs_.ended(input), "it has been ended, and takes no more feeds");
     if (inputs_.held(input) + std::ssize(started_) < depth) break;
-    if (!executor_.plan().inputs[input].blocking) {
+    if (started_.empty()) inputs_.check_not_drained();
+    if (!wait) {
       fail(Status::kQueueFull, "the queue is full: ", depth,
            " feeds (input_queue_depth) are waiting for a run");
     }
@@ -96,6 +97,10 @@ void Pipeline::reserve_place(size_t input) {
 
 void Pipeline::settle_place(size_t input, std::optional<Feed> feed) {
   Lock lock(mutex_);
+  if (feed && feed->batch.ready) {
+    std::erase_if(feed_events_, [](const auto& event) { return event.expired(); });
+    feed_events_.push_back(feed->batch.ready);
+  }
   inputs_.settle(input, std::move(feed));
   last_fed_ = Clock::now();
   if (inputs_.complete() + started_.size() > 1) run_follows_feed_ = false;
@@ -121,7 +126,8 @@ bool Pipeline::can_start() const {
 
 bool Pipeline::suits_caller(bool has_timeout) const {
   if (!has_timeout) return true;
-  return last_host_time_ < kShortWork && !(executor_.works_on_host() && inputs_.next_is_unready());
+  return !executor_.shard() && inputs_.next_bytes() <= bytes_of_short_work_ &&
+         !(executor_.works_on_host() && inputs_.next_is_unready());
 }
 
 void Pipeline::note_run_called() {
@@ -179,6 +185,7 @@ Outputs Pipeline::deliver(Lock& lock) {
 }
 
 void Pipeline::execute_next(Lock& lock) {
+  const int64_t bytes = inputs_.next_bytes();
   std::vector<Feed> feeds = inputs_.pop();
   std::optional<Schedule::Fed> fed;
   if (!feeds.empty()) fed = {feeds[0].batch.size(), std::ranges::any_of(feeds, &Feed::last)};
@@ -200,7 +207,7 @@ void Pipeline::execute_next(Lock& lock) {
   feeds.clear();
 
   lock.lock();
-  last_host_time_ = Clock::now() - start;
+  bytes_of_short_work_ = result.outputs && Clock::now() - start < kShortWork ? 2 * bytes : -1;
   *iteration = std::move(result);
   idle_streams_.push_back(stream);
   if (can_start()) wake_lanes_.notify_one();
@@ -274,9 +281,10 @@ void Pipeline::close() {
   });
   const std::vector<Feed> feeds = inputs_.pop_all();
   const auto started = std::exchange(started_, {});
+  const auto feed_events = std::exchange(feed_events_, {});
   lock.unlock();
-  for (const Feed& feed : feeds) {
-    if (feed.batch.ready) feed.batch.ready->wait();
+  for (const auto& weak : feed_events) {
+    if (const EventPtr event = weak.lock()) event->wait();
   }
   for (const Stream& stream : streams_) Event(executor_.gpu(), stream.get()).wait();
 }

@@ -53,7 +53,7 @@ class Pipeline {
     std::optional<Error> error = {};
   };
 
-  void reserve_place(size_t input);
+  void reserve_place(size_t input, bool wait);
   void settle_place(size_t input, std::optional<Feed> feed);
   bool can_start() const;
   bool suits_caller(bool has_timeout) const;
@@ -74,8 +74,11 @@ class Pipeline {
   Schedule schedule_;
   std::deque<std::shared_ptr<Iteration>> started_;  // And not delivered; oldest first.
   std::deque<cudaStream_t> idle_streams_;           // One for each lane; null without a GPU.
+  // The feeds' reads on callers' streams. The memory that one uses holds its event until it is
+  // over.
+  std::vector<std::weak_ptr<const Event>> feed_events_;
   Clock::time_point last_fed_;
-  Clock::duration last_host_time_ = Clock::duration::max();
+  int64_t bytes_of_short_work_ = -1;
   bool run_follows_feed_ = false;
 
   std::deque<Stream> streams_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -127,6 +128,26 @@ void add_node(Graph& graph, const Json& json) {
   graph.add(node.string("op"), args, inputs, per_sample);
 }
 
+// Refuses a repeated member, of which the parser would keep the last, and nesting deep enough to
+// overflow the stack.
+class StrictParsing {
+ public:
+  bool operator()(int depth, Json::parse_event_t event, const Json& parsed) {
+    constexpr int kDeepest = 16;
+    require(depth <= kDeepest, "it is nested more than ", kDeepest, " levels deep");
+    if (event == Json::parse_event_t::object_start) keys_.emplace_back();
+    if (event == Json::parse_event_t::object_end) keys_.pop_back();
+    if (event == Json::parse_event_t::key) {
+      const auto& key = parsed.get_ref<const std::string&>();
+      require(keys_.back().insert(key).second, "the member '", key, "' is given twice");
+    }
+    return true;
+  }
+
+ private:
+  std::vector<std::set<std::string>> keys_;  // Of the objects that are open.
+};
+
 Graph read_graph(const Json& json) {
   // Before the members are looked at: a later version may have others.
   require(json.contains("format") && json["format"] == kFormat, "'format' must be \"", kFormat,
@@ -202,7 +223,7 @@ std::string graph_to_json(const Graph& graph) {
 
 Graph graph_from_json(std::string_view text) {
   try {
-    return read_graph(Json::parse(text, nullptr, true, /*ignore_comments=*/true));
+    return read_graph(Json::parse(text, StrictParsing(), true, /*ignore_comments=*/true));
   } catch (const Json::exception& error) {
     fail(Status::kInvalidArgument, "graph JSON: ", error.what());
   } catch (const Error& error) {

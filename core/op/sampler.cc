@@ -33,6 +33,9 @@ std::vector<ArgSpec> sampling_args() {
        .type = ArgType::kInt,
        .doc = "The seed of the order. By default `seed`, else the pipeline's seed, when there is "
               "one shard, and 0 when there are several."},
+      {.name = "shuffle_after_epoch_seed",
+       .type = ArgType::kInt,
+       .doc = "The same as `shuffle_seed`."},
       {.name = "seed",
        .type = ArgType::kInt,
        .doc = "Replaces the pipeline's seed for this reader. -1 means none."},
@@ -69,7 +72,12 @@ Sampler::Sampler(const Args& args, int64_t size, int64_t pipeline_seed)
   require(shard_id_ < num_shards_, "argument 'shard_id' is ", shard_id_,
           ", expected less than num_shards, which is ", num_shards_);
   if (num_shards_ > 1) seed_ = kSeedOfShardedShuffle;
-  if (args.has("shuffle_seed")) seed_ = args.integer("shuffle_seed");
+  require(!args.has("shuffle_seed") || !args.has("shuffle_after_epoch_seed"),
+          "the arguments 'shuffle_seed' and 'shuffle_after_epoch_seed' exclude each other");
+  for (const char* name : {"shuffle_seed", "shuffle_after_epoch_seed"}) {
+    if (args.has(name)) seed_ = args.integer(name);
+  }
+  if (!shuffle_ && !args.has("weights")) seed_ = 0;  // So that equal orders compare equal.
   if (args.has("weights")) {
     const Value::Floats& weights = args.floats("weights");
     require(std::ssize(weights) == size, "argument 'weights' has ", weights.size(),

@@ -96,8 +96,8 @@ static void the_seeds_decide_the_order(void** state) {
   (void)state;
   const Epoch one = first_epoch(labels_of(12, "random_shuffle=1", "batch_size=5 seed=1"));
   const Epoch two = first_epoch(labels_of(12, "random_shuffle=1", "batch_size=5 seed=2"));
-  const Epoch own =
-      first_epoch(labels_of(12, "shuffle_after_epoch=1 shuffle_seed=1", "batch_size=3 seed=2"));
+  const Epoch own = first_epoch(
+      labels_of(12, "shuffle_after_epoch=1 shuffle_after_epoch_seed=1", "batch_size=3 seed=2"));
   assert_memory_not_equal(one.labels, two.labels, sizeof one.labels);
   assert_memory_equal(one.labels, own.labels, sizeof one.labels);
 }
@@ -145,6 +145,8 @@ static void readers_must_agree_on_length_and_order(void** state) {
         try_create(graph, &pipeline, "batch_size=1 B.files=c"));
   GIVES(FDL_ERROR_INVALID_ARGUMENT, "share one order",
         try_create(graph, &pipeline, "batch_size=1 B.random_shuffle=1"));
+  OK(try_create(graph, &pipeline, "batch_size=1 A.seed=1 B.seed=2"));
+  fdl_pipeline_release(pipeline);
   fdl_graph_release(graph);
 }
 

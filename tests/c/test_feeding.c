@@ -87,7 +87,7 @@ static void every_arrangement_arrives_packed(void** state) {
          {50, 50, 40, 40, 30, 30, 51, 51, 41, 41, 31, 31},
          12},
         /* No samples. */
-        {{.ndim = 2}, {0}, 0},
+        {{.ndim = 2, .device = memory == DEVICE ? FDL_DEVICE_GPU : FDL_DEVICE_CPU}, {0}, 0},
     };
     for (int i = 0; i < 4 * COUNT(cases); ++i) {
       fdl_batch_desc desc = cases[i / 4].desc;
@@ -247,6 +247,41 @@ static void an_iteration_needs_all_its_inputs_in_one_size(void** state) {
   fdl_pipeline_release(pipeline);
 }
 
+static void a_blocking_feed_does_not_wait_in_vain(void** state) {
+  (void)state;
+  fdl_graph* graph = new_graph();
+  const fdl_value values[] = {add(graph, "external_source", 0, "name=a blocking=1"),
+                              add(graph, "external_source", 0, "name=b blocking=1")};
+  fdl_pipeline* pipeline = build(graph, values, 2, "batch_size=1 input_queue_depth=1");
+  OK(feed_number(pipeline, "b", 1, 0));
+  GIVES(FDL_QUEUE_FULL, "'b'", feed_number(pipeline, "b", 2, FDL_FEED_NO_WAIT));
+  OK(fdl_pipeline_end_input(pipeline, "a"));
+  GIVES(FDL_END, "input 'a' has ended", feed_number(pipeline, "b", 2, 0));
+  fdl_pipeline_release(pipeline);
+}
+
+/* Work that `run` does itself cannot be broken off. */
+static void with_a_timeout_a_larger_feed_is_left_to_a_lane(void** state) {
+  (void)state;
+  fdl_pipeline* pipeline = echo("cpu", "no_copy=1", "");
+  const int64_t count = 1 << 20;
+  int32_t* words = calloc(count, sizeof *words);
+  for (int round = 0; round < 20; ++round) {
+    for (int i = 0; i < 10; ++i) {
+      OK(feed(pipeline, "x", dense_desc(words, FDL_INT32, 1, 0, NULL), NONE, 0));
+      fdl_outputs_release(run(pipeline));
+    }
+    const double before = statistic(pipeline, "iterations_on_caller");
+    fdl_outputs* outputs = NULL;
+    OK(feed(pipeline, "x", dense_desc(words, FDL_INT32, 1, 1, &count), NONE, 0));
+    OK(fdl_pipeline_run(pipeline, 60000, &outputs));
+    fdl_outputs_release(outputs);
+    assert_int_equal(statistic(pipeline, "iterations_on_caller"), before);
+  }
+  fdl_pipeline_release(pipeline);
+  free(words);
+}
+
 static void each_output_owns_its_memory(void** state) {
   const char* device = device_of(state);
   fdl_graph* graph = new_graph();
@@ -335,6 +370,8 @@ int main(void) {
       cmocka_unit_test(a_pointer_must_be_where_it_is_declared),
       ON_BOTH_DEVICES(the_queue_is_bounded_ordered_and_drains_to_its_end),
       ON_BOTH_DEVICES(an_iteration_needs_all_its_inputs_in_one_size),
+      cmocka_unit_test(a_blocking_feed_does_not_wait_in_vain),
+      cmocka_unit_test(with_a_timeout_a_larger_feed_is_left_to_a_lane),
       ON_BOTH_DEVICES(each_output_owns_its_memory),
       ON_BOTH_DEVICES(a_copied_feed_is_given_back_at_once_and_a_borrowed_one_after_its_iteration),
       cmocka_unit_test(data_moves_both_ways_inside_a_graph),

@@ -217,6 +217,9 @@ static void bad_json_is_refused_with_its_cause(void** state) {
   (void)state;
   fdl_graph* graph = NULL;
   OK(parse("\"version\": 1 /* a comment */"));
+  GIVES(INVALID, "the member 'seed' is given twice",
+        parse("\"version\": 1, \"options\": {\"seed\": 1, \"seed\": 2}"));
+  GIVES(INVALID, "nested more than 16 levels", parse("\"nodes\": [[[[[[[[[[[[[[[[[[[["));
   GIVES(INVALID, "line 1, column 1", fdl_graph_from_json("", &graph));
   GIVES(INVALID, "'format' must be", fdl_graph_from_json("[1]", &graph));
   GIVES(INVALID, "line 2", parse("\"version\": 1,"));

@@ -76,7 +76,6 @@ static void a_graph_capture_survives_prefetching_and_every_call(void** state) {
   const fdl_status refused = FDL_ERROR_INVALID_ARGUMENT;
   GIVES(refused, "graph capture", feed(rig.pipeline, "x", rig_desc(&rig), stream, 0));
   GIVES(refused, "graph capture", fdl_batch_wait(waited, stream));
-  GIVES(refused, "graph capture", fdl_batch_wait(waited, (fdl_stream)cudaStreamLegacy));
   GIVES(refused, "graph capture", fdl_batch_copy_to(waited, words, WORDS * 4, 0, stream, 0));
 
   /* No event can be recorded for this release, so it takes a fence, which follows shortly. */
@@ -99,6 +98,20 @@ static void a_graph_capture_survives_prefetching_and_every_call(void** state) {
   CUDA(cudaStreamDestroy(captured));
   deallocate(DEVICE, words);
   fdl_pipeline_release(photos);
+  free_rig(&rig);
+}
+
+static void the_legacy_stream_is_refused_during_a_capture(void** state) {
+  (void)state;
+  Rig rig = new_rig("gpu", DEVICE, WORDS);
+  cudaStream_t captured = NULL;
+  cudaGraph_t graph = NULL;
+  CUDA(cudaStreamCreate(&captured));
+  CUDA(cudaStreamBeginCapture(captured, cudaStreamCaptureModeGlobal));
+  GIVES(FDL_ERROR_INVALID_ARGUMENT, "graph capture", feed(rig.pipeline, "x", rig_desc(&rig), 0, 0));
+  CUDA(cudaStreamEndCapture(captured, &graph));
+  CUDA(cudaGraphDestroy(graph));
+  CUDA(cudaStreamDestroy(captured));
   free_rig(&rig);
 }
 
@@ -168,6 +181,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(busy_streams_delay_neither_feed_nor_run_nor_wait),
       cmocka_unit_test(a_graph_capture_survives_prefetching_and_every_call),
+      cmocka_unit_test(the_legacy_stream_is_refused_during_a_capture),
       cmocka_unit_test(a_thread_without_a_context_is_left_without_one),
       cmocka_unit_test(a_fence_waits_for_streams_that_are_gone),
       cmocka_unit_test(memory_returns_with_the_last_pipeline_and_batch),

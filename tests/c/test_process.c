@@ -1,5 +1,6 @@
 /* Exit and fork. Each scenario runs in a process of its own, which must end with 0. */
 #include <dlfcn.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
@@ -43,6 +44,33 @@ static int use_after_fork(const char* folder, const char* device) {
   return 0;
 }
 
+static void wrap_a_word(void) {
+  static const int32_t WORD = 1;
+  fdl_batch_release(wrap(dense_desc(&WORD, FDL_INT32, 1, 0, NULL), NULL));
+}
+
+static void* keep_wrapping(void* unused) {
+  (void)unused;
+  for (;;) wrap_a_word();
+  return NULL;
+}
+
+static int fork_beside_a_busy_thread(void) {
+  pthread_t thread;
+  wrap_a_word();
+  assert_int_equal(pthread_create(&thread, NULL, keep_wrapping, NULL), 0);
+  for (int i = 0; i < 100; ++i) {
+    const pid_t child = fork();
+    if (child == 0) {
+      alarm(20);
+      wrap_a_word();
+      _exit(0);
+    }
+    expect_clean_exit(child);
+  }
+  _exit(0);
+}
+
 static const char* program;
 
 static void run_scenario(const char* name, const char* folder, const char* device) {
@@ -65,16 +93,23 @@ static void cpu_pipelines_leave_cuda_to_a_forked_child(void** state) {
   run_scenario("fork", make_photos(8), device);
 }
 
+static void a_child_inherits_no_lock(void** state) {
+  (void)state;
+  run_scenario("busy", "", "");
+}
+
 int main(int argc, char** argv) {
   program = argv[0];
   if (argc == 4) {
     alarm(60);
+    if (strcmp(argv[1], "busy") == 0) return fork_beside_a_busy_thread();
     return (strcmp(argv[1], "exit") == 0 ? exit_while_prefetching : use_after_fork)(argv[2],
                                                                                     argv[3]);
   }
   const struct CMUnitTest tests[] = {
       ON_BOTH_DEVICES(exit_stops_live_pipelines),
       ON_BOTH_DEVICES(cpu_pipelines_leave_cuda_to_a_forked_child),
+      cmocka_unit_test(a_child_inherits_no_lock),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

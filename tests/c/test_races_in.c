@@ -3,7 +3,7 @@
 
 #include "races.h"
 
-enum { FRESH = 42 };
+enum { FRESH = 42, LANES = 4 };
 
 /* Every pairing of a source that a stream can write with an input. */
 static const struct {
@@ -41,27 +41,26 @@ static void a_stream_orders_the_read_between_the_writes_around_it(void** state) 
   }
 }
 
-/* The lanes are stuck behind a slow feed on another stream when the buffer is overwritten. */
+/* Feeds every lane from a slow stream, so that what is fed next is read only when that is done. */
+static cudaStream_t stall_lanes(const Rig* rig) {
+  cudaStream_t slow = gpu_new_stream();
+  gpu_delay(slow, SLOW_MS);
+  for (int i = 0; i < LANES; ++i) OK(feed(rig->pipeline, "x", rig_desc(rig), (fdl_stream)slow, 0));
+  return slow;
+}
+
 static void the_producer_may_overwrite_before_the_iteration_runs(void** state) {
   (void)state;
   for (int route = 0; route < COUNT(ROUTES); ++route) {
     Rig rig = rig_for(route, WORDS);
-    cudaStream_t slow = gpu_new_stream();
-    void* other = allocate(DEVICE, WORDS);
-    gpu_delay(slow, SLOW_MS);
-    gpu_fill(slow, other, WORDS, STALE);
-    for (int i = 0; i < 4; ++i) {
-      OK(feed(rig.pipeline, "x", dense_desc(other, FDL_INT32, 1, 1, &rig.count), (fdl_stream)slow,
-              0));
-    }
+    cudaStream_t slow = stall_lanes(&rig);
     gpu_fill(rig.stream, rig.words, rig.count, FRESH);
     OK(feed(rig.pipeline, "x", rig_desc(&rig), (fdl_stream)rig.stream, 0));
     CUDA(cudaStreamSynchronize(rig.stream));
     overwrite_now(&rig, GARBAGE);
 
-    for (int i = 0; i < 4; ++i) expect_words(run_one(rig.pipeline), STALE);
+    for (int i = 0; i < LANES; ++i) fdl_batch_release(run_one(rig.pipeline));
     expect_words(run_one(rig.pipeline), FRESH);
-    deallocate(DEVICE, other);
     CUDA(cudaStreamDestroy(slow));
     free_rig(&rig);
   }
@@ -152,6 +151,32 @@ static void the_callback_runs_after_the_last_read(void** state) {
   }
 }
 
+/* The data is ready at once, and the iteration delivered, but the lane's kernel has not run. */
+static void no_copy_holds_the_buffer_until_the_lane_has_read_it(void** state) {
+  (void)state;
+  Rig rig = new_rig("gpu", DEVICE, WORDS);
+  overwrite_now(&rig, FRESH);
+  cudaStream_t slow = stall_lanes(&rig);
+  fdl_batch* held[LANES];
+  for (int i = 0; i < LANES; ++i) held[i] = run_one(rig.pipeline);
+
+  Owner owner = {.rig = &rig};
+  const fdl_batch_desc desc = rig_desc(&rig);
+  fdl_batch* batch = NULL;
+  OK(fdl_batch_wrap(&desc, FDL_STREAM_NONE, take_back, &owner, &batch));
+  OK(fdl_pipeline_set_external_input(rig.pipeline, "x", batch, FDL_STREAM_NONE, FDL_FEED_NO_COPY));
+  fdl_batch_release(batch);
+  batch = run_one(rig.pipeline);
+  assert_true(gpu_is_busy(slow));
+  assert_int_equal(owner.calls, 0);
+  expect_words(batch, FRESH);
+  assert_int_equal(owner.calls, 1);
+
+  for (int i = 0; i < LANES; ++i) fdl_batch_release(held[i]);
+  CUDA(cudaStreamDestroy(slow));
+  free_rig(&rig);
+}
+
 static void no_copy_waits_for_the_producer(void** state) {
   (void)state;
   for (int route = 0; route < COUNT(ROUTES); ++route) {
@@ -196,21 +221,27 @@ static void the_default_streams_order_a_feed(void** state) {
   }
 }
 
+/* With one feed, a lane has taken it; with eight, some are still queued; or all were dropped. */
 static void releasing_the_pipeline_gives_back_what_it_was_still_reading(void** state) {
   (void)state;
-  Rig rig = new_rig("gpu", DEVICE, WORDS);
-  int releases = 0;
-  start_slow_write(&rig);
-  for (int i = 0; i < 8; ++i) {
-    fdl_batch* batch = wrap(rig_desc(&rig), &releases);
-    OK(fdl_pipeline_set_external_input(rig.pipeline, "x", batch, (fdl_stream)rig.stream,
-                                       i % 2 ? FDL_FEED_NO_COPY : 0));
-    fdl_batch_release(batch);
+  for (int mode = 0; mode < 3 * COUNT(ROUTES); ++mode) {
+    Rig rig = rig_for(mode / 3, WORDS);
+    const int feeds = mode % 3 == 0 ? 1 : 8;
+    int releases = 0;
+    start_slow_write(&rig);
+    for (int i = 0; i < feeds; ++i) {
+      fdl_batch* batch = wrap(rig_desc(&rig), &releases);
+      OK(fdl_pipeline_set_external_input(rig.pipeline, "x", batch, (fdl_stream)rig.stream,
+                                         i % 2 ? FDL_FEED_NO_COPY : 0));
+      fdl_batch_release(batch);
+    }
+    sleep_ms(10);
+    if (mode % 3 == 2) OK(fdl_pipeline_set_epoch(rig.pipeline, 1));
+    assert_int_equal(releases, 0);
+    fdl_pipeline_release(rig.pipeline);
+    assert_int_equal(releases, feeds);
+    free_rig(&rig);
   }
-  assert_int_equal(releases, 0);
-  fdl_pipeline_release(rig.pipeline);
-  assert_int_equal(releases, 8);
-  free_rig(&rig);
 }
 
 static void timeout_and_cancel_do_not_wait_for_the_producer(void** state) {
@@ -265,6 +296,7 @@ int main(void) {
       cmocka_unit_test(without_a_stream_it_has_read_on_return),
       cmocka_unit_test(pageable_memory_is_read_at_once_whatever_the_stream),
       cmocka_unit_test(the_callback_runs_after_the_last_read),
+      cmocka_unit_test(no_copy_holds_the_buffer_until_the_lane_has_read_it),
       cmocka_unit_test(no_copy_waits_for_the_producer),
       cmocka_unit_test(the_stream_given_to_wrap_is_waited_for_too),
       cmocka_unit_test(the_default_streams_order_a_feed),

@@ -147,6 +147,81 @@ static void cancel_and_release_may_come_at_any_moment(void** state) {
   }
 }
 
+typedef struct {
+  fdl_pipeline* pipeline;
+  int depth;
+  int deepest;
+  int calls;
+  fdl_status status;
+} Refiller;
+
+static void refill(void* context) {
+  static const int32_t WORD = 1;
+  Refiller* refiller = context;
+  ++refiller->calls;
+  if (++refiller->depth > refiller->deepest) refiller->deepest = refiller->depth;
+  const fdl_batch_desc desc = dense_desc(&WORD, FDL_INT32, 1, 0, NULL);
+  const char* json = NULL;
+  fdl_batch* batch = NULL;
+  fdl_schemas(&json);
+  fdl_batch_wrap(&desc, FDL_STREAM_NONE, refiller->status == FDL_OK ? refill : NULL, refiller,
+                 &batch);
+  refiller->status =
+      fdl_pipeline_set_external_input(refiller->pipeline, "x", batch, FDL_STREAM_NONE, 0);
+  fdl_batch_release(batch);
+  --refiller->depth;
+}
+
+static fdl_pipeline* blocking_echo(void) {
+  fdl_graph* graph = new_graph();
+  const fdl_value x = add(graph, "external_source", 0, "name=x blocking=1");
+  return build(graph, &x, 1, "batch_size=1 input_queue_depth=3");
+}
+
+static void a_callback_that_feeds_neither_nests_nor_blocks_nor_spoils_results(void** state) {
+  (void)state;
+  Refiller refiller = {.pipeline = blocking_echo()};
+  const fdl_batch_desc desc = dense_desc(NULL, FDL_INT32, 0, 0, NULL);
+  fdl_batch* batch = NULL;
+  OK(fdl_batch_wrap(&desc, FDL_STREAM_NONE, refill, &refiller, &batch));
+  fdl_batch_release(batch);
+  for (int i = 0; i < 4; ++i) {
+    assert_int_equal(refiller.calls, i + 1);
+    if (i < 2) assert_int_equal(statistic(refiller.pipeline, "iterations"), 0);
+    if (i >= 2) GIVES(FDL_ERROR_INVALID_HANDLE, "is null", fdl_pipeline_cancel(NULL));
+  }
+  assert_int_equal(refiller.status, FDL_QUEUE_FULL);
+  assert_int_equal(refiller.deepest, 1);
+  fdl_pipeline_release(refiller.pipeline);
+}
+
+static void slow_callback(void* stage) {
+  bump(stage);
+  usleep(100000);
+  bump(stage);
+}
+
+static void* release_batch(void* batch) {
+  fdl_batch_release(batch);
+  return NULL;
+}
+
+static void release_waits_for_a_callback_on_another_thread(void** state) {
+  (void)state;
+  fdl_pipeline* pipeline = blocking_echo();
+  int stage = 0;
+  const fdl_batch_desc desc = dense_desc(&stage, FDL_INT32, 1, 0, NULL);
+  fdl_batch* batch = NULL;
+  pthread_t thread;
+  OK(fdl_batch_wrap(&desc, FDL_STREAM_NONE, slow_callback, &stage, &batch));
+  OK(fdl_pipeline_set_external_input(pipeline, "x", batch, FDL_STREAM_NONE, 0));
+  assert_int_equal(pthread_create(&thread, NULL, release_batch, batch), 0);
+  while (__atomic_load_n(&stage, __ATOMIC_RELAXED) == 0) usleep(100);
+  fdl_pipeline_release(pipeline);
+  assert_int_equal(__atomic_load_n(&stage, __ATOMIC_RELAXED), 2);
+  join(&thread, 1);
+}
+
 static void a_reader_pipeline_changes_epoch_and_ends_while_prefetching(void** state) {
   const char* device = device_of(state);
   const char* folder = make_photos(24);
@@ -166,6 +241,8 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       ON_BOTH_DEVICES(every_feed_is_delivered_once),
       ON_BOTH_DEVICES(cancel_and_release_may_come_at_any_moment),
+      cmocka_unit_test(a_callback_that_feeds_neither_nests_nor_blocks_nor_spoils_results),
+      cmocka_unit_test(release_waits_for_a_callback_on_another_thread),
       ON_BOTH_DEVICES(a_reader_pipeline_changes_epoch_and_ends_while_prefetching),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

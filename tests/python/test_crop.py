@@ -199,3 +199,13 @@ def test_refusals(apply, args, message):
 def test_what_is_not_an_image_is_refused(apply):
     with refuses("flip.*rank 1"):
         apply("flip", [noise(5)])
+
+
+def test_a_window_in_fractions_is_refused(apply):
+    with refuses("0.875, expected pixels"):
+        apply("crop", [noise(9, 9, 3)], crop=0.875)
+
+
+def test_crop_does_not_lose_digits_in_a_conversion(apply):
+    with refuses("int32 input through float32.*use cast"):
+        apply("crop", [np.full((2, 2), 2**24 + 1, "int32")], dtype="int64")

@@ -276,3 +276,9 @@ def test_photos(device, data_folder):
     files = [path.read_bytes() for path in (data_folder / "photos").glob("*/*")]
     assert files
     expect_pillows(files, device)
+
+
+def test_a_png_too_small_for_its_pixels_is_refused_by_its_header(device):
+    with pytest.raises(capi.Error, match=r"\d+ bytes cannot hold 178000000 x 1 pixels"):
+        decode([png_of(178_000_000, 1, 16, 6, [b""])], device)
+    expect_pillows([saved(Image.new("L", (4000, 4000)), "PNG", compress_level=9)], device)

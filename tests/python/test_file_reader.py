@@ -55,6 +55,18 @@ def test_flat_folder(tmp_path):
     assert read_all(file_root=f"{tmp_path}/") == [("a.JPG", 0), ("b.wav", 0)]
 
 
+def test_a_mostly_flat_folder_with_a_subfolder_is_refused(tmp_path):
+    make_files(tmp_path, ["a.jpg", "b.jpg", "edited/a.jpg"])
+    with pytest.raises(capi.Error, match="2 files of its own and 1 in folders"):
+        read_all(file_root=tmp_path)
+    assert read_all(file_root=tmp_path, dir_filters="*") == [("edited/a.jpg", 0)]
+
+
+def test_a_missing_root_is_refused_whatever_names_the_files(tmp_path):
+    with pytest.raises(capi.Error, match="typo': No such file or directory"):
+        read_all(file_root=tmp_path / "typo", files=["a.jpg"])
+
+
 def test_links_are_followed_but_not_in_circles(tmp_path):
     make_files(tmp_path, ["store/1.jpg", "set/b/2.jpg"])
     (tmp_path / "set/a").symlink_to(tmp_path / "store")
@@ -124,7 +136,13 @@ def test_a_file_list_without_labels_and_with_a_root(tmp_path):
     [
         (f"{A} 3\n\n{C} cat\n".encode(), "line 3 of .* is 'raw cat', expected .* whole number"),
         (f"{A},cat\n{C},1\n".encode(), "line 1 of .* whole number"),
-        (f"{A} 3\n{C}\n".encode(), "line 2 of .* expected a label"),
+        (f"{A} 3\n{C}\n".encode(), "line 2 of .* no label, but line 1 has one"),
+        (f"{C},\n{A},3\n".encode(), "line 2 of .* a label, but line 1 has none"),
+        (f"gone.npy 0\n{C} 1\n".encode(), "line 1 of .* there is no file '.*/gone.npy'"),
+        (f"cats/gone 0\n{C} 1\n".encode(), "line 1 of"),
+        (f"'{A}',3\n{C},1\n".encode(), "line 1 of"),
+        (b"id,1\n" * 11, "line 11 of"),
+        (f"0 {A} 3\n".encode(), "none of the files .* exists; the first, on line 1"),
         (f"{A} 3\n{C} 1.5\n".encode(), "line 2 of"),
         (f"{A} 3\n{C} 1.000\n".encode(), "line 2 of"),
         (f"{A} 3\n{C} 9999999999\n".encode(), "line 2 of"),

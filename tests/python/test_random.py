@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 
-from capi import Samples
+from capi import Graph, Samples
 from references import (
     AWKWARD,
     DTYPES,
@@ -108,6 +108,31 @@ def test_golden_draws(apply):
     ]
 
 
+def shuffled(seed, epoch, size):
+    """Eight Feistel rounds over at least eight bits, repeated until the result is in range."""
+    key, half = philox64(seed, -2, epoch), max(4, ((size - 1).bit_length() + 1) // 2)
+
+    def permute(number):
+        left, right = divmod(number, 2**half)
+        for step in range(8):
+            left, right = right, (left + philox64(key, right, step)) % 2**half
+        number = left * 2**half + right
+        return number if number < size else permute(number)
+
+    return [permute(position) for position in range(size)]
+
+
+def test_golden_shuffle(tmp_path):
+    (tmp_path / "x").touch()
+    assert shuffled(1, 0, 12) == [0, 6, 5, 8, 4, 11, 2, 9, 7, 10, 1, 3]
+    for size in [12, 300]:
+        graph = Graph(batch_size=size, seed=1)
+        _, labels = graph.add("readers.file", files=[tmp_path / "x"] * size, random_shuffle=True)
+        pipeline = graph.build(labels)
+        for epoch in range(2):
+            assert np.ravel(pipeline.run()[0]).tolist() == shuffled(1, epoch, size)
+
+
 def test_each_samples_probability_and_shape(apply):
     shapes = [(2, 3), (0, 1), (600, 500), (1, 1)]
     got = apply(
@@ -151,7 +176,7 @@ def test_a_crop_is_pillows_crop_then_resize(apply, interp_type, size):
 
 
 @pytest.mark.parametrize("shape", [(30, 40), (60, 9), (5, 70)])
-@pytest.mark.parametrize(("area", "ratio"), [((0.5, 0.9), (0.2, 3)), ((2, 2), (0.75, 1.5))])
+@pytest.mark.parametrize(("area", "ratio"), [((0.5, 0.9), (0.2, 3)), ((1, 1), (0.75, 1.5))])
 def test_windows_follow_the_ranges(apply, shape, area, ratio):
     got = drawn_windows(apply, *shape, 50, random_area=area, random_aspect_ratio=ratio)
     assert got.tolist() == [list(window(Draws(0, 0, i), *shape, area, ratio)) for i in range(50)]
@@ -188,3 +213,8 @@ def test_frames_and_a_mask_with_the_same_seed_share_the_window(apply):
 def test_bad_ranges_are_refused(apply, name, ends):
     with refuses(f"'{name}' is 0.*the smaller first"):
         apply("random_resized_crop", [noise(8, 8)], size=4, **{name: ends})
+
+
+def test_an_area_in_percent_is_refused(apply):
+    with refuses("'random_area' starts at 8, expected a share"):
+        apply("random_resized_crop", [noise(9, 9, 3)], size=4, random_area=(8, 100))

@@ -13,8 +13,8 @@ const Registration kCrop(
         .args(CropWindow::args())
         .arg({.name = "dtype",
               .type = ArgType::kDType,
-              .doc = "The output's element type, by default the input's. Values reach another type "
-                     "by way of float32, and are rounded and saturated as by `cast`."})
+              .doc = "The output's element type, by default the input's. Values are converted as "
+                     "by `cast`, from the types that float32 holds exactly."})
         .check(CropWindow::check)
         .cpu(run<Device::kCpu>)
         .gpu(run<Device::kGpu>));
@@ -26,6 +26,11 @@ void run(RunContext& ctx) {
       .dtype = ctx.args().has("dtype") ? ctx.args().dtype("dtype") : input.dtype(),
       .layout = input.layout(),
       .fill = ctx.numbers("fill_values")};
+  const bool exact_as_float = size_of(input.dtype()) <= 2 || input.dtype() == DType::kFloat32;
+  if (format.dtype != input.dtype() && !exact_as_float) {
+    fail(Status::kWrongType, "argument 'dtype' would take the ", input.dtype(),
+         " input through float32 and lose digits; leave it out, and use cast");
+  }
   gather_windows(ctx, Where, format, CropWindow(ctx));
 }
 

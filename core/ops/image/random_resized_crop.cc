@@ -66,10 +66,15 @@ Range range_of(const char* name, std::span<const double> ends) {
   return {ends[0], ends[1]};
 }
 
+Range area_of(std::span<const double> ends) {
+  require(ends[0] <= 1, "argument 'random_area' starts at ", ends[0],
+          ", expected a share of the image, at most 1");
+  return range_of("random_area", ends);
+}
+
 void check_args(const GivenArgs& given) {
-  for (const char* name : {"random_area", "random_aspect_ratio"}) {
-    if (given.values.has(name)) range_of(name, given.values.floats(name));
-  }
+  area_of(given.values.floats("random_area"));
+  range_of("random_aspect_ratio", given.values.floats("random_aspect_ratio"));
 }
 
 AxisResize window_axis(int64_t offset, int64_t extent) {
@@ -110,8 +115,8 @@ void run(RunContext& ctx) {
   const int64_t attempts = ctx.args().integer("num_attempts");
   resize_images(ctx, Where, [&](int64_t i, const ImageAxes& image) {
     ImageResize resize =
-        draw_window(image, range_of("random_area", area.list(i)),
-                    range_of("random_aspect_ratio", ratio.list(i)), attempts, ctx.random(i));
+        draw_window(image, area_of(area.list(i)), range_of("random_aspect_ratio", ratio.list(i)),
+                    attempts, ctx.random(i));
     resize.y.size = static_cast<int64_t>(size.list(i).front());
     resize.x.size = static_cast<int64_t>(size.list(i).back());
     return resize;

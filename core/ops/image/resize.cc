@@ -67,14 +67,16 @@ const Registration kResize(
         .arg({.name = "subpixel_scale",
               .type = ArgType::kBool,
               .doc = "Must be false: the whole region always maps to the rounded size.",
-              .default_value = false,
-              .max = 0})
+              .default_value = false})
         .args(resizing_args())
         .check(check_args)
         .cpu(run<Device::kCpu>)
         .gpu(run<Device::kGpu>));
 
 void check_args(const GivenArgs& given) {
+  require(!given.values.flag("subpixel_scale"),
+          "argument 'subpixel_scale' is not implemented; leave it out, and the whole region maps "
+          "to the rounded size");
   const int by_side = given.has("resize_shorter") + given.has("resize_longer");
   const int ways = by_side + given.has("size") + (given.has("resize_x") || given.has("resize_y"));
   require(ways == 1, "the size is given in ", ways, " ways, expected one of 'size', 'resize_x' ",

@@ -184,6 +184,8 @@ CropWindow::CropWindow(const RunContext& ctx)
       trims_(ctx.args().string("out_of_bounds_policy") == "trim_to_shape") {}
 
 WindowAxis CropWindow::place(double size, double position, int64_t room) const {
+  require(size == 0 || size >= 1, "a side of the window is ", size,
+          ", expected pixels, not a fraction of the image");
   const int64_t extent = size >= 1 ? static_cast<int64_t>(size) : room;
   if (extent > room && trims_) return {0, room};
   double start = position * static_cast<double>(room - extent);

@@ -58,6 +58,10 @@ Listing list_given_files(const Args& args, const fs::path& root) {
 
 Listing list_files(const Args& args) {
   const fs::path root = args.has("file_root") ? args.string("file_root") : "";
+  if (!root.empty() && !fs::is_directory(root)) {
+    fail(Status::kNotFound, "cannot open the folder '", root.string(),
+         "': ", std::generic_category().message(fs::exists(root) ? ENOTDIR : ENOENT));
+  }
   if (args.has("files")) return list_given_files(args, root);
   if (args.has("file_list")) {
     const fs::path list = args.string("file_list");

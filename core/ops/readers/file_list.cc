@@ -1,3 +1,5 @@
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <charconv>
@@ -15,10 +17,18 @@ namespace fs = std::filesystem;
 
 constexpr std::string_view kSeparators = " \t,;|";
 
+constexpr int kMostHeadings = 10;
+constexpr size_t kLongestQuote = 200;
+
 struct Line {
   std::string name;
   std::optional<int32_t> label;
 };
+
+bool exists(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored);
+}
 
 std::string read_text(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
@@ -72,7 +82,7 @@ Line parse_line(std::string_view text) {
 std::optional<std::string> resolve(const Line& line, const fs::path& root) {
   std::error_code ignored;
   std::string name = line.name;
-  if (name.find('\\') != std::string::npos && !fs::exists(root / name, ignored)) {
+  if (name.find('\\') != std::string::npos && !exists((root / name).string())) {
     std::ranges::replace(name, '\\', '/');
   }
   const bool plain = line.label && name.find_first_of("\t,;|") == std::string::npos;
@@ -83,13 +93,13 @@ std::optional<std::string> resolve(const Line& line, const fs::path& root) {
   return std::nullopt;
 }
 
-bool mentions_media_file(std::string_view line) {
-  while (!line.empty()) {
-    const std::string_view field = line.substr(0, line.find_first_of(kSeparators));
-    if (NameFilter{media_patterns()}.matches(unquoted(field))) return true;
-    line = trimmed(line.substr(field.size()));
-  }
-  return false;
+// Whether a line is about a file, rather than a title or a header: it has an extension somewhere,
+// or is a path and a label.
+bool mentions_a_file(std::string_view content, const Line& line) {
+  const std::string text(content);
+  return fnmatch("*[! ].[A-Za-z]*", text.c_str(), 0) == 0 ||
+         (line.label && line.name.find('/') != std::string::npos &&
+          line.name.find(' ') == std::string::npos);
 }
 
 std::vector<std::string_view> lines_of(std::string_view text) {
@@ -111,27 +121,33 @@ Listing read_file_list(const fs::path& list, const fs::path& root) {
   require(text.find('\0') == std::string::npos, "the file list '", list.string(),
           "' is not UTF-8 text; save it as UTF-8");
   Listing listing;
-  bool labelled = false;
   int64_t number = 0;
+  int headings = 0;
+  int64_t first_number = 0;
+  bool labelled = false;
   for (const std::string_view content : lines_of(text)) {
     ++number;
     if (content.find_first_not_of("\" \t,;|") == std::string_view::npos) continue;
-    const auto refuse = [&](const char* expected) {
-      fail(Status::kInvalidArgument, "line ", number, " of '", list.string(), "' is '", content,
-           "', expected ", expected);
+    const auto refuse = [&](const auto&... reason) {
+      fail(Status::kInvalidArgument, "line ", number, " of '", list.string(), "' is '",
+           content.substr(0, kLongestQuote), "', ", reason...);
     };
     const Line line = parse_line(content);
     const std::optional<std::string> path = resolve(line, root);
-    if (content.starts_with('#') && !(path && fs::exists(*path))) continue;
+    if (content.starts_with('#') && !(path && exists(*path))) continue;
     if (!path) {
-      const bool heading = listing.paths.empty() && !mentions_media_file(content);
-      if (heading) continue;
-      refuse("the name of a file that exists, and then a whole number as its label");
+      if (listing.paths.empty() && !mentions_a_file(content, line) && ++headings <= kMostHeadings)
+        continue;
+      refuse("expected a file's name and, if there are labels, a whole number; there is no file '",
+             (root / line.name.substr(0, kLongestQuote)).string(), "'");
     }
-    if (listing.paths.empty()) labelled = line.label.has_value();
+    if (listing.paths.empty()) {
+      first_number = number;
+      labelled = line.label.has_value();
+    }
     if (line.label.has_value() != labelled) {
-      refuse(labelled ? "a label after the name, as on the lines before"
-                      : "no label, as on the lines before");
+      refuse(labelled ? "with no label, but line " : "with a label, but line ", first_number,
+             labelled ? " has one" : " has none");
     }
     listing.labels.push_back(line.label.value_or(static_cast<int32_t>(listing.paths.size())));
     listing.paths.push_back(*path);
@@ -139,6 +155,10 @@ Listing read_file_list(const fs::path& list, const fs::path& root) {
   if (listing.paths.empty()) {
     fail(Status::kNotFound, "the file list '", list.string(), "' names no files under '",
          root.string(), "'");
+  }
+  if (std::ranges::none_of(listing.paths, exists)) {
+    fail(Status::kNotFound, "none of the files in '", list.string(),
+         "' exists; the first, on line ", first_number, ", would be '", listing.paths[0], "'");
   }
   return listing;
 }

@@ -92,6 +92,11 @@ Listing list_folder(const fs::path& root, const NameFilter& files, const NameFil
     listing.class_names.clear();
     add_files(root, top.files, 0, listing);
   }
+  // A stray picture beside the classes is left out, as by ImageFolder, but not most of the files.
+  require(top.files.size() <= listing.paths.size() || !classes.patterns.empty(), "the folder '",
+          root.string(), "' has ", top.files.size(), " files of its own and ", listing.paths.size(),
+          " in folders, so it is neither flat nor a folder of classes; move the one or the other, "
+          "or choose the classes with dir_filters=\"*\"");
   if (listing.paths.empty()) {
     fail(Status::kNotFound, "the folder '", root.string(), "' has no files that match ",
          join(files.patterns, " "),

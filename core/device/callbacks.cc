@@ -1,0 +1,65 @@
+#include "device/callbacks.h"
+
+#include "base/process.h"
+#include "device/reclaimer.h"
+
+namespace feedline {
+namespace {
+
+thread_local bool in_callback = false;
+
+// An exception from a C callback has nowhere to go.
+void call(const std::function<void()>& callback) noexcept {
+  in_callback = true;
+  callback();
+  in_callback = false;
+}
+
+}  // namespace
+
+ReleaseCallbacks& ReleaseCallbacks::instance() { return per_process<ReleaseCallbacks>(); }
+
+bool ReleaseCallbacks::running() { return in_callback; }
+
+std::shared_ptr<void> ReleaseCallbacks::owner(std::function<void()> callback) {
+  ++outstanding_;
+  return {this, [this, callback = std::move(callback)](void*) {
+            const Lock lock(mutex_);
+            due_.push_back(callback);
+          }};
+}
+
+// Those that fall due meanwhile are left, or a callback that feeds again would never let go.
+uint64_t ReleaseCallbacks::run_due(Lock& lock) {
+  const uint64_t end = started_ + due_.size();
+  while (started_ < end) {
+    const uint64_t number = started_++;
+    const std::function<void()> callback = std::move(due_.front());
+    due_.pop_front();
+    in_progress_.insert(number);
+    lock.unlock();
+    call(callback);
+    lock.lock();
+    in_progress_.erase(number);
+    --outstanding_;
+    finished_.notify_all();
+  }
+  return end;
+}
+
+void ReleaseCallbacks::run_due() {
+  if (outstanding_ == 0 || in_callback) return;
+  Reclaimer::instance().collect();
+  Lock lock(mutex_);
+  run_due(lock);
+}
+
+void ReleaseCallbacks::finish_due() {
+  if (outstanding_ == 0 || in_callback) return;
+  Reclaimer::instance().collect();
+  Lock lock(mutex_);
+  const uint64_t end = run_due(lock);
+  finished_.wait(lock, [&] { return in_progress_.empty() || *in_progress_.begin() >= end; });
+}
+
+}  // namespace feedline
