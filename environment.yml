@@ -1,7 +1,6 @@
 name: feedline
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   # Toolchain. The old sysroot keeps the binaries portable to glibc 2.28.
   - cuda-version=13.0

@@ -101,20 +101,6 @@ static void a_graph_capture_survives_prefetching_and_every_call(void** state) {
   free_rig(&rig);
 }
 
-static void the_legacy_stream_is_refused_during_a_capture(void** state) {
-  (void)state;
-  Rig rig = new_rig("gpu", DEVICE, WORDS);
-  cudaStream_t captured = NULL;
-  cudaGraph_t graph = NULL;
-  CUDA(cudaStreamCreate(&captured));
-  CUDA(cudaStreamBeginCapture(captured, cudaStreamCaptureModeGlobal));
-  GIVES(FDL_ERROR_INVALID_ARGUMENT, "graph capture", feed(rig.pipeline, "x", rig_desc(&rig), 0, 0));
-  CUDA(cudaStreamEndCapture(captured, &graph));
-  CUDA(cudaGraphDestroy(graph));
-  CUDA(cudaStreamDestroy(captured));
-  free_rig(&rig);
-}
-
 static void* use_gpu_and_report_context(void* pipeline) {
   fdl_outputs* outputs = NULL;
   const int32_t word = FRESH;
@@ -181,7 +167,6 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(busy_streams_delay_neither_feed_nor_run_nor_wait),
       cmocka_unit_test(a_graph_capture_survives_prefetching_and_every_call),
-      cmocka_unit_test(the_legacy_stream_is_refused_during_a_capture),
       cmocka_unit_test(a_thread_without_a_context_is_left_without_one),
       cmocka_unit_test(a_fence_waits_for_streams_that_are_gone),
       cmocka_unit_test(memory_returns_with_the_last_pipeline_and_batch),

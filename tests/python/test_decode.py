@@ -282,3 +282,17 @@ def test_a_png_too_small_for_its_pixels_is_refused_by_its_header(device):
     with pytest.raises(capi.Error, match=r"\d+ bytes cannot hold 178000000 x 1 pixels"):
         decode([png_of(178_000_000, 1, 16, 6, [b""])], device)
     expect_pillows([saved(Image.new("L", (4000, 4000)), "PNG", compress_level=9)], device)
+
+
+def test_camera_photos_in_a_batch_of_over_four_gibibytes(gpu):
+    large = picture("RGB", 400, 300).resize((4000, 3000))
+    files = [saved(large, "JPEG", restart_marker_rows=1), saved(large, "JPEG", subsampling=1)]
+    graph = capi.Graph(batch_size=124, prefetch_queue_depth=1)
+    images = graph.add("decoders.image", graph.add("external_source", name="x"), device="gpu")
+    pipeline = graph.build(graph.add("resize", graph.add("flip", images), size=(30, 40)))
+    pipeline.feed("x", as_batch(files * 62))
+    expected = [
+        Image.fromarray(pillow(file)[:, ::-1]).resize((40, 30), Image.BILINEAR) for file in files
+    ]
+    np.testing.assert_array_equal(pipeline.run()[0], np.tile(expected, (62, 1, 1, 1)))
+    assert pipeline.stats()["nodes"][1]["counters"]["gpu_decoded"] == 124
