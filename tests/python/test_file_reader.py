@@ -113,6 +113,7 @@ A, B, C = (name for name, _ in LISTED)
         f"{A}\t3\n{B}\t0\n{C}\t12\n",
         f'{A},3\n"{B}",0\n{C},12\n',
         f'"{A}";"3";\n"{B}";"0";\n"{C}";"12";\n',
+        f"label,path\n3,{A}\n0,{B}\n12,{C}\n",
         f"path,label\n{A}, 3\n{B}, 0\n{C}, 12\n",
         f"Training set 2024\n\nsep=;\nFile;Label\n{A};3\n{B};0\n{C};12\n",
         f"# made by hand\n{A} +3\n# gone.jpg 1\n{B} 0.0\n{C} 012\n",
@@ -126,9 +127,10 @@ def test_file_lists_as_people_save_them(tmp_path, text):
 
 
 def test_a_file_list_without_labels_and_with_a_root(tmp_path):
-    make_files(tmp_path / "set", [A, C])
-    (tmp_path / "list.txt").write_text(f"{C}\n{A}\n")
-    assert read_all(file_list=tmp_path / "list.txt", file_root=tmp_path / "set") == [(C, 0), (A, 1)]
+    make_files(tmp_path / "set", [A, "7 up.jpg"])
+    (tmp_path / "list.txt").write_text(f"7 up.jpg\n{A}\n")
+    found = read_all(file_list=tmp_path / "list.txt", file_root=tmp_path / "set")
+    assert found == [("7 up.jpg", 0), (A, 1)]
 
 
 @pytest.mark.parametrize(
@@ -148,7 +150,6 @@ def test_a_file_list_without_labels_and_with_a_root(tmp_path):
         (f"{A} 3\n{C} 9999999999\n".encode(), "line 2 of"),
         (f"0,{A},3\n".encode(), "line 1 of"),
         (f"{A},3,4\n".encode(), "line 1 of"),
-        (f"3,{A}\n".encode(), "line 1 of"),
         (f"{A} 3\n".encode("utf-16"), "not UTF-8"),
         (b"path,label\n", "names no files"),
     ],

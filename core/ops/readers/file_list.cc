@@ -66,13 +66,18 @@ std::optional<int32_t> parse_label(std::string_view text) {
   return error == std::errc() && whole ? std::optional(label) : std::nullopt;
 }
 
-// The label is the last field, so that names may hold spaces and commas.
-Line parse_line(std::string_view text) {
+// The label is the last field, or else the first, so that names may hold spaces and commas.
+Line parse_line(std::string_view text, const fs::path& root) {
   const size_t gap = text.find_last_of(kSeparators);
   if (gap != std::string_view::npos) {
     if (const auto label = parse_label(unquoted(text.substr(gap + 1)))) {
       return {unquoted(trimmed(text.substr(0, gap))), label};
     }
+  }
+  const std::string_view first = text.substr(0, text.find_first_of(kSeparators));
+  const auto label = parse_label(unquoted(first));
+  if (label && first != text && !exists((root / unquoted(text)).string())) {
+    return {unquoted(trimmed(text.substr(first.size()))), label};
   }
   return {unquoted(text), std::nullopt};
 }
@@ -132,7 +137,7 @@ Listing read_file_list(const fs::path& list, const fs::path& root) {
       fail(Status::kInvalidArgument, "line ", number, " of '", list.string(), "' is '",
            content.substr(0, kLongestQuote), "', ", reason...);
     };
-    const Line line = parse_line(content);
+    const Line line = parse_line(content, root);
     const std::optional<std::string> path = resolve(line, root);
     if (content.starts_with('#') && !(path && exists(*path))) continue;
     if (!path) {
