@@ -1,7 +1,6 @@
 #include "base/error.h"
 
 #include <new>
-#include <system_error>
 
 namespace feedline {
 
@@ -15,8 +14,7 @@ Error current_error() {
   } catch (const std::length_error&) {
     return {Status::kOutOfMemory, "out of host memory"};
   } catch (const std::system_error& error) {
-    const bool missing = error.code() == std::errc::no_such_file_or_directory;
-    return {missing ? Status::kNotFound : Status::kIo, error.what()};
+    return {status_of(error.code()), error.what()};
   } catch (const std::exception& error) {
     return {Status::kInternal, error.what()};
   } catch (...) {

@@ -5,6 +5,7 @@
 #include <sstream>
 #include <stdexcept>
 #include <string>
+#include <system_error>
 
 namespace feedline {
 
@@ -66,6 +67,16 @@ class Error : public std::runtime_error {
 template <class... Parts>
 [[noreturn]] void fail(Status status, const Parts&... parts) {
   throw Error(status, cat(parts...));
+}
+
+inline Status status_of(std::error_code cause) {
+  return cause == std::errc::no_such_file_or_directory ? Status::kNotFound : Status::kIo;
+}
+
+// Fails as a system call did: the parts, then the system's words for the cause.
+template <class... Parts>
+[[noreturn]] void fail_io(std::error_code cause, const Parts&... parts) {
+  fail(status_of(cause), parts..., ": ", cause.message());
 }
 
 // Fails with kInvalidArgument unless the condition holds.

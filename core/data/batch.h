@@ -12,6 +12,7 @@
 
 namespace feedline {
 
+// The limit of gridDim.y and gridDim.z, so that either can index the samples.
 constexpr int64_t kMaxBatchSize = 65535;
 
 // The values are those of fdl_device.

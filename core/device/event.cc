@@ -7,6 +7,10 @@
 
 namespace feedline {
 
+void check_not_cancelled(const CancelFlag& cancelled) {
+  if (cancelled) fail(Status::kCancelled, "the pipeline was cancelled");
+}
+
 Event::Event(std::shared_ptr<Gpu> gpu, cudaStream_t stream)
     : gpu_(std::move(gpu)), event_(gpu_->take_event()) {
   const auto in_context = gpu_->scope();
@@ -30,7 +34,7 @@ void Event::wait(const CancelFlag* cancelled) const {
   if (cancelled != nullptr) {
     const auto stop_spinning = std::chrono::steady_clock::now() + 50us;
     while (!done()) {
-      if (*cancelled) fail(Status::kCancelled, "the pipeline was cancelled");
+      check_not_cancelled(*cancelled);
       if (std::chrono::steady_clock::now() > stop_spinning) std::this_thread::sleep_for(20us);
     }
   } else if (!done_) {

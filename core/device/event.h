@@ -10,6 +10,7 @@ namespace feedline {
 
 // Set once, to make waits give up with kCancelled.
 using CancelFlag = std::atomic<bool>;
+void check_not_cancelled(const CancelFlag& cancelled);
 
 // Recorded once, when made, so it means the same to everyone who shares it.
 class Event {

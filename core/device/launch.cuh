@@ -28,9 +28,6 @@ void launch(void (*kernel)(Params...), dim3 grid, dim3 block, cudaStream_t strea
 
 }  // namespace detail
 
-// The limit of gridDim.y and gridDim.z. No batch has more samples, so either can index them.
-constexpr int kMaxGridRows = 65535;
-
 // An empty grid does nothing. Kernels launched any other way would not be loaded in advance.
 template <auto Kernel, class... Args>
 void launch(dim3 grid, dim3 block, cudaStream_t stream, Args... args) {

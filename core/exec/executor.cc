@@ -84,7 +84,7 @@ Executor::Values Executor::run_nodes(const Step& step, const std::vector<Feed>& 
   const auto operand_at = [&](Port port) { return &values[port.node].at(port.output); };
   auto next_feed = feeds.begin();
   for (size_t i = 0; i < plan_.nodes.size(); ++i) {
-    if (cancelled) fail(Status::kCancelled, "the pipeline was cancelled");
+    check_not_cancelled(cancelled);
     const auto start = std::chrono::steady_clock::now();
     const PlannedNode& planned = plan_.nodes[i];
     NodeResult result;

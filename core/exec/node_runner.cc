@@ -16,8 +16,8 @@ Batch with_default_layout(Batch batch, const InputSpec& spec) {
 
 uint64_t key_of(const Node& node, const NodeEnvironment& env) {
   if (!node.schema->is_random) return 0;
-  const bool own_seed = node.args.has("seed") && node.args.integer("seed") != -1;
-  return own_seed ? random_key(node.args.integer("seed"), kOwnSeedOrdinal, env.epoch)
+  const std::optional<int64_t> own_seed = node.args.own_seed();
+  return own_seed ? random_key(*own_seed, kOwnSeedOrdinal, env.epoch)
                   : random_key(env.seed, node.ordinal, env.epoch);
 }
 

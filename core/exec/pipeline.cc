@@ -50,10 +50,6 @@ Pipeline::~Pipeline() {
   forget_at_exit(*this);
 }
 
-void Pipeline::check_not_cancelled() const {
-  if (cancelled_) fail(Status::kCancelled, "the pipeline was cancelled");
-}
-
 void Pipeline::feed(std::string_view name, const Batch& batch, const FeedOptions& options) {
   const size_t index = inputs_.find(name);
   const ExternalInput& input = executor_.plan().inputs[index];
@@ -82,7 +78,7 @@ void Pipeline::reserve_place(size_t input, bool wait) {
   const int64_t depth = executor_.plan().options.input_queue_depth;
   Lock lock(mutex_);
   while (true) {
-    check_not_cancelled();
+    check_not_cancelled(cancelled_);
     require(!inputs_.ended(input), "it has been ended, and takes no more feeds");
     if (inputs_.held(input) + std::ssize(started_) < depth) break;
     if (started_.empty()) inputs_.check_not_drained();
@@ -144,7 +140,7 @@ Outputs Pipeline::run(std::optional<std::chrono::milliseconds> timeout) {
   Lock lock(mutex_);
   note_run_called();
   while (true) {
-    check_not_cancelled();
+    check_not_cancelled(cancelled_);
     if (!started_.empty()) {
       if (started_.front()->outputs || started_.front()->error) return deliver(lock);
     } else if (inputs_.complete() == 0) {
@@ -237,9 +233,13 @@ void Pipeline::run_lane() {
   }
 }
 
+Position Pipeline::next_to_deliver() const {
+  return started_.empty() ? schedule_.position() : started_.front()->position;
+}
+
 Position Pipeline::position() const {
   const Lock lock(mutex_);
-  return started_.empty() ? schedule_.position() : started_.front()->position;
+  return next_to_deliver();
 }
 
 void Pipeline::set_epoch(int64_t epoch) {
@@ -247,8 +247,8 @@ void Pipeline::set_epoch(int64_t epoch) {
   std::vector<Feed> feeds;
   std::deque<std::shared_ptr<Iteration>> started;  // Both are dropped once the lock is.
   const Lock lock(mutex_);
-  check_not_cancelled();
-  const Position next = started_.empty() ? schedule_.position() : started_.front()->position;
+  check_not_cancelled(cancelled_);
+  const Position next = next_to_deliver();
   // Training loops call it before each epoch, when the right batches are already prefetched.
   if (next.epoch == epoch && next.step == 0 && executor_.plan().inputs.empty()) return;
   feeds = inputs_.pop_all();

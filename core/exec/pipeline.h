@@ -61,7 +61,7 @@ class Pipeline {
   void execute_next(Lock& lock);
   Outputs deliver(Lock& lock);
   void run_lane();
-  void check_not_cancelled() const;
+  Position next_to_deliver() const;
 
   Executor executor_;
   ConsumerLag lag_;

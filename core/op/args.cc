@@ -37,4 +37,9 @@ DType Args::dtype(std::string_view name) const {
   return *dtype;
 }
 
+std::optional<int64_t> Args::own_seed() const {
+  if (!has("seed") || integer("seed") == -1) return std::nullopt;
+  return integer("seed");
+}
+
 }  // namespace feedline

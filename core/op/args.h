@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <variant>
@@ -54,6 +55,9 @@ class Args {
   bool flag(std::string_view name) const { return integer(name) != 0; }
   const std::string& string(std::string_view name) const { return strings(name).at(0); }
   DType dtype(std::string_view name) const;
+
+  // The argument `seed`, unless it is absent or -1.
+  std::optional<int64_t> own_seed() const;
 
  private:
   const Value& at(std::string_view name) const;

@@ -68,7 +68,7 @@ Sampler::Sampler(const Args& args, int64_t size, int64_t pipeline_seed)
       shard_id_(args.integer("shard_id")),
       num_shards_(args.integer("num_shards")),
       shuffle_(args.flag("random_shuffle") || args.flag("shuffle_after_epoch")),
-      seed_(args.has("seed") && args.integer("seed") != -1 ? args.integer("seed") : pipeline_seed) {
+      seed_(args.own_seed().value_or(pipeline_seed)) {
   require(shard_id_ < num_shards_, "argument 'shard_id' is ", shard_id_,
           ", expected less than num_shards, which is ", num_shards_);
   if (num_shards_ > 1) seed_ = kSeedOfShardedShuffle;

@@ -4,30 +4,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include <jpeglib.h>
+#include "jpeg_support.h"
 
 static void write_photo(const char* path, int seed) {
-  FILE* file = fopen(path, "wb");
-  assert_non_null(file);
-  struct jpeg_compress_struct jpeg;
-  struct jpeg_error_mgr errors;
-  jpeg.err = jpeg_std_error(&errors);
-  jpeg_create_compress(&jpeg);
-  jpeg_stdio_dest(&jpeg, file);
-  jpeg.image_width = 90 + seed * 7 % 64;
-  jpeg.image_height = 70 + seed * 13 % 64;
-  jpeg.input_components = 3;
-  jpeg.in_color_space = JCS_RGB;
-  jpeg_set_defaults(&jpeg);
-  jpeg_start_compress(&jpeg, TRUE);
-  JSAMPLE row[160 * 3];
-  for (unsigned y = 0; y < jpeg.image_height; ++y) {
-    for (unsigned x = 0; x < sizeof row; ++x) row[x] = x * y / (seed + 3) + x % 3 * 80;
-    jpeg_write_scanlines(&jpeg, (JSAMPROW[]){row}, 1);
-  }
-  jpeg_finish_compress(&jpeg);
-  jpeg_destroy_compress(&jpeg);
-  fclose(file);
+  const jpeg_recipe recipe = {
+      .width = 90 + seed * 7 % 64, .height = 70 + seed * 13 % 64, .sampling = 0x22, .seed = seed};
+  size_t size = 0;
+  uint8_t* file = make_jpeg(&recipe, &size);
+  write_file(path, file, size);
+  free(file);
 }
 
 const char* photo_path(const char* folder, int index) {

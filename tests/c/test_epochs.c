@@ -152,7 +152,7 @@ static void readers_must_agree_on_length_and_order(void** state) {
 
 #define IN_ORDER "batch_size=4 Reader.random_shuffle=0 "
 
-/* Of twelve photos, 1 is empty, 2 is cut in half and 9 cannot be opened. */
+/* Of twelve photos, 1 is empty, 2 is cut short and 9 cannot be opened. */
 static const char* damaged_photos(void) {
   const char* folder = make_photos(12);
   write_text(photo_path(folder, 1), "");

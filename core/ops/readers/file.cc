@@ -17,8 +17,7 @@ namespace fs = std::filesystem;
 constexpr int64_t kSystemCallCost = 8 << 10;
 
 [[noreturn]] void cannot_read(int cause) {
-  fail(cause == ENOENT ? Status::kNotFound : Status::kIo,
-       "cannot read the file: ", std::generic_category().message(cause));
+  fail_io({cause, std::generic_category()}, "cannot read the file");
 }
 
 int64_t file_size(const std::string& path) {

@@ -33,9 +33,8 @@ bool exists(const std::string& path) {
 std::string read_text(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   if (!file || fs::is_directory(path)) {
-    const int cause = file ? EISDIR : errno;
-    fail(cause == ENOENT ? Status::kNotFound : Status::kIo, "cannot read the file list '",
-         path.string(), "': ", std::generic_category().message(cause));
+    fail_io({file ? EISDIR : errno, std::generic_category()}, "cannot read the file list '",
+            path.string(), "'");
   }
   std::ostringstream text;
   text << file.rdbuf();

@@ -20,10 +20,7 @@ struct Entries {
 Entries entries_of(const fs::path& folder, const NameFilter& filter) {
   std::error_code error;
   const fs::directory_iterator iterator(folder, error);
-  if (error) {
-    fail(error == std::errc::no_such_file_or_directory ? Status::kNotFound : Status::kIo,
-         "cannot list the folder '", folder.string(), "': ", error.message());
-  }
+  if (error) fail_io(error, "cannot list the folder '", folder.string(), "'");
   Entries entries;
   for (const fs::directory_entry& entry : iterator) {
     std::string name = entry.path().filename();
