@@ -6,6 +6,7 @@ dependencies:
   - cuda-version=13.0
   - cuda-nvcc
   - cuda-cudart-static
+  - cuda-nvtx-dev
   - gxx_linux-64=14
   - sysroot_linux-64=2.28
   - cmake
@@ -17,19 +18,38 @@ dependencies:
   - libjpeg-turbo>=3
   - libpng
   - zlib
+  - libwebp
+  - libtiff
+  - giflib
   - libexif
+  - libsndfile
+  - libarchive
+  - libhwy
   - dlpack
   - nlohmann_json
+  # Languages and packages
+  - swig>=4.3
+  - python=3.12
+  - pip
+  - scikit-build-core
+  - auditwheel
+  - openjdk=17
+  - maven
+  - dotnet-sdk=10
   # Tests: the references, and the photos of the demo
   - cmocka
-  - python=3.12
   - numpy
   - pillow
+  - scipy
+  - pysoundfile
+  - librosa
+  - psutil
   - pytest
   - scikit-image
   # Linters
   - clang-tools=22
   - clang-22  # The compiler headers that clang-tidy reads.
+  - compiler-rt22  # libFuzzer
   - ruff
   - mypy
   - shellcheck

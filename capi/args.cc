@@ -70,9 +70,8 @@ fdl_status fdl_args_set_batch(fdl_args* args, const char* name, const fdl_batch*
   return guarded([&] {
     const auto handle = resolve(batch);
     const Batch& value = handle->batch;
-    require(value.size() == 1 && value.rank() <= 1, "the batch for argument '",
-            not_null(name, "name"), "' has ", value.size(), " samples of rank ", value.rank(),
-            ", expected one of rank 0 or 1");
+    require(value.size() == 1, "the batch for argument '", not_null(name, "name"), "' has ",
+            value.size(), " samples, expected 1");
     set(args, name,
         is_floating(value.dtype()) ? Value(elements_of<double>(value))
                                    : Value(elements_of<int64_t>(value)));

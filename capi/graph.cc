@@ -56,7 +56,7 @@ fdl_status fdl_graph_add(fdl_graph* graph, const char* op, const fdl_args* args,
     const Args constants = args_of(args);
     const std::scoped_lock lock(handle->mutex);
     const int node = handle->graph.add(not_null(op, "op"), constants, positional, per_sample);
-    const auto count = std::ssize(handle->graph.nodes()[node].schema->outputs);
+    const auto count = static_cast<int64_t>(handle->graph.nodes()[node].num_outputs());
     for (int i = 0; i < std::ssize(results); ++i) {
       results[i] = i < count ? encode(graph, {node, i}) : 0;
     }

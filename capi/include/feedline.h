@@ -41,6 +41,7 @@ typedef struct fdl_batch fdl_batch;
 typedef struct fdl_graph fdl_graph;
 typedef struct fdl_pipeline fdl_pipeline;
 typedef struct fdl_outputs fdl_outputs;
+typedef struct fdl_op fdl_op;
 
 /* Positive statuses are ordinary conditions; negative ones are errors. */
 typedef int32_t fdl_status;
@@ -51,6 +52,7 @@ enum {
   FDL_QUEUE_FULL = 3, /* A non-blocking input holds as many feeds as it may. */
   FDL_TIMEOUT = 4,
   FDL_CANCELLED = 5,
+  FDL_STEP_DUE = 6, /* A debug pipeline needs its body run; see fdl_pipeline_end_step. */
   FDL_ERROR_INVALID_ARGUMENT = -1,
   FDL_ERROR_WRONG_TYPE = -2, /* Of an argument, or of a batch's elements. */
   FDL_ERROR_INVALID_HANDLE = -3,
@@ -93,6 +95,7 @@ typedef intptr_t fdl_stream;
 
 #define FDL_MAX_NDIM 8
 #define FDL_MAX_BATCH_SIZE 65535
+#define FDL_MAX_OUTPUTS 256 /* Of one operator. */
 
 /* ---- Library -------------------------------------------------------------------------------- */
 
@@ -111,7 +114,8 @@ FDL_API const char* fdl_last_error(void);
 FDL_API int32_t fdl_gpu_count(void);
 
 /* The operators with their inputs, outputs and arguments, and the pipeline options, as JSON.
- * Like all JSON results, it is valid until this thread's next call that returns JSON. */
+ * Like every text or picture that a call writes to a pointer, it is valid until this thread's next
+ * such call. */
 FDL_API fdl_status fdl_schemas(const char** json);
 
 /* ---- Named arguments ------------------------------------------------------------------------ */
@@ -127,7 +131,7 @@ FDL_API fdl_status fdl_args_set_floats(fdl_args* args, const char* name, const d
 FDL_API fdl_status fdl_args_set_strings(fdl_args* args, const char* name, const char* const* values,
                                         int64_t count);
 
-/* Copies the elements of a batch of one sample, of rank 0 or 1, from either device. */
+/* Copies the elements of a batch of one sample, in row-major order, from either device. */
 FDL_API fdl_status fdl_args_set_batch(fdl_args* args, const char* name, const fdl_batch* batch);
 
 FDL_API void fdl_args_release(fdl_args* args);
@@ -239,6 +243,17 @@ enum { FDL_COPY_SYNC = 1 /* Also block the host until the copy is done. */ };
 FDL_API fdl_status fdl_batch_copy_to(const fdl_batch* batch, void* destination, int64_t size,
                                      fdl_device device, fdl_stream stream, uint32_t flags);
 
+/* Shows a batch to a person. The `format` is one of:
+ *
+ *   "text"  Its size, dtype, layout, device, shapes and files. It does not wait for the data.
+ *   "png"   A contact sheet of samples that are pictures: HWC, CHW or of rank 2. uint8 is shown as
+ *           it is, and any other type is stretched from each sample's least value to its greatest.
+ *
+ * `options` may hold `max_samples` (8 for text, 64 for a sheet), `columns` (8), and `tile_size`
+ * (256), to which larger pictures shrink. A zero follows the `size` bytes at `data`. */
+FDL_API fdl_status fdl_batch_render(const fdl_batch* batch, const char* format,
+                                    const fdl_args* options, const void** data, int64_t* size);
+
 /* Another handle to the same memory, for another owner. */
 FDL_API fdl_status fdl_batch_retain(const fdl_batch* batch, fdl_batch** other);
 
@@ -272,6 +287,9 @@ FDL_API fdl_status fdl_graph_set_outputs(fdl_graph* graph, const fdl_value* valu
 /* The JSON carries a format version, and every later release reads it. */
 FDL_API fdl_status fdl_graph_to_json(const fdl_graph* graph, const char** json);
 FDL_API fdl_status fdl_graph_from_json(const char* json, fdl_graph** graph);
+
+/* The graph in Graphviz's language, for `dot` to draw. */
+FDL_API fdl_status fdl_graph_to_dot(const fdl_graph* graph, const char** dot);
 
 FDL_API void fdl_graph_release(fdl_graph* graph);
 
@@ -344,7 +362,37 @@ FDL_API fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_
 /* Moves to the start of an epoch. What was prefetched or fed but not delivered is dropped. */
 FDL_API fdl_status fdl_pipeline_set_epoch(fdl_pipeline* pipeline, int64_t epoch);
 
-/* Where each node ran and for how long, bytes copied and memory held, as JSON. */
+/* The place of the iteration that fdl_pipeline_run delivers next, as JSON that every later release
+ * reads: the epoch, the samples done by all shards, the seeds, and fingerprints of the graph and
+ * the data set. */
+FDL_API fdl_status fdl_pipeline_checkpoint(const fdl_pipeline* pipeline, const char** json);
+
+/* Continues from a checkpoint, with its seeds, on any number of shards and at any batch size. It
+ * drops what fdl_pipeline_set_epoch does. A checkpoint of another graph or data set is refused. */
+FDL_API fdl_status fdl_pipeline_restore(fdl_pipeline* pipeline, const char* json);
+
+/* Debug mode. A pipeline with the option `debug` is created from a graph with no nodes, and
+ * computes nothing by itself. Its *body* is your code, which makes the same eager calls at each
+ * step and may look at the values between them. It gets the bytes that a graph of those calls
+ * would.
+ *
+ *   while ((status = fdl_pipeline_run(pipeline, timeout, &outputs)) == FDL_STEP_DUE) {
+ *     the body: fdl_op_run, with the pipeline in its context, for readers and inputs too
+ *     fdl_pipeline_end_step(pipeline, results, names, count);
+ *   }
+ *
+ * The first step teaches the pipeline its readers, inputs and outputs; until then it takes feeds by
+ * any name. If a call of the body gives FDL_STEP_DUE, what the pipeline has just learnt changes the
+ * step: leave the body, and call fdl_pipeline_run again.
+ *
+ * This call ends the step, for fdl_pipeline_run to deliver. `names` may be NULL. With a `count` of
+ * 0 it gives up a step that has failed, which is used up and not delivered. So is one that this
+ * call refuses. */
+FDL_API fdl_status fdl_pipeline_end_step(fdl_pipeline* pipeline, const fdl_batch* const* outputs,
+                                         const char* const* names, int64_t count);
+
+/* Where each node ran and for how long, who waited for whom, bytes copied and memory held, as
+ * JSON. */
 FDL_API fdl_status fdl_pipeline_stats(const fdl_pipeline* pipeline, const char** json);
 
 /* Makes every waiting and later call to feed or run give FDL_CANCELLED. It is final. */
@@ -386,6 +434,52 @@ FDL_API fdl_status fdl_outputs_skipped(const fdl_outputs* outputs, int64_t index
                                        fdl_skipped_props* props);
 
 FDL_API void fdl_outputs_release(fdl_outputs* outputs);
+
+/* ---- Eager calls ---------------------------------------------------------------------------- */
+
+/* An operator with its arguments checked, to be called on batches with no graph. `input_names` and
+ * `num_inputs` are as for fdl_graph_add. A reader lists its files here. */
+FDL_API fdl_status fdl_op_create(const char* name, const fdl_args* args,
+                                 const char* const* input_names, int64_t num_inputs, fdl_op** op);
+
+typedef struct fdl_op_context {
+  int64_t struct_size;
+
+  /* Where GPU work is queued. FDL_STREAM_NONE is a stream of the library's, one for each GPU. */
+  fdl_stream stream;
+  int64_t device_id;   /* The GPU, unless an input is on one. -1 is the current device. */
+  int64_t num_threads; /* Of the pool, which calls share. 0 is the usable cores. */
+
+  /* A call draws and reads what a pipeline with this seed and batch size does at this step of this
+   * epoch, in its random node number `ordinal`. A reader gives FDL_END past the epoch's last step.
+   * FDL_NEXT_STEP goes on from the op's previous such call, and from epoch to epoch. */
+  int64_t seed;
+  int64_t ordinal;
+  int64_t epoch;
+  int64_t step;
+  int64_t batch_size; /* 0 is the size of the inputs. An operator with no input needs it. */
+
+  /* A debug pipeline whose step this call is part of. It stands in for the members above. */
+  fdl_pipeline* pipeline;
+} fdl_op_context;
+#define FDL_NEXT_STEP ((int64_t)(-1))
+
+/* Runs the operator now, on this thread. The `inputs` are in the order of `input_names`, and have
+ * equal numbers of samples. A NULL `context` is FDL_STREAM_NONE, device -1, FDL_NEXT_STEP and
+ * zeros.
+ *
+ * On the GPU it returns once the work is queued, behind the inputs' events; wait for the results as
+ * for a pipeline's. It blocks only for GPU data that the host must read. The inputs may be released
+ * at once, but wrapped memory must not be overwritten before the results are ready, except by later
+ * work on `stream`. A result never shares memory with an input.
+ *
+ * The first `capacity` results are written to `outputs`, each a new handle, and their full number
+ * to `num_outputs`, which may be NULL. */
+FDL_API fdl_status fdl_op_run(fdl_op* op, const fdl_batch* const* inputs, int64_t num_inputs,
+                              const fdl_op_context* context, fdl_batch** outputs, int64_t capacity,
+                              int64_t* num_outputs);
+
+FDL_API void fdl_op_release(fdl_op* op);
 
 #ifdef __cplusplus
 }

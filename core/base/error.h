@@ -17,6 +17,7 @@ enum class Status : int32_t {
   kQueueFull = 3,
   kTimeout = 4,
   kCancelled = 5,
+  kStepDue = 6,
   kInvalidArgument = -1,
   kWrongType = -2,
   kInvalidHandle = -3,

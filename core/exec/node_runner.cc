@@ -37,9 +37,11 @@ RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
                              .pool = env.pool,
                              .work = env.work};
   for (size_t i = 0; i < inputs.operands.size(); ++i) {
-    const InputSpec& spec = schema.inputs[i];
+    const InputSpec& spec = schema.input_spec(i);
     const Device device = planned.runs_on_host || spec.on_host ? Device::kCpu : Device::kGpu;
-    setup.inputs.push_back(with_default_layout(inputs.operands[i]->on(device, env.work), spec));
+    Operand& operand = *inputs.operands[i];
+    setup.inputs.push_back(with_default_layout(
+        spec.shape_only ? operand.anywhere() : operand.on(device, env.work), spec));
   }
   for (const auto& [name, operand] : inputs.per_sample) {
     setup.per_sample_args.emplace(name, operand->on(Device::kCpu, env.work));

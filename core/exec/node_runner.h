@@ -18,6 +18,9 @@ class Operand {
   // Ready to read: on the host at once, which may stall this thread, or on the work's stream.
   const Batch& on(Device device, Work& work);
 
+  // For its shapes: it may be on either device, and not ready.
+  const Batch& anywhere() const { return host_ ? *host_ : *gpu_; }
+
  private:
   std::optional<Batch> host_;
   std::optional<Batch> gpu_;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -14,29 +15,54 @@ namespace {
 constexpr size_t kMostNodes = 1 << 16;
 
 void check_input_count(const Schema& schema, size_t count) {
-  const size_t most = schema.inputs.size();
-  const size_t least = most - std::ranges::count(schema.inputs, true, &InputSpec::optional);
-  if (count >= least && count <= most) return;
-  fail(Status::kInvalidArgument, "has ", count, " inputs, expected ", least,
-       least == most ? "" : cat(" to ", most));
+  const size_t listed = schema.inputs.size();
+  const size_t least = listed - std::ranges::count(schema.inputs, true, &InputSpec::optional);
+  const bool any = listed > 0 && schema.inputs.back().repeats;
+  if (count >= least && (any || count <= listed)) return;
+  std::string range = any ? " or more" : "";
+  if (!any && least != listed) range = cat(" to ", listed);
+  fail(Status::kInvalidArgument, "has ", count, " inputs, expected ", least, range);
+}
+
+void check_node(const Node& node) {
+  const Schema& schema = *node.schema;
+  require(!node.name.empty() || !is_external_input(schema),
+          "argument 'name' is required, as it is what the input is fed by");
+  check_input_count(schema, node.inputs.size());
+
+  const Args values = with_defaults(schema.arguments, node.args);
+  GivenArgs given = {.values = values, .num_inputs = node.inputs.size()};
+  for (const auto& [name, value] : node.args) given.names.push_back(name);
+  for (const auto& [name, port] : node.per_sample) {
+    require(find_spec(schema.arguments, name).per_sample, "argument '", name,
+            "' must be a constant: it cannot vary per sample");
+    require(!given.has(name), "argument '", name, "' is given both as a constant and per sample");
+    given.names.push_back(name);
+  }
+  for (const ArgSpec& spec : schema.arguments) {
+    require(!spec.required || given.has(spec.name), "argument '", spec.name, "' is required");
+  }
+  require(node.num_outputs() <= kMostOutputs, "argument '", schema.output_count_argument,
+          "' asks for ", node.num_outputs(), " outputs, expected at most ", kMostOutputs);
+  if (schema.check_rules != nullptr) schema.check_rules(given);
 }
 
 }  // namespace
+
+size_t Node::num_outputs() const {
+  const Value* each = args.find(schema->output_count_argument);
+  return each != nullptr ? each->size() : schema->outputs.size();
+}
 
 std::string Node::label() const {
   const bool unnamed = name.empty() || name.starts_with(schema->name + "#");
   return unnamed ? schema->name : cat(schema->name, " '", name, "'");
 }
 
-Graph::Graph(const Args& options) : options_(checked_options(options)) {}
-
-int Graph::add(std::string_view op, const Args& args, std::vector<Port> inputs,
+Node make_node(std::string_view op, const Args& args, std::vector<Port> inputs,
                NamedPorts per_sample) {
-  require(nodes_.size() < kMostNodes, "a graph can have at most ", kMostNodes, " nodes");
-  Node node = {.schema = &find_schema(op),
-               .inputs = std::move(inputs),
-               .per_sample = std::move(per_sample),
-               .ordinal = random_nodes_};
+  Node node = {
+      .schema = &find_schema(op), .inputs = std::move(inputs), .per_sample = std::move(per_sample)};
   try {
     node.args = checked(node.schema->arguments, args);
     if (node.args.has("name")) node.name = node.args.string("name");
@@ -45,45 +71,44 @@ int Graph::add(std::string_view op, const Args& args, std::vector<Port> inputs,
   } catch (const Error& error) {
     throw error.within(node.label());
   }
+  return node;
+}
+
+Graph::Graph(const Args& options) : options_(checked_options(options)) {}
+
+int Graph::add(std::string_view op, const Args& args, std::vector<Port> inputs,
+               NamedPorts per_sample) {
+  require(nodes_.size() < kMostNodes, "a graph can have at most ", kMostNodes, " nodes");
+  Node node = make_node(op, args, std::move(inputs), std::move(per_sample));
+  try {
+    require(!names_.contains(node.name), "another node already has this name");
+    for (const Port port : node.inputs) check_port(port);
+    for (const auto& [name, port] : node.per_sample) check_port(port);
+    node.ordinal = ordinals_.take(node);
+  } catch (const Error& error) {
+    throw error.within(node.label());
+  }
   const int index = static_cast<int>(nodes_.size());
   for (int n = index; node.name.empty() || names_.contains(node.name); ++n) {
     node.name = cat(op, "#", n);
   }
   names_.emplace(node.name, index);
-  if (node.schema->is_random) ++random_nodes_;
   nodes_.push_back(std::move(node));
   return index;
+}
+
+int64_t Ordinals::take(const Node& node) {
+  if (!node.schema->is_random) return 0;
+  if (!node.args.has("repeat_draws") || !node.args.flag("repeat_draws")) return count_++;
+  require(count_ > 0, "argument 'repeat_draws' needs an earlier random node");
+  return count_ - 1;
 }
 
 void Graph::check_port(Port port) const {
   require(port.node >= 0 && port.node < std::ssize(nodes_), "there is no node ", port.node);
   const Node& node = nodes_[port.node];
-  require(port.output >= 0 && port.output < std::ssize(node.schema->outputs), "the node '",
+  require(port.output >= 0 && std::cmp_less(port.output, node.num_outputs()), "the node '",
           node.name, "' has no output ", port.output);
-}
-
-void Graph::check_node(const Node& node) const {
-  const Schema& schema = *node.schema;
-  require(!names_.contains(node.name), "another node already has this name");
-  require(!node.name.empty() || !is_external_input(schema),
-          "argument 'name' is required, as it is what the input is fed by");
-  check_input_count(schema, node.inputs.size());
-  for (const Port port : node.inputs) check_port(port);
-
-  const Args values = with_defaults(schema.arguments, node.args);
-  GivenArgs given = {values};
-  for (const auto& [name, value] : node.args) given.names.push_back(name);
-  for (const auto& [name, port] : node.per_sample) {
-    require(find_spec(schema.arguments, name).per_sample, "argument '", name,
-            "' must be a constant: it cannot vary per sample");
-    require(!given.has(name), "argument '", name, "' is given both as a constant and per sample");
-    check_port(port);
-    given.names.push_back(name);
-  }
-  for (const ArgSpec& spec : schema.arguments) {
-    require(!spec.required || given.has(spec.name), "argument '", spec.name, "' is required");
-  }
-  if (schema.check_rules != nullptr) schema.check_rules(given);
 }
 
 void Graph::set_outputs(std::vector<GraphOutput> outputs) {

@@ -22,10 +22,25 @@ struct Node {
   Args args;  // As given, in canonical form: without defaults, hints or the name.
   std::vector<Port> inputs;
   NamedPorts per_sample;
-  int64_t ordinal;  // Among the random nodes.
+  int64_t ordinal = 0;  // Among the random nodes.
+
+  size_t num_outputs() const;
 
   // How messages name it.
   std::string label() const;
+};
+
+// Checks an operator's arguments and its number of inputs. The name stays empty if none is given.
+Node make_node(std::string_view op, const Args& args, std::vector<Port> inputs,
+               NamedPorts per_sample);
+
+// Numbers the random nodes, in the order in which they are added.
+class Ordinals {
+ public:
+  int64_t take(const Node& node);
+
+ private:
+  int64_t count_ = 0;
 };
 
 struct GraphOutput {
@@ -55,13 +70,12 @@ class Graph {
 
  private:
   void check_port(Port port) const;
-  void check_node(const Node& node) const;
 
   Args options_;
   std::vector<Node> nodes_;
   std::map<std::string, int, std::less<>> names_;
   std::vector<GraphOutput> outputs_;
-  int64_t random_nodes_ = 0;
+  Ordinals ordinals_;
 };
 
 }  // namespace feedline

@@ -187,6 +187,7 @@ Json specs_to_json(std::span<const ArgSpec> specs) {
     if (spec.default_value) json["default"] = value_to_json(*spec.default_value, spec);
     if (std::isfinite(spec.min)) json["min"] = spec.min;
     if (std::isfinite(spec.max)) json["max"] = spec.max;
+    if (spec.is_path) json["path"] = true;
     if (!spec.choices.empty()) json["choices"] = spec.choices;
     list.push_back(std::move(json));
   }
@@ -245,11 +246,14 @@ std::string schemas_to_json() {
       item["inputs"].push_back({{"name", input.name},
                                 {"doc", input.doc},
                                 {"layouts", input.layouts},
-                                {"optional", input.optional}});
+                                {"optional", input.optional},
+                                {"repeats", input.repeats}});
     }
     for (const OutputSpec& output : schema->outputs) {
       item["outputs"].push_back({{"name", output.name}, {"doc", output.doc}});
     }
+    if (!schema->output_count_argument.empty())
+      item["output_for_each"] = schema->output_count_argument;
     json["operators"].push_back(std::move(item));
   }
   return json.dump(2);

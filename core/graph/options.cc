@@ -57,6 +57,10 @@ std::span<const ArgSpec> option_specs() {
               "out of every output and reported.",
        .default_value = "fail",
        .choices = {"fail", "skip"}},
+      {.name = "debug",
+       .type = ArgType::kBool,
+       .doc = "The program's own code computes each step, by eager calls, and sees the values.",
+       .default_value = false},
   };
   return *specs;
 }
@@ -86,6 +90,7 @@ Options parse_options(const Args& given) {
       .set_affinity = args.flag("set_affinity"),
       .last_batch = last_batch,
       .skip_bad_samples = args.string("on_error") == "skip",
+      .debug = args.flag("debug"),
   };
 }
 

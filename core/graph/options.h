@@ -19,6 +19,7 @@ struct Options {
   bool set_affinity;
   LastBatch last_batch;
   bool skip_bad_samples;
+  bool debug;
 };
 
 std::span<const ArgSpec> option_specs();

@@ -1,5 +1,7 @@
 #include "graph/plan.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace feedline {
@@ -21,11 +23,9 @@ std::vector<bool> find_needed(const Graph& graph) {
 }
 
 Device place(const Node& node, const Plan& plan) {
-  if (!node.args.has("device")) {
-    return node.inputs.empty() ? Device::kCpu : plan.nodes[node.inputs[0].node].device;
-  }
-  const std::string& device = node.args.string("device");
-  return device == "cpu" || (device == "auto" && gpu_count() == 0) ? Device::kCpu : Device::kGpu;
+  std::vector<Device> inputs;
+  for (const Port port : node.inputs) inputs.push_back(plan.nodes[port.node].device);
+  return device_for(node, inputs);
 }
 
 void add_node(Node node, Plan& plan) {
@@ -48,6 +48,16 @@ void add_node(Node node, Plan& plan) {
 }
 
 }  // namespace
+
+Device device_for(const Node& node, std::span<const Device> inputs) {
+  if (node.args.has("device")) {
+    const std::string& device = node.args.string("device");
+    return device == "cpu" || (device == "auto" && gpu_count() == 0) ? Device::kCpu : Device::kGpu;
+  }
+  if (inputs.empty() || node.schema->inputs[0].shape_only) return Device::kCpu;
+  if (!node.schema->placed_by_any_input) return inputs[0];
+  return std::ranges::count(inputs, Device::kGpu) > 0 ? Device::kGpu : Device::kCpu;
+}
 
 Plan make_plan(const Graph& graph) {
   require(!graph.outputs().empty(), "the graph has no outputs");

@@ -24,7 +24,9 @@ struct Plan {
   bool uses_gpu = false;
 };
 
-// Looks for a GPU only if a node asks for `auto`.
+// Where a node runs, given where its inputs are. It looks for a GPU only under `auto`.
+Device device_for(const Node& node, std::span<const Device> inputs);
+
 Plan make_plan(const Graph& graph);
 
 }  // namespace feedline

@@ -31,6 +31,7 @@ struct ArgSpec {
   // are stored as spelled here.
   std::vector<std::string> choices = {};
   std::string choice_prefix = {};
+  bool is_path = false;  // A string that names a file or a folder.
 };
 
 const char* name_of(ArgType type);

@@ -60,8 +60,23 @@ Schema& Schema::check(void (*rules)(const GivenArgs&)) {
   return *this;
 }
 
+Schema& Schema::output_for_each(std::string argument) {
+  output_count_argument = std::move(argument);
+  return *this;
+}
+
+Schema& Schema::follows_any_input() {
+  placed_by_any_input = true;
+  return *this;
+}
+
 Schema& Schema::random() {
   is_random = true;
+  arg({.name = "repeat_draws",
+       .type = ArgType::kBool,
+       .doc = "Take the previous random node's place among the random nodes, and so draw the same "
+              "numbers, as for an image's mask.",
+       .default_value = false});
   return arg({.name = "seed",
               .type = ArgType::kInt,
               .doc = "Replaces the pipeline's seed and the node's place among the random nodes, so "
@@ -81,6 +96,10 @@ Schema& Schema::cpu(Kernel kernel) {
 Schema& Schema::gpu(Kernel kernel) {
   gpu_kernel = kernel;
   return *this;
+}
+
+const InputSpec& Schema::input_spec(size_t index) const {
+  return inputs[std::min(index, inputs.size() - 1)];
 }
 
 Registration::Registration(const Schema& schema) { registry().emplace(schema.name, schema); }

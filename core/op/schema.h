@@ -18,12 +18,16 @@ class Source;
 using Kernel = void (*)(RunContext&);
 using SourceFactory = std::unique_ptr<Source> (*)(const Args&);
 
+constexpr size_t kMostOutputs = 256;
+
 struct InputSpec {
   std::string name;
   std::string doc;
   std::vector<std::string> layouts = {};  // An input with no layout takes the one of its rank.
   bool optional = false;
-  bool on_host = false;  // The GPU code wants it in host memory too.
+  bool on_host = false;     // The GPU code wants it in host memory too.
+  bool shape_only = false;  // Its elements are not read, so it stays where it is.
+  bool repeats = false;     // The last input only: any number of further inputs are like it.
 };
 
 struct OutputSpec {
@@ -35,6 +39,7 @@ struct OutputSpec {
 struct GivenArgs {
   const Args& values;              // Constants, and defaults for what is not given.
   std::vector<std::string> names;  // What the caller gave, as a constant or per sample.
+  size_t num_inputs = 0;
 
   bool has(std::string_view name) const;
 };
@@ -52,7 +57,13 @@ struct Schema {
   // Rules between arguments, applied when the node is added.
   Schema& check(void (*rules)(const GivenArgs&));
 
-  // It draws from RunContext::random, and has the argument `seed`.
+  // Its one output is repeated, once for each value of this required argument.
+  Schema& output_for_each(std::string argument);
+
+  // Without `device` it runs on the GPU if any input is there, not only if the first is.
+  Schema& follows_any_input();
+
+  // It draws from RunContext::random, and has the arguments `seed` and `repeat_draws`.
   Schema& random();
 
   // It reads a data set, and has the arguments that order and shard one.
@@ -62,12 +73,16 @@ struct Schema {
   Schema& cpu(Kernel kernel);
   Schema& gpu(Kernel kernel);
 
+  const InputSpec& input_spec(size_t index) const;
+
   std::string name;
   std::string doc;
   std::vector<InputSpec> inputs;
   std::vector<OutputSpec> outputs;
   std::vector<ArgSpec> arguments;
   void (*check_rules)(const GivenArgs&) = nullptr;
+  std::string output_count_argument;
+  bool placed_by_any_input = false;
   bool is_random = false;
   SourceFactory make_source = nullptr;
   Kernel cpu_kernel = nullptr;

@@ -24,6 +24,11 @@ class Source {
   virtual std::string name_of(int64_t index) const = 0;
   virtual std::span<const std::string> class_names() const = 0;
 
+  // Of the samples' names and labels, in order, so that a checkpoint can tell its data set. It
+  // leaves out the folder that they are in, which may move. Stored checkpoints hold it, so it must
+  // never change.
+  virtual uint64_t fingerprint() const = 0;
+
   // Makes the context's outputs, in host memory, from the samples at `indices`.
   virtual void read(RunContext& context, std::span<const int64_t> indices) const = 0;
 };

@@ -4,6 +4,7 @@
 
 #include <cerrno>
 
+#include "base/fingerprint.h"
 #include "op/run_context.h"
 #include "op/source.h"
 #include "ops/readers/listing.h"
@@ -82,6 +83,15 @@ class FileSource : public Source {
   std::string name_of(int64_t index) const override { return listing_.paths[index]; }
   std::span<const std::string> class_names() const override { return listing_.class_names; }
 
+  uint64_t fingerprint() const override {
+    Fingerprint hash;
+    for (int64_t i = 0; i < size(); ++i) {
+      hash.add(fs::path(listing_.paths[i]).filename().native());
+      hash.add(listing_.labels[i]);
+    }
+    return hash.value();
+  }
+
   // Sizes first, so that each file is read straight into its place in the batch, which is in
   // pinned memory if a GPU operator takes it.
   void read(RunContext& context, std::span<const int64_t> indices) const override {
@@ -130,11 +140,13 @@ const Registration kFileReader(
               .type = ArgType::kString,
               .doc = "A folder with a folder for each class, labelled and ordered as by "
                      "torchvision's ImageFolder, or a flat folder, whose labels are 0. With "
-                     "`files` or `file_list`, what their names are relative to."})
+                     "`files` or `file_list`, what their names are relative to.",
+              .is_path = true})
         .arg({.name = "files",
               .type = ArgType::kString,
               .doc = "The files to read.",
-              .max_count = kAnyCount})
+              .max_count = kAnyCount,
+              .is_path = true})
         .arg({.name = "labels",
               .type = ArgType::kInt,
               .doc = "One for each of `files`. By default their indices.",
@@ -144,7 +156,8 @@ const Registration kFileReader(
         .arg({.name = "file_list",
               .type = ArgType::kString,
               .doc = "A text file with a name and a label on each line. Without `file_root`, "
-                     "names are relative to its folder."})
+                     "names are relative to its folder.",
+              .is_path = true})
         .arg({.name = "file_filters",
               .type = ArgType::kString,
               .doc = "Shell patterns for the files of `file_root`. By default the extensions of "

@@ -1,0 +1,1 @@
+/* Typemaps for csharp. */

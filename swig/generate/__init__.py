@@ -1,0 +1,1 @@
+"""Turns the operators' schemas into typed, documented functions, and into the reference."""
