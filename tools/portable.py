@@ -1,0 +1,129 @@
+"""Makes a copy of the library that loads in any process on glibc 2.28, with no environment.
+
+The environment's libraries that it loads go beside it. Both their files and their symbols get
+names of their own: a host may have loaded another libjpeg or an older libstdc++ into the global
+scope, whose symbols the loader would prefer even to those of a renamed file.
+"""
+
+import argparse
+import json
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+# A process must have only one unwinder, and every system has this one.
+SYSTEM_LIBRARIES = {"libgcc_s.so.1"}
+# Their headers describe the system; none of their code is shipped.
+SYSTEM_PACKAGES = ("sysroot_", "kernel-headers_", "gcc_impl_", "libgcc")
+
+
+def output(*command: str | Path) -> str:
+    return subprocess.check_output(command, text=True)
+
+
+def loaded_libraries(library: Path, prefix: Path) -> dict[str, Path]:
+    """Those from the environment, by the names that they are asked for."""
+    found = re.findall(r"^\s*(\S+) => (/.*) \(0x", output("ldd", library), re.MULTILINE)
+    paths = {name: Path(path).resolve() for name, path in found if name not in SYSTEM_LIBRARIES}
+    return {name: path for name, path in paths.items() if path.is_relative_to(prefix)}
+
+
+def private_symbols(library: Path, dependencies: list[Path], nm: str) -> set[str]:
+    """What the dependencies define, apart from the few functions that the system has too."""
+    defined, system = set(), set()
+    for file in [library, *dependencies]:
+        for line in output(nm, "--dynamic", "--portability", file).splitlines():
+            symbol, kind = line.split()[:2]
+            name, _, version = symbol.partition("@")
+            if version.startswith(("GLIBC_", "GCC_")):
+                system.add(name)
+            elif kind not in "AUvw" and file != library:
+                defined.add(name)
+    return defined - system
+
+
+def copy_libraries(options: argparse.Namespace, dependencies: dict[str, Path]) -> None:
+    # Two releases may share a process, so the names hold the version.
+    tag = "fdl" + options.version.replace(".", "_")
+    names = {name: name.replace(".so", f"-{tag}.so", 1) for name in dependencies}
+    replace = [word for pair in names.items() for word in ("--replace-needed", *pair)]
+    files = {names[name]: path for name, path in dependencies.items()}
+    files[options.library.name] = options.library
+    symbols = private_symbols(options.library, list(dependencies.values()), options.nm)
+    with tempfile.NamedTemporaryFile("w") as renames:
+        renames.writelines(f"{name} {tag}_{name}\n" for name in sorted(symbols))
+        renames.flush()
+        for name, source in files.items():
+            copy = options.destination / name
+            output(options.strip, "--strip-unneeded", "-o", copy, source)
+            output("patchelf", "--rename-dynamic-symbols", renames.name, copy)
+            output("patchelf", "--set-soname", name, *replace, copy)
+            output("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", copy)
+
+
+def build_inputs(build: Path) -> set[Path]:
+    """The headers and static libraries that went into the library, from Ninja's records."""
+    names = set()
+    for record in output("ninja", "-C", build, "-n", "-t", "deps").split("\n\n"):
+        if re.match(r"CMakeFiles/feedline(_core)?\.dir/|lib/libfeedline\.so", record):
+            names.update(line.strip() for line in record.splitlines()[1:])
+    return {(build / name).resolve() for name in names if ".so" not in Path(name).suffixes}
+
+
+def owners(files: set[Path], prefix: Path) -> list[dict[str, Any]]:
+    wanted = {str(file.relative_to(prefix)) for file in files if file.is_relative_to(prefix)}
+    packages = (json.loads(path.read_bytes()) for path in sorted(prefix.glob("conda-meta/*.json")))
+    return [
+        package
+        for package in packages
+        if not wanted.isdisjoint(package["files"])
+        and not package["name"].startswith(SYSTEM_PACKAGES)
+    ]
+
+
+def copy_notices(packages: list[dict[str, Any]], prefix: Path, destination: Path) -> None:
+    lines = [
+        "Feedline includes the software below, as built by conda-forge, whose recipes name its",
+        "sources. Each folder here holds the notices of one package. The shared libraries differ",
+        "from conda-forge's only in the names of their files and symbols; tools/portable.py in",
+        "Feedline's sources does the same to any other build of them.",
+        "",
+    ]
+    destination.mkdir()
+    for package in packages:
+        lines.append(f"{package['name']} {package['version']}: {package['license']}")
+        folder = destination / package["name"]
+        cached = Path(package["extracted_package_dir"]) / "info/licenses"
+        if cached.is_dir():
+            shutil.copytree(cached, folder)
+        for name in package["files"]:
+            if name.startswith("share/licenses/"):
+                folder.mkdir(exist_ok=True)
+                shutil.copy(prefix / name, folder)
+    (destination / "README.txt").write_text("\n".join(lines) + "\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ("library", "build", "destination"):
+        parser.add_argument(name, type=Path)
+    for name in ("--version", "--nm", "--strip"):
+        parser.add_argument(name, required=True)
+    options = parser.parse_args()
+    if "CONDA_PREFIX" not in os.environ:
+        parser.error("the libraries and their notices come from the environment: use ./dev build")
+    prefix = Path(os.environ["CONDA_PREFIX"]).resolve()
+    dependencies = loaded_libraries(options.library, prefix)
+    shutil.rmtree(options.destination, ignore_errors=True)
+    options.destination.mkdir(parents=True)
+    packages = owners(build_inputs(options.build) | set(dependencies.values()), prefix)
+    copy_notices(packages, prefix, options.destination / "licenses")
+    copy_libraries(options, dependencies)
+
+
+if __name__ == "__main__":
+    main()
