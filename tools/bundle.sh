@@ -16,7 +16,7 @@ mkdir -p "$bundle"/{bin,lib,include,python}
 cp "$build"/bin/* "$bundle/bin"
 cp -P "$build"/lib/libfeedline.so* "$bundle/lib"
 cp "$root/capi/include/feedline.h" "$bundle/include"
-cp "$root"/tests/python/*.py "$bundle/python"
+cp -r "$root"/tests/python/{*.py,examples} "$bundle/python"
 cp "$root/tools/run_tests" "$bundle"
 
 ldd "$build"/bin/* "$build/lib/libfeedline.so" |

@@ -1,126 +1,159 @@
-"""What every operator in the registry promises. A new operator adds an example here."""
+"""What every operator in the registry promises. A new operator adds a call to `examples`."""
 
-import io
 import math
 from ctypes import byref, c_int64, c_void_p
 
 import numpy as np
 import pytest
-from PIL import Image
 
 import capi
 from capi import Samples
-from references import assert_same, noise, refuses
+from examples import all_examples
+from references import assert_same, from_bfloat16, refuses
 
 SCHEMAS = capi.schemas()
+BATCH_SIZE = 16
 NO_COPY = 2
 
 
-def encoded(image, file_format):
-    file = io.BytesIO()
-    Image.fromarray(image).save(file, file_format)
-    return np.frombuffer(file.getvalue(), np.uint8)
+def picked(samples, indices):
+    return Samples([samples[i] for i in indices], samples.layout, samples.dtype, samples.ndim)
 
 
-IMAGES = [noise(*size, 3) for size in [(41, 57), (1, 1), (0, 6), (3, 300), (230, 2), (64, 64)]]
-FILES = [encoded(image, form) for image in IMAGES if image.size for form in ("JPEG", "PNG")]
-PADDED = {"crop": (20, 31), "out_of_bounds_policy": "pad"}
+class Call:
+    """An operator with one of its examples."""
 
-# A ragged input, or None, and arguments that suit it.
-EXAMPLES = {
-    "cast": (IMAGES, {"dtype": "int8"}),
-    "copy": (IMAGES, {}),
-    "crop": (IMAGES, PADDED),
-    "crop_mirror_normalize": (IMAGES, {**PADDED, "mirror": 1, "mean": (1, 2, 3), "std": 7}),
-    "decoders.image": (FILES, {}),
-    "external_source": (IMAGES, {"name": "data"}),
-    "flip": (IMAGES, {"vertical": 1}),
-    "random.coin_flip": (IMAGES, {"probability": 0.4}),
-    "random_resized_crop": (IMAGES, {"size": (24, 80)}),
-    "readers.file": (None, {"files": [capi.__file__, __file__]}),
-    "resize": (IMAGES, {"size": (24, 80), "interp_type": "lanczos3"}),
+    def __init__(self, op, example):
+        self.op, self.schema, self.example, self.args = op, SCHEMAS[op], example, example.args
+        self.inputs = [b if isinstance(b, Samples) else Samples(b) for b in example.inputs]
+        self.size = len(self.inputs[0]) if self.inputs else BATCH_SIZE
+
+    def add_to(self, graph, where, changes):
+        """The outputs of the example's node, whose inputs are fed on the device `where`."""
+
+        def source(name):
+            return graph.add("external_source", name=name, device=where)
+
+        count = len(self.inputs) if self.schema["inputs"] else 0
+        inputs = [source(f"input{i}") for i in range(count)]
+        args = {**self.args, "device": where, **changes}
+        args |= {name: source(name) for name in args if isinstance(args[name], Samples)}
+        result = graph.add(self.op, *inputs, **args)
+        return result if isinstance(result, list) else [result]
+
+    def build(self, where, /, **changes):
+        size = max(BATCH_SIZE, self.size)
+        graph = capi.Graph(batch_size=size, num_threads=2, prefetch_queue_depth=1)
+        return graph.build(*self.add_to(graph, where, changes))
+
+    def feed(self, pipeline, inputs=None, flags=0):
+        for i, batch in enumerate(self.inputs if inputs is None else inputs):
+            pipeline.feed(f"input{i}", batch, flags)
+        return pipeline
+
+    def run(self, where, inputs=None, flags=0, /, **changes):
+        pipeline = self.feed(self.build(where, **changes), inputs, flags)
+        for name, value in changes.items():
+            if isinstance(value, Samples):
+                pipeline.feed(name, value)
+        return pipeline.run()
+
+    def per_sample_args(self):
+        """Those that have a value in the example or a default, with that value."""
+        for arg in self.schema["args"]:
+            value = self.args.get(arg["name"], arg.get("default"))
+            if arg["per_sample"] and value is not None:
+                yield arg, value
+
+
+EXAMPLES = all_examples()
+CALLS = {
+    f"{op}-{i}" if i else op: Call(op, example)
+    for op in SCHEMAS
+    for i, example in enumerate(EXAMPLES.get(op, []))
 }
 
 
-@pytest.fixture(params=SCHEMAS)
-def op(request):
-    assert request.param in EXAMPLES, "every operator needs an entry in EXAMPLES"
-    return request.param
+def each_call(condition=lambda call: True):
+    names = [name for name, call in CALLS.items() if condition(call)]
+    return pytest.mark.parametrize("call", [CALLS[name] for name in names], ids=names)
 
 
-def build(op, where, **changes):
-    """A pipeline of the example's one node, whose inputs are fed on the same device."""
-    graph = capi.Graph(batch_size=16, num_threads=2, prefetch_queue_depth=1)
-
-    def source(name):
-        return graph.add("external_source", name=name, device=where)
-
-    inputs = [source("data")] if SCHEMAS[op]["inputs"] else []
-    changes |= {name: source(name) for name in changes if isinstance(changes[name], Samples)}
-    result = graph.add(op, *inputs, **{**EXAMPLES[op][1], "device": where, **changes})
-    return graph.build(*(result if isinstance(result, list) else [result]))
+each_operator = each_call(lambda call: call is CALLS[call.op])
 
 
-def run(op, device, data=None, flags=0, **changes):
-    pipeline = build(op, device, **changes)
-    if EXAMPLES[op][0] is not None:
-        pipeline.feed("data", EXAMPLES[op][0] if data is None else data, flags)
-    for name, value in changes.items():
-        if isinstance(value, Samples):
-            pipeline.feed(name, value)
-    return pipeline.run()
+def assert_close(got, expected, tolerance):
+    for i, (a, b) in enumerate(zip(got, expected, strict=True)):
+        if expected.dtype == "bfloat16":
+            a, b = from_bfloat16(a), from_bfloat16(b)
+        a, b = a.astype(float), b.astype(float)
+        unit = np.abs(b[np.isfinite(b)]).max(initial=0) if "float" in expected.dtype else 1
+        np.testing.assert_allclose(a, b, 0, tolerance * unit, err_msg=f"sample {i}", strict=True)
 
 
-def assert_same_outputs(got, expected):
+def assert_same_outputs(got, expected, tolerance=0):
     for a, b in zip(got, expected, strict=True):
         assert (a.dtype, a.ndim, a.layout) == (b.dtype, b.ndim, b.layout)
-        assert_same(a, b)
+        if tolerance:
+            assert_close(a, b, tolerance)
+        else:
+            assert_same(a, b)
 
 
-def fed_input(op):
-    return EXAMPLES[op][0] or pytest.skip("it is not fed")
+def test_every_operator_has_an_example():
+    assert EXAMPLES.keys() == SCHEMAS.keys()
 
 
-def test_everything_is_documented(op):
-    schema = SCHEMAS[op]
+@pytest.mark.parametrize("schema", SCHEMAS.values(), ids=SCHEMAS)
+def test_everything_is_documented(schema):
     for part in [schema, *schema["inputs"], *schema["outputs"], *schema["args"]]:
         assert part["doc"].endswith("."), part["name"]
 
 
-@pytest.mark.parametrize("host_fallback", [False, True])
-def test_the_gpu_gives_what_the_cpu_gives(op, gpu, host_fallback):
-    got = run(op, "gpu", host_fallback=host_fallback)
+@each_call()
+def test_the_gpu_gives_what_the_cpu_gives(call, gpu):
+    got = call.run("gpu")
     assert {output.device for output in got} == {"gpu"}
-    assert_same_outputs(got, run(op, "cpu"))
+    assert_same_outputs(got, call.run("cpu"), call.example.tolerance)
 
 
-def test_a_sample_does_not_depend_on_those_after_it(op, device):
-    data = fed_input(op)
-    whole = run(op, device)
-    assert {len(output) for output in whole} == {len(data)}
-    for count in range(len(data)):
-        part = run(op, device, Samples(data[:count], dtype="uint8", ndim=data[0].ndim))
-        expected = [Samples(out[:count], out.layout, out.dtype, out.ndim) for out in whole]
-        assert_same_outputs(part, expected)
+@each_call()
+def test_the_host_fallback_gives_the_bytes_of_the_cpu(call, gpu):
+    pipeline = call.feed(call.build("gpu", host_fallback=True))
+    got = pipeline.run()
+    assert {output.device for output in got} == {"gpu"}
+    assert_same_outputs(got, call.run("cpu"))
+    assert pipeline.stats()["nodes"][-1]["host_fallback"] == (call.op != "external_source")
 
 
-def scattered(arrays, device):
-    """A batch whose samples each have memory of their own, in which they start at an odd byte."""
-    blocks = [np.append(np.uint8(0), array) for array in arrays]
+@each_call(lambda call: call.inputs)
+def test_a_sample_does_not_depend_on_those_after_it(call, device):
+    whole = call.run(device)
+    assert {len(output) for output in whole} == {call.size}
+    pipeline = call.build(device)
+    for count in range(1 if call.example.whole_batch else call.size):
+        part = call.feed(pipeline, [picked(batch, range(count)) for batch in call.inputs]).run()
+        assert_same_outputs(part, [picked(output, range(count)) for output in whole])
+
+
+def scattered(samples, device):
+    """A batch whose samples each have memory of their own, aligned to one element only."""
+    graph = capi.Graph(batch_size=1, num_threads=1, prefetch_queue_depth=1)
+    pipeline = graph.build(graph.add("external_source", name="block", device=device))
     owners, pointers = [], []
-    for block in blocks:
-        pipeline = build("external_source", device)
-        pipeline.feed("data", [block])
+    for array in samples:
+        pipeline.feed("block", [np.append(np.zeros(1, array.dtype), array)])
         owners += pipeline.run_batches()
         capi.check(capi.lib.fdl_batch_wait(owners[-1], capi.NO_STREAM))
         props = capi.BatchProps()
         capi.check(capi.lib.fdl_batch_info(owners[-1], byref(props)))
-        pointers.append(props.data + 1)
+        pointers.append(props.data + array.itemsize)
     desc = capi.BatchDesc(
-        num_samples=len(arrays),
-        dtype=capi.DTYPES.index("uint8"),
-        ndim=arrays[0].ndim,
-        shapes=capi.array_of(c_int64, (n for array in arrays for n in array.shape)),
+        num_samples=len(samples),
+        dtype=capi.DTYPES.index(samples.dtype),
+        ndim=samples.ndim,
+        layout=samples.layout.encode(),
+        shapes=capi.array_of(c_int64, (n for array in samples for n in array.shape)),
         samples=capi.array_of(c_void_p, pointers),
     )
     batch = capi.Handle("batch", capi.lib.fdl_batch_wrap, byref(desc), capi.NO_STREAM, None, None)
@@ -128,42 +161,38 @@ def scattered(arrays, device):
     return batch
 
 
-def test_samples_may_lie_anywhere(op, device):
-    batch = scattered(fed_input(op), device)
-    assert_same_outputs(run(op, device, batch, NO_COPY), run(op, "cpu"))
+@each_call(lambda call: call.inputs)
+def test_samples_may_lie_anywhere(call, device):
+    batches = [scattered(batch, device) for batch in call.inputs]
+    assert_same_outputs(call.run(device, batches, NO_COPY), call.run(device))
 
 
-def test_skipped_samples_leave_the_others_unchanged(op, device, tmp_path):
-    if EXAMPLES[op][0] is not IMAGES or not SCHEMAS[op]["inputs"]:
-        pytest.skip("it does not take images")
-    graph = capi.Graph(batch_size=len(IMAGES), num_threads=2, on_error="skip")
-    files = [tmp_path / "missing", __file__, __file__] * 2
+@each_call(lambda call: call.inputs and call.schema["inputs"])
+def test_skipped_samples_leave_the_others_unchanged(call, device, tmp_path):
+    kept = [i for i in range(call.size) if i % 3]
+    files = [__file__ if i in kept else tmp_path / "missing" for i in range(call.size)]
+    graph = capi.Graph(batch_size=call.size, num_threads=2, prefetch_queue_depth=1, on_error="skip")
     _, labels = graph.add("readers.file", files=files)
-    images = graph.add("external_source", name="images", device=device)
-    pipeline = graph.build(labels, graph.add(op, images, **EXAMPLES[op][1]))
-    pipeline.feed("images", IMAGES)
-    (whole,) = run(op, "cpu")
-    assert_same(pipeline.run()[1], [whole[i] for i in (1, 2, 4, 5)])
+    _, *got = call.feed(graph.build(labels, *call.add_to(graph, device, {}))).run()
+    if call.example.whole_batch:
+        expected = call.run(device, [picked(batch, kept) for batch in call.inputs])
+    else:
+        expected = [picked(output, kept) for output in call.run(device)]
+    assert_same_outputs(got, expected)
 
 
-def test_defaults_are_what_the_schema_says(op):
-    defaults = {arg["name"]: arg["default"] for arg in SCHEMAS[op]["args"] if "default" in arg}
-    assert_same_outputs(run(op, "cpu", **defaults | EXAMPLES[op][1]), run(op, "cpu"))
+@each_operator
+def test_defaults_are_what_the_schema_says(call):
+    defaults = {arg["name"]: arg["default"] for arg in call.schema["args"] if "default" in arg}
+    assert_same_outputs(call.run("cpu", **defaults | call.args), call.run("cpu"))
 
 
-def per_sample_args(op):
-    """Those that have a value in the example or a default, with that value."""
-    for arg in SCHEMAS[op]["args"]:
-        value = EXAMPLES[op][1].get(arg["name"], arg.get("default"))
-        if arg["per_sample"] and value is not None:
-            yield arg, value
-
-
-def test_an_argument_means_the_same_when_given_per_sample(op, device):
-    expected = run(op, "cpu")
-    for arg, value in per_sample_args(op):
-        each = Samples([value] * len(EXAMPLES[op][0]))
-        assert_same_outputs(run(op, device, **{arg["name"]: each}), expected)
+@each_operator
+def test_an_argument_means_the_same_when_given_per_sample(call, device):
+    expected = call.run(device)
+    for arg, value in call.per_sample_args():
+        each = Samples([value] * call.size)
+        assert_same_outputs(call.run(device, **{arg["name"]: each}), expected)
 
 
 def bad_values(arg):
@@ -182,7 +211,8 @@ def bad_values(arg):
         return
     if arg["type"] != "float":
         yield [0.5] * count, capi.WRONG_TYPE
-    outside = [math.nan, math.inf] + [2] * (arg["type"] == "bool")
+    outside = [] if arg.get("non_finite") else [math.nan, math.inf]
+    outside += [2] * (arg["type"] == "bool")
     outside += [
         arg[end] + sign * max(1, abs(arg[end]))
         for end, sign in [("min", -1), ("max", 1)]
@@ -192,35 +222,42 @@ def bad_values(arg):
         yield [number] * count, capi.INVALID_ARGUMENT
 
 
-def test_bad_arguments_are_refused_by_name(op):
-    cases = [(arg["name"], *case) for arg in SCHEMAS[op]["args"] for case in bad_values(arg)]
+@each_operator
+def test_bad_arguments_are_refused_by_name(call):
+    cases = [(arg["name"], *case) for arg in call.schema["args"] for case in bad_values(arg)]
     for name, value, status in [*cases, ("no_such_argument", 1, capi.INVALID_ARGUMENT)]:
-        with refuses(f"^{op}.*'{name}'") as refusal:
-            build(op, "cpu", **{name: value})
+        with refuses(f"^{call.op}.*'{name}'") as refusal:
+            call.build("cpu", **{name: value})
         assert refusal.value.status == status, (name, value)
 
 
-def test_bad_per_sample_values_name_the_sample(op, device):
-    for arg, value in per_sample_args(op):
+@each_operator
+def test_bad_per_sample_values_name_the_sample(call, device):
+    for arg, value in call.per_sample_args():
         for bad, _ in bad_values(arg):
             if "text" in bad:
                 continue
-            each = [np.array(value, float).ravel()] * len(EXAMPLES[op][0])
+            each = [np.array(value, float).ravel()] * call.size
             each[1] = np.array(bad, float)
-            with refuses(f"^{op}: sample 1.*'{arg['name']}'"):
-                run(op, device, **{arg["name"]: Samples(each)})
+            with refuses(f"^{call.op}: sample 1.*'{arg['name']}'"):
+                call.run(device, **{arg["name"]: Samples(each)})
 
 
-def test_missing_and_surplus_parts_are_refused(op):
-    schema, args = SCHEMAS[op], EXAMPLES[op][1]
+@each_operator
+def test_missing_and_surplus_parts_are_refused(call):
+    op, listed = call.op, call.schema["inputs"]
     graph = capi.Graph()
     source = graph.add("external_source", name="source")
-    inputs = [source] * len(schema["inputs"])
-    with refuses(f"^{op}.*has {len(inputs) + 1} inputs"):
-        graph.add(op, *inputs, source, **args)
-    for arg in schema["args"]:
+    if not any(spec["repeats"] for spec in listed):
+        with refuses(f"^{op}.*has {len(listed) + 1} inputs"):
+            graph.add(op, *[source] * (len(listed) + 1), **call.args)
+    if needed := sum(not spec["optional"] for spec in listed):
+        with refuses(f"^{op}.*has {needed - 1} inputs"):
+            graph.add(op, *[source] * (needed - 1), **call.args)
+    inputs = [source] * len(call.inputs) if listed else []
+    for arg in call.schema["args"]:
         name = arg["name"]
-        others = {key: value for key, value in args.items() if key != name}
+        others = {key: value for key, value in call.args.items() if key != name}
         if arg["required"]:
             with refuses(f"'{name}' is required"):
                 graph.add(op, *inputs, **others)
