@@ -130,9 +130,8 @@ def test_the_host_fallback_gives_the_bytes_of_the_cpu(call, gpu):
 def test_a_sample_does_not_depend_on_those_after_it(call, device):
     whole = call.run(device)
     assert {len(output) for output in whole} == {call.size}
-    pipeline = call.build(device)
     for count in range(1 if call.example.whole_batch else call.size):
-        part = call.feed(pipeline, [picked(batch, range(count)) for batch in call.inputs]).run()
+        part = call.run(device, [picked(batch, range(count)) for batch in call.inputs])
         assert_same_outputs(part, [picked(output, range(count)) for output in whole])
 
 
