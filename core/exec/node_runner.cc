@@ -26,6 +26,13 @@ MemoryKind output_kind(const PlannedNode& planned) {
   return planned.read_by_gpu ? MemoryKind::kPinned : MemoryKind::kPageable;
 }
 
+bool holds_host_scalars(const Batch& batch) {
+  for (int64_t i = 0; i < batch.size(); ++i) {
+    if (batch.elements(i) > 1) return false;
+  }
+  return batch.device() == Device::kCpu;
+}
+
 RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
                           NodeEnvironment& env) {
   const Schema& schema = *planned.node.schema;
@@ -38,8 +45,10 @@ RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
                              .work = env.work};
   for (size_t i = 0; i < inputs.operands.size(); ++i) {
     const InputSpec& spec = schema.input_spec(i);
-    const Device device = planned.runs_on_host || spec.on_host ? Device::kCpu : Device::kGpu;
     Operand& operand = *inputs.operands[i];
+    const bool on_host = planned.runs_on_host || spec.on_host ||
+                         (spec.scalars_stay && holds_host_scalars(operand.anywhere()));
+    const Device device = on_host ? Device::kCpu : Device::kGpu;
     setup.inputs.push_back(with_default_layout(
         spec.shape_only ? operand.anywhere() : operand.on(device, env.work), spec));
   }

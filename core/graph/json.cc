@@ -17,11 +17,35 @@ using Json = nlohmann::ordered_json;
 constexpr const char* kFormat = "feedline.graph";
 constexpr int kFormatVersion = 1;
 
+// JSON has no such numbers, so they are written as these strings.
+constexpr std::pair<std::string_view, double> kNonFinite[] = {
+    {"inf", HUGE_VAL}, {"-inf", -HUGE_VAL}, {"nan", NAN}};
+
+Json with_non_finite_as_text(Json list) {
+  for (Json& item : list) {
+    for (const auto& [text, number] : kNonFinite) {
+      const bool is_nan = item.is_number() && std::isnan(item.get<double>());
+      if (std::isnan(number) ? is_nan : item == number) item = text;
+    }
+  }
+  return list;
+}
+
+Json with_non_finite_as_numbers(Json json) {
+  for (Json& item : json) {
+    for (const auto& [text, number] : kNonFinite) {
+      if (item == text) item = number;
+    }
+  }
+  return json;
+}
+
 Json value_to_json(const Value& value, const ArgSpec& spec) {
   Json list = std::visit([](const auto& items) { return Json(items); }, value.items);
   if (spec.type == ArgType::kBool) {
     for (Json& item : list) item = item != 0;
   }
+  if (spec.non_finite) list = with_non_finite_as_text(std::move(list));
   return spec.max_count == 1 && list.size() == 1 ? list[0] : list;
 }
 
@@ -84,10 +108,13 @@ class Members {
   const Json& array(const char* key) const { return get(key, Json::value_t::array); }
   const Json& object(const char* key) const { return get(key, Json::value_t::object); }
 
-  Args args(const char* key) const {
+  Args args(const char* key, std::span<const ArgSpec> specs = {}) const {
     Args args;
     for (const auto& [name, value] : object(key).items()) {
-      if (!value.is_null()) args.set(name, value_from_json(value, name));
+      if (value.is_null()) continue;
+      const auto spec = std::ranges::find(specs, name, &ArgSpec::name);
+      const bool non_finite = spec != specs.end() && spec->non_finite;
+      args.set(name, value_from_json(non_finite ? with_non_finite_as_numbers(value) : value, name));
     }
     return args;
   }
@@ -117,7 +144,7 @@ Port port_from_json(const Graph& graph, const Json& json) {
 
 void add_node(Graph& graph, const Json& json) {
   const Members node(json, {"name", "op", "args", "inputs", "per_sample"});
-  Args args = node.args("args");
+  Args args = node.args("args", find_schema(node.string("op")).arguments);
   if (!node.string("name").empty()) args.set("name", node.string("name").c_str());
   std::vector<Port> inputs;
   for (const Json& port : node.array("inputs")) inputs.push_back(port_from_json(graph, port));
@@ -187,6 +214,7 @@ Json specs_to_json(std::span<const ArgSpec> specs) {
     if (spec.default_value) json["default"] = value_to_json(*spec.default_value, spec);
     if (std::isfinite(spec.min)) json["min"] = spec.min;
     if (std::isfinite(spec.max)) json["max"] = spec.max;
+    if (spec.non_finite) json["non_finite"] = true;
     if (spec.is_path) json["path"] = true;
     if (!spec.choices.empty()) json["choices"] = spec.choices;
     list.push_back(std::move(json));

@@ -132,6 +132,7 @@ const char* name_of(ArgType type) {
 void check_numbers(const ArgSpec& spec, std::span<const double> numbers) {
   check_count(spec, numbers.size());
   for (const double number : numbers) {
+    if (spec.non_finite && !std::isfinite(number)) continue;
     require(std::isfinite(number), "argument '", spec.name, "' is ", number,
             ", expected a finite number");
     const bool whole = number == std::rint(number) && std::abs(number) <= 0x1p63;

@@ -25,8 +25,9 @@ struct ArgSpec {
   bool per_sample = false;  // It may also be another node's output.
   size_t min_count = 1;
   size_t max_count = 1;
-  double min = -HUGE_VAL;  // Inclusive. NaN is never accepted.
+  double min = -HUGE_VAL;  // Inclusive.
   double max = HUGE_VAL;
+  bool non_finite = false;  // A float that may be infinite or NaN.
   // For strings and dtypes. They match in any letter case, with or without `choice_prefix`, and
   // are stored as spelled here.
   std::vector<std::string> choices = {};

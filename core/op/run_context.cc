@@ -39,10 +39,14 @@ std::span<const double> Numbers::list(int64_t sample) const {
 
 RunContext::RunContext(Setup setup) : setup_(std::move(setup)) {}
 
-Numbers RunContext::numbers(std::string_view name) const {
+const Batch* RunContext::per_sample(std::string_view name) const {
   const auto it = setup_.per_sample_args.find(name);
-  if (it != setup_.per_sample_args.end()) {
-    return {find_spec(setup_.schema.arguments, name), it->second, setup_.slots};
+  return it == setup_.per_sample_args.end() ? nullptr : &it->second;
+}
+
+Numbers RunContext::numbers(std::string_view name) const {
+  if (const Batch* values = per_sample(name)) {
+    return {find_spec(setup_.schema.arguments, name), *values, setup_.slots};
   }
   const Value* constant = args().find(name);
   return constant != nullptr ? Numbers(*constant) : Numbers();

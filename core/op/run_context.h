@@ -78,6 +78,9 @@ class RunContext {
   const Args& args() const { return setup_.args; }
   Numbers numbers(std::string_view name) const;
 
+  // The host batch behind an argument, for its shapes. Null unless it was given per sample.
+  const Batch* per_sample(std::string_view name) const;
+
   Random random(int64_t sample) const {
     return {setup_.random_key, setup_.slots.positions[sample]};
   }

@@ -28,6 +28,9 @@ struct InputSpec {
   bool on_host = false;     // The GPU code wants it in host memory too.
   bool shape_only = false;  // Its elements are not read, so it stays where it is.
   bool repeats = false;     // The last input only: any number of further inputs are like it.
+  // A host batch with one element or none in each sample stays on the host, for the GPU code to
+  // pass by value.
+  bool scalars_stay = false;
 };
 
 struct OutputSpec {
