@@ -15,6 +15,7 @@ constexpr std::string_view kIgnoredHints[] = {
     "bytes_per_sample_hint",
     "cache_batch_copy",
     "cache_debug",
+    "cache_header_information",
     "cache_size",
     "cache_threshold",
     "cache_type",
@@ -30,6 +31,7 @@ constexpr std::string_view kIgnoredHints[] = {
     "host_memory_padding_jpeg2k",
     "hw_decoder_load",
     "hybrid_huffman_threshold",
+    "index_paths",
     "initial_fill",
     "lazy_init",
     "max_streams",
@@ -40,10 +42,12 @@ constexpr std::string_view kIgnoredHints[] = {
     "prefetch_queue_depth",
     "preserve",
     "read_ahead",
+    "register_buffers",
     "seed",
     "temp_buffer_hint",
     "tensor_init_bytes",
     "use_copy_kernel",
+    "use_o_direct",
 };
 
 const ArgSpec* find(std::span<const ArgSpec> specs, std::string_view name) {

@@ -1,13 +1,12 @@
+// Reads a list of files as people and spreadsheets write one.
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
-#include <fstream>
 #include <optional>
-#include <sstream>
 
 #include "base/error.h"
+#include "ops/readers/input_file.h"
 #include "ops/readers/listing.h"
 
 namespace feedline {
@@ -30,15 +29,15 @@ bool exists(const std::string& path) {
   return fs::exists(path, ignored);
 }
 
-std::string read_text(const fs::path& path) {
-  std::ifstream file(path, std::ios::binary);
-  if (!file || fs::is_directory(path)) {
-    fail_io({file ? EISDIR : errno, std::generic_category()}, "cannot read the file list '",
-            path.string(), "'");
+std::string read_text(const std::string& path) {
+  try {
+    const InputFile file(path);
+    std::string text(file.size(), '\0');
+    file.read(0, text.data(), file.size());
+    return text;
+  } catch (const Error& error) {
+    throw error.within(cat("the file list '", path, "'"));
   }
-  std::ostringstream text;
-  text << file.rdbuf();
-  return std::move(text).str();
 }
 
 std::string_view trimmed(std::string_view text) {
@@ -66,7 +65,7 @@ std::optional<int32_t> parse_label(std::string_view text) {
 }
 
 // The label is the last field, or else the first, so that names may hold spaces and commas.
-Line parse_line(std::string_view text, const fs::path& root) {
+Line parse_line(std::string_view text, const std::string& root) {
   const size_t gap = text.find_last_of(kSeparators);
   if (gap != std::string_view::npos) {
     if (const auto label = parse_label(unquoted(text.substr(gap + 1)))) {
@@ -75,24 +74,24 @@ Line parse_line(std::string_view text, const fs::path& root) {
   }
   const std::string_view first = text.substr(0, text.find_first_of(kSeparators));
   const auto label = parse_label(unquoted(first));
-  if (label && first != text && !exists((root / unquoted(text)).string())) {
+  if (label && first != text && !exists(path_in(root, unquoted(text)))) {
     return {unquoted(trimmed(text.substr(first.size()))), label};
   }
   return {unquoted(text), std::nullopt};
 }
 
-// The path of the file that the line names, if it names one. One with a media extension need not
+// The name of the file that the line names, if it names one. One with a typical name need not
 // exist: that is for the iteration that reads it to report or skip.
-std::optional<std::string> resolve(const Line& line, const fs::path& root) {
+std::optional<std::string> resolve(const Line& line, const std::string& root,
+                                   const NameFilter& typical) {
   std::error_code ignored;
   std::string name = line.name;
-  if (name.find('\\') != std::string::npos && !exists((root / name).string())) {
+  if (name.find('\\') != std::string::npos && !exists(path_in(root, name))) {
     std::ranges::replace(name, '\\', '/');
   }
-  const bool plain = line.label && name.find_first_of("\t,;|") == std::string::npos;
-  if ((plain && NameFilter{media_patterns()}.matches(name)) ||
-      fs::is_regular_file(root / name, ignored)) {
-    return root / name;
+  const bool plain = name.find_first_of(line.label ? "\t,;|" : kSeparators) == std::string::npos;
+  if ((plain && typical.matches(name)) || fs::is_regular_file(path_in(root, name), ignored)) {
+    return name;
   }
   return std::nullopt;
 }
@@ -106,46 +105,56 @@ bool mentions_a_file(std::string_view content, const Line& line) {
           line.name.find(' ') == std::string::npos);
 }
 
-std::vector<std::string_view> lines_of(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-    lines.push_back(trimmed(line));
-    text.remove_prefix(line.size());
-    text.remove_prefix(std::min<size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
+std::string_view take_line(std::string_view& text) {
+  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
+  text.remove_prefix(line.size());
+  text.remove_prefix(std::min<size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
+  return trimmed(line);
+}
+
+void require_some_file(const Paths& paths, const std::string& list, int64_t first_number) {
+  if (paths.names.empty()) {
+    fail(Status::kNotFound, "the file list '", list, "' names no files under '", paths.root, "'");
   }
-  return lines;
+  for (int64_t i = 0; i < paths.size(); ++i) {
+    if (exists(paths.as_given(i))) return;
+  }
+  fail(Status::kNotFound, "none of the files in '", list, "' exists; the first, on line ",
+       first_number, ", would be '", paths.as_given(0), "'");
 }
 
 }  // namespace
 
-Listing read_file_list(const fs::path& list, const fs::path& root) {
+Listing read_file_list(const std::string& list, const std::string& root,
+                       const NameFilter& typical) {
   const std::string text = read_text(list);
-  require(text.find('\0') == std::string::npos, "the file list '", list.string(),
+  require(text.find('\0') == std::string::npos, "the file list '", list,
           "' is not UTF-8 text; save it as UTF-8");
-  Listing listing;
+  std::string_view rest = text;
+  if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
+  Listing listing = {.paths = {.root = root}};
   int64_t number = 0;
   int headings = 0;
   int64_t first_number = 0;
   bool labelled = false;
-  for (const std::string_view content : lines_of(text)) {
+  while (!rest.empty()) {
+    const std::string_view content = take_line(rest);
     ++number;
     if (content.find_first_not_of("\" \t,;|") == std::string_view::npos) continue;
     const auto refuse = [&](const auto&... reason) {
-      fail(Status::kInvalidArgument, "line ", number, " of '", list.string(), "' is '",
+      fail(Status::kInvalidArgument, "line ", number, " of '", list, "' is '",
            content.substr(0, kLongestQuote), "', ", reason...);
     };
     const Line line = parse_line(content, root);
-    const std::optional<std::string> path = resolve(line, root);
-    if (content.starts_with('#') && !(path && exists(*path))) continue;
-    if (!path) {
-      if (listing.paths.empty() && !mentions_a_file(content, line) && ++headings <= kMostHeadings)
+    const std::optional<std::string> name = resolve(line, root, typical);
+    if (content.starts_with('#') && !(name && exists(path_in(root, *name)))) continue;
+    if (!name) {
+      if (listing.labels.empty() && !mentions_a_file(content, line) && ++headings <= kMostHeadings)
         continue;
       refuse("expected a file's name and, if there are labels, a whole number; there is no file '",
-             (root / line.name.substr(0, kLongestQuote)).string(), "'");
+             path_in(root, line.name.substr(0, kLongestQuote)), "'");
     }
-    if (listing.paths.empty()) {
+    if (listing.labels.empty()) {
       first_number = number;
       labelled = line.label.has_value();
     }
@@ -153,17 +162,9 @@ Listing read_file_list(const fs::path& list, const fs::path& root) {
       refuse(labelled ? "with no label, but line " : "with a label, but line ", first_number,
              labelled ? " has one" : " has none");
     }
-    listing.labels.push_back(line.label.value_or(static_cast<int32_t>(listing.paths.size())));
-    listing.paths.push_back(*path);
+    listing.add(*name, line.label.value_or(listing.paths.size()));
   }
-  if (listing.paths.empty()) {
-    fail(Status::kNotFound, "the file list '", list.string(), "' names no files under '",
-         root.string(), "'");
-  }
-  if (std::ranges::none_of(listing.paths, exists)) {
-    fail(Status::kNotFound, "none of the files in '", list.string(),
-         "' exists; the first, on line ", first_number, ", would be '", listing.paths[0], "'");
-  }
+  require_some_file(listing.paths, list, first_number);
   return listing;
 }
 

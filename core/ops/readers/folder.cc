@@ -1,5 +1,4 @@
-#include <fnmatch.h>
-
+// Lists the files under a folder.
 #include <algorithm>
 #include <map>
 
@@ -17,10 +16,10 @@ struct Entries {
   std::vector<std::string> folders;
 };
 
-Entries entries_of(const fs::path& folder, const NameFilter& filter) {
+Entries entries_of(const std::string& folder, const NameFilter& filter) {
   std::error_code error;
   const fs::directory_iterator iterator(folder, error);
-  if (error) fail_io(error, "cannot list the folder '", folder.string(), "'");
+  if (error) fail_io(error, "cannot list the folder '", folder, "'");
   Entries entries;
   for (const fs::directory_entry& entry : iterator) {
     std::string name = entry.path().filename();
@@ -40,65 +39,63 @@ Entries entries_of(const fs::path& folder, const NameFilter& filter) {
 // The files by folder, in the order of the folders' paths, as ImageFolder has them.
 using Tree = std::map<std::string, std::vector<std::string>>;
 
-void walk(const fs::path& folder, const NameFilter& filter, std::vector<fs::path> ancestors,
-          Tree& tree) {
-  const fs::path real = fs::canonical(folder);
+// `folder`, like the tree's keys, is relative to the root.
+void walk(const std::string& root, const std::string& folder, const NameFilter& filter,
+          std::vector<fs::path> ancestors, Tree& tree) {
+  const std::string path = folder.empty() ? root : path_in(root, folder);
+  Entries entries = entries_of(path, filter);
+  const fs::path real = fs::canonical(path);
   if (std::ranges::count(ancestors, real) != 0) return;  // A link back to a folder above.
   ancestors.push_back(real);
-  Entries entries = entries_of(folder, filter);
   tree[folder] = std::move(entries.files);
-  for (const std::string& name : entries.folders) walk(folder / name, filter, ancestors, tree);
+  for (const std::string& name : entries.folders) {
+    walk(root, path_in(folder, name), filter, ancestors, tree);
+  }
 }
 
-void add_files(const fs::path& folder, const std::vector<std::string>& names, int32_t label,
-               Listing& listing) {
-  for (const std::string& name : names) {
-    listing.paths.push_back(folder / name);
-    listing.labels.push_back(label);
+void add_files_under(const std::string& folder, const NameFilter& filter,
+                     const std::vector<fs::path>& ancestors, int64_t label, Listing& listing) {
+  Tree tree;
+  walk(listing.paths.root, folder, filter, ancestors, tree);
+  for (const auto& [path, names] : tree) {
+    for (const std::string& name : names) listing.add(path_in(path, name), label);
   }
+}
+
+void require_files(const Listing& listing, const NameFilter& files, const NameFilter& classes) {
+  if (!listing.labels.empty()) return;
+  fail(Status::kNotFound, "the folder '", listing.paths.root, "' has no files that match ",
+       join(files.patterns, " "),
+       classes.patterns.empty() ? "" : " in folders that match " + join(classes.patterns, " "));
 }
 
 }  // namespace
 
-bool NameFilter::matches(const std::string& name) const {
-  return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
-           return fnmatch(pattern.c_str(), name.c_str(), case_sensitive ? 0 : FNM_CASEFOLD) == 0;
-         });
-}
-
-const std::vector<std::string>& media_patterns() {
-  static const std::vector<std::string> kPatterns = {
-      "*.jpg", "*.jpeg", "*.jpe",  "*.jfif", "*.png", "*.bmp",  "*.tif", "*.tiff",
-      "*.gif", "*.webp", "*.pnm",  "*.ppm",  "*.pgm", "*.pbm",  "*.wav", "*.flac",
-      "*.ogg", "*.oga",  "*.opus", "*.mp3",  "*.aif", "*.aiff", "*.aifc"};
-  return kPatterns;
-}
-
-Listing list_folder(const fs::path& root, const NameFilter& files, const NameFilter& classes) {
+Listing list_classes(const std::string& root, const NameFilter& files, const NameFilter& classes) {
   const Entries top = entries_of(root, files);
-  Listing listing;
+  Listing listing = {.paths = {.root = root}};
   for (const std::string& name : top.folders) {
     if (!classes.matches(name)) continue;
-    Tree tree;
-    walk(root / name, files, {fs::canonical(root)}, tree);
-    const auto label = static_cast<int32_t>(listing.class_names.size());
-    for (const auto& [folder, names] : tree) add_files(folder, names, label, listing);
+    add_files_under(name, files, {fs::canonical(root)}, std::ssize(listing.class_names), listing);
     listing.class_names.push_back(name);
   }
-  if (listing.paths.empty() && classes.patterns.empty()) {
+  if (listing.labels.empty() && classes.patterns.empty()) {
     listing.class_names.clear();
-    add_files(root, top.files, 0, listing);
+    for (const std::string& name : top.files) listing.add(name, 0);
   }
   // A stray picture beside the classes is left out, as by ImageFolder, but not most of the files.
-  require(top.files.size() <= listing.paths.size() || !classes.patterns.empty(), "the folder '",
-          root.string(), "' has ", top.files.size(), " files of its own and ", listing.paths.size(),
+  require(top.files.size() <= listing.labels.size() || !classes.patterns.empty(), "the folder '",
+          root, "' has ", top.files.size(), " files of its own and ", listing.labels.size(),
           " in folders, so it is neither flat nor a folder of classes; move the one or the other, "
           "or choose the classes with dir_filters=\"*\"");
-  if (listing.paths.empty()) {
-    fail(Status::kNotFound, "the folder '", root.string(), "' has no files that match ",
-         join(files.patterns, " "),
-         classes.patterns.empty() ? "" : " in folders that match " + join(classes.patterns, " "));
-  }
+  require_files(listing, files, classes);
+  return listing;
+}
+
+Listing list_tree(const std::string& root, const NameFilter& files) {
+  Listing listing = {.paths = {.root = root}};
+  add_files_under("", files, {}, 0, listing);
+  require_files(listing, files, {});
   return listing;
 }
 

@@ -1,0 +1,186 @@
+"""readers.webdataset on shards that Python's tarfile writes."""
+
+import bz2
+import gzip
+import locale
+import lzma
+import re
+import tarfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import capi
+from references import assert_same, noise, refuses
+from shards import write_shard
+
+
+def build(paths, ext, options=None, **args):
+    graph = capi.Graph(**{"batch_size": 100, "num_threads": 2, **(options or {})})
+    outputs = graph.add("readers.webdataset", paths=paths, ext=ext, **args)
+    return graph.build(*(outputs if isinstance(outputs, list) else [outputs]))
+
+
+def texts(outputs):
+    return [tuple(part.tobytes().decode() for part in row) for row in zip(*outputs, strict=True)]
+
+
+def read_all(paths, ext, **args):
+    return texts(build(paths, ext, **args).run())
+
+
+def special(name, kind, target=""):
+    info = tarfile.TarInfo(name)
+    info.type, info.linkname = kind, target
+    return info
+
+
+@pytest.mark.parametrize("kind", [tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_each_format_with_long_and_accented_names(tmp_path, kind):
+    keys = ["a", "v1.0/b", "d" * 120 + "/c", "cre\u0300me 🐈"]
+    keys += ["e" * 600] * (kind != tarfile.USTAR_FORMAT)
+    samples = [(f"{key}.jpg", f"{key}.cls") for key in keys]
+    shard = write_shard(tmp_path / "0.tar", [name for pair in samples for name in pair], kind)
+    before = locale.setlocale(locale.LC_CTYPE)
+    try:
+        for name in ("C", "C.UTF-8"):
+            locale.setlocale(locale.LC_CTYPE, name)
+            outputs = build(shard, ["jpg", "cls"]).run()
+            assert texts(outputs) == samples
+            assert outputs[0].origins == [f"{shard}:{key}" for key in keys]
+    finally:
+        locale.setlocale(locale.LC_CTYPE, before)
+
+
+def test_contents_of_awkward_sizes_in_several_shards(tmp_path):
+    contents = [noise(size) for size in (0, 1, 511, 512, 513, 4096, 70_001, 3)]
+    members = [(f"{i}.bin", content.tobytes()) for i, content in enumerate(contents)]
+    parts = [[], members[:3], [], members[3:], []]
+    paths = [write_shard(tmp_path / f"{i}.tar", part) for i, part in enumerate(parts)]
+    assert_same(build(paths, "bin").run()[0], contents)
+
+
+def test_what_is_no_component_is_passed_over(tmp_path):
+    members = [special("x.jpg", tarfile.DIRTYPE), "README", "./a.jpg", "._a.jpg", "./a.cls"]
+    members += ["d/.hidden.jpg", special("link.jpg", tarfile.SYMTYPE, "a.jpg"), "b.jpg", "b.cls"]
+    shard = write_shard(tmp_path / "0.tar", members)
+    assert read_all(shard, ["jpg", "cls"]) == [("./a.jpg", "./a.cls"), ("b.jpg", "b.cls")]
+
+
+def test_a_hard_link_gives_its_targets_content(tmp_path):
+    members = ["a.jpg", "a.cls", "b.jpg", special("b.cls", tarfile.LNKTYPE, "a.cls")]
+    shard = write_shard(tmp_path / "0.tar", members)
+    assert read_all(shard, ["jpg", "cls"]) == [("a.jpg", "a.cls"), ("b.jpg", "a.cls")]
+
+
+def test_choices_dots_and_letter_case_in_extensions(tmp_path):
+    members = ["a.left.png", "a.png", "a.jpg", "b.JPG", "c.jpg"]
+    shard = write_shard(tmp_path / "0.tar", members)
+    ext = ["jpg;png", "left.png", "jpg"]
+    first, last = ("a.png", "a.left.png", "a.jpg"), ("c.jpg", "", "c.jpg")
+    assert read_all(shard, ext) == [first, ("", "", ""), last]
+    found = read_all(shard, [e.title() for e in ext], case_sensitive_extensions=False)
+    assert found == [first, ("b.JPG", "", "b.JPG"), last]
+
+
+def test_scattered_components_find_each_other_and_repeated_keys_stay_apart(tmp_path):
+    shard = write_shard(tmp_path / "0.tar", ["a.jpg", "b.cls", "b.jpg", "a.json", "a.cls"])
+    pairs = [("a.jpg", "a.cls"), ("b.jpg", "b.cls")]
+    assert read_all(shard, ["jpg", "cls"], missing_component_behavior="error") == pairs
+    samples = [("a", "1"), ("a", "2"), ("b", "3"), ("a", "4")]
+    members = [(f"{key}.{e}", n.encode()) for key, n in samples for e in ("json", "jpg", "cls")]
+    write_shard(shard, members)
+    assert read_all(shard, ["jpg", "cls"]) == [(n, n) for _, n in samples]
+
+
+def test_archives_joined_end_to_end(tmp_path):
+    parts = [write_shard(tmp_path / "part", [name]).read_bytes() for name in ("a.x", "b.x")]
+    (tmp_path / "0.tar").write_bytes(b"".join(parts))
+    assert read_all(tmp_path / "0.tar", "x") == [("a.x",), ("b.x",)]
+
+
+def test_missing_components(tmp_path):
+    shard = write_shard(tmp_path / "0.tar", ["a.jpg", "b.jpg", ("b.cls", b""), "c.cls"])
+    ext = ["jpg", "cls"]
+    assert read_all(shard, ext) == [("a.jpg", ""), ("b.jpg", ""), ("", "c.cls")]
+    assert read_all(shard, ext, missing_component_behavior="skip") == [("b.jpg", "")]
+    with refuses(r"0\.tar': the sample 'a' has no member with the extension 'cls'"):
+        build(shard, ext, missing_component_behavior="error")
+    with refuses(r"no sample has any of the extensions \[png\]; the first shard has \[cls, jpg\]"):
+        build(shard, "png")
+    with refuses(r"no sample has all of the extensions \[jpg, json\]"):
+        build(shard, ["jpg", "json"], missing_component_behavior="skip")
+    with refuses("'ext' is 'png;.jpg', expected extensions without their first dot"):
+        build(shard, "png;.jpg")
+
+
+def test_dtypes(tmp_path):
+    floats, label = noise(5, dtype="float32"), np.array([-7])
+    members = [("a.f", floats.tobytes()), ("a.n", label.tobytes()), ("b.f", b"12345")]
+    shard = write_shard(tmp_path / "0.tar", members)
+    pipeline = build(shard, ["f", "n"], {"on_error": "skip"}, dtypes=["float32", "int64"])
+    assert_same([output[0] for output in pipeline.run()], [floats, label])
+    [(origin, message)] = pipeline.skipped
+    assert origin == f"{shard}:b"
+    assert "'f' has 5 bytes, expected a multiple of 4 for float32" in message
+    with refuses("'dtypes' has 1 values, expected one for each of the 2 in 'ext'"):
+        build(shard, ["f", "n"], dtypes="float32")
+
+
+@pytest.mark.parametrize("compressor", [gzip, bz2, lzma])
+def test_a_compressed_shard_is_refused(tmp_path, compressor):
+    shard = write_shard(tmp_path / "0.tar", [("a.jpg", noise(5000).tobytes())])
+    shard.write_bytes(compressor.compress(shard.read_bytes()))
+    with refuses(r"0\.tar': it is not a plain tar archive .* decompress"):
+        build(shard, "jpg")
+
+
+def test_a_shard_cut_anywhere_is_refused(tmp_path, capfd):
+    good = write_shard(tmp_path / "0.tar", ["a.jpg"])
+    shard = write_shard(tmp_path / "1.tar", [("a.jpg", b"x" * 9000), "é.jpg"])
+    whole = shard.read_bytes()
+    end = whole.rindex("é.jpg".encode()) + 512
+    for size in range(512, end + 1, 256):
+        shard.write_bytes(whole[:size])
+        with refuses(r"1\.tar': the archive is .*truncated") as refusal:
+            build([good, shard], "jpg")
+        assert refusal.value.status == capi.BAD_DATA
+    shard.write_bytes(whole[: end - 500] + whole[end - 499 :] + b"junk" * 200)
+    with refuses("damaged"):
+        build(shard, "jpg")
+    shard.write_bytes(b"")
+    with refuses("the file is empty"):
+        build(shard, "jpg")
+    with refuses(r"2\.tar': cannot read the file: No such file"):
+        build(tmp_path / "2.tar", "jpg")
+    assert capfd.readouterr() == ("", "")
+
+
+def bytes_read():
+    return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
+
+
+@pytest.mark.parametrize("kind", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+def test_only_the_headers_of_a_huge_shard_are_read(tmp_path, kind):
+    hole = tarfile.TarInfo("a.video")
+    hole.size = 9 << 30  # Beyond what a ustar header can say.
+    with open(tmp_path / "0.tar", "wb") as shard:
+        shard.write(hole.tobuf(kind))
+        shard.seek(hole.size, 1)
+        shard.write(write_shard(tmp_path / "tail", ["a.cls"], kind).read_bytes())
+    assert read_all(tmp_path / "0.tar", "cls") == [("a.cls",)]
+    if not Path("/proc/self/io").exists():
+        pytest.skip("the kernel does not count what a process reads")
+    before = bytes_read()
+    read_all(tmp_path / "0.tar", "cls")
+    assert bytes_read() - before < 1 << 20
+
+
+def test_a_shard_that_is_replaced_is_not_misread(tmp_path):
+    shard = write_shard(tmp_path / "0.tar", ["a.x"])
+    pipeline = build(shard, "x", {"prefetch_queue_depth": 1})
+    write_shard(tmp_path / "new", [("b.x", bytes(20_000))]).replace(shard)
+    with refuses(r"0\.tar:a\): the shard has changed"):
+        for _ in range(5):
+            assert texts(pipeline.run()) == [("a.x",)]
