@@ -1,6 +1,7 @@
 #include "data/dlpack.h"
 #include "data/wrap.h"
 #include "handles.h"
+#include "show/render.h"
 
 using namespace feedline;
 using namespace feedline::capi;
@@ -50,6 +51,13 @@ ForeignSamples samples_of(const fdl_batch_desc& desc) {
 }
 
 }  // namespace
+
+std::vector<Batch> feedline::capi::batches_of(std::span<const fdl_batch* const> handles) {
+  std::vector<Batch> batches;
+  batches.reserve(handles.size());
+  for (const fdl_batch* handle : handles) batches.push_back(resolve(handle)->batch);
+  return batches;
+}
 
 fdl_status fdl_batch_create(const fdl_batch_desc* desc, fdl_batch** batch) {
   return guarded([&] {
@@ -161,6 +169,17 @@ fdl_status fdl_batch_copy_to(const fdl_batch* batch, void* destination, int64_t 
     check_flags(flags, FDL_COPY_SYNC);
     copy_out(resolve(batch)->batch, static_cast<std::byte*>(destination), size, to_device(device),
              to_stream(stream), (flags & FDL_COPY_SYNC) != 0);
+  });
+}
+
+fdl_status fdl_batch_render(const fdl_batch* batch, const char* format, const fdl_args* options,
+                            const void** data, int64_t* size) {
+  return guarded([&] {
+    const void*& bytes = result(data, "data");
+    int64_t& length = result(size, "size");
+    std::string shown = render(resolve(batch)->batch, not_null(format, "format"), args_of(options));
+    length = std::ssize(shown);
+    bytes = keep_text(std::move(shown));
   });
 }
 

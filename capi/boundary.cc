@@ -9,7 +9,7 @@ namespace {
 
 struct ThreadTexts {
   std::string last_error;
-  std::string json;
+  std::string result;
 };
 
 // A callback has its own, so that its calls spoil no result of the call that it runs in.
@@ -21,7 +21,7 @@ ThreadTexts& texts() {
 }  // namespace
 
 static_assert(FDL_ERROR_INTERNAL == static_cast<int>(Status::kInternal));
-static_assert(FDL_CANCELLED == static_cast<int>(Status::kCancelled));
+static_assert(FDL_STEP_DUE == static_cast<int>(Status::kStepDue));
 static_assert(FDL_FLOAT64 == static_cast<int>(DType::kFloat64));
 static_assert(FDL_DEVICE_GPU == static_cast<int>(Device::kGpu));
 static_assert(FDL_MAX_NDIM == kMaxRank && FDL_MAX_BATCH_SIZE == kMaxBatchSize);
@@ -36,7 +36,18 @@ fdl_status leave(const Error* error) noexcept {
   return error != nullptr ? static_cast<fdl_status>(error->status()) : FDL_OK;
 }
 
-const char* keep_json(std::string json) { return (texts().json = std::move(json)).c_str(); }
+const char* keep_text(std::string text) { return (texts().result = std::move(text)).c_str(); }
+
+std::vector<std::string> optional_names(const char* const* names, int64_t count) {
+  constexpr int64_t kMostNames = 1 << 16;
+  require(count >= 0 && count <= kMostNames, "the count is ", count, ", expected 0 to ",
+          kMostNames);
+  std::vector<std::string> strings(count);
+  for (int64_t i = 0; names != nullptr && i < count; ++i) {
+    if (names[i] != nullptr) strings[i] = names[i];
+  }
+  return strings;
+}
 
 Device to_device(fdl_device device) {
   require(device >= FDL_DEVICE_AUTO && device <= FDL_DEVICE_GPU, "'device' is ", device,

@@ -28,7 +28,7 @@ fdl_status guarded(const Body& body) noexcept {
 }
 
 // Keeps the text for this thread, until it is called again.
-const char* keep_json(std::string json);
+const char* keep_text(std::string text);
 
 template <class T>
 T* not_null(T* pointer, const char* name) {
@@ -72,6 +72,9 @@ void write_props(Struct* to, Struct props) {
   props.struct_size = to->struct_size;
   *to = props;
 }
+
+// A null name, or a null list of them, gives empty ones.
+std::vector<std::string> optional_names(const char* const* names, int64_t count);
 
 // Strings as C sees them. It points into the strings that it was made from.
 inline std::vector<const char*> c_strings(std::span<const std::string> strings) {

@@ -1,3 +1,4 @@
+#include "graph/dot.h"
 #include "graph/json.h"
 #include "handles.h"
 
@@ -83,7 +84,7 @@ fdl_status fdl_graph_to_json(const fdl_graph* graph, const char** json) {
     const char*& text = result(json, "json");
     const auto handle = resolve(graph);
     const std::scoped_lock lock(handle->mutex);
-    text = keep_json(graph_to_json(handle->graph));
+    text = keep_text(graph_to_json(handle->graph));
   });
 }
 
@@ -91,6 +92,15 @@ fdl_status fdl_graph_from_json(const char* json, fdl_graph** graph) {
   return guarded([&] {
     fdl_graph*& made = result(graph, "graph");
     made = make_handle<fdl_graph>(graph_from_json(not_null(json, "json")));
+  });
+}
+
+fdl_status fdl_graph_to_dot(const fdl_graph* graph, const char** dot) {
+  return guarded([&] {
+    const char*& text = result(dot, "dot");
+    const auto handle = resolve(graph);
+    const std::scoped_lock lock(handle->mutex);
+    text = keep_text(graph_to_dot(handle->graph));
   });
 }
 

@@ -9,6 +9,7 @@
 
 #include "boundary.h"
 #include "data/consumer.h"
+#include "exec/eager.h"
 #include "exec/pipeline.h"
 #include "graph/graph.h"
 
@@ -39,24 +40,34 @@ struct fdl_graph {
 
 struct fdl_pipeline {
   static constexpr const char* kName = "pipeline";
-  fdl_pipeline(const feedline::Graph& graph, const feedline::Args& overrides);
+  fdl_pipeline(const feedline::Graph& graph, const feedline::Args& overrides)
+      : pipeline(graph, overrides) {}
 
-  struct OutputNames {
-    std::vector<std::string> strings;
-    std::vector<const char*> pointers;
+  // A description, with its names as C sees them.
+  struct Described {
+    std::shared_ptr<const feedline::Description> description;
+    std::vector<const char*> inputs;
+    std::vector<const char*> outputs;
+    std::vector<const char*> classes;
   };
+  std::shared_ptr<const Described> described();
 
   feedline::Pipeline pipeline;
-  std::string device_name;
-  std::vector<const char*> input_names;
-  std::vector<const char*> class_names;
-  std::shared_ptr<OutputNames> output_names;
+  std::mutex mutex;
+  std::vector<std::shared_ptr<const Described>> all;  // Callers may still point into earlier ones.
 };
 
 struct fdl_outputs {
   static constexpr const char* kName = "outputs";
   feedline::Outputs outputs;
-  std::shared_ptr<const fdl_pipeline::OutputNames> names;
+  std::shared_ptr<const fdl_pipeline::Described> names;
+};
+
+struct fdl_op {
+  static constexpr const char* kName = "op";
+  explicit fdl_op(std::shared_ptr<const feedline::Op> op) : op(std::move(op)) {}
+
+  feedline::EagerOp op;
 };
 
 namespace feedline::capi {
@@ -83,5 +94,7 @@ std::shared_ptr<T> take(T* handle) {
 
 // A copy of the arguments; none for a null handle.
 Args args_of(const fdl_args* handle);
+
+std::vector<Batch> batches_of(std::span<const fdl_batch* const> handles);
 
 }  // namespace feedline::capi

@@ -12,5 +12,5 @@ int32_t fdl_abi_version() { return FDL_ABI_VERSION; }
 int32_t fdl_gpu_count() { return gpu_count(); }
 
 fdl_status fdl_schemas(const char** json) {
-  return guarded([&] { result(json, "json") = keep_json(schemas_to_json()); });
+  return guarded([&] { result(json, "json") = keep_text(schemas_to_json()); });
 }

@@ -4,18 +4,14 @@
 using namespace feedline;
 using namespace feedline::capi;
 
-fdl_pipeline::fdl_pipeline(const Graph& graph, const Args& overrides)
-    : pipeline(graph, overrides), output_names(std::make_shared<OutputNames>()) {
-  const Executor& executor = pipeline.executor();
-  device_name = executor.gpu() ? executor.gpu()->name() : "CPU";
-  for (const ExternalInput& input : executor.plan().inputs) {
-    input_names.push_back(input.name.c_str());
+std::shared_ptr<const fdl_pipeline::Described> fdl_pipeline::described() {
+  const std::scoped_lock lock(mutex);
+  const std::shared_ptr<const Description> now = pipeline.description();
+  if (all.empty() || all.back()->description != now) {
+    all.push_back(std::make_shared<Described>(now, c_strings(now->inputs), c_strings(now->outputs),
+                                              c_strings(now->classes)));
   }
-  class_names = c_strings(executor.class_names());
-  for (const GraphOutput& output : executor.plan().outputs) {
-    output_names->strings.push_back(output.name);
-  }
-  output_names->pointers = c_strings(output_names->strings);
+  return all.back();
 }
 
 fdl_status fdl_pipeline_create(const fdl_graph* graph, const fdl_args* options,
@@ -65,31 +61,32 @@ fdl_status fdl_pipeline_run(fdl_pipeline* pipeline, int64_t timeout_ms, fdl_outp
     if (timeout_ms != FDL_WAIT_FOREVER && timeout_ms < kAsGoodAsForever)
       timeout.emplace(timeout_ms);
     made =
-        make_handle<fdl_outputs>(fdl_outputs{handle->pipeline.run(timeout), handle->output_names});
+        make_handle<fdl_outputs>(fdl_outputs{handle->pipeline.run(timeout), handle->described()});
   });
 }
 
 fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_props* props) {
   return guarded([&] {
     const auto handle = resolve(pipeline);
-    const Executor& executor = handle->pipeline.executor();
-    const auto& shard = executor.shard();
+    const auto described = handle->described();
+    const Description& description = *described->description;
+    const auto& shard = description.shard;
     const Position next = handle->pipeline.position();
-    write_props(props, {.batch_size = executor.plan().options.batch_size,
-                        .num_threads = executor.plan().options.num_threads,
-                        .device_id = executor.gpu() ? executor.gpu()->id() : -1,
-                        .device_name = handle->device_name.c_str(),
+    write_props(props, {.batch_size = handle->pipeline.options().batch_size,
+                        .num_threads = handle->pipeline.options().num_threads,
+                        .device_id = description.device_id,
+                        .device_name = description.device_name.c_str(),
                         .num_samples = shard ? shard->data_set_size : -1,
                         .shard_samples = shard ? shard->samples() : -1,
                         .num_steps = shard ? shard->steps() : -1,
                         .epoch = next.epoch,
                         .step = next.step,
-                        .num_inputs = std::ssize(handle->input_names),
-                        .input_names = handle->input_names.data(),
-                        .num_outputs = std::ssize(handle->output_names->pointers),
-                        .output_names = handle->output_names->pointers.data(),
-                        .num_classes = std::ssize(handle->class_names),
-                        .class_names = handle->class_names.data()});
+                        .num_inputs = std::ssize(described->inputs),
+                        .input_names = described->inputs.data(),
+                        .num_outputs = std::ssize(described->outputs),
+                        .output_names = described->outputs.data(),
+                        .num_classes = std::ssize(described->classes),
+                        .class_names = described->classes.data()});
   });
 }
 
@@ -97,10 +94,30 @@ fdl_status fdl_pipeline_set_epoch(fdl_pipeline* pipeline, int64_t epoch) {
   return guarded([&] { resolve(pipeline)->pipeline.set_epoch(epoch); });
 }
 
+fdl_status fdl_pipeline_checkpoint(const fdl_pipeline* pipeline, const char** json) {
+  return guarded([&] {
+    const char*& text = result(json, "json");
+    text = keep_text(checkpoint_to_json(resolve(pipeline)->pipeline.checkpoint()));
+  });
+}
+
+fdl_status fdl_pipeline_restore(fdl_pipeline* pipeline, const char* json) {
+  return guarded(
+      [&] { resolve(pipeline)->pipeline.restore(checkpoint_from_json(not_null(json, "json"))); });
+}
+
+fdl_status fdl_pipeline_end_step(fdl_pipeline* pipeline, const fdl_batch* const* outputs,
+                                 const char* const* names, int64_t count) {
+  return guarded([&] {
+    resolve(pipeline)->pipeline.end_step(batches_of(array(outputs, count, "outputs")),
+                                         optional_names(names, count));
+  });
+}
+
 fdl_status fdl_pipeline_stats(const fdl_pipeline* pipeline, const char** json) {
   return guarded([&] {
     const char*& text = result(json, "json");
-    text = keep_json(resolve(pipeline)->pipeline.executor().statistics_json());
+    text = keep_text(resolve(pipeline)->pipeline.statistics_json());
   });
 }
 

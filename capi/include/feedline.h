@@ -250,7 +250,8 @@ FDL_API fdl_status fdl_batch_copy_to(const fdl_batch* batch, void* destination, 
  *           it is, and any other type is stretched from each sample's least value to its greatest.
  *
  * `options` may hold `max_samples` (8 for text, 64 for a sheet), `columns` (8), and `tile_size`
- * (256), to which larger pictures shrink. A zero follows the `size` bytes at `data`. */
+ * (256), to which larger pictures shrink. `mean` and `std` undo a normalization in place of the
+ * stretching. A zero follows the `size` bytes at `data`. */
 FDL_API fdl_status fdl_batch_render(const fdl_batch* batch, const char* format,
                                     const fdl_args* options, const void** data, int64_t* size);
 

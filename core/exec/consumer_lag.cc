@@ -13,7 +13,7 @@ ConsumerLag::ConsumerLag(size_t outputs)
     : counts_(std::make_shared<std::vector<std::atomic<int>>>(outputs)) {}
 
 void ConsumerLag::watch(std::span<const Batch> outputs) const {
-  for (size_t i = 0; i < outputs.size(); ++i) {
+  for (size_t i = 0; i < std::min(outputs.size(), counts_->size()); ++i) {
     if (outputs[i].device() != Device::kGpu) continue;
     outputs[i].buffer()->hold_while_busy([counts = counts_, i] {
       ++(*counts)[i];

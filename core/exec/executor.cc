@@ -1,7 +1,6 @@
 #include "exec/executor.h"
 
 #include <algorithm>
-#include <set>
 
 #include "data/copy.h"
 #include "device/affinity.h"
@@ -9,73 +8,85 @@
 namespace feedline {
 namespace {
 
-std::shared_ptr<Gpu> open_gpu(const Plan& plan) {
-  if (!plan.uses_gpu) return nullptr;
-  auto gpu = Gpu::open(plan.options.device_id);
-  gpu->pool(MemoryKind::kDevice);  // The first call is slow, so it is made now.
-  return gpu;
-}
-
 bool needs_host_data(const PlannedNode& planned) {
   return planned.runs_on_host || !planned.node.per_sample.empty() ||
          std::ranges::any_of(planned.node.schema->inputs, &InputSpec::on_host);
 }
 
-// The feed where its node's consumers expect it.
-Operand operand_of(const Feed& feed, Device device, Work& work) {
-  const std::shared_ptr<Gpu>& owner = feed.batch.buffer()->gpu();
-  if (feed.batch.device() == Device::kGpu && !work.gpu()) {
-    // GPU memory, fed in place to a pipeline that has no stream of its own.
-    if (feed.batch.ready) work.wait_for(*feed.batch.ready);
-    Work download(owner, owner->blocking_copy_stream(), work.traffic());
-    return Operand(copy_of(feed.batch, MemoryKind::kPageable, download));
-  }
-  Operand operand(feed.batch);
-  operand.on(device, work);
-  return operand;
-}
-
 }  // namespace
 
-Executor::Executor(Plan plan)
-    : plan_(std::move(plan)),
-      readers_(plan_),
-      gpu_(open_gpu(plan_)),
-      prepare_thread_(gpu_ && plan_.options.set_affinity ? bind_near(*gpu_) : [] {}),
-      threads_(plan_.options.num_threads, prepare_thread_),
-      statistics_(plan_),
-      works_on_host_(std::ranges::any_of(plan_.nodes, needs_host_data)) {}
+Executor::Executor(const Graph& graph) : plan_(make_plan(graph)), readers_(plan_.options) {
+  for (const Node& node : graph.nodes()) add_to_fingerprint(node, fingerprint_);
+  for (const PlannedNode& planned : plan_.nodes) {
+    add_to_description(planned.node, reader_of_node_.emplace_back(open_reader(planned.node)));
+    statistics_.add_node(planned.node.name, planned);
+    works_on_host_ = works_on_host_ || needs_host_data(planned);
+  }
+  std::vector<std::string> names;
+  for (const GraphOutput& output : plan_.outputs) names.push_back(output.name);
+  learn_outputs(std::move(names));
+
+  const Options& options = plan_.options;
+  if (plan_.uses_gpu || (options.debug && options.set_affinity && gpu_count() > 0)) {
+    learn_gpu(Gpu::open(options.device_id));
+    gpu_->pool(MemoryKind::kDevice);  // The first call is slow, so it is made now.
+    if (options.set_affinity) prepare_thread_ = bind_near(*gpu_);
+  }
+  threads_.emplace(options.num_threads, prepare_thread_);
+}
+
+Description& Executor::new_description() {
+  const auto copy = std::make_shared<Description>(*description_);
+  description_ = copy;
+  return *copy;
+}
+
+void Executor::add_to_description(const Node& node, const std::shared_ptr<const Reader>& reader) {
+  if (is_external_input(*node.schema)) new_description().inputs.push_back(node.name);
+  if (!reader) return;
+  readers_.add(node, reader);
+  Description& description = new_description();
+  description.shard = readers_.shard();
+  description.classes.assign(readers_.class_names().begin(), readers_.class_names().end());
+}
+
+void Executor::learn_node(const Node& node, const std::shared_ptr<const Reader>& reader) {
+  add_to_description(node, reader);
+  add_to_fingerprint(node, fingerprint_);
+}
+
+void Executor::learn_gpu(std::shared_ptr<Gpu> gpu) {
+  Description& description = new_description();
+  description.device_id = gpu->id();
+  description.device_name = gpu->name();
+  gpu_ = std::move(gpu);
+}
+
+void Executor::learn_outputs(std::vector<std::string> names) {
+  new_description().outputs = std::move(names);
+}
+
+NodeEnvironment Executor::environment(const Step& step, Work& work) {
+  return environment_of(step, work, *threads_, plan_.options.skip_bad_samples);
+}
 
 Outputs Executor::run(const Step& step, const std::vector<Feed>& feeds, cudaStream_t stream,
                       const CancelFlag& cancelled) {
-  check_sizes(step, feeds);
+  const ProfilerRange range("iteration");
+  check_sizes(step, feeds, description_->shard.has_value());
   Work work(gpu_, stream, &statistics_.traffic, &cancelled);
-  NodeEnvironment env = {
-      .work = work,
-      .pool = threads_,
-      .seed = plan_.options.seed,
-      .epoch = step.position.epoch,
-      .skip_bad_samples = plan_.options.skip_bad_samples,
-      .slots = {step.samples, std::vector<std::optional<Error>>(step.samples.size())},
-  };
+  NodeEnvironment env = environment(step, work);
   Values values = run_nodes(step, feeds, env, cancelled);
-  Outputs outputs = collect(step, feeds, values, env);
-  const EventPtr done = work.finish();
-  for (Batch& batch : outputs.batches) {
-    if (batch.device() == Device::kGpu) batch.ready = done;
-  }
-  statistics_.skipped_samples += std::ssize(outputs.skipped);
-  return outputs;
-}
 
-void Executor::check_sizes(const Step& step, const std::vector<Feed>& feeds) const {
-  for (size_t i = 0; i < feeds.size(); ++i) {
-    if (feeds[i].batch.size() == std::ssize(step.samples)) continue;
-    fail(Status::kInvalidArgument, "input '", plan_.inputs[i].name, "' was fed ",
-         feeds[i].batch.size(), " samples, but ",
-         shard() ? "the readers give " : "input '" + plan_.inputs[0].name + "' was fed ",
-         step.samples.size());
+  Taken taken;
+  for (const Feed& feed : feeds) {
+    if (feed.in_place) taken.insert(feed.batch.buffer().get());
   }
+  std::vector<Batch> results;
+  for (const auto& [name, port] : plan_.outputs) {
+    results.push_back(values[port.node].at(port.output).on(plan_.nodes[port.node].device, work));
+  }
+  return collect(step, std::move(results), std::move(taken), env);
 }
 
 Executor::Values Executor::run_nodes(const Step& step, const std::vector<Feed>& feeds,
@@ -85,61 +96,48 @@ Executor::Values Executor::run_nodes(const Step& step, const std::vector<Feed>& 
   auto next_feed = feeds.begin();
   for (size_t i = 0; i < plan_.nodes.size(); ++i) {
     check_not_cancelled(cancelled);
-    const auto start = std::chrono::steady_clock::now();
     const PlannedNode& planned = plan_.nodes[i];
+    Statistics::NodeRun timing(statistics_, i, env.work);
     NodeResult result;
     if (is_external_input(*planned.node.schema)) {
-      result.outputs.push_back(operand_of(*next_feed++, planned.device, env.work));
+      result.outputs.push_back(operand_of(next_feed++->batch, planned.device, env.work));
     } else {
-      NodeInputs inputs = {.source = readers_.source_of(i)};
-      if (inputs.source != nullptr) inputs.indices = readers_.indices_of(step);
-      for (const Port port : planned.node.inputs) inputs.operands.push_back(operand_at(port));
-      for (const auto& [name, port] : planned.node.per_sample) {
-        inputs.per_sample.emplace(name, operand_at(port));
-      }
+      const NodeInputs inputs = inputs_of(planned.node, reader_of_node_[i].get(), step, operand_at);
       result = run_node(planned, inputs, env);
     }
     values[i] = std::move(result.outputs);
-    statistics_.add_node_run(i, std::chrono::steady_clock::now() - start, result.counters);
+    timing.finish(result.counters);
   }
   return values;
 }
 
-// Leaves out the failed samples, adds the padding, and gives each output memory of its own.
-Outputs Executor::collect(const Step& step, const std::vector<Feed>& feeds, Values& values,
-                          NodeEnvironment& env) const {
-  Outputs outputs = {.position = step.position, .last_in_epoch = step.last_in_epoch};
-  std::vector<int64_t> kept;
-  for (int64_t i = 0; i < std::ssize(step.samples); ++i) {
-    if (!env.skipped.contains(i)) {
-      kept.push_back(i);
-    } else if (!step.only_padding) {
-      outputs.skipped.push_back(env.skipped.at(i));
-    }
-  }
-  if (!kept.empty() && step.padded_size > 0) {
-    outputs.padding = step.padded_size - (step.only_padding ? 0 : std::ssize(kept));
-    kept.resize(step.padded_size, int64_t{kept.back()});
-  }
-  const bool unchanged = env.skipped.empty() && kept.size() == step.samples.size();
+Identity identity_of(const Executor& executor) {
+  const std::optional<Shard>& shard = executor.description()->shard;
+  return {executor.graph_fingerprint(), executor.readers().fingerprint(),
+          shard ? shard->data_set_size : 0};
+}
 
-  std::set<const Buffer*> taken;
+void check_sizes(const Step& step, const std::vector<Feed>& feeds, bool has_reader) {
   for (const Feed& feed : feeds) {
-    if (feed.in_place) taken.insert(feed.batch.buffer().get());
+    if (feed.batch.size() == std::ssize(step.samples)) continue;
+    fail(Status::kInvalidArgument, "input '", feed.input->name, "' was fed ", feed.batch.size(),
+         " samples, but ",
+         has_reader ? "the readers give " : "input '" + feeds[0].input->name + "' was fed ",
+         step.samples.size());
   }
-  for (const GraphOutput& output : plan_.outputs) {
-    const Device device = plan_.nodes[output.port.node].device;
-    const Batch& batch = values[output.port.node].at(output.port.output).on(device, env.work);
-    // Never pinned: a framework would upload that asynchronously, unknown to us, and drop it.
-    const MemoryKind kind = device == Device::kGpu ? MemoryKind::kDevice : MemoryKind::kPageable;
-    if (unchanged && batch.kind() == kind && batch.packed() &&
-        taken.insert(batch.buffer().get()).second) {
-      outputs.batches.push_back(batch);
-    } else {
-      outputs.batches.push_back(copy_of(batch.select(kept), kind, env.work));
-    }
+}
+
+Operand operand_of(const Batch& fed, Device device, Work& work) {
+  const std::shared_ptr<Gpu>& owner = fed.buffer()->gpu();
+  if (fed.device() == Device::kGpu && !work.gpu()) {
+    // GPU memory, fed in place to a pipeline that has no stream of its own.
+    if (fed.ready) work.wait_for(*fed.ready);
+    Work download(owner, owner->blocking_copy_stream(), work.traffic());
+    return Operand(copy_of(fed, MemoryKind::kPageable, download));
   }
-  return outputs;
+  Operand operand(fed);
+  operand.on(device, work);
+  return operand;
 }
 
 }  // namespace feedline

@@ -8,21 +8,27 @@ namespace {
 
 void check_in_place(const Batch& batch) {
   require(!batch.strided(), "the samples are strided, and no_copy needs each to be dense");
-  for (int64_t i = 0; i < batch.size(); ++i) {
-    require(reinterpret_cast<uintptr_t>(batch.data(i)) % size_of(batch.dtype()) == 0, "sample ", i,
-            " is not aligned for ", batch.dtype(), ", which no_copy needs");
-  }
+  const std::optional<int64_t> sample = first_misaligned(batch);
+  require(!sample, "sample ", sample.value_or(0), " is not aligned for ", batch.dtype(),
+          ", which no_copy needs");
 }
 
 }  // namespace
 
-Intake::Intake(Batch batch, const ExternalInput& input, const FeedOptions& options,
+std::optional<int64_t> first_misaligned(const Batch& batch) {
+  for (int64_t i = 0; i < batch.size(); ++i) {
+    if (reinterpret_cast<uintptr_t>(batch.data(i)) % size_of(batch.dtype()) != 0) return i;
+  }
+  return std::nullopt;
+}
+
+Intake::Intake(Batch batch, std::shared_ptr<const ExternalInput> input, const FeedOptions& options,
                const std::shared_ptr<Gpu>& pipeline_gpu)
     : batch_(std::move(batch)),
-      input_(input),
+      input_(std::move(input)),
       options_(options),
       gpu_(pipeline_gpu),
-      in_place_(options.no_copy || (input.no_copy && !options.sync)) {
+      in_place_(options.no_copy || (input_->no_copy && !options.sync)) {
   require(!(options.sync && options.no_copy),
           "FDL_FEED_SYNC and FDL_FEED_NO_COPY contradict each other");
   // With nothing to read, it does not matter which GPU it was said to be on.
@@ -40,7 +46,7 @@ Intake::Intake(Batch batch, const ExternalInput& input, const FeedOptions& optio
 }
 
 Feed Intake::take(Traffic& traffic, const CancelFlag& cancelled) && {
-  return {in_place_ ? borrow() : copy(traffic, cancelled), in_place_, options_.last};
+  return {input_, in_place_ ? borrow() : copy(traffic, cancelled), in_place_, options_.last};
 }
 
 Batch Intake::copy(Traffic& traffic, const CancelFlag& cancelled) const {
@@ -49,9 +55,9 @@ Batch Intake::copy(Traffic& traffic, const CancelFlag& cancelled) const {
   if (now && batch_.ready) batch_.ready->wait(&cancelled);
 
   // The lane uploads such a copy, if the input is on the GPU.
-  const bool to_gpu = input_.device == Device::kGpu;
+  const bool to_gpu = input_->device == Device::kGpu;
   if (pageable || (now && batch_.device() == Device::kCpu && !to_gpu)) {
-    return host_copy_of(batch_, input_.read_by_gpu ? MemoryKind::kPinned : MemoryKind::kPageable,
+    return host_copy_of(batch_, input_->read_by_gpu ? MemoryKind::kPinned : MemoryKind::kPageable,
                         gpu_, &traffic);
   }
 

@@ -16,16 +16,20 @@ struct FeedOptions {
 };
 
 struct Feed {
+  std::shared_ptr<const ExternalInput> input;
   Batch batch;    // Never strided, but maybe not ready, nor on its input's device yet.
   bool in_place;  // Its memory is still the caller's.
   bool last;
 };
 
+// The first sample that is not aligned for its type.
+std::optional<int64_t> first_misaligned(const Batch& batch);
+
 // A batch on its way into a queue.
 class Intake {
  public:
   // Throws if the batch cannot be taken as asked. It has not been touched then.
-  Intake(Batch batch, const ExternalInput& input, const FeedOptions& options,
+  Intake(Batch batch, std::shared_ptr<const ExternalInput> input, const FeedOptions& options,
          const std::shared_ptr<Gpu>& pipeline_gpu);
 
   // Copies the batch, starts to, or borrows it. Waiting under `sync` is left to the caller.
@@ -36,7 +40,7 @@ class Intake {
   Batch borrow();
 
   Batch batch_;
-  const ExternalInput& input_;
+  std::shared_ptr<const ExternalInput> input_;
   const FeedOptions& options_;
   std::shared_ptr<Gpu> gpu_;  // Whose streams read it. A CPU pipeline can be fed from one too.
   bool in_place_;

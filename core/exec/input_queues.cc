@@ -7,14 +7,31 @@
 
 namespace feedline {
 
-InputQueues::InputQueues(std::span<const ExternalInput> inputs)
-    : inputs_(inputs), queues_(inputs.size()) {}
+InputQueues::InputQueues(std::span<const ExternalInput> inputs, bool open) : open_(open) {
+  for (const ExternalInput& input : inputs)
+    queues_.push_back({input.name, std::make_shared<ExternalInput>(input)});
+}
 
-size_t InputQueues::find(std::string_view name) const {
-  const auto it = std::ranges::find(inputs_, name, &ExternalInput::name);
-  if (it != inputs_.end()) return it - inputs_.begin();
+void InputQueues::declare(const ExternalInput& input) {
+  queues_[find(input.name)].input = std::make_shared<ExternalInput>(input);
+}
+
+void InputQueues::close_declarations() {
+  open_ = false;
+  for (const Queue& queue : queues_) find(queue.name);
+}
+
+size_t InputQueues::find(std::string_view name) {
+  const auto it = std::ranges::find(queues_, name, &Queue::name);
+  if (it != queues_.end() && (it->input || open_)) return it - queues_.begin();
+  if (open_) {
+    queues_.push_back({.name = std::string(name), .ended = all_ended_});
+    return queues_.size() - 1;
+  }
   std::vector<std::string> names;
-  for (const ExternalInput& input : inputs_) names.push_back(input.name);
+  for (const Queue& queue : queues_) {
+    if (queue.input) names.push_back(queue.name);
+  }
   fail(Status::kInvalidArgument, "unknown input '", name, "'", suggestion(name, names),
        "; the pipeline's outputs depend on ",
        names.empty() ? "no external input" : "the inputs " + join(names));
@@ -23,6 +40,12 @@ size_t InputQueues::find(std::string_view name) const {
 void InputQueues::settle(size_t input, std::optional<Feed> feed) {
   --queues_[input].reserved;
   if (feed) queues_[input].feeds.push_back(std::move(*feed));
+}
+
+void InputQueues::end_all() {
+  require(open_ || !queues_.empty(), "the pipeline has no external input to end");
+  all_ended_ = true;
+  for (Queue& queue : queues_) queue.ended = true;
 }
 
 bool InputQueues::any_reserved() const {
@@ -35,21 +58,23 @@ int64_t InputQueues::held(size_t input) const {
 
 size_t InputQueues::complete() const {
   size_t count = SIZE_MAX;
-  for (const Queue& queue : queues_) count = std::min(count, queue.feeds.size());
+  for (const Queue& queue : queues_) {
+    if (queue.input) count = std::min(count, queue.feeds.size());
+  }
   return count;
 }
 
 void InputQueues::check_not_drained() const {
   for (size_t i = 0; i < queues_.size(); ++i) {
-    if (ended(i) && held(i) == 0) fail(Status::kEnd, "input '", inputs_[i].name, "' has ended");
+    if (ended(i) && held(i) == 0) fail(Status::kEnd, "input '", queues_[i].name, "' has ended");
   }
 }
 
 void InputQueues::refuse_to_wait() const {
   check_not_drained();
-  for (size_t i = 0; i < queues_.size(); ++i) {
-    if (queues_[i].feeds.empty() && !ended(i) && !inputs_[i].blocking) {
-      fail(Status::kNoData, "input '", inputs_[i].name, "' has not been fed");
+  for (const Queue& queue : queues_) {
+    if (queue.input && queue.feeds.empty() && !queue.ended && !queue.input->blocking) {
+      fail(Status::kNoData, "input '", queue.name, "' has not been fed");
     }
   }
 }
@@ -69,11 +94,17 @@ bool InputQueues::next_is_unready() const {
 
 std::vector<Feed> InputQueues::pop() {
   std::vector<Feed> feeds;
+  feeds.reserve(queues_.size());
   for (Queue& queue : queues_) {
+    if (!queue.input) continue;
     feeds.push_back(std::move(queue.feeds.front()));
     queue.feeds.pop_front();
   }
   return feeds;
+}
+
+void InputQueues::put_back(std::span<const Feed> feeds) {
+  for (const Feed& feed : feeds) queues_[find(feed.input->name)].feeds.push_front(feed);
 }
 
 std::vector<Feed> InputQueues::pop_all() {

@@ -12,10 +12,22 @@ namespace feedline {
 // The pipeline's mutex guards it.
 class InputQueues {
  public:
-  explicit InputQueues(std::span<const ExternalInput> inputs);
+  // `open`: more inputs are to be declared, and until then any name can be fed.
+  InputQueues(std::span<const ExternalInput> inputs, bool open);
 
-  // Throws for an unknown name. It needs no lock.
-  size_t find(std::string_view name) const;
+  void declare(const ExternalInput& input);
+
+  // Throws, once, if a name was fed and never declared.
+  void close_declarations();
+
+  // Throws for an unknown name, unless declarations are open.
+  size_t find(std::string_view name);
+  bool empty() const { return queues_.empty(); }
+
+  // Null before it is declared.
+  const std::shared_ptr<const ExternalInput>& input(size_t index) const {
+    return queues_[index].input;
+  }
 
   // A feed reserves its place, is copied with no lock held, and then fills or frees the place.
   void reserve(size_t input) { ++queues_[input].reserved; }
@@ -27,6 +39,10 @@ class InputQueues {
   int64_t held(size_t input) const;
 
   void end(size_t input) { queues_[input].ended = true; }
+
+  // Those yet to be declared too.
+  void end_all();
+
   bool ended(size_t input) const { return queues_[input].ended; }
 
   // How many iterations have all their feeds. Without inputs there is no limit.
@@ -46,15 +62,21 @@ class InputQueues {
   std::vector<Feed> pop();
   std::vector<Feed> pop_all();
 
+  // Undoes `pop`.
+  void put_back(std::span<const Feed> feeds);
+
  private:
   struct Queue {
-    std::deque<Feed> feeds;
+    std::string name;
+    std::shared_ptr<const ExternalInput> input = nullptr;
+    std::deque<Feed> feeds = {};
     int64_t reserved = 0;
     bool ended = false;
   };
 
-  std::span<const ExternalInput> inputs_;
-  std::vector<Queue> queues_;
+  std::deque<Queue> queues_;
+  bool open_;
+  bool all_ended_ = false;
 };
 
 }  // namespace feedline

@@ -18,7 +18,7 @@ uint64_t key_of(const Node& node, const NodeEnvironment& env) {
   if (!node.schema->is_random) return 0;
   const std::optional<int64_t> own_seed = node.args.own_seed();
   return own_seed ? random_key(*own_seed, kOwnSeedOrdinal, env.epoch)
-                  : random_key(env.seed, node.ordinal, env.epoch);
+                  : random_key(env.seed, env.first_ordinal + node.ordinal, env.epoch);
 }
 
 MemoryKind output_kind(const PlannedNode& planned) {
@@ -106,6 +106,16 @@ const Batch& Operand::on(Device device, Work& work) {
     work.hold(wanted->buffer());
   }
   return *wanted;
+}
+
+NodeEnvironment environment_of(const Step& step, Work& work, ThreadPool& pool,
+                               bool skip_bad_samples) {
+  return {.work = work,
+          .pool = pool,
+          .seed = step.seeds.draws,
+          .epoch = step.position.epoch,
+          .skip_bad_samples = skip_bad_samples,
+          .slots = {step.samples, std::vector<std::optional<Error>>(step.samples.size())}};
 }
 
 NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env) {

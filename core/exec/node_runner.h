@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
+#include "exec/readers.h"
 #include "graph/plan.h"
 #include "op/run_context.h"
-#include "op/source.h"
 
 namespace feedline {
 
@@ -40,7 +40,11 @@ struct NodeEnvironment {
   bool skip_bad_samples;
   Slots slots;
   std::map<int64_t, Skipped> skipped = {};  // By slot.
+  int64_t first_ordinal = 0;                // Added to the nodes' own.
 };
+
+NodeEnvironment environment_of(const Step& step, Work& work, ThreadPool& pool,
+                               bool skip_bad_samples);
 
 struct NodeInputs {
   std::vector<Operand*> operands = {};
@@ -48,6 +52,19 @@ struct NodeInputs {
   const Source* source = nullptr;  // For a reader, with the samples that it is to read.
   std::vector<int64_t> indices = {};
 };
+
+// `reader` may be null. `operand_at` gives the Operand* of a port.
+template <class OperandAt>
+NodeInputs inputs_of(const Node& node, const Reader* reader, const Step& step,
+                     const OperandAt& operand_at) {
+  NodeInputs inputs;
+  if (reader != nullptr)
+    inputs = {.source = &reader->source(), .indices = reader->indices_of(step)};
+  for (const Port port : node.inputs) inputs.operands.push_back(operand_at(port));
+  for (const auto& [name, port] : node.per_sample)
+    inputs.per_sample.emplace(name, operand_at(port));
+  return inputs;
+}
 
 struct NodeResult {
   std::vector<Operand> outputs;

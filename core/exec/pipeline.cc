@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "exec/eager.h"
 #include "exec/exit.h"
 
 namespace feedline {
@@ -21,17 +22,22 @@ constexpr auto kStopLookingAfter = 20ms;
 // about the size of the last ones, and only if those took less than this.
 constexpr auto kShortWork = 500us;
 
-constexpr auto kPollLaggingConsumer = 100us;
+void poll_lagging_consumer(std::condition_variable& wake, std::unique_lock<std::mutex>& lock) {
+  wake.wait_for(lock, 100us);
+  lock.unlock();
+  Reclaimer::instance().collect();
+  lock.lock();
+}
 
 }  // namespace
 
 Pipeline::Pipeline(const Graph& graph, const Args& overrides)
-    : executor_(make_plan(graph.with(overrides))),
-      lag_(executor_.plan().outputs.size()),
-      inputs_(executor_.plan().inputs),
-      schedule_(executor_.plan().options, executor_.shard()) {
+    : executor_(graph.with(overrides)),
+      lag_(options().debug ? kMostOutputs : executor_.plan().outputs.size()),
+      inputs_(executor_.plan().inputs, options().debug),
+      schedule_(executor_.readers().schedule()) {
   const std::shared_ptr<Gpu>& gpu = executor_.gpu();
-  const int lanes = executor_.plan().options.prefetch_queue_depth;
+  const int lanes = options().debug ? 0 : options().prefetch_queue_depth;
   for (int i = 0; i < lanes; ++i) {
     idle_streams_.push_back(gpu ? streams_.emplace_back(gpu->context()).get() : nullptr);
   }
@@ -51,12 +57,15 @@ Pipeline::~Pipeline() {
 }
 
 void Pipeline::feed(std::string_view name, const Batch& batch, const FeedOptions& options) {
+  Lock lock(mutex_);
   const size_t index = inputs_.find(name);
-  const ExternalInput& input = executor_.plan().inputs[index];
+  std::shared_ptr<const ExternalInput> input = inputs_.input(index);
+  const std::shared_ptr<Gpu> gpu = executor_.gpu();
+  lock.unlock();
+  if (!input) input = std::make_shared<ExternalInput>(std::string(name), batch.device());
   try {
-    Intake intake(input.conform(batch, executor_.plan().options.batch_size), input, options,
-                  executor_.gpu());
-    reserve_place(index, input.blocking && !options.no_wait);
+    Intake intake(input->conform(batch, executor_.options().batch_size), input, options, gpu);
+    reserve_place(index, input->blocking && !options.no_wait);
     EventPtr read;
     try {
       Feed feed = std::move(intake).take(executor_.statistics().traffic, cancelled_);
@@ -75,7 +84,7 @@ void Pipeline::feed(std::string_view name, const Batch& batch, const FeedOptions
 // A feed counts until `run` has delivered its iteration, so that whether the queue is full does
 // not depend on how far the lanes have got.
 void Pipeline::reserve_place(size_t input, bool wait) {
-  const int64_t depth = executor_.plan().options.input_queue_depth;
+  const int64_t depth = options().input_queue_depth;
   Lock lock(mutex_);
   while (true) {
     check_not_cancelled(cancelled_);
@@ -86,6 +95,7 @@ void Pipeline::reserve_place(size_t input, bool wait) {
       fail(Status::kQueueFull, "the queue is full: ", depth,
            " feeds (input_queue_depth) are waiting for a run");
     }
+    const Waiting waiting(executor_.statistics(), Statistics::Wait::kOfFeeders);
     wake_callers_.wait(lock);
   }
   inputs_.reserve(input);
@@ -107,22 +117,19 @@ void Pipeline::settle_place(size_t input, std::optional<Feed> feed) {
 }
 
 void Pipeline::end_input(std::optional<std::string_view> name) {
-  const size_t count = executor_.plan().inputs.size();
-  require(name || count > 0, "the pipeline has no external input to end");
-  const size_t first = name ? inputs_.find(*name) : 0;
   const Lock lock(mutex_);
-  for (size_t i = first; i < (name ? first + 1 : count); ++i) inputs_.end(i);
+  name ? inputs_.end(inputs_.find(*name)) : inputs_.end_all();
   wake_callers_.notify_all();
 }
 
 bool Pipeline::can_start() const {
   return inputs_.complete() > 0 && !idle_streams_.empty() &&
-         std::ssize(started_) < executor_.plan().options.prefetch_queue_depth;
+         std::ssize(started_) < options().prefetch_queue_depth;
 }
 
 bool Pipeline::suits_caller(bool has_timeout) const {
   if (!has_timeout) return true;
-  return !executor_.shard() && inputs_.next_bytes() <= bytes_of_short_work_ &&
+  return !executor_.description()->shard && inputs_.next_bytes() <= bytes_of_short_work_ &&
          !(executor_.works_on_host() && inputs_.next_is_unready());
 }
 
@@ -134,29 +141,42 @@ void Pipeline::note_run_called() {
   if (std::exchange(run_follows_feed_, follows) != follows) wake_lanes_.notify_one();
 }
 
+Statistics::Wait Pipeline::reason_to_wait() const {
+  if (!started_.empty()) return Statistics::Wait::kForLoader;
+  if (inputs_.complete() == 0) return Statistics::Wait::kForFeeds;
+  return lag_.too_large() ? Statistics::Wait::kForConsumerStreams : Statistics::Wait::kForLoader;
+}
+
 Outputs Pipeline::run(std::optional<std::chrono::milliseconds> timeout) {
   const auto deadline = Clock::now() + timeout.value_or(0ms);
   if (lag_.too_large()) Reclaimer::instance().collect();
   Lock lock(mutex_);
   note_run_called();
-  while (true) {
+  for (bool first_look = true;; first_look = false) {
     check_not_cancelled(cancelled_);
-    if (!started_.empty()) {
-      if (started_.front()->outputs || started_.front()->error) return deliver(lock);
-    } else if (inputs_.complete() == 0) {
+    if (!started_.empty() && (started_.front()->outputs || started_.front()->error)) {
+      return deliver(lock, first_look && !options().debug);
+    }
+    const bool step_due = options().debug && (open_step_ || inputs_.complete() > 0);
+    if (step_due && !lag_.too_large()) ask_for_step();
+    const Waiting waiting(executor_.statistics(), reason_to_wait());
+    if (started_.empty() && inputs_.complete() == 0) {
       inputs_.refuse_to_wait();
-    } else if (can_start() && !lag_.too_large() && suits_caller(timeout.has_value())) {
-      ++executor_.statistics().iterations_on_caller;
-      execute_next(lock);
-      continue;
-    } else {
+    } else if (started_.empty()) {
+      if (can_start() && !lag_.too_large() && suits_caller(timeout.has_value())) {
+        ++executor_.statistics().iterations_on_caller;
+        execute_next(lock);
+        continue;
+      }
       run_follows_feed_ = false;
       wake_lanes_.notify_one();
     }
     if (timeout && Clock::now() >= deadline) {
       fail(Status::kTimeout, "no iteration was ready within ", timeout->count(), " ms");
     }
-    if (timeout) {
+    if (step_due) {
+      poll_lagging_consumer(wake_callers_, lock);
+    } else if (timeout) {
       wake_callers_.wait_until(lock, deadline);
     } else {
       wake_callers_.wait(lock);
@@ -164,28 +184,34 @@ Outputs Pipeline::run(std::optional<std::chrono::milliseconds> timeout) {
   }
 }
 
-Outputs Pipeline::deliver(Lock& lock) {
+Outputs Pipeline::deliver(Lock& lock, bool was_finished) {
   const std::shared_ptr<Iteration> iteration = std::move(started_.front());
   started_.pop_front();
   const bool wake_lane = can_start();
   lock.unlock();
   if (wake_lane) wake_lanes_.notify_one();
   wake_callers_.notify_all();
-  ++executor_.statistics().iterations;
   if (iteration->error) {
-    ++executor_.statistics().failed_iterations;
+    executor_.statistics().add_delivery(true, 0, false);
     throw Error(iteration->error->status(), iteration->error->what());
   }
-  lag_.watch(iteration->outputs->batches);
-  return std::move(*iteration->outputs);
+  Outputs& outputs = *iteration->outputs;
+  const EventPtr done = std::exchange(outputs.done, nullptr);
+  executor_.statistics().add_delivery(false, std::ssize(outputs.skipped),
+                                      was_finished && done && !done->done());
+  lag_.watch(outputs.batches);
+  return std::move(outputs);
+}
+
+std::optional<Schedule::Fed> Pipeline::fed_by(const std::vector<Feed>& feeds) {
+  if (feeds.empty()) return std::nullopt;
+  return Schedule::Fed{feeds[0].batch.size(), std::ranges::any_of(feeds, &Feed::last)};
 }
 
 void Pipeline::execute_next(Lock& lock) {
   const int64_t bytes = inputs_.next_bytes();
   std::vector<Feed> feeds = inputs_.pop();
-  std::optional<Schedule::Fed> fed;
-  if (!feeds.empty()) fed = {feeds[0].batch.size(), std::ranges::any_of(feeds, &Feed::last)};
-  const Step step = schedule_.next(fed);
+  const Step step = schedule_.next(fed_by(feeds));
   const auto iteration = started_.emplace_back(std::make_shared<Iteration>(step.position));
   cudaStream_t stream = idle_streams_.front();
   idle_streams_.pop_front();
@@ -221,12 +247,10 @@ void Pipeline::run_lane() {
     if (run_follows_feed_) {
       wake_lanes_.wait_for(lock, kLookInEvery);
     } else if (!can_start()) {
+      const Waiting waiting(executor_.statistics(), Statistics::Wait::kOfLanes);
       wake_lanes_.wait(lock);
     } else if (lag_.too_large()) {
-      wake_lanes_.wait_for(lock, kPollLaggingConsumer);
-      lock.unlock();
-      Reclaimer::instance().collect();
-      lock.lock();
+      poll_lagging_consumer(wake_lanes_, lock);
     } else {
       execute_next(lock);
     }
@@ -242,20 +266,60 @@ Position Pipeline::position() const {
   return next_to_deliver();
 }
 
-void Pipeline::set_epoch(int64_t epoch) {
-  require(epoch >= 0 && epoch < INT64_MAX / 2, "'epoch' is ", epoch, ", expected 0 to 2^62");
-  std::vector<Feed> feeds;
-  std::deque<std::shared_ptr<Iteration>> started;  // Both are dropped once the lock is.
+std::shared_ptr<const Description> Pipeline::description() const {
   const Lock lock(mutex_);
+  return executor_.description();
+}
+
+std::string Pipeline::statistics_json() {
+  Lock lock(mutex_);
+  const std::shared_ptr<Gpu> gpu = executor_.gpu();
+  lock.unlock();
+  return executor_.statistics().to_json(gpu.get());
+}
+
+// It ends with the lock let go, so that what it drops is freed without it.
+void Pipeline::move_to(Position position, Lock& lock) {
+  const std::vector<Feed> feeds = inputs_.pop_all();
+  const auto started = std::exchange(started_, {});
+  const auto open = std::exchange(open_step_, nullptr);
+  schedule_ = executor_.readers().schedule(restored_seeds_);
+  schedule_.move_to(position);
+  wake_lanes_.notify_one();
+  wake_callers_.notify_all();
+  lock.unlock();
+}
+
+void Pipeline::set_epoch(int64_t epoch) {
+  check_epoch(epoch);
+  Lock lock(mutex_);
   check_not_cancelled(cancelled_);
   const Position next = next_to_deliver();
   // Training loops call it before each epoch, when the right batches are already prefetched.
-  if (next.epoch == epoch && next.step == 0 && executor_.plan().inputs.empty()) return;
-  feeds = inputs_.pop_all();
-  started.swap(started_);
-  schedule_.start_epoch(epoch);
-  wake_lanes_.notify_one();
-  wake_callers_.notify_all();
+  if (next.epoch == epoch && next.offset == 0 && next.step == 0 && inputs_.empty() && !open_step_)
+    return;
+  move_to({epoch}, lock);
+}
+
+Checkpoint Pipeline::checkpoint() const {
+  const Lock lock(mutex_);
+  const bool unknown = options().debug && !body_.known();
+  require(!unknown || restored_identity_.has_value(),
+          "a debug pipeline has no checkpoint before its body has run once");
+  return {next_to_deliver(), schedule_.seeds(),
+          unknown ? *restored_identity_ : identity_of(executor_)};
+}
+
+void Pipeline::restore(const Checkpoint& checkpoint) {
+  Lock lock(mutex_);
+  check_not_cancelled(cancelled_);
+  if (options().debug && !body_.known()) {
+    restored_identity_ = checkpoint.identity;
+  } else {
+    check_identity(checkpoint.identity, identity_of(executor_));
+  }
+  restored_seeds_ = checkpoint.seeds;
+  move_to(checkpoint.position, lock);
 }
 
 void Pipeline::cancel() {
@@ -273,20 +337,24 @@ void Pipeline::stop() {
 
 void Pipeline::close() {
   stop();
+  const std::scoped_lock no_call_running(body_mutex_);
   Lock lock(mutex_);
   // Other callers may be in the middle of an iteration or a feed.
   wake_callers_.wait(lock, [this] {
-    return std::ssize(idle_streams_) == executor_.plan().options.prefetch_queue_depth &&
+    return (options().debug || std::ssize(idle_streams_) == options().prefetch_queue_depth) &&
            !inputs_.any_reserved();
   });
   const std::vector<Feed> feeds = inputs_.pop_all();
   const auto started = std::exchange(started_, {});
+  const auto open = std::exchange(open_step_, nullptr);
   const auto feed_events = std::exchange(feed_events_, {});
   lock.unlock();
   for (const auto& weak : feed_events) {
     if (const EventPtr event = weak.lock()) event->wait();
   }
   for (const Stream& stream : streams_) Event(executor_.gpu(), stream.get()).wait();
+  if (options().debug && executor_.gpu())
+    Event(executor_.gpu(), shared_stream(executor_.gpu())).wait();
 }
 
 }  // namespace feedline

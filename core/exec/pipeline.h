@@ -8,6 +8,7 @@
 #include <optional>
 #include <thread>
 
+#include "exec/body.h"
 #include "exec/consumer_lag.h"
 #include "exec/executor.h"
 #include "exec/input_queues.h"
@@ -30,7 +31,14 @@ class Pipeline {
 
   Outputs run(std::optional<std::chrono::milliseconds> timeout);
 
+  // Debug mode, as feedline.h describes it.
+  std::vector<Batch> run_in_step(const std::shared_ptr<const Op>& op,
+                                 std::span<const Batch> inputs);
+  void end_step(std::span<const Batch> results, std::vector<std::string> names);
+
   void set_epoch(int64_t epoch);
+  Checkpoint checkpoint() const;
+  void restore(const Checkpoint& checkpoint);
   void cancel();
 
   // Cancels, and waits for the lanes' threads.
@@ -41,7 +49,9 @@ class Pipeline {
 
   // Of the iteration that `run` delivers next.
   Position position() const;
-  const Executor& executor() const { return executor_; }
+  const Options& options() const { return executor_.options(); }
+  std::shared_ptr<const Description> description() const;
+  std::string statistics_json();
 
  private:
   using Clock = std::chrono::steady_clock;
@@ -59,9 +69,19 @@ class Pipeline {
   bool suits_caller(bool has_timeout) const;
   void note_run_called();
   void execute_next(Lock& lock);
-  Outputs deliver(Lock& lock);
+  Outputs deliver(Lock& lock, bool was_finished);
+  Statistics::Wait reason_to_wait() const;
   void run_lane();
   Position next_to_deliver() const;
+  void move_to(Position position, Lock& lock);
+  static std::optional<Schedule::Fed> fed_by(const std::vector<Feed>& feeds);
+
+  [[noreturn]] void ask_for_step();
+  void open_step();
+  std::shared_ptr<OpenStep> running_step() const;
+  void learn(const std::shared_ptr<const Op>& op, const PlannedNode& planned);
+  void learn_end(const OpenStep& open, std::vector<std::string> names);
+  Outputs collect_step(const OpenStep& open, std::span<const Batch> results);
 
   Executor executor_;
   ConsumerLag lag_;
@@ -80,6 +100,13 @@ class Pipeline {
   Clock::time_point last_fed_;
   int64_t bytes_of_short_work_ = -1;
   bool run_follows_feed_ = false;
+  std::optional<Seeds> restored_seeds_;
+
+  // Debug mode has no lanes, and `started_` holds at most the step that is open or has just ended.
+  std::mutex body_mutex_;  // Held through each of the body's calls. It is taken before `mutex_`.
+  Body body_;
+  std::shared_ptr<OpenStep> open_step_;
+  std::optional<Identity> restored_identity_;  // To be checked once the body is known.
 
   std::deque<Stream> streams_;
   std::mutex threads_mutex_;

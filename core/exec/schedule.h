@@ -11,6 +11,13 @@ namespace feedline {
 struct Position {
   int64_t epoch = 0;
   int64_t step = 0;
+  int64_t offset = 0;  // The epoch's samples so far, over all shards.
+};
+
+// With a position, all that an iteration's samples and draws depend on.
+struct Seeds {
+  int64_t draws = 0;
+  int64_t shuffle = 0;
 };
 
 // One rank's share of a data set: every `count`-th position of the epoch, from `id` on.
@@ -21,12 +28,14 @@ struct Shard {
   int64_t batch_size;
   LastBatch last_batch;
 
-  int64_t steps() const;  // The same for every shard.
+  // From an offset to the epoch's end. The same for every shard.
+  int64_t steps(int64_t offset = 0) const;
   int64_t samples() const;
 };
 
 struct Step {
   Position position;
+  Seeds seeds = {};
   bool last_in_epoch = false;
   std::vector<int64_t> samples = {};  // Their positions in the epoch.
   bool only_padding = false;  // The shard has run out; the one sample is there to be repeated.
@@ -41,20 +50,28 @@ class Schedule {
     bool last;
   };
 
-  Schedule(const Options& options, const std::optional<Shard>& shard);
+  Schedule(int64_t batch_size, bool pad, const std::optional<Shard>& shard, Seeds seeds)
+      : batch_size_(batch_size), pad_(pad), shard_(shard), seeds_(seeds) {}
 
   // A reader decides the samples and the epochs; without one the feeds do; without those every
   // batch is full and the epoch never ends.
   Step next(std::optional<Fed> fed);
 
   Position position() const { return position_; }
-  void start_epoch(int64_t epoch);
+  Seeds seeds() const { return seeds_; }
+
+  // With a reader the step follows from the offset, which other shards or batches may have reached.
+  void move_to(Position position);
 
  private:
-  Options options_;
+  int64_t batch_size_;
+  bool pad_;
   std::optional<Shard> shard_;
+  Seeds seeds_;
   Position position_;
-  int64_t offset_ = 0;  // The epoch's samples so far, over all shards.
 };
+
+// Throws for one that later epochs could overflow.
+void check_epoch(int64_t epoch);
 
 }  // namespace feedline

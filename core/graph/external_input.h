@@ -15,6 +15,9 @@ struct ExternalInput {
   // `args` have their defaults.
   ExternalInput(std::string name, Device device, const Args& args);
 
+  // One that takes anything.
+  ExternalInput(std::string name, Device device) : name(std::move(name)), device(device) {}
+
   // The batch with the declared layout. Throws if it is not what was declared.
   Batch conform(Batch batch, int64_t batch_size) const;
 
@@ -23,8 +26,8 @@ struct ExternalInput {
   std::optional<DType> dtype;
   std::optional<int> rank;
   std::string layout;
-  bool blocking;
-  bool no_copy;
+  bool blocking = false;
+  bool no_copy = false;
   bool read_by_gpu = false;  // Then a host copy of a feed is best made in pinned memory.
 };
 

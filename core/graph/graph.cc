@@ -1,7 +1,6 @@
 #include "graph/graph.h"
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "base/error.h"
@@ -55,8 +54,8 @@ size_t Node::num_outputs() const {
 }
 
 std::string Node::label() const {
-  const bool unnamed = name.empty() || name.starts_with(schema->name + "#");
-  return unnamed ? schema->name : cat(schema->name, " '", name, "'");
+  if (name.empty()) return schema->name;
+  return name.starts_with(schema->name + "#") ? name : cat(schema->name, " '", name, "'");
 }
 
 Node make_node(std::string_view op, const Args& args, std::vector<Port> inputs,
@@ -115,10 +114,15 @@ void Graph::set_outputs(std::vector<GraphOutput> outputs) {
   std::set<std::string> names;
   for (GraphOutput& output : outputs) {
     check_port(output.port);
-    if (output.name.empty()) output.name = cat("output", names.size());
-    require(names.insert(output.name).second, "two outputs are named '", output.name, "'");
+    output.name = claim_output_name(std::move(output.name), names);
   }
   outputs_ = std::move(outputs);
+}
+
+std::string claim_output_name(std::string name, std::set<std::string>& claimed) {
+  if (name.empty()) name = cat("output", claimed.size());
+  require(claimed.insert(name).second, "two outputs are named '", name, "'");
+  return name;
 }
 
 int Graph::find_node(std::string_view name) const {

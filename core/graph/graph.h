@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -48,6 +49,9 @@ struct GraphOutput {
   Port port;
 };
 
+// An empty name becomes "output" and its index. Refuses one that an earlier output has claimed.
+std::string claim_output_name(std::string name, std::set<std::string>& claimed);
+
 class Graph {
  public:
   explicit Graph(const Args& options);
@@ -55,7 +59,6 @@ class Graph {
   // Returns the new node's index. Inputs come from earlier nodes, so the nodes are always sorted.
   int add(std::string_view op, const Args& args, std::vector<Port> inputs, NamedPorts per_sample);
 
-  // An empty name becomes "output" and its index.
   void set_outputs(std::vector<GraphOutput> outputs);
 
   // A copy with other options, and for names such as "Reader.shard_id" other node arguments.

@@ -2,20 +2,16 @@
 
 #include <algorithm>
 #include <charconv>
-#include <nlohmann/json.hpp>
-#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
+#include "graph/document.h"
 #include "graph/options.h"
 
 namespace feedline {
 namespace {
 
-using Json = nlohmann::ordered_json;
-
-constexpr const char* kFormat = "feedline.graph";
-constexpr int kFormatVersion = 1;
+constexpr Format kFormat = {"feedline.graph", 1};
 
 // JSON has no such numbers, so they are written as these strings.
 constexpr std::pair<std::string_view, double> kNonFinite[] = {
@@ -82,46 +78,16 @@ Value value_from_json(const Json& json, const std::string& name) {
   return integers.size() == numbers.size() ? Value(integers) : Value(numbers);
 }
 
-// An object's members, read by name and type. A null member is an absent one.
-class Members {
- public:
-  Members(const Json& json, const std::vector<std::string>& known) : json_(json) {
-    require(json.is_object(), "found ", json.type_name(), ", expected an object");
-    for (const auto& [key, value] : json.items()) {
-      if (std::ranges::count(known, key) != 0) continue;
-      fail(Status::kInvalidArgument, "unknown member '", key, "'", suggestion(key, known));
-    }
+Args args_from_json(const Json& object, std::span<const ArgSpec> specs = {}) {
+  Args args;
+  for (const auto& [name, value] : object.items()) {
+    if (value.is_null()) continue;
+    const auto spec = std::ranges::find(specs, name, &ArgSpec::name);
+    const bool non_finite = spec != specs.end() && spec->non_finite;
+    args.set(name, value_from_json(non_finite ? with_non_finite_as_numbers(value) : value, name));
   }
-
-  // An absent member is an empty one.
-  const Json& get(const char* key, Json::value_t type) const {
-    static const Json kEmpty[] = {Json::object(), Json::array(), ""};
-    const Json& empty = *std::ranges::find(kEmpty, type, &Json::type);
-    const auto it = json_.find(key);
-    if (it == json_.end() || it->is_null()) return empty;
-    require(it->type() == type, "'", key, "' is ", it->type_name(), ", expected ",
-            empty.type_name());
-    return *it;
-  }
-
-  std::string string(const char* key) const { return get(key, Json::value_t::string); }
-  const Json& array(const char* key) const { return get(key, Json::value_t::array); }
-  const Json& object(const char* key) const { return get(key, Json::value_t::object); }
-
-  Args args(const char* key, std::span<const ArgSpec> specs = {}) const {
-    Args args;
-    for (const auto& [name, value] : object(key).items()) {
-      if (value.is_null()) continue;
-      const auto spec = std::ranges::find(specs, name, &ArgSpec::name);
-      const bool non_finite = spec != specs.end() && spec->non_finite;
-      args.set(name, value_from_json(non_finite ? with_non_finite_as_numbers(value) : value, name));
-    }
-    return args;
-  }
-
- private:
-  const Json& json_;
-};
+  return args;
+}
 
 std::string port_to_json(const Graph& graph, Port port) {
   return cat(graph.nodes()[port.node].name, ":", port.output);
@@ -144,7 +110,7 @@ Port port_from_json(const Graph& graph, const Json& json) {
 
 void add_node(Graph& graph, const Json& json) {
   const Members node(json, {"name", "op", "args", "inputs", "per_sample"});
-  Args args = node.args("args", find_schema(node.string("op")).arguments);
+  Args args = args_from_json(node.object("args"), find_schema(node.string("op")).arguments);
   if (!node.string("name").empty()) args.set("name", node.string("name").c_str());
   std::vector<Port> inputs;
   for (const Json& port : node.array("inputs")) inputs.push_back(port_from_json(graph, port));
@@ -155,36 +121,9 @@ void add_node(Graph& graph, const Json& json) {
   graph.add(node.string("op"), args, inputs, per_sample);
 }
 
-// Refuses a repeated member, of which the parser would keep the last, and nesting deep enough to
-// overflow the stack.
-class StrictParsing {
- public:
-  bool operator()(int depth, Json::parse_event_t event, const Json& parsed) {
-    constexpr int kDeepest = 16;
-    require(depth <= kDeepest, "it is nested more than ", kDeepest, " levels deep");
-    if (event == Json::parse_event_t::object_start) keys_.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys_.pop_back();
-    if (event == Json::parse_event_t::key) {
-      const auto& key = parsed.get_ref<const std::string&>();
-      require(keys_.back().insert(key).second, "the member '", key, "' is given twice");
-    }
-    return true;
-  }
-
- private:
-  std::vector<std::set<std::string>> keys_;  // Of the objects that are open.
-};
-
 Graph read_graph(const Json& json) {
-  // Before the members are looked at: a later version may have others.
-  require(json.contains("format") && json["format"] == kFormat, "'format' must be \"", kFormat,
-          "\"");
-  require(json.contains("version") && json["version"].is_number(), "'version' must be a number");
-  require(json["version"] == kFormatVersion, "the format version is ", json["version"].dump(),
-          ", but this release of Feedline reads up to ", kFormatVersion);
-
   const Members top(json, {"format", "version", "options", "nodes", "outputs"});
-  Graph graph(top.args("options"));
+  Graph graph(args_from_json(top.object("options")));
   for (const Json& node : top.array("nodes")) {
     try {
       add_node(graph, node);
@@ -225,8 +164,8 @@ Json specs_to_json(std::span<const ArgSpec> specs) {
 }  // namespace
 
 std::string graph_to_json(const Graph& graph) {
-  Json json = {{"format", kFormat},
-               {"version", kFormatVersion},
+  Json json = {{"format", kFormat.name},
+               {"version", kFormat.version},
                {"options", args_to_json(graph.options(), option_specs())},
                {"nodes", Json::array()},
                {"outputs", Json::array()}};
@@ -252,9 +191,7 @@ std::string graph_to_json(const Graph& graph) {
 
 Graph graph_from_json(std::string_view text) {
   try {
-    return read_graph(Json::parse(text, StrictParsing(), true, /*ignore_comments=*/true));
-  } catch (const Json::exception& error) {
-    fail(Status::kInvalidArgument, "graph JSON: ", error.what());
+    return read_graph(parse_document(text, kFormat));
   } catch (const Error& error) {
     throw error.within("graph JSON");
   }

@@ -9,6 +9,9 @@ namespace feedline {
 
 enum class LastBatch : uint8_t { kPartial, kDrop, kPad };
 
+constexpr int kMaxThreads = 1024;
+constexpr int kMaxDeviceId = 1023;
+
 struct Options {
   int64_t batch_size;
   int num_threads;

@@ -29,22 +29,12 @@ Device place(const Node& node, const Plan& plan) {
 }
 
 void add_node(Node node, Plan& plan) {
-  const Schema& schema = *node.schema;
-  node.args = with_defaults(schema.arguments, std::move(node.args));
   const Device device = place(node, plan);
-  const bool falls_back = !is_external_input(schema) &&
-                          (schema.gpu_kernel == nullptr || node.args.flag("host_fallback"));
-  const bool runs_on_host = device == Device::kCpu || falls_back;
-  if (!runs_on_host) {
-    for (const Port port : node.inputs) plan.nodes[port.node].read_by_gpu = true;
+  const PlannedNode& planned = plan.nodes.emplace_back(plan_node(std::move(node), device));
+  if (!planned.runs_on_host) {
+    for (const Port port : planned.node.inputs) plan.nodes[port.node].read_by_gpu = true;
   }
   plan.uses_gpu = plan.uses_gpu || device == Device::kGpu;
-  if (schema.make_source != nullptr && node.args.flag("pad_last_batch")) {
-    require(plan.options.last_batch != LastBatch::kDrop, node.label(),
-            ": pad_last_batch contradicts the pipeline option last_batch=drop");
-    plan.options.last_batch = LastBatch::kPad;
-  }
-  plan.nodes.push_back({std::move(node), device, runs_on_host, device == Device::kGpu});
 }
 
 }  // namespace
@@ -59,9 +49,19 @@ Device device_for(const Node& node, std::span<const Device> inputs) {
   return std::ranges::count(inputs, Device::kGpu) > 0 ? Device::kGpu : Device::kCpu;
 }
 
+PlannedNode plan_node(Node node, Device device) {
+  const Schema& schema = *node.schema;
+  node.args = with_defaults(schema.arguments, std::move(node.args));
+  const bool falls_back = !is_external_input(schema) &&
+                          (schema.gpu_kernel == nullptr || node.args.flag("host_fallback"));
+  return {std::move(node), device, device == Device::kCpu || falls_back, device == Device::kGpu};
+}
+
 Plan make_plan(const Graph& graph) {
-  require(!graph.outputs().empty(), "the graph has no outputs");
   Plan plan = {.options = parse_options(graph.options()), .outputs = graph.outputs()};
+  require(plan.options.debug || !graph.outputs().empty(), "the graph has no outputs");
+  require(!plan.options.debug || graph.nodes().empty(),
+          "the option debug needs a graph with no nodes: the program's own calls are its nodes");
   const std::vector<bool> needed = find_needed(graph);
   std::vector<int> new_index(needed.size());
   for (size_t i = 0; i < needed.size(); ++i) {

@@ -27,6 +27,8 @@ struct Plan {
 // Where a node runs, given where its inputs are. It looks for a GPU only under `auto`.
 Device device_for(const Node& node, std::span<const Device> inputs);
 
+PlannedNode plan_node(Node node, Device device);
+
 Plan make_plan(const Graph& graph);
 
 }  // namespace feedline

@@ -63,21 +63,20 @@ std::vector<ArgSpec> sampling_args() {
   };
 }
 
-Sampler::Sampler(const Args& args, int64_t size, int64_t pipeline_seed)
+Sampler::Sampler(const Args& args, int64_t size)
     : size_(size),
       shard_id_(args.integer("shard_id")),
       num_shards_(args.integer("num_shards")),
       shuffle_(args.flag("random_shuffle") || args.flag("shuffle_after_epoch")),
-      seed_(args.own_seed().value_or(pipeline_seed)) {
+      own_seed_(args.own_seed()) {
   require(shard_id_ < num_shards_, "argument 'shard_id' is ", shard_id_,
           ", expected less than num_shards, which is ", num_shards_);
-  if (num_shards_ > 1) seed_ = kSeedOfShardedShuffle;
+  if (num_shards_ > 1) own_seed_ = kSeedOfShardedShuffle;
   require(!args.has("shuffle_seed") || !args.has("shuffle_after_epoch_seed"),
           "the arguments 'shuffle_seed' and 'shuffle_after_epoch_seed' exclude each other");
   for (const char* name : {"shuffle_seed", "shuffle_after_epoch_seed"}) {
-    if (args.has(name)) seed_ = args.integer(name);
+    if (args.has(name)) own_seed_ = args.integer(name);
   }
-  if (!shuffle_ && !args.has("weights")) seed_ = 0;  // So that equal orders compare equal.
   if (args.has("weights")) {
     const Value::Floats& weights = args.floats("weights");
     require(std::ssize(weights) == size, "argument 'weights' has ", weights.size(),
@@ -88,8 +87,15 @@ Sampler::Sampler(const Args& args, int64_t size, int64_t pipeline_seed)
   }
 }
 
-int64_t Sampler::index_at(int64_t epoch, int64_t position) const {
-  const uint64_t key = random_key(seed_, kShuffleOrdinal, epoch);
+bool Sampler::same_order(const Sampler& other, int64_t pipeline_seed) const {
+  const bool seeded = shuffle_ || !cumulative_weights_.empty();
+  return size_ == other.size_ && shard_id_ == other.shard_id_ && num_shards_ == other.num_shards_ &&
+         shuffle_ == other.shuffle_ && cumulative_weights_ == other.cumulative_weights_ &&
+         (!seeded || seed_for(pipeline_seed) == other.seed_for(pipeline_seed));
+}
+
+int64_t Sampler::index_at(int64_t seed, int64_t epoch, int64_t position) const {
+  const uint64_t key = random_key(seed, kShuffleOrdinal, epoch);
   if (!cumulative_weights_.empty()) {
     const double point = Random(key, position).uniform() * cumulative_weights_.back();
     return std::ranges::upper_bound(cumulative_weights_, point) - cumulative_weights_.begin();

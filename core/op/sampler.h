@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "op/arg_spec.h"
@@ -15,16 +16,19 @@ std::vector<ArgSpec> sampling_args();
 class Sampler {
  public:
   // `args` are a reader's, with their defaults.
-  Sampler(const Args& args, int64_t size, int64_t pipeline_seed);
+  Sampler(const Args& args, int64_t size);
 
   int64_t size() const { return size_; }
   int64_t shard_id() const { return shard_id_; }
   int64_t num_shards() const { return num_shards_; }
 
-  // `position` counts through the whole epoch, over all shards.
-  int64_t index_at(int64_t epoch, int64_t position) const;
+  // The seed of the order in a pipeline with this seed.
+  int64_t seed_for(int64_t pipeline_seed) const { return own_seed_.value_or(pipeline_seed); }
 
-  bool operator==(const Sampler&) const = default;
+  // `position` counts through the whole epoch, over all shards.
+  int64_t index_at(int64_t seed, int64_t epoch, int64_t position) const;
+
+  bool same_order(const Sampler& other, int64_t pipeline_seed) const;
 
  private:
   int64_t permuted(uint64_t key, int64_t position) const;
@@ -33,7 +37,7 @@ class Sampler {
   int64_t shard_id_;
   int64_t num_shards_;
   bool shuffle_;
-  int64_t seed_;
+  std::optional<int64_t> own_seed_;
   std::vector<double> cumulative_weights_;
 };
 

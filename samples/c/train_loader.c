@@ -7,7 +7,6 @@
 #include <time.h>
 
 #include "check.h"
-#include "contact_sheet.h"
 #include "feedline.h"
 
 enum { SIDE = 224, DEFAULT_BATCH_SIZE = 32, WARM_UP_STEPS = 8, SECONDS = 2 };
@@ -26,6 +25,13 @@ static void set_int(fdl_args* args, const char* name, int64_t value) {
 
 static void set_string(fdl_args* args, const char* name, const char* value) {
   check(fdl_args_set_strings(args, name, &value, 1));
+}
+
+static fdl_args* normalization(void) {
+  fdl_args* args = new_args();
+  check(fdl_args_set_floats(args, "mean", MEAN, 3));
+  check(fdl_args_set_floats(args, "std", STD, 3));
+  return args;
 }
 
 static fdl_pipeline* create_pipeline(const char* folder, int64_t batch_size) {
@@ -54,9 +60,7 @@ static fdl_pipeline* create_pipeline(const char* folder, int64_t batch_size) {
   /* An input with a name gives that argument a value for each sample. */
   fdl_value coin = 0;
   check(fdl_graph_add(graph, "random.coin_flip", NULL, NULL, NULL, 0, &coin, 1, NULL));
-  args = new_args();
-  check(fdl_args_set_floats(args, "mean", MEAN, 3));
-  check(fdl_args_set_floats(args, "std", STD, 3));
+  args = normalization();
   check(fdl_graph_add(graph, "crop_mirror_normalize", args, (const fdl_value[]){image, coin},
                       (const char*[]){NULL, "mirror"}, 2, &image, 1, NULL));
   fdl_args_release(args);
@@ -96,13 +100,20 @@ static fdl_batch* next_images(fdl_pipeline* pipeline, fdl_batch_props* props) {
   return images;
 }
 
-static int save_sheet(const char* path, const fdl_batch* images, const fdl_batch_props* props) {
-  float* pixels = malloc(props->num_bytes);
-  check(fdl_batch_copy_to(images, pixels, props->num_bytes, FDL_DEVICE_CPU, FDL_STREAM_NONE, 0));
-  const int written = write_contact_sheet(path, pixels, (int)props->num_samples, SIDE, MEAN, STD);
-  free(pixels);
-  if (written) printf("sheet:  %s\n", path);
-  return written;
+static int save_sheet(const char* path, const fdl_batch* images) {
+  const void* png = NULL;
+  int64_t size = 0;
+  fdl_args* args = normalization();
+  check(fdl_batch_render(images, "png", args, &png, &size));
+  fdl_args_release(args);
+  FILE* file = fopen(path, "wb");
+  const int written = file != NULL && fwrite(png, size, 1, file) == 1;
+  if (file == NULL || fclose(file) != 0 || !written) {
+    perror(path);
+    return 0;
+  }
+  printf("sheet:  %s\n", path);
+  return 1;
 }
 
 static double now(void) {
@@ -134,7 +145,7 @@ int main(int argc, char** argv) {
     }
     first = next_images(pipeline, &props);
   }
-  if (argc > 2 && !save_sheet(argv[2], first, &props)) return 1;
+  if (argc > 2 && !save_sheet(argv[2], first)) return 1;
   fdl_batch_release(first);
 
   for (int i = 0; i < WARM_UP_STEPS; ++i) fdl_batch_release(next_images(pipeline, &props));

@@ -17,9 +17,12 @@ SAMPLE = LIBRARY.parent.parent / "bin/train_loader"
 FUNCTIONS = {
     "": "version abi_version last_error gpu_count schemas",
     "args_": "create set_ints set_floats set_strings set_batch release",
-    "batch_": "create wrap from_dlpack to_dlpack info sample event wait copy_to retain release",
-    "graph_": "create add set_outputs to_json from_json release",
-    "pipeline_": "create set_external_input end_input run info set_epoch stats cancel release",
+    "batch_": "create wrap from_dlpack to_dlpack info sample event wait copy_to render retain "
+    "release",
+    "graph_": "create add set_outputs to_json from_json to_dot release",
+    "pipeline_": "create set_external_input end_input run info set_epoch checkpoint restore "
+    "end_step stats cancel release",
+    "op_": "create run release",
     "outputs_": "info get skipped release",
 }
 

@@ -1,0 +1,69 @@
+#include <utility>
+
+#include "handles.h"
+
+using namespace feedline;
+using namespace feedline::capi;
+
+namespace {
+
+int64_t in_range(int64_t value, int64_t least, int64_t most, const char* name) {
+  require(value >= least && value <= most, "the context's '", name, "' is ", value, ", expected ",
+          least, " to ", most);
+  return value;
+}
+
+CallContext context_of(const fdl_op_context& given) {
+  constexpr int64_t kMostSteps = int64_t{1} << 40;
+  check_epoch(given.epoch);
+  CallContext context = {
+      .stream = to_stream(given.stream),
+      .device_id = static_cast<int>(in_range(given.device_id, -1, kMaxDeviceId, "device_id")),
+      .num_threads = static_cast<int>(in_range(given.num_threads, 0, kMaxThreads, "num_threads")),
+      .seed = given.seed,
+      .ordinal = in_range(given.ordinal, 0, INT64_MAX, "ordinal"),
+      .epoch = given.epoch,
+      .batch_size = in_range(given.batch_size, 0, kMaxBatchSize, "batch_size")};
+  if (given.step != FDL_NEXT_STEP) context.step = in_range(given.step, 0, kMostSteps, "step");
+  return context;
+}
+
+}  // namespace
+
+fdl_status fdl_op_create(const char* name, const fdl_args* args, const char* const* input_names,
+                         int64_t num_inputs, fdl_op** op) {
+  return guarded([&] {
+    fdl_op*& made = result(op, "op");
+    made = make_handle<fdl_op>(std::make_shared<const Op>(not_null(name, "name"), args_of(args),
+                                                          optional_names(input_names, num_inputs)));
+  });
+}
+
+fdl_status fdl_op_run(fdl_op* op, const fdl_batch* const* inputs, int64_t num_inputs,
+                      const fdl_op_context* context, fdl_batch** outputs, int64_t capacity,
+                      int64_t* num_outputs) {
+  return guarded([&] {
+    const auto made = array(outputs, capacity, "outputs");
+    std::ranges::fill(made, nullptr);
+    const auto handle = resolve(op);
+    if (context != nullptr) check_size(context, "context");
+    const std::vector<Batch> batches = batches_of(array(inputs, num_inputs, "inputs"));
+    std::vector<Batch> results =
+        context != nullptr && context->pipeline != nullptr
+            ? resolve(context->pipeline)->pipeline.run_in_step(handle->op.op(), batches)
+            : handle->op.run(batches, context != nullptr ? context_of(*context) : CallContext());
+    try {
+      for (size_t i = 0; i < std::min(results.size(), made.size()); ++i) {
+        made[i] = make_handle<fdl_batch>(std::move(results[i]));
+      }
+    } catch (...) {
+      for (fdl_batch*& batch : made) take(std::exchange(batch, nullptr));
+      throw;
+    }
+    if (num_outputs != nullptr) *num_outputs = std::ssize(results);
+  });
+}
+
+void fdl_op_release(fdl_op* op) {
+  guarded([&] { take(op); });
+}

@@ -1,0 +1,50 @@
+#include "device/profiling.h"
+
+#include <nvtx3/nvToolsExt.h>
+
+namespace feedline {
+namespace {
+
+nvtxDomainHandle_t domain() {
+  static auto* const handle = nvtxDomainCreateA("Feedline");
+  return handle;
+}
+
+}  // namespace
+
+ProfilerRange::ProfilerRange(const char* name) {
+  const nvtxEventAttributes_t attributes = {.version = NVTX_VERSION,
+                                            .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+                                            .messageType = NVTX_MESSAGE_TYPE_ASCII,
+                                            .message = {.ascii = name}};
+  nvtxDomainRangePushEx(domain(), &attributes);
+}
+
+ProfilerRange::~ProfilerRange() { nvtxDomainRangePop(domain()); }
+
+StreamTimer::StreamTimer(std::shared_ptr<Gpu> gpu, cudaStream_t stream)
+    : gpu_(std::move(gpu)), stream_(stream) {
+  record(start_);
+}
+
+StreamTimer::~StreamTimer() {
+  const auto in_context = gpu_->scope();
+  if (start_ != nullptr) cudaEventDestroy(start_);
+  if (stop_ != nullptr) cudaEventDestroy(stop_);
+}
+
+void StreamTimer::record(cudaEvent_t& event) {
+  const auto in_context = gpu_->scope();
+  if (cudaEventCreate(&event) == cudaSuccess) cudaEventRecord(event, stream_);
+}
+
+void StreamTimer::stop() { record(stop_); }
+
+std::optional<double> StreamTimer::seconds() const {
+  const auto in_context = gpu_->scope();
+  float milliseconds = 0;
+  if (cudaEventElapsedTime(&milliseconds, start_, stop_) != cudaSuccess) return std::nullopt;
+  return milliseconds * 1e-3;
+}
+
+}  // namespace feedline

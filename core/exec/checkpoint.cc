@@ -1,0 +1,120 @@
+#include "exec/checkpoint.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <charconv>
+
+#include "base/error.h"
+#include "graph/document.h"
+
+namespace feedline {
+namespace {
+
+constexpr Format kFormat = {"feedline.checkpoint", 1};
+
+// Stored checkpoints depend on this list, so nothing on it may go, and only new arguments may join.
+constexpr std::string_view kLocalArguments[] = {
+    "blocking",    "device",     "host_fallback",
+    "no_copy",     "num_shards", "pad_last_batch",
+    "seed",        "shard_id",   "shuffle_after_epoch_seed",
+    "shuffle_seed"};
+
+void add_value(const Value& value, Fingerprint& hash) {
+  std::visit(
+      [&]<class Item>(const std::vector<Item>& items) {
+        for (const Item& item : items) {
+          if constexpr (std::is_same_v<Item, double>) {
+            hash.add(std::bit_cast<int64_t>(item));
+          } else {
+            hash.add(item);
+          }
+        }
+        hash.add(std::ssize(items));
+      },
+      value.items);
+}
+
+// As text, because many JSON readers round integers past 2^53.
+template <class Integer>
+std::string to_text(Integer number, int base) {
+  std::array<char, 24> text = {};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), number, base).ptr};
+}
+
+template <class Integer>
+Integer from_text(const Members& members, const char* key, int base) {
+  const std::string text = members.string(key);
+  Integer number = 0;
+  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), number, base);
+  require(error == std::errc() && end == text.data() + text.size(), "'", key, "' is \"", text,
+          "\", expected a 64-bit number in base ", base);
+  return number;
+}
+
+Checkpoint read_checkpoint(const Json& json) {
+  const Members top(json, {"format", "version", "epoch", "step", "offset", "seed", "shuffle_seed",
+                           "graph", "data_set", "data_set_size"});
+  return {{top.count("epoch"), top.count("step"), top.count("offset")},
+          {from_text<int64_t>(top, "seed", 10), from_text<int64_t>(top, "shuffle_seed", 10)},
+          {from_text<uint64_t>(top, "graph", 16), from_text<uint64_t>(top, "data_set", 16),
+           top.count("data_set_size")}};
+}
+
+}  // namespace
+
+void add_to_fingerprint(const Node& node, Fingerprint& hash) {
+  hash.add(node.schema->name);
+  hash.add(std::ssize(node.inputs));
+  for (const auto& [name, port] : node.per_sample) hash.add(name);
+  // A default counts as not given, so that arguments of later releases change nothing.
+  const Args defaults = with_defaults(node.schema->arguments, {});
+  for (const auto& [name, value] : node.args) {
+    const Value* by_default = defaults.find(name);
+    if ((by_default != nullptr && *by_default == value) ||
+        find_spec(node.schema->arguments, name).is_path ||
+        std::ranges::count(kLocalArguments, name) != 0) {
+      continue;
+    }
+    hash.add(name);
+    add_value(value, hash);
+  }
+}
+
+void check_identity(const Identity& stored, const Identity& own) {
+  require(stored.data_set_size == own.data_set_size, "the checkpoint is of another data set, of ",
+          stored.data_set_size, " samples; this one has ", own.data_set_size);
+  require(stored.data_set == own.data_set,
+          "the checkpoint is of another data set: the samples' names, labels or order differ");
+  require(stored.graph == own.graph,
+          "the checkpoint is of another graph: the operators or their arguments differ");
+}
+
+std::string checkpoint_to_json(const Checkpoint& checkpoint) {
+  const auto& [position, seeds, identity] = checkpoint;
+  return Json{{"format", kFormat.name},
+              {"version", kFormat.version},
+              {"epoch", position.epoch},
+              {"step", position.step},
+              {"offset", position.offset},
+              {"seed", to_text(seeds.draws, 10)},
+              {"shuffle_seed", to_text(seeds.shuffle, 10)},
+              {"graph", to_text(identity.graph, 16)},
+              {"data_set", to_text(identity.data_set, 16)},
+              {"data_set_size", identity.data_set_size}}
+      .dump(2);
+}
+
+Checkpoint checkpoint_from_json(std::string_view text) {
+  try {
+    const Checkpoint checkpoint = read_checkpoint(parse_document(text, kFormat));
+    const int64_t size = checkpoint.identity.data_set_size;
+    require(size == 0 || checkpoint.position.offset <= size, "'offset' is ",
+            checkpoint.position.offset, ", past the data set's ", size, " samples");
+    return checkpoint;
+  } catch (const Error& error) {
+    throw error.within("checkpoint");
+  }
+}
+
+}  // namespace feedline

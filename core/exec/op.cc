@@ -1,0 +1,88 @@
+#include "exec/op.h"
+
+#include "data/copy.h"
+#include "exec/feed.h"
+
+namespace feedline {
+namespace {
+
+Node node_of(std::string_view name, const Args& args, const std::vector<std::string>& input_names) {
+  std::vector<Port> inputs;
+  NamedPorts per_sample;
+  for (int i = 0; i < std::ssize(input_names); ++i) {
+    if (input_names[i].empty()) {
+      inputs.push_back({i, 0});
+    } else {
+      require(per_sample.emplace(input_names[i], Port{i, 0}).second, name, ": argument '",
+              input_names[i], "' is given twice");
+    }
+  }
+  return make_node(name, args, std::move(inputs), std::move(per_sample));
+}
+
+// Operators take samples that are dense and aligned, which a caller's memory need not be.
+Operand operand_of(const Batch& batch, Work& work) {
+  if (!batch.strided() && !first_misaligned(batch)) return Operand(batch);
+  if (batch.device() == Device::kGpu) return Operand(copy_of(batch, MemoryKind::kDevice, work));
+  return Operand(host_copy_of(batch, MemoryKind::kPageable, nullptr, work.traffic()));
+}
+
+}  // namespace
+
+Op::Op(std::string_view name, const Args& args, const std::vector<std::string>& input_names) {
+  Node node = node_of(name, args, input_names);
+  const bool follows_inputs = !node.args.has("device") && !node.inputs.empty();
+  if (follows_inputs) forms_.push_back(plan_node(node, Device::kGpu));
+  const Device device = device_for(node, {});
+  forms_.push_back(plan_node(std::move(node), device));
+  reader_ = open_reader(this->node());
+}
+
+const PlannedNode& Op::placed(std::span<const Batch> inputs) const {
+  const size_t expected = node().inputs.size() + node().per_sample.size();
+  if (inputs.size() != expected) {
+    fail(Status::kInvalidArgument, node().label(), ": has ", inputs.size(),
+         " inputs, but was created for ", expected);
+  }
+  if (forms_.size() == 1) return forms_[0];
+  std::vector<Device> devices;
+  for (const Port port : node().inputs) devices.push_back(inputs[port.node].device());
+  return *std::ranges::find(forms_, device_for(node(), devices), &PlannedNode::device);
+}
+
+NodeResult Op::run(const PlannedNode& planned, std::span<const Batch> inputs, const Step& step,
+                   NodeEnvironment& env) const {
+  std::vector<Operand> operands;
+  operands.reserve(inputs.size());
+  for (const Batch& batch : inputs) {
+    if (batch.size() != std::ssize(step.samples)) {
+      fail(Status::kInvalidArgument, node().label(), ": input ", operands.size(), " has ",
+           batch.size(), " samples, expected ", step.samples.size());
+    }
+    operands.push_back(operand_of(batch, env.work));
+  }
+  const auto operand_at = [&](Port port) { return &operands[port.node]; };
+  return run_node(planned, inputs_of(node(), reader_.get(), step, operand_at), env);
+}
+
+std::shared_ptr<Gpu> gpu_of(std::span<const Batch> batches, std::shared_ptr<Gpu> otherwise) {
+  std::shared_ptr<Gpu> gpu = std::move(otherwise);
+  for (const Batch& batch : batches) {
+    if (batch.device() != Device::kGpu) continue;
+    const std::shared_ptr<Gpu>& own = batch.buffer()->gpu();
+    if (!gpu) gpu = own;
+    require(own == gpu, "a batch is on GPU ", own->id(), ", but the work is on GPU ", gpu->id());
+  }
+  return gpu;
+}
+
+Outputs finish_call(NodeResult& result, Device device, std::span<const Batch> theirs, Work& work) {
+  std::vector<Batch> batches;
+  batches.reserve(result.outputs.size());
+  for (Operand& output : result.outputs) batches.push_back(output.on(device, work));
+  Taken taken;
+  for (const Batch& batch : theirs) taken.insert(batch.buffer().get());
+  return hand_over(std::move(batches), std::move(taken), work);
+}
+
+}  // namespace feedline

@@ -1,0 +1,147 @@
+#include "show/contact_sheet.h"
+
+#include <png.h>
+
+#include <numeric>
+
+#include "base/error.h"
+#include "data/consumer.h"
+#include "data/element.h"
+
+namespace feedline {
+namespace {
+
+constexpr int64_t kGap = 4;
+constexpr int64_t kMostChannels = 4;
+constexpr int64_t kMostPixels = int64_t{1} << 28;
+
+struct Size {
+  int64_t height = 0;
+  int64_t width = 0;
+};
+
+// One sample in host memory, as rows of pixels of one or three levels from 0 to 255.
+class Picture {
+ public:
+  Picture(const Batch& host, int64_t sample, const SheetStyle& style)
+      : dtype_(host.dtype()), data_(host.data(sample)) {
+    Shape shape = host.shape(sample);
+    if (shape.rank() == 2) shape.push_back(1);
+    const bool planar = host.rank() == 3 && (host.layout().empty() ? shape[2] > kMostChannels &&
+                                                                         shape[0] <= kMostChannels
+                                                                   : host.layout()[0] == 'C');
+    const Shape strides = dense_strides(shape, 1);
+    const int row = planar ? 1 : 0;
+    const int channel = planar ? 0 : 2;
+    require(shape[channel] <= kMostChannels, "sample ", sample, " has the shape ", shape,
+            ", which is no picture: expected at most ", kMostChannels, " channels");
+    if (shape.volume() > 0) size_ = {shape[row], shape[row + 1]};
+    strides_ = {strides[row], strides[row + 1], shape[channel] < 3 ? 0 : strides[channel]};
+    choose_levels(shape.volume(), style);
+  }
+
+  Size fitted(int64_t side) const {
+    const int64_t longer = std::max(size_.height, size_.width);
+    if (longer <= side) return size_;
+    return {div_up(size_.height * side, longer), div_up(size_.width * side, longer)};
+  }
+
+  // The mean of the pixels that a pixel of the shrunken picture covers.
+  uint8_t level(Size shrunken, int64_t y, int64_t x, int channel) const {
+    const auto row = [&](int64_t at) { return at * size_.height / shrunken.height; };
+    const auto column = [&](int64_t at) { return at * size_.width / shrunken.width; };
+    double sum = 0;
+    double count = 0;
+    for (int64_t v = row(y); v < row(y + 1); ++v) {
+      for (int64_t u = column(x); u < column(x + 1); ++u, ++count) {
+        sum += load_as<double>(dtype_, data_,
+                               v * strides_[0] + u * strides_[1] + channel * strides_[2]);
+      }
+    }
+    return convert<uint8_t>(sum / count * scale_[channel] + shift_[channel]);
+  }
+
+ private:
+  void choose_levels(int64_t elements, const SheetStyle& style) {
+    for (size_t c = 0; c < scale_.size(); ++c) {
+      if (!style.std.empty()) scale_[c] = style.std[std::min(c, style.std.size() - 1)];
+      if (!style.mean.empty()) shift_[c] = style.mean[std::min(c, style.mean.size() - 1)];
+    }
+    if (dtype_ == DType::kUint8 || !style.std.empty() || !style.mean.empty()) return;
+    double least = HUGE_VAL;
+    double greatest = -HUGE_VAL;
+    for (int64_t k = 0; k < elements; ++k) {
+      const auto value = load_as<double>(dtype_, data_, k);
+      if (!std::isfinite(value)) continue;
+      least = std::min(least, value);
+      greatest = std::max(greatest, value);
+    }
+    scale_.fill(greatest > least ? 255 / (greatest - least) : 0);
+    shift_.fill(-least * scale_[0]);
+  }
+
+  DType dtype_;
+  const std::byte* data_;
+  Size size_;
+  std::array<int64_t, 3> strides_ = {};  // Of a row, a column and a channel.
+  std::array<double, 3> scale_ = {1, 1, 1};
+  std::array<double, 3> shift_ = {};
+};
+
+Batch first_on_host(const Batch& batch, int64_t count) {
+  std::vector<int64_t> indices(count);
+  std::iota(indices.begin(), indices.end(), 0);
+  const Batch first = batch.select(indices);
+  Batch host = Batch::allocate(first.type(), first.shapes(), MemoryKind::kPageable, nullptr);
+  copy_out(first, host.packed_data(), host.total_bytes(), Device::kCpu, std::nullopt, true);
+  return host;
+}
+
+std::string to_png(const std::vector<uint8_t>& pixels, Size size) {
+  png_image image = {.version = PNG_IMAGE_VERSION,
+                     .width = static_cast<png_uint_32>(size.width),
+                     .height = static_cast<png_uint_32>(size.height),
+                     .format = PNG_FORMAT_RGB,
+                     .flags = PNG_IMAGE_FLAG_FAST};
+  png_alloc_size_t length = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string file(length, '\0');
+  const int written =
+      png_image_write_to_memory(&image, file.data(), &length, 0, pixels.data(), 0, nullptr);
+  require(written != 0, "cannot write the contact sheet: ", image.message);
+  file.resize(length);
+  return file;
+}
+
+}  // namespace
+
+std::string contact_sheet(const Batch& batch, int64_t count, const SheetStyle& style) {
+  require(batch.rank() == 2 || batch.rank() == 3, "the samples have rank ", batch.rank(),
+          ", but pictures have rank 2 or 3");
+  const Batch host = first_on_host(batch, count);
+  std::vector<Picture> pictures;
+  Size cell;
+  for (int64_t i = 0; i < count; ++i) {
+    const Size tile = pictures.emplace_back(host, i, style).fitted(style.tile_size);
+    cell = {std::max(cell.height, tile.height + kGap), std::max(cell.width, tile.width + kGap)};
+  }
+  const int64_t columns = std::clamp<int64_t>(count, 1, style.columns);
+  const Size sheet = {div_up(count, columns) * cell.height + kGap, columns * cell.width + kGap};
+  require(sheet.height <= kMostPixels / sheet.width, "the contact sheet would be ", sheet.width,
+          " x ", sheet.height, ", expected at most ", kMostPixels, " pixels");
+
+  std::vector<uint8_t> pixels(sheet.height * sheet.width * 3);
+  for (int64_t i = 0; i < count; ++i) {
+    const Size tile = pictures[i].fitted(style.tile_size);
+    const int64_t top = i / columns * cell.height + kGap;
+    const int64_t left = i % columns * cell.width + kGap;
+    for (int64_t y = 0; y < tile.height; ++y) {
+      uint8_t* to = &pixels[((top + y) * sheet.width + left) * 3];
+      for (int64_t x = 0; x < tile.width; ++x) {
+        for (int c = 0; c < 3; ++c) *to++ = pictures[i].level(tile, y, x, c);
+      }
+    }
+  }
+  return to_png(pixels, sheet);
+}
+
+}  // namespace feedline
