@@ -51,7 +51,7 @@ static void a_full_card_makes_the_pipeline_wait_and_then_say_so(void** state) {
   GIVES(FDL_ERROR_OUT_OF_MEMORY, "input 'x': out of GPU memory",
         feed(rig.pipeline, "x", rig_desc(&rig), stream, 0));
   OK(feed(rig.pipeline, "x", rig_desc(&rig), stream, FDL_FEED_NO_COPY));
-  GIVES(FDL_ERROR_OUT_OF_MEMORY, "cast: out of GPU memory",
+  GIVES(FDL_ERROR_OUT_OF_MEMORY, "cast#1: out of GPU memory",
         fdl_pipeline_run(rig.pipeline, -1, &outputs));
   for (int i = 0; i < 3; ++i) fdl_batch_release(held[i]);
   expect_words(produce(&rig, FRESH), FRESH);

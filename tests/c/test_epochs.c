@@ -141,7 +141,7 @@ static void readers_must_agree_on_length_and_order(void** state) {
                                add(graph, "readers.file", 0, "name=B files=c,d")};
   OK(fdl_graph_set_outputs(graph, outputs, NULL, 2));
   fdl_pipeline* pipeline = NULL;
-  GIVES(FDL_ERROR_INVALID_ARGUMENT, "'B': it has 1 samples, but 'A' has 2",
+  GIVES(FDL_ERROR_INVALID_ARGUMENT, "'B': it has 1 samples, but readers.file 'A' has 2",
         try_create(graph, &pipeline, "batch_size=1 B.files=c"));
   GIVES(FDL_ERROR_INVALID_ARGUMENT, "share one order",
         try_create(graph, &pipeline, "batch_size=1 B.random_shuffle=1"));
@@ -168,7 +168,7 @@ static void a_bad_file_fails_only_its_iteration(void** state) {
   for (int epoch = 0; epoch < 2; ++epoch) {
     GIVES(FDL_ERROR_BAD_DATA, "001/1.jpg): the file is empty",
           fdl_pipeline_run(pipeline, -1, &outputs));
-    assert_non_null(strstr(fdl_last_error(), "decoders.image: sample 1 ("));
+    assert_non_null(strstr(fdl_last_error(), "decoders.image#1: sample 1 ("));
     outputs = run(pipeline);
     assert_int_equal(outputs_props(outputs).step, 1);
     fdl_outputs_release(outputs);

@@ -238,7 +238,7 @@ def test_bad_per_sample_values_name_the_sample(call, device):
                 continue
             each = [np.array(value, float).ravel()] * call.size
             each[1] = np.array(bad, float)
-            with refuses(f"^{call.op}: sample 1.*'{arg['name']}'"):
+            with refuses(f"^{call.op}#\\d+: sample 1.*'{arg['name']}'"):
                 call.run(device, **{arg["name"]: Samples(each)})
 
 
