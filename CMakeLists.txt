@@ -33,6 +33,8 @@ find_package(PkgConfig REQUIRED)
 find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
+pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
 # Only its tar reader is linked. The shared library would bring ICU, OpenSSL and code under the GPL.
 find_library(ARCHIVE_LIBRARY libarchive.a REQUIRED)
 
@@ -53,6 +55,7 @@ target_link_libraries(feedline_core PUBLIC
   CUDA::cudart_static dlpack::dlpack JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::EXIF
   PNG::PNG Threads::Threads ${CMAKE_DL_LIBS})
 target_link_libraries(feedline_core PUBLIC ${ARCHIVE_LIBRARY})
+target_link_libraries(feedline_core PUBLIC PkgConfig::HIGHWAY PkgConfig::SNDFILE)
 
 # Operators register themselves and nothing refers to them, so the whole archive is linked. The
 # library is never unloaded: its threads and exit handlers may outlive a dlclose.
