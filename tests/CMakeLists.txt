@@ -1,7 +1,7 @@
 find_package(cmocka REQUIRED)
 find_package(Python 3.11 COMPONENTS Interpreter)
 
-add_library(test_support STATIC c/support.c c/gpu_support.cu c/photos.c c/races.c)
+add_library(test_support STATIC c/support.c c/calls.c c/gpu_support.cu c/photos.c c/races.c)
 target_include_directories(test_support PUBLIC c)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC
@@ -21,6 +21,7 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND ${name})
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
 endforeach()
+set_target_properties(test_statistics PROPERTIES ENABLE_EXPORTS ON)  # For NVTX to find.
 
 add_executable(feedline_bench bench/main.c bench/feeding.c bench/images.c)
 target_link_libraries(feedline_bench PRIVATE test_support)

@@ -230,7 +230,7 @@ fdl_batch_desc dense_desc(const void* data, fdl_dtype dtype, int64_t count, int3
                           .data = data};
 }
 
-static void count_release(void* counter) { __atomic_add_fetch((int*)counter, 1, __ATOMIC_SEQ_CST); }
+void count_release(void* counter) { __atomic_add_fetch((int*)counter, 1, __ATOMIC_SEQ_CST); }
 
 fdl_batch* wrap(fdl_batch_desc desc, int* releases) {
   fdl_batch* batch = NULL;

@@ -70,6 +70,9 @@ void* fetch(const fdl_batch* batch);
 fdl_batch_desc dense_desc(const void* data, fdl_dtype dtype, int64_t count, int32_t ndim,
                           const int64_t* shape);
 
+/* An fdl_release_fn that adds one to an int. */
+void count_release(void* releases);
+
 /* Wraps it with no stream. `releases`, unless NULL, counts the release callbacks. */
 fdl_batch* wrap(fdl_batch_desc desc, int* releases);
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "calls.h"
 #include "photos.h"
 
 static const fdl_status INVALID = FDL_ERROR_INVALID_ARGUMENT;
@@ -119,16 +120,7 @@ static void null_released_and_confused_handles_are_errors(void** state) {
 }
 
 static void assert_same_steps(fdl_pipeline* a, fdl_pipeline* b, int steps) {
-  for (int step = 0; step < steps; ++step) {
-    fdl_batch* batches[] = {run_one(a), run_one(b)};
-    void* data[] = {fetch(batches[0]), fetch(batches[1])};
-    assert_int_equal(batch_props(batches[0]).num_bytes, batch_props(batches[1]).num_bytes);
-    assert_memory_equal(data[0], data[1], batch_props(batches[0]).num_bytes);
-    for (int i = 0; i < 2; ++i) {
-      free(data[i]);
-      fdl_batch_release(batches[i]);
-    }
-  }
+  for (int step = 0; step < steps; ++step) assert_same_outputs(run(a), run(b));
   fdl_pipeline_release(a);
   fdl_pipeline_release(b);
 }
