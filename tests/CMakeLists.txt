@@ -34,6 +34,6 @@ endif()
 if(Python_FOUND)
   add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -rs
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(pytest PROPERTIES
-    ENVIRONMENT FEEDLINE_LIBRARY=$<TARGET_FILE:feedline> TIMEOUT 600)
+  set_tests_properties(pytest PROPERTIES TIMEOUT 600 ENVIRONMENT
+    "FEEDLINE_LIBRARY=$<TARGET_FILE:feedline>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
 endif()

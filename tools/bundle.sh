@@ -27,4 +27,8 @@ find "$bundle/bin" "$bundle/lib" -type f | while read -r file; do
   "$STRIP" --strip-unneeded "$file"
   patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$file"
 done
+if [[ -d $build/python/feedline ]]; then
+  cp -rL "$build/python/feedline" "$root"/{samples/python,tests/bench}/*.py "$bundle/python"
+  patchelf --force-rpath --set-rpath "\$ORIGIN/../../lib" "$bundle"/python/feedline/*.so
+fi
 du -sh --apparent-size "$bundle"

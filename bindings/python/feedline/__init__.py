@@ -1,0 +1,71 @@
+"""Turns files, or a program's own buffers, into batches of tensors on the GPU."""
+
+from feedline import _native, data_node, fn, pipeline, tensors, types
+from feedline._batch import Batch, Tensor, as_batch
+from feedline._eager import eager, seed
+from feedline._errors import (
+    BadDataError,
+    CancelledError,
+    ClosedError,
+    ContextLostError,
+    CudaError,
+    EndOfData,
+    Error,
+    FileError,
+    InvalidArgumentError,
+    NoDataError,
+    NoGpuError,
+    NotFoundError,
+    OutOfMemoryError,
+    QueueFullError,
+    TimedOutError,
+    WrongTypeError,
+)
+from feedline._operand import NewAxis
+from feedline._outputs import Outputs, Skipped
+from feedline.data_node import DataNode
+from feedline.pipeline import Pipeline, pipeline_def
+
+__all__ = [
+    "BadDataError",
+    "Batch",
+    "CancelledError",
+    "ClosedError",
+    "ContextLostError",
+    "CudaError",
+    "DataNode",
+    "EndOfData",
+    "Error",
+    "FileError",
+    "InvalidArgumentError",
+    "NoDataError",
+    "NoGpuError",
+    "NotFoundError",
+    "OutOfMemoryError",
+    "Outputs",
+    "Pipeline",
+    "QueueFullError",
+    "Skipped",
+    "Tensor",
+    "TimedOutError",
+    "WrongTypeError",
+    "as_batch",
+    "data_node",
+    "eager",
+    "fn",
+    "gpu_count",
+    "newaxis",
+    "pipeline",
+    "pipeline_def",
+    "seed",
+    "tensors",
+    "types",
+]
+
+__version__ = _native.fdl_version()
+newaxis = NewAxis()
+
+
+def gpu_count() -> int:
+    """0 without a GPU or a driver. It initializes CUDA, which a forked child then cannot use."""
+    return _native.fdl_gpu_count()

@@ -1,0 +1,104 @@
+"""Debug mode: runs a pipeline's function at every step, on real batches."""
+
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from feedline import _native
+from feedline._args import Frozen
+from feedline._batch import Batch
+from feedline._call import constant
+from feedline._definition import Definition, split_outputs
+from feedline._dtypes import to_array
+from feedline._eager import batches_of, create_op
+from feedline._errors import Error, Line, StepDue, in_fn_spelling, users_line
+from feedline._operand import Symbolic
+from feedline._streams import NONE
+from feedline._targets import Inputs, Names, Operator, definition
+
+if TYPE_CHECKING:
+    from feedline._sources import Source
+    from feedline.pipeline import Pipeline
+
+
+class DebugBatch(Symbolic, Batch):  # type: ignore[misc]
+    """A batch in a debug body. `x[...]` and `x.shape()` are operators, as they are in a graph."""
+
+    __slots__ = ()
+
+    def get(self) -> Batch:
+        """The same data as a plain batch, whose `[i]` is a sample and `shape()` a list."""
+        return Batch(self._handle)
+
+
+def _at_line(error: Error, op: str, line: Line | None) -> Error:
+    message = re.sub(r"(?<=the first step called )(?!it,)", "fn.", str(in_fn_spelling(error, op)))
+    return error.reword(f"{message}\nThe call is here:\n  {line}")
+
+
+class Body(Definition):
+    def __init__(self, owner: "Pipeline", function: Callable[[], Any]) -> None:
+        super().__init__(owner)
+        self.function = function
+        self.pipeline: object = None
+        self.has_run = False
+        self._ops: dict[object, object] = {}
+
+    def _batches_of(self, inputs: Inputs) -> list[Batch]:
+        # Python's numbers are constants, as in a graph. Arrays may change from step to step.
+        numbers = (bool, int, float)
+        return batches_of(tuple(constant(to_array(x)) if type(x) in numbers else x for x in inputs))
+
+    def _op(self, op: Operator, args: Frozen, names: Names) -> object:
+        key = (op.name, args, names)
+        handle = self._ops.get(key) or create_op(op.name, args, names)
+        if not self.has_run:  # The library refuses any other.
+            self._ops[key] = handle
+        return handle
+
+    def add(self, op: Operator, args: Frozen, inputs: Inputs, names: Names) -> tuple[Any, ...]:
+        batches = self._batches_of(inputs)
+        handles = tuple(batch._handle for batch in batches)
+        context = (NONE, -1, 0, 0, 0, 0, 0, 0, self.pipeline)
+        try:
+            made = _native.fdl_op_run(self._op(op, args, names), handles, context)
+        except Error as error:
+            raise _at_line(error, op.name, users_line()) from None
+        if self.has_run:
+            self.count += 1
+        else:
+            self.record(op, args, users_line())
+        outputs = tuple(map(DebugBatch, made))
+        # The pipeline's stream is not the one on which another library may overwrite an input.
+        if any(batch._producer is not None for batch in batches):
+            outputs[0].wait()
+        return outputs
+
+    def add_source(self, source: "Source") -> None:
+        """Every step offers its sources anew, but the first ones keep their place."""
+        if any(known.names == source.names for known in self.sources):
+            return
+        self.sources.append(source)
+        source.join(self.pipeline)
+
+    def run_step(self) -> None:
+        """Ends the step that is due, or gives it up and raises."""
+        self.count = 0
+        outer = definition.set(self)
+        try:
+            returned, names = split_outputs(self.function())
+            handles = tuple(batch._handle for batch in self._batches_of(returned))
+        except StepDue:
+            return
+        except BaseException:
+            _native.fdl_pipeline_end_step(self.pipeline, ((), ()))
+            raise
+        finally:
+            definition.reset(outer)
+        try:
+            _native.fdl_pipeline_end_step(self.pipeline, (handles, names))
+        except Error as error:
+            for missed in list(self.nodes.values())[self.count : self.count + 1]:
+                _at_line(error, missed.op, missed.line)
+            raise
+        self.has_run = True

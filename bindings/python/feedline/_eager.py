@@ -1,0 +1,177 @@
+"""Operators that run now: their settings, their random draws and the cache of their handles."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from typing import Any
+
+from feedline import _native
+from feedline._args import Frozen, make_args
+from feedline._batch import Batch, as_batch
+from feedline._errors import InvalidArgumentError
+from feedline._imports import import_repeated
+from feedline._streams import NONE, Stream, raw_stream
+from feedline._targets import Inputs, Names, Operator, definition
+
+_NEXT_STEP = -1
+
+
+def create_op(name: str, args: Frozen, names: Names) -> object:
+    return _native.fdl_op_create(name, make_args(args), names)
+
+
+_cached_op = lru_cache(maxsize=1024)(create_op)
+os.register_at_fork(after_in_child=_cached_op.cache_clear)
+
+
+def _is_scalar(data: Any) -> bool:
+    return isinstance(data, int | float) or getattr(data, "shape", None) == ()
+
+
+def _lists_arrays(data: Any) -> bool:
+    return isinstance(data, list | tuple) and any(
+        not isinstance(item, list | tuple) and not _is_scalar(item) for item in data
+    )
+
+
+def batches_of(inputs: Inputs, size: int | None = None) -> list[Batch]:
+    """Beside a batch an array is every sample; with none, its first axis counts the samples."""
+    found = [as_batch(data) if _lists_arrays(data) else data for data in inputs]
+    if not any(isinstance(data, Batch) for data in found):
+        found = [data if _is_scalar(data) else as_batch(data) for data in found]
+    size = next((len(data) for data in found if isinstance(data, Batch)), size)
+    for i, data in enumerate(found):
+        if not isinstance(data, Batch):
+            if size is None:
+                raise InvalidArgumentError("the inputs are all scalars, so it needs batch_size")
+            handle, producer = import_repeated(data, size)
+            found[i] = Batch(handle, True, producer)
+    return found
+
+
+class Draws:
+    """What has happened since seeding."""
+
+    def __init__(self, seed: int) -> None:
+        self.restart(seed)
+
+    def restart(self, seed: int) -> None:
+        self.seed = seed
+        self.calls: Iterator[int] = itertools.count()
+        self.latest = 0
+        self.calls_with_own_seed: dict[int, Iterator[int]] = {}
+        # Not in the bounded cache, as a reader's handle holds its position.
+        self.readers: dict[object, object] = {}
+
+    def count(self, op: Operator, args: Frozen, names: Names) -> int:
+        """The earlier calls that this one must draw differently from."""
+        given = dict(args)
+        if given.get("repeat_draws"):
+            return self.latest
+        calls = self.calls
+        if given.get("seed", -1) != -1:
+            key = hash((op.name, frozenset(args), frozenset(names)))
+            calls = self.calls_with_own_seed.setdefault(key, itertools.count())
+        count = self.latest = next(calls)
+        return count
+
+    def reader(self, op: Operator, args: Frozen, names: Names) -> object:
+        key = (op.name, frozenset(args), names, os.getpid())
+        if key not in self.readers:
+            self.readers.setdefault(key, create_op(op.name, args, names))
+        return self.readers[key]
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    draws: Draws = field(default_factory=lambda: Draws(0))
+    stream: Stream = None
+    device_id: int = -1
+    num_threads: int = 0
+
+    def apply(
+        self, op: Operator, args: Frozen, sets: Sequence[Inputs], names: Names
+    ) -> list[tuple[Any, ...]]:
+        size = None
+        for i, (name, value) in enumerate(args):
+            if name == "batch_size":
+                size, args = _checked_size(value), args[:i] + args[i + 1 :]
+                break
+        if size is None and not names:
+            raise InvalidArgumentError(
+                "outside a pipeline's definition it runs at once, and needs batch_size"
+            )
+        draws = self.draws
+        handle = draws.reader(op, args, names) if op.reader else _cached_op(op.name, args, names)
+        epoch = draws.count(op, args, names) if op.random else 0
+        step = _NEXT_STEP if op.reader else 0
+        rest = (self.device_id, self.num_threads, draws.seed, 0, epoch, step, size or 0, None)
+        results = []
+        for inputs in sets:
+            stream, handles = self.stream, []
+            for data in inputs:
+                if not isinstance(data, Batch):
+                    inputs = tuple(batches_of(inputs, size))
+                    break
+            for data in inputs:
+                handles.append(data._handle)
+                # On the producer's stream, its later writes to the input wait for this call.
+                if stream is None:
+                    stream = data._producer
+            made = _native.fdl_op_run(handle, tuple(handles), (raw_stream(stream), *rest))
+            results.append(tuple(map(Batch, made)))
+        return results
+
+
+def _checked_size(size: Any) -> int:
+    size = size[0] if type(size) is tuple and len(size) == 1 else size
+    if type(size) is not int or not 0 < size <= _native.FDL_MAX_BATCH_SIZE:
+        raise InvalidArgumentError(
+            f"argument 'batch_size' is {size!r}, expected 1 to {_native.FDL_MAX_BATCH_SIZE}"
+        )
+    return size
+
+
+# The default is shared on purpose: threads that set nothing count their draws together.
+settings = ContextVar("feedline.settings", default=Settings())  # noqa: B039
+
+
+def copy_aside(batch: Batch, device: str) -> Batch:
+    """A copy that no debug body records."""
+    op = _cached_op("copy", (("device", device),), (None,))
+    (handle,) = _native.fdl_op_run(op, (batch._handle,), (NONE, -1, 0, 0, 0, 0, 0, 0, None))
+    return Batch(handle)
+
+
+def seed(value: int) -> None:
+    """Starts the random draws of eager calls, and eager readers, afresh from this seed."""
+    settings.get().draws.restart(value)
+
+
+@contextmanager
+def eager(
+    *,
+    seed: int | None = None,
+    stream: Stream = None,
+    num_threads: int | None = None,
+    device_id: int | None = None,
+) -> Iterator[None]:
+    """Operators in this block run at once with these settings, even in a pipeline's function.
+
+    What is not given stays as it is. With a `seed`, the draws outside the block are not affected.
+    """
+    raw_stream(stream)
+    given = {"stream": stream, "num_threads": num_threads, "device_id": device_id}
+    given["draws"] = None if seed is None else Draws(seed)
+    changes = {name: value for name, value in given.items() if value is not None}
+    outer_settings = settings.set(replace(settings.get(), **changes))
+    outer_definition = definition.set(None)
+    try:
+        yield
+    finally:
+        definition.reset(outer_definition)
+        settings.reset(outer_settings)

@@ -1,0 +1,145 @@
+"""An exception for each status of the C ABI, and the user's line that an error belongs to."""
+
+import linecache
+import os
+import queue
+import re
+import sys
+from typing import Any, NamedTuple, Self
+
+from feedline import _native
+
+
+class Error(RuntimeError):
+    """The base of Feedline's exceptions. `status` is the C ABI's."""
+
+    status = _native.FDL_ERROR_INTERNAL
+    __module__ = "feedline"
+
+    def __init_subclass__(cls) -> None:
+        if cls.__module__ == __name__:
+            cls.__module__ = "feedline"  # As tracebacks should spell it.
+
+    def reword(self, message: str) -> Self:
+        self.args = (message,)
+        return self
+
+
+class InvalidArgumentError(Error, ValueError):
+    status = _native.FDL_ERROR_INVALID_ARGUMENT
+
+
+class WrongTypeError(Error, TypeError):
+    """Of an argument, or of a batch's elements."""
+
+    status = _native.FDL_ERROR_WRONG_TYPE
+
+
+class ClosedError(Error, ValueError):
+    """The object has been closed, or belongs to the process that this one was forked from."""
+
+    status = _native.FDL_ERROR_INVALID_HANDLE
+
+
+class NotFoundError(Error, FileNotFoundError):
+    """A file or folder is missing, or a data set is empty."""
+
+    status = _native.FDL_ERROR_NOT_FOUND
+
+
+class FileError(Error, OSError):
+    status = _native.FDL_ERROR_IO
+
+
+class BadDataError(Error, ValueError):
+    """A file is damaged, too large or in an unknown format."""
+
+    status = _native.FDL_ERROR_BAD_DATA
+
+
+class OutOfMemoryError(Error, MemoryError):
+    status = _native.FDL_ERROR_OUT_OF_MEMORY
+
+
+class NoGpuError(Error):
+    status = _native.FDL_ERROR_NO_GPU
+
+
+class CudaError(Error):
+    status = _native.FDL_ERROR_CUDA
+
+
+class ContextLostError(CudaError):
+    """This process can no longer use the GPU."""
+
+    status = _native.FDL_ERROR_CONTEXT_LOST
+
+
+class EndOfData(Error, StopIteration):
+    """An input or a source has ended, and all of its data has been delivered."""
+
+    status = _native.FDL_END
+
+
+class NoDataError(Error):
+    """An input that is not blocking has not been fed."""
+
+    status = _native.FDL_NO_DATA
+
+
+class QueueFullError(Error, queue.Full):
+    """An input that is not blocking holds as many feeds as it may."""
+
+    status = _native.FDL_QUEUE_FULL
+
+
+class TimedOutError(Error, TimeoutError):
+    status = _native.FDL_TIMEOUT
+
+
+class CancelledError(Error):
+    status = _native.FDL_CANCELLED
+
+
+class StepDue(BaseException):
+    """A debug body has to run, or start over. The body's own handlers must not catch it."""
+
+    status = _native.FDL_STEP_DUE
+
+
+_KINDS: list[type[Any]] = [*Error.__subclasses__(), ContextLostError, StepDue]
+_CLASSES = {kind.status: kind for kind in _KINDS}
+
+
+def class_of(status: int) -> type[Any]:
+    """What the native module raises."""
+    return _CLASSES.get(status, Error)
+
+
+_PACKAGE = os.path.dirname(__file__) + os.sep
+
+
+class Line(NamedTuple):
+    file: str
+    number: int
+
+    def __str__(self) -> str:
+        code = linecache.getline(self.file, self.number).strip()
+        return f'File "{self.file}", line {self.number}' + (f"\n    {code}" if code else "")
+
+
+def users_line() -> Line:
+    """The innermost line on the stack that is outside this package."""
+    frame = sys._getframe(1)
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+        frame = frame.f_back
+    return Line(frame.f_code.co_filename, frame.f_lineno)
+
+
+def in_fn_spelling(error: Error, op: str) -> Error:
+    message = str(error)
+    if message.startswith("fn."):
+        return error
+    if named := re.match(rf"{re.escape(op)}(#\d+)?(?=: | ')", message):
+        return error.reword(f"fn.{op}{message[named.end() :]}")
+    return error.reword(f"fn.{op}: {message}")

@@ -1,0 +1,80 @@
+"""Defines a graph, and finds the line that made a node which fails."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+from feedline import _native
+from feedline._args import Frozen, freeze_all, make_args
+from feedline._call import constant
+from feedline._definition import Definition, split_outputs
+from feedline._errors import Error, InvalidArgumentError, WrongTypeError, in_fn_spelling, users_line
+from feedline._exports import host_array_of
+from feedline._operand import Operand
+from feedline._targets import Inputs, Names, Operator, definition
+from feedline.data_node import DataNode
+
+if TYPE_CHECKING:
+    from feedline.pipeline import Pipeline
+
+
+class Graph(Definition):
+    def __init__(self, owner: "Pipeline", options: dict[str, Any]) -> None:
+        super().__init__(owner)
+        self.handle = _native.fdl_graph_create(make_args(freeze_all(options)))
+        self.has_outputs = False
+
+    def load(self, text: bytes) -> dict[str, Any]:
+        """Becomes the stored graph, and returns its options."""
+        self.handle = _native.fdl_graph_from_json(text)
+        self.has_outputs = True
+        stored = json.loads(_native.fdl_graph_to_json(self.handle))
+        for node in stored["nodes"]:
+            self.record(Operator(node["op"]), (*node["args"].items(), ("name", node["name"])), None)
+        return dict(stored["options"])
+
+    def override(self, options: dict[str, Any]) -> None:
+        """Notes the arguments that options such as "Reader.shard_id" replace."""
+        for key, value in options.items():
+            name, _, argument = key.rpartition(".")
+            if name in self.nodes:
+                self.nodes[name].args[argument] = value
+
+    def _value_of(self, data: Any) -> int:
+        if not isinstance(data, DataNode):
+            items = data if isinstance(data, list | tuple) else [data]
+            if any(isinstance(item, Operand) for item in items):
+                raise WrongTypeError(
+                    f"found a {type(data).__name__}, expected a DataNode or an array; batches come "
+                    "into a graph through fn.external_source"
+                )
+            outer = definition.set(self)
+            try:
+                data = constant(host_array_of(data))
+            finally:
+                definition.reset(outer)
+        if data._graph is not self:
+            raise InvalidArgumentError(f"the node '{data.name}' belongs to another pipeline")
+        return int(data._value)
+
+    def add(self, op: Operator, args: Frozen, inputs: Inputs, names: Names) -> tuple[Any, ...]:
+        values = tuple(map(self._value_of, inputs))
+        made = _native.fdl_graph_add(self.handle, op.name, make_args(args), (values, names))
+        name = self.record(op, args, users_line())
+        return tuple(DataNode(self, value, name) for value in made)
+
+    def set_outputs(self, returned: Any) -> None:
+        outputs, names = split_outputs(returned)
+        _native.fdl_graph_set_outputs(self.handle, (tuple(map(self._value_of, outputs)), names))
+        self.has_outputs = True
+
+    def locate(self, error: Error) -> Error:
+        """Words an error that starts with a node's label as the user wrote that node."""
+        for name, node in self.nodes.items():
+            if str(error).startswith((f"{name}: ", f"{node.op} '{name}': ")):
+                error = in_fn_spelling(error, node.op)
+                return (
+                    error.reword(f"{error}\nThe node was made here:\n  {node.line}")
+                    if node.line
+                    else error
+                )
+        return error

@@ -1,0 +1,41 @@
+"""What one step of a pipeline delivers."""
+
+from typing import NamedTuple
+
+from feedline import _native
+from feedline._batch import Batch
+from feedline._errors import Error, class_of
+
+
+class Skipped(NamedTuple):
+    """A sample that was left out under `on_error="skip"`."""
+
+    origin: str
+    sample_index: int  # In the data set, or -1.
+    message: str
+    kind: type[Error]  # What it would have raised.
+
+
+class Outputs(tuple[Batch, ...]):
+    """A batch for each output, and where in the epoch they belong."""
+
+    names: tuple[str, ...]
+    epoch: int
+    step: int
+    last_in_epoch: bool
+    num_padding: int  # The samples at the end of each batch that only repeat another.
+    skipped: tuple[Skipped, ...] = ()
+
+    def as_dict(self) -> dict[str, Batch]:
+        return dict(zip(self.names, self, strict=True))
+
+
+def outputs_of(handle: object) -> Outputs:
+    names, epoch, step, last, padding, num_skipped = _native.fdl_outputs_info(handle)
+    outputs = Outputs([Batch(_native.fdl_outputs_get(handle, i)) for i in range(len(names))])
+    outputs.names, outputs.epoch, outputs.step = names, epoch, step
+    outputs.last_in_epoch, outputs.num_padding = last, padding
+    for i in range(num_skipped):
+        origin, index, message, status = _native.fdl_outputs_skipped(handle, i)
+        outputs.skipped += (Skipped(origin, index, message, class_of(status)),)
+    return outputs

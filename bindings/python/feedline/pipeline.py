@@ -1,0 +1,454 @@
+"""Pipelines, and the decorator that makes one of a function."""
+
+import functools
+import inspect
+import json
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextvars import Token
+from pathlib import Path
+from typing import Any, Self, TypeAlias, overload
+
+from feedline import _native
+from feedline._args import freeze_all, make_args
+from feedline._debug import Body
+from feedline._definition import Definition
+from feedline._errors import ClosedError, Error, InvalidArgumentError, WrongTypeError
+from feedline._feeding import feed
+from feedline._graph import Graph
+from feedline._outputs import Outputs
+from feedline._props import Props, props_of
+from feedline._runner import Loop, Runner
+from feedline._streams import Stream
+from feedline._targets import definition
+from feedline.data_node import DataNode
+
+__all__ = ["DataNode", "Outputs", "Pipeline", "pipeline_def"]
+
+_Path: TypeAlias = str | os.PathLike[str]
+
+# DALI's options for its Python side, which change no result here.
+_IGNORED = {"enable_checkpointing", "enable_conditionals", "experimental_exec_dynamic"}
+_IGNORED |= {"py_callback_pickler", "py_num_workers", "py_start_method"}
+
+
+@functools.cache
+def _default_options() -> dict[str, Any]:
+    options = json.loads(_native.fdl_schemas())["options"]
+    return {option["name"]: option.get("default") for option in options}
+
+
+class Pipeline:
+    """Runs a graph of operators ahead of its caller, and delivers one step after another.
+
+    Make one with `pipeline_def`, or define its nodes inside `with pipeline:` and call
+    `set_outputs`. It is built on first use, and ends with `close()` or its last reference.
+
+    Args:
+        batch_size: The most samples in a batch.
+        num_threads: The threads that read and do per-sample host work. By default the usable cores.
+        device_id: The GPU. By default the current one.
+        seed: Of the shuffle and all random draws. By default 0.
+        prefetch_queue_depth: How many steps may be under way or waiting.
+        last_batch: An epoch's short last batch is "partial" (the default), "drop" or "pad".
+        on_error: A sample that cannot be read or decoded makes its step "fail", or we "skip" it.
+        debug: The function of a `pipeline_def` runs at every step, on real batches.
+        checkpoint: Where to continue, from `checkpoint()`.
+        options: The other pipeline options, and overrides such as `**{"Reader.shard_id": 1}`.
+    """
+
+    def __init__(
+        self,
+        batch_size: int | None = None,
+        num_threads: int | None = None,
+        device_id: int | None = None,
+        seed: int | None = None,
+        *,
+        prefetch_queue_depth: int | dict[str, int] | None = None,
+        last_batch: str | None = None,
+        on_error: str | None = None,
+        debug: bool = False,
+        checkpoint: str | bytes | None = None,
+        **options: Any,
+    ) -> None:
+        if isinstance(prefetch_queue_depth, dict):
+            prefetch_queue_depth = max(prefetch_queue_depth.values())
+        numbers = {"batch_size": batch_size, "num_threads": num_threads, "seed": seed}
+        options |= {name: value for name, value in numbers.items() if value != -1}
+        options |= {"device_id": device_id, "prefetch_queue_depth": prefetch_queue_depth}
+        options |= {"last_batch": last_batch, "on_error": on_error, "debug": debug or None}
+        self._given = {k: v for k, v in options.items() if v is not None and k not in _IGNORED}
+        self._options = {name: value for name, value in self._given.items() if "." not in name}
+        self._graph = Graph(self, self._options)
+        self._definition: Definition = self._graph
+        self._function: Callable[[], Any] | None = None
+        self._checkpoint = checkpoint
+        self._runner: Runner | None = None
+        self._closed = False
+        self._building = threading.Lock()
+        self._outer: list[Token[Definition | None]] = []
+
+    # ---- Defining ----
+
+    @staticmethod
+    def current() -> "Pipeline | None":
+        """The pipeline that is being defined."""
+        target = definition.get()
+        return target.owner() if target else None
+
+    def __enter__(self) -> Self:
+        """Operators called in the block become this pipeline's nodes. It stays open afterwards."""
+        self._outer.append(definition.set(self._graph))
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        definition.reset(self._outer.pop())
+
+    def set_outputs(self, *outputs: Any, **named: Any) -> None:
+        """Chooses what is delivered. Nodes that no output needs do not run."""
+        if self._runner is not None:
+            raise InvalidArgumentError("the pipeline has been built, so its outputs are fixed")
+        self._graph.set_outputs({f"output{i}": x for i, x in enumerate(outputs)} | named)
+
+    def define_graph(self) -> Any:
+        """A subclass may return the outputs from here instead of calling `set_outputs`."""
+        raise InvalidArgumentError("the pipeline has no outputs; call set_outputs")
+
+    def iter_setup(self) -> None:
+        """Is called before each step, for a subclass to feed its inputs."""
+
+    def _define(self, function: Callable[[], Any]) -> None:
+        with self:
+            self._graph.set_outputs(function())
+
+    def _defined_graph(self) -> Graph:
+        if self._options.get("debug"):
+            raise InvalidArgumentError("a debug pipeline has no graph; make one without debug=True")
+        if not self._graph.has_outputs:
+            self._define(self.define_graph)
+        return self._graph
+
+    def _create(self) -> Runner:
+        if self._closed:
+            raise ClosedError("the pipeline has been closed")
+        if not self._options.get("debug"):
+            self._defined_graph().override(self._given)
+        elif self._function is None:
+            raise InvalidArgumentError("debug=True needs a function to run; use pipeline_def")
+        else:
+            self._definition = Body(self, self._function)
+        try:
+            overrides = make_args(freeze_all(self._given))
+            handle = _native.fdl_pipeline_create(self._graph.handle, overrides)
+        except Error as error:
+            raise self._graph.locate(error) from None
+        depth = self._option("prefetch_queue_depth") + 1
+        runner = Runner(handle, self._definition, min(depth, self._option("input_queue_depth")))
+        if self._checkpoint is not None:
+            runner.restore(self._checkpoint)
+        return runner
+
+    def _built(self) -> Runner:
+        if self._runner is None:
+            with self._building:
+                self._runner = self._runner or self._create()
+        return self._runner
+
+    def build(self) -> None:
+        """Lists the readers' files and starts prefetching. The first use does so too."""
+        self._built()
+
+    def serialize(self, *, filename: _Path | None = None) -> str:
+        """The graph and its options as JSON, which every language loads. Sources are left out."""
+        text = _native.fdl_graph_to_json(self._defined_graph().handle)
+        if filename is not None:
+            Path(filename).write_text(text, encoding="utf-8")
+        return text
+
+    @classmethod
+    def deserialize(
+        cls,
+        serialized_pipeline: str | bytes | None = None,
+        filename: _Path | None = None,
+        **options: Any,
+    ) -> Self:
+        """A pipeline of a serialized graph. `options` override those stored with it."""
+        if (serialized_pipeline is None) == (filename is None):
+            raise InvalidArgumentError("give either 'serialized_pipeline' or 'filename'")
+        text = Path(filename).read_bytes() if filename else serialized_pipeline or ""
+        pipeline = cls(**options)
+        stored = pipeline._graph.load(text.encode() if isinstance(text, str) else text)
+        pipeline._options = stored | pipeline._options
+        return pipeline
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's language."""
+        return _native.fdl_graph_to_dot(self._defined_graph().handle)
+
+    def save_graph_to_dot_file(self, filename: _Path, **_style: bool | None) -> None:
+        Path(filename).write_text(self.to_dot(), encoding="utf-8")
+
+    # ---- Running ----
+
+    def feed_input(
+        self,
+        data_node: str | DataNode,
+        data: Any,
+        layout: str | None = None,
+        cuda_stream: Stream = None,
+        use_copy_kernel: bool = False,
+        *,
+        sync: bool = False,
+        no_copy: bool = False,
+        last: bool = False,
+    ) -> None:
+        """Queues a batch for an external source. It takes what `as_batch` takes.
+
+        Host data has been copied on return. GPU data is copied on `cuda_stream`, by default its
+        library's current one, so later work on that stream may overwrite it at once.
+
+        Args:
+            sync: Block until the data has been read.
+            no_copy: Use the data in place; it must not change until its step has been delivered.
+            last: This is the last batch of its epoch.
+        """
+        handle = (self._runner or self._built()).handle
+        name = data_node if isinstance(data_node, str) else data_node.name
+        flags = _native.FDL_FEED_SYNC if sync else 0
+        flags |= _native.FDL_FEED_NO_COPY if no_copy else 0
+        flags |= _native.FDL_FEED_LAST if last else 0
+        node = self._definition.nodes.get(name)
+        if self._definition.sources and any(name in s.names for s in self._definition.sources):
+            raise InvalidArgumentError(f"input '{name}': it is fed by its source")
+        feed(handle, name, data, layout, cuda_stream, flags, node.args if node else {})
+
+    def end_input(self, name: str | None = None) -> None:
+        """Says, for good, that this input, or every input, gets no more feeds."""
+        _native.fdl_pipeline_end_input(self._built().handle, name)
+
+    def run(
+        self, cuda_stream: Stream = None, /, *, timeout: float | None = None, **inputs: Any
+    ) -> Outputs:
+        """The next step, going on from epoch to epoch. It does not wait for the GPU.
+
+        A step that fails raises from this one call. `inputs` are fed first, by their names, and
+        `cuda_stream` is made to wait for the outputs. `timeout` is in seconds.
+        """
+        runner = self._runner or self._built()
+        if timeout is not None and not timeout >= 0:
+            raise InvalidArgumentError(f"'timeout' is {timeout}, expected 0 or more seconds")
+        for name in inputs:
+            self.feed_input(name, inputs[name])
+        self.iter_setup()
+        outputs = runner.run(timeout)
+        if cuda_stream is not None:
+            for batch in outputs:
+                batch.wait(cuda_stream)
+        return outputs
+
+    def __iter__(self) -> Iterator[Outputs]:
+        """The rest of the epoch. After a loop that was left early, the next epoch."""
+        return Loop(self._built(), self.run)
+
+    # DALI's way to run in three calls. Prefetching needs no prompt, and outputs no release.
+    def schedule_run(self) -> None:
+        self.build()
+
+    def share_outputs(self, cuda_stream: Stream = None) -> Outputs:
+        return self.run(cuda_stream)
+
+    outputs = share_outputs
+
+    def release_outputs(self) -> None:
+        pass
+
+    def reset(self) -> None:
+        """Lets `run` go on to the next epoch after a source has raised StopIteration."""
+        self._built().reset()
+
+    def set_epoch(self, epoch: int) -> None:
+        """Moves to the start of an epoch, and drops what was fed but not delivered."""
+        self._built().set_epoch(epoch)
+
+    def checkpoint(self, filename: _Path | None = None) -> str:
+        """The place of the next step, as text for `restore`."""
+        text = self._built().checkpoint()
+        if filename is not None:
+            Path(filename).write_text(text, encoding="utf-8")
+        return text
+
+    def restore(self, checkpoint: str | bytes) -> None:
+        """Continues from a checkpoint, on any number of shards and at any batch size."""
+        self._built().restore(checkpoint)
+
+    def cancel(self) -> None:
+        """Makes every waiting and later call to feed or run raise CancelledError."""
+        _native.fdl_pipeline_cancel(self._built().handle)
+
+    def close(self) -> None:
+        """Stops the pipeline and gives back what it was fed. Its outputs live on."""
+        self._closed = True
+        if self._runner is not None:
+            _native.fdl_pipeline_release(self._runner.handle)
+
+    # ---- Asking ----
+
+    def _props(self) -> Props:
+        return self._built().props()
+
+    def _option(self, name: str) -> Any:
+        return self._options.get(name, _default_options()[name])
+
+    def __len__(self) -> int:
+        """The steps in an epoch."""
+        if not (props := self._props()).has_reader:
+            raise WrongTypeError("a pipeline without a reader has no length")
+        return props.num_steps
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def batch_size(self) -> int:
+        return int(self._option("batch_size") or -1)
+
+    max_batch_size = batch_size
+
+    @property
+    def seed(self) -> int:
+        return int(self._option("seed"))
+
+    @property
+    def prefetch_queue_depth(self) -> int:
+        return int(self._option("prefetch_queue_depth"))
+
+    @property
+    def last_batch(self) -> str:
+        return str(self._option("last_batch"))
+
+    @property
+    def num_threads(self) -> int:
+        return int(self._option("num_threads") or props_of(self._built().handle).num_threads)
+
+    @property
+    def device_id(self) -> int | None:
+        """The GPU. Unless it was given, None before the build or if no node runs on one."""
+        chosen = props_of(self._runner.handle).device_id if self._runner else -1
+        device = max(int(self._option("device_id")), chosen)
+        return device if device >= 0 else None
+
+    @property
+    def device_name(self) -> str:
+        """The card's name, or "CPU"."""
+        return self._props().device_name
+
+    @property
+    def epoch(self) -> int:
+        """Of the next step."""
+        return props_of(self._built().handle).epoch
+
+    @property
+    def step(self) -> int:
+        """The next step's number in its epoch."""
+        return props_of(self._built().handle).step
+
+    @property
+    def num_samples(self) -> int | None:
+        """In the data set. None without a reader."""
+        return props.num_samples if (props := self._props()).has_reader else None
+
+    @property
+    def shard_samples(self) -> int | None:
+        """Those that this shard delivers in an epoch, without padding. None without a reader."""
+        return props.shard_samples if (props := self._props()).has_reader else None
+
+    @property
+    def class_names(self) -> list[str]:
+        """By label, if the reader has a folder for each class."""
+        return list(self._props().class_names)
+
+    @property
+    def input_names(self) -> list[str]:
+        return list(self._props().input_names)
+
+    @property
+    def output_names(self) -> list[str]:
+        return list(self._props().output_names)
+
+    def stats(self) -> dict[str, Any]:
+        """Where each node ran and for how long, who waited for whom, and the memory held."""
+        return dict(json.loads(_native.fdl_pipeline_stats(self._built().handle)))
+
+    def reader_meta(self, name: str | None = None) -> dict[str, Any]:
+        """The size and sharding of one reader, or of all by name, under DALI's keys."""
+        size = self._props().num_samples
+        nodes = self._definition.nodes.items()
+        readers = {k: _reader_meta(size, n.args) for k, n in nodes if n.op.startswith("readers.")}
+        if name is not None and name not in readers:
+            raise InvalidArgumentError(f"there is no reader '{name}' among {list(readers)}")
+        return readers if name is None else readers[name]
+
+    def epoch_size(self, name: str | None = None) -> Any:
+        """The samples in one reader's data set, or a dict of that for all readers."""
+        if name is not None:
+            return self.reader_meta(name)["epoch_size_padded"]
+        return {key: meta["epoch_size_padded"] for key, meta in self.reader_meta().items()}
+
+
+def _reader_meta(size: int, args: dict[str, Any]) -> dict[str, Any]:
+    shards, pad = args.get("num_shards", 1), bool(args.get("pad_last_batch"))
+    return {
+        "epoch_size": size,
+        "epoch_size_padded": -(-size // shards) * shards if pad else size,
+        "number_of_shards": shards,
+        "shard_id": args.get("shard_id", 0),
+        "pad_last_batch": pad,
+        "stick_to_shard": False,
+    }
+
+
+def _split_arguments(
+    function: Callable[..., Any], given: dict[str, Any]
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The keyword arguments of the function, and those of its pipeline. Some may be both."""
+    parameters = inspect.signature(function).parameters
+    takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+    own, options = {}, {}
+    for name, value in given.items():
+        is_option = name in _default_options() or name in _IGNORED or "." in name
+        if name in parameters or (takes_any and not is_option):
+            own[name] = value
+        if is_option or name not in own:
+            options[name] = value
+    return own, options
+
+
+@overload
+def pipeline_def(fn: Callable[..., Any], **options: Any) -> Callable[..., Pipeline]: ...
+@overload
+def pipeline_def(
+    fn: None = None, **options: Any
+) -> Callable[[Callable[..., Any]], Callable[..., Pipeline]]: ...
+def pipeline_def(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
+    """Turns a function that calls operators and returns their outputs into a maker of pipelines.
+
+    The maker takes the function's arguments, and any of `Pipeline`'s, which override `options`.
+    The function may return a dict, to name the outputs.
+    """
+    if fn is None:
+        return functools.partial(pipeline_def, **options)
+
+    @functools.wraps(fn)
+    def make(*args: Any, **kwargs: Any) -> Pipeline:
+        own, overrides = _split_arguments(fn, kwargs)
+        pipeline = Pipeline(**options | overrides)
+        function = functools.partial(fn, *args, **own)
+        if pipeline._options.get("debug"):
+            inspect.signature(fn).bind(*args, **own)
+            pipeline._function = function
+        else:
+            pipeline._define(function)
+        return pipeline
+
+    return make

@@ -1,0 +1,120 @@
+"""Enumerations and constants, under DALI's names. Operators take the plain strings too."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+import numpy as np
+
+from feedline._call import constant
+from feedline._dtypes import DataType as DataType
+from feedline._dtypes import name_of, to_numpy
+from feedline._exports import host_array_of
+
+
+class ImageType(StrEnum):
+    RGB = "rgb"
+    BGR = "bgr"
+    GRAY = "gray"
+    YCbCr = "ycbcr"
+    ANY_DATA = "any_data"
+
+
+class InterpType(StrEnum):
+    INTERP_NN = "nn"
+    INTERP_LINEAR = "linear"
+    INTERP_CUBIC = "cubic"
+    INTERP_LANCZOS3 = "lanczos3"
+    INTERP_TRIANGULAR = "triangular"
+    INTERP_GAUSSIAN = "gaussian"
+
+
+DALIDataType = DataType
+DALIImageType = ImageType
+DALIInterpType = InterpType
+
+NO_TYPE = None
+BOOL = DataType.BOOL
+UINT8 = DataType.UINT8
+UINT16 = DataType.UINT16
+UINT32 = DataType.UINT32
+UINT64 = DataType.UINT64
+INT8 = DataType.INT8
+INT16 = DataType.INT16
+INT32 = DataType.INT32
+INT64 = DataType.INT64
+FLOAT16 = DataType.FLOAT16
+BFLOAT16 = DataType.BFLOAT16
+FLOAT = FLOAT32 = DataType.FLOAT
+FLOAT64 = DataType.FLOAT64
+
+RGB = ImageType.RGB
+BGR = ImageType.BGR
+GRAY = ImageType.GRAY
+YCbCr = ImageType.YCbCr
+ANY_DATA = ImageType.ANY_DATA
+
+INTERP_NN = InterpType.INTERP_NN
+INTERP_LINEAR = InterpType.INTERP_LINEAR
+INTERP_CUBIC = InterpType.INTERP_CUBIC
+INTERP_LANCZOS3 = InterpType.INTERP_LANCZOS3
+INTERP_TRIANGULAR = InterpType.INTERP_TRIANGULAR
+INTERP_GAUSSIAN = InterpType.INTERP_GAUSSIAN
+
+NCHW = "CHW"
+NHWC = "HWC"
+NFCHW = "FCHW"
+NFHWC = "FHWC"
+SAME = ""
+
+CPU_ONLY_DEVICE_ID = -1
+
+
+@dataclass(frozen=True)
+class BatchInfo:
+    """Which batch a source is asked for."""
+
+    iteration: int
+    epoch_idx: int
+
+
+@dataclass(frozen=True)
+class SampleInfo:
+    """Which sample a source is asked for."""
+
+    idx_in_epoch: int
+    idx_in_batch: int
+    iteration: int
+    epoch_idx: int
+
+
+def to_numpy_type(dtype: DataType) -> type[np.generic]:
+    return to_numpy(dtype).type
+
+
+def to_dali_type(dtype: Any) -> DataType:
+    """Of a dtype of NumPy, JAX, CuPy or PyTorch."""
+    return DataType(name_of(dtype))
+
+
+def Constant(
+    value: Any,
+    dtype: Any = None,
+    shape: Any = None,
+    layout: str | None = None,
+    device: str | None = None,
+    **args: Any,
+) -> Any:
+    """The same value for every sample.
+
+    A number with at most a `dtype` becomes a NumPy scalar, which serves as an argument and in
+    arithmetic. Anything else becomes a node, or outside a pipeline a batch of `batch_size`.
+    """
+    given = {"dtype": dtype, "shape": shape, "layout": layout, "device": device} | args
+    given = {name: item for name, item in given.items() if item is not None}
+    # With a dtype, Python's numbers must not pass through 32 bits.
+    exact = dtype is not None and isinstance(value, int | float | list | tuple)
+    array = np.asarray(value) if exact else host_array_of(value)
+    if isinstance(value, int | float) and given.keys() <= {"dtype"} and dtype != BFLOAT16:
+        return to_numpy(name_of(dtype or array.dtype)).type(value)
+    return constant(array, **given)

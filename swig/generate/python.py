@@ -1,0 +1,154 @@
+"""Writes the package `fn`: a documented function for each operator, and stubs with its types."""
+
+import keyword
+import sys
+import textwrap
+from pathlib import Path
+
+from .schemas import Argument, Operator, load
+
+# Its function is written by hand, as it also takes Python's callables and iterables.
+HAND_WRITTEN = {"external_source": "feedline._sources"}
+
+TITLE = '"""Operators, generated from their schemas."""\n'
+
+MODULE_IMPORTS = "from feedline._call import operator as _operator\n"
+
+STUB_IMPORTS = """\
+from collections.abc import Sequence
+from os import PathLike
+from typing import Any, TypeVar, overload
+
+from numpy.typing import ArrayLike
+
+from feedline._batch import Batch
+from feedline._operand import Operand
+from feedline.data_node import DataNode
+
+_Data = TypeVar("_Data", bound=Operand)
+"""
+
+
+def type_of(arg: Argument) -> str:
+    one = {"bool": "bool | int", "int": "int", "float": "float", "string": "str", "dtype": "Any"}
+    item = "str | PathLike[str]" if arg.path else one[arg.type]
+    forms = [item] if arg.may_be_one else []
+    if arg.may_be_list:
+        forms.append(f"Sequence[{item}]")
+        if arg.type != "string":
+            forms.append("ArrayLike")
+    if arg.per_sample:
+        forms.append("Operand")
+    return " | ".join(forms + ([] if arg.required else ["None"]))
+
+
+def default_of(arg: Argument) -> str:
+    default = tuple(arg.default) if isinstance(arg.default, list) else arg.default
+    return "" if arg.required else f" = {default!r}"
+
+
+def arguments_of(op: Operator) -> list[Argument]:
+    """Its own first, then those that every operator has."""
+    common = ("name", "device", "host_fallback")
+    return sorted(op.args, key=lambda arg: (arg.name in common, not arg.required))
+
+
+def input_name(op: Operator, name: str) -> str:
+    taken = keyword.iskeyword(name) or any(arg.name == name for arg in op.args)
+    return f"{name}_" if taken else name
+
+
+def parameters(op: Operator, input_types: list[str] | None, batch_size: str = "") -> str:
+    """With `input_types`, one for each input, all are annotated."""
+    typed = input_types is not None
+    parts, star = [], "*"
+    for spec, kind in zip(op.inputs, input_types or [""] * len(op.inputs), strict=True):
+        name, annotation = input_name(op, spec.name), f": {kind}" if typed else ""
+        if spec.repeats:
+            star = f"*{name}{annotation}"
+        else:
+            parts.append(name + annotation + (" = None" if spec.optional else ""))
+    parts += ["/", star] if parts else [star]
+    for arg in arguments_of(op):
+        parts.append(arg.name + (f": {type_of(arg)}" if typed else "") + default_of(arg))
+    return "".join(f"\n    {part}," for part in parts + ([batch_size] if batch_size else [])) + "\n"
+
+
+def needs_batch_size(op: Operator) -> bool:
+    return all(spec.optional for spec in op.inputs)
+
+
+def docstring(op: Operator) -> str:
+    entries = [(input_name(op, spec.name), spec.doc) for spec in op.inputs]
+    entries += [(arg.name, arg.full_doc) for arg in arguments_of(op)]
+    if needs_batch_size(op):
+        entries.append(("batch_size", "For an eager call with no input, the number of samples."))
+    sections = {"Args": entries, "Returns": [(output.name, output.doc) for output in op.outputs]}
+    text = "\n\n".join(textwrap.fill(paragraph, 92) for paragraph in op.doc.split("\n\n"))
+    wrapper = textwrap.TextWrapper(96, initial_indent=" " * 4, subsequent_indent=" " * 8)
+    for title, items in sections.items():
+        lines = [wrapper.fill(f"{name}: {doc}") for name, doc in items]
+        text += f"\n\n{title}:\n" + "\n".join(lines)
+    escaped = text.replace("\\", "\\\\").replace('"""', '\\"""')
+    return textwrap.indent(f'"""{escaped}\n"""', " " * 4)
+
+
+def declaration(op: Operator) -> str:
+    kinds = "".join(f", {kind}=True" for kind in ("random", "reader") if getattr(op, kind))
+    listed = parameters(op, None, "batch_size=None" if needs_batch_size(op) else "")
+    return f'@_operator("{op.name}"{kinds})\ndef {op.short_name}({listed}):\n{docstring(op)}\n'
+
+
+def result_of(op: Operator, each: str) -> str:
+    if op.output_for_each:
+        return "Any"
+    return each if len(op.outputs) == 1 else f"tuple[{', '.join([each] * len(op.outputs))}]"
+
+
+def stub(op: Operator) -> str:
+    """Nodes give nodes and batches batches; lists of either give lists; arrays give either."""
+    loose = ["Any"] * len(op.inputs)
+    if needs_batch_size(op):
+        forms = [(loose, "batch_size: int", "Batch"), (loose, "", "Any" if loose else "DataNode")]
+    else:
+        forms = [
+            (["_Data", *loose[1:]], "", "_Data"),
+            (["list[_Data] | tuple[_Data, ...]", *loose[1:]], "", "list[_Data]"),
+            (loose, "", "Any"),
+        ]
+    heads = (
+        f"def {op.short_name}({parameters(op, inputs, size)}) -> {result_of(op, each)}:"
+        for inputs, size, each in forms
+    )
+    return "".join(f"@overload\n{head}\n{docstring(op)}\n" for head in heads)
+
+
+def write_module(path: Path, operators: list[Operator], children: list[str]) -> None:
+    head = "".join(f"from feedline.fn import {name} as {name}\n" for name in children)
+    for op in operators:
+        if op.name in HAND_WRITTEN:
+            head += f"from {HAND_WRITTEN[op.name]} import {op.name} as {op.name}\n"
+    head += f"\n__all__ = {sorted(children + [op.short_name for op in operators])!r}\n"
+    generated = [op for op in operators if op.name not in HAND_WRITTEN]
+    files = {
+        ".py": [TITLE, MODULE_IMPORTS + head, *map(declaration, generated)],
+        ".pyi": [TITLE, STUB_IMPORTS + head, *map(stub, generated)],
+    }
+    for suffix, parts in files.items():
+        path.with_suffix(suffix).write_text("\n".join(parts), encoding="utf-8")
+
+
+def main(schemas: Path, package: Path) -> None:
+    operators = load(schemas).operators
+    folder = package / "fn"
+    folder.mkdir(parents=True, exist_ok=True)
+    for stale in folder.glob("*.py*"):
+        stale.unlink()
+    groups = sorted({op.group for op in operators} - {""})
+    for group in [*groups, ""]:
+        own = [op for op in operators if op.group == group]
+        write_module(folder / (group or "__init__"), own, [] if group else groups)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Path(sys.argv[2]))
