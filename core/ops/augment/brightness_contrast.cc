@@ -1,0 +1,76 @@
+// `brightness_contrast`, and its halves `brightness` and `contrast`.
+#include "ops/augment/arguments.h"
+#include "ops/augment/coloring.h"
+#include "ops/image/image.h"
+
+namespace feedline {
+namespace {
+
+template <Device Where>
+void run(RunContext& ctx);
+
+Schema levels_schema(const char* name, const char* doc) {
+  InputSpec input = image_input();
+  input.doc = "Images, or any other tensors: each element is treated alone.";
+  return Schema(name, doc)
+      .input(input)
+      .output({.name = "images", .doc = "The adjusted images, in the input's layout."})
+      .arg(dtype_arg())
+      .cpu(run<Device::kCpu>)
+      .gpu(run<Device::kGpu>);
+}
+
+std::vector<ArgSpec> brightness_args() {
+  return {brightness_arg(),
+          factor_arg("brightness_shift",
+                     "Added last, as a share of the output type's white: its largest value for "
+                     "integers, and 1 for floats.",
+                     0)};
+}
+
+std::vector<ArgSpec> contrast_args() {
+  return {contrast_arg(),
+          {.name = "contrast_center",
+           .type = ArgType::kFloat,
+           .doc = "The middle level, which `contrast` leaves unchanged. By default half of the "
+                  "input type's white: 128 for uint8, and 0.5 for floats.",
+           .per_sample = true,
+           .min = -0x1p64,
+           .max = 0x1p64}};
+}
+
+const Registration kBrightnessContrast(
+    levels_schema("brightness_contrast",
+                  "Adjusts contrast and brightness. Each value becomes brightness * (center + "
+                  "contrast * (value - center)) + brightness_shift * white.")
+        .args(brightness_args())
+        .args(contrast_args()));
+
+const Registration kBrightness(
+    levels_schema("brightness", "Each value becomes brightness * value + brightness_shift * white.")
+        .args(brightness_args()));
+
+const Registration kContrast(
+    levels_schema("contrast", "Each value becomes center + contrast * (value - center).")
+        .args(contrast_args()));
+
+template <Device Where>
+void run(RunContext& ctx) {
+  const TypePair types = types_of(ctx);
+  const Numbers brightness = ctx.numbers("brightness");
+  const Numbers shift = ctx.numbers("brightness_shift");
+  const Numbers contrast = ctx.numbers("contrast");
+  const Numbers center = ctx.numbers("contrast_center");
+  recolor_elements(ctx, Where, [&](int64_t i) {
+    ColorMap map = ColorMap::uniform(1);
+    if (contrast) {
+      const double level = center ? center.number(i) : middle_level(types.from);
+      map = ColorMap::contrast(contrast.number(i), level);
+    }
+    if (!brightness) return map;
+    return ColorMap::uniform(brightness.number(i), shift.number(i) * white_level(types.to)) * map;
+  });
+}
+
+}  // namespace
+}  // namespace feedline

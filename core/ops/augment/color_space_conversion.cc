@@ -1,0 +1,67 @@
+#include "ops/augment/coloring.h"
+#include "ops/image/image.h"
+
+namespace feedline {
+namespace {
+
+template <Device Where>
+void run(RunContext& ctx);
+
+ArgSpec space_arg(const char* name, const char* doc) {
+  return {.name = name,
+          .type = ArgType::kString,
+          .doc = doc,
+          .required = true,
+          .choices = {"rgb", "bgr", "gray", "ycbcr"}};
+}
+
+const Registration kColorSpaceConversion(
+    Schema("color_space_conversion",
+           "Converts between RGB, BGR, gray and YCbCr. YCbCr is that of ITU-R BT.601, with Y from "
+           "16 to 235 for uint8.")
+        .input({.name = "images",
+                .doc = "Images or sequences of frames, with one channel if gray and three "
+                       "otherwise. White is an integer type's largest value, and 1 for floats.",
+                .layouts = image_input().layouts})
+        .output({.name = "images",
+                 .doc = "The converted images, in the input's type and layout. HW becomes HWC if "
+                        "it gains channels."})
+        .arg(space_arg("image_type", "The input's colour space."))
+        .arg(space_arg("output_type", "The output's colour space."))
+        .cpu(run<Device::kCpu>)
+        .gpu(run<Device::kGpu>));
+
+ColorMap rgb_to_ycbcr(DType dtype) {
+  const double level = white_level(dtype) / 255;
+  ColorMap map = {{{0, 0, 0, 16 * level}, {0, 0, 0, 128 * level}, {0, 0, 0, 128 * level}}};
+  for (int c = 0; c < 3; ++c) {
+    map.rows[0][c] = 219.0 / 255 * kLuma[c];
+    map.rows[1][c] = 112.0 / 255 * ((c == 2) - kLuma[c]) / (1 - kLuma[2]);
+    map.rows[2][c] = 112.0 / 255 * ((c == 0) - kLuma[c]) / (1 - kLuma[0]);
+  }
+  return map;
+}
+
+ColorMap from_rgb(const std::string& space, DType dtype) {
+  if (space == "gray") return {{{kLuma[0], kLuma[1], kLuma[2]}}};
+  if (space == "ycbcr") return rgb_to_ycbcr(dtype);
+  return space == "bgr" ? ColorMap::swap_red_and_blue() : ColorMap::uniform(1);
+}
+
+ColorMap to_rgb(const std::string& space, DType dtype) {
+  return space == "gray" ? ColorMap{{{1}, {1}, {1}}} : from_rgb(space, dtype).inverse();
+}
+
+template <Device Where>
+void run(RunContext& ctx) {
+  const std::string& from = ctx.args().string("image_type");
+  const std::string& to = ctx.args().string("output_type");
+  const DType dtype = ctx.input().dtype();
+  const ColorMap map =
+      from == to ? ColorMap::uniform(1) : from_rgb(to, dtype) * to_rgb(from, dtype);
+  recolor_pixels(ctx, Where, {from == "gray" ? 1 : 3, to == "gray" ? 1 : 3},
+                 [&](int64_t) { return map; });
+}
+
+}  // namespace
+}  // namespace feedline

@@ -1,0 +1,169 @@
+#include "ops/augment/coloring.h"
+
+#include "ops/augment/arguments.h"
+#include "ops/augment/avx2.h"
+#include "ops/image/image.h"
+
+namespace feedline {
+namespace {
+
+void recolor_on_host(const Recolor& shared, const RecolorFormat& format) {
+  // Each loop works on a copy of the sample, which its stores cannot be taken to change.
+  if (format.is_interleaved_bytes()) {
+    return visit_counts(format.counts, [&]<int In, int Out>() {
+      run_vectorized([&] {
+        const Recolor sample = shared;
+        for (int64_t pixel = 0; pixel < sample.pixels; ++pixel) {
+          sample.map_bytes<In, Out>(sample.in, sample.out, pixel);
+        }
+      });
+    });
+  }
+  visit_types(format.types, [&](auto from, auto to) __attribute__((flatten)) {
+    const Recolor sample = shared;
+    const ChannelCounts counts = format.counts;
+    for (int64_t frame = 0; frame < sample.frames; ++frame) {
+      for (int64_t pixel = 0; pixel < sample.pixels; ++pixel) {
+        sample.map_pixel(counts, from, to, frame, pixel);
+      }
+    }
+  });
+}
+
+// `arrange` gives a sample's extents and strides.
+void recolor(RunContext& ctx, Device device, const RecolorFormat& format, const Batch& output,
+             const MapOfSample& map_of, const std::function<Recolor(int64_t)>& arrange) {
+  std::vector<Recolor> samples(ctx.size());
+  ctx.for_each_sample([&](int64_t i) {
+    const ColorMap map = map_of(i);
+    if (output.elements(i) == 0) return;
+    Recolor& sample = samples[i] = arrange(i);
+    sample.in = ctx.input().data(i);
+    sample.out = output.data(i);
+    for (int c = 0; c < 3; ++c) std::ranges::copy(map.rows[c], sample.matrix[c]);
+  });
+  if (device == Device::kGpu) {
+    recolor_on_stream(samples, format, ctx.work());
+  } else {
+    ctx.for_each_sample_in_parallel([&](int64_t i) { recolor_on_host(samples[i], format); });
+  }
+}
+
+Recolor interleaved(int64_t elements, ChannelCounts counts) {
+  return {.frames = 1,
+          .pixels = elements / counts.in,
+          .in_strides = {0, counts.in, 1},
+          .out_strides = {0, counts.out, 1}};
+}
+
+Recolor planar(ImageAxes extents, ChannelCounts counts, std::string_view layout) {
+  const ImageAxes in = strides_of(extents, layout);
+  extents.channels = counts.out;
+  const ImageAxes out = strides_of(extents, layout);
+  return {.frames = extents.frames,
+          .pixels = extents.y * extents.x,
+          .in_strides = {in.frames, 1, in.channels},
+          .out_strides = {out.frames, 1, out.channels}};
+}
+
+}  // namespace
+
+ColorMap ColorMap::uniform(double factor, double offset) {
+  return {{{factor, 0, 0, offset}, {0, factor, 0, offset}, {0, 0, factor, offset}}};
+}
+
+ColorMap ColorMap::contrast(double factor, double center) {
+  return uniform(factor, center * (1 - factor));
+}
+
+ColorMap ColorMap::swap_red_and_blue() { return {{{0, 0, 1, 0}, {0, 1, 0, 0}, {1, 0, 0, 0}}}; }
+
+ColorMap ColorMap::operator*(const ColorMap& first) const {
+  ColorMap product = {};
+  for (int i = 0; i < 3; ++i) {
+    product.rows[i][3] = rows[i][3];
+    for (int j = 0; j < 4; ++j) {
+      for (int k = 0; k < 3; ++k) product.rows[i][j] += rows[i][k] * first.rows[k][j];
+    }
+  }
+  return product;
+}
+
+ColorMap ColorMap::inverse() const {
+  const auto cofactor = [&](int i, int j) {
+    const auto at = [&](int down, int right) { return rows[(i + down) % 3][(j + right) % 3]; };
+    return at(1, 1) * at(2, 2) - at(1, 2) * at(2, 1);
+  };
+  double determinant = 0;
+  for (int j = 0; j < 3; ++j) determinant += rows[0][j] * cofactor(0, j);
+  ColorMap result = {};
+  for (int i = 0; i < 3; ++i) {
+    for (int j = 0; j < 3; ++j) {
+      result.rows[i][j] = cofactor(j, i) / determinant;
+      result.rows[i][3] -= result.rows[i][j] * rows[j][3];
+    }
+  }
+  return result;
+}
+
+double white_level(DType dtype) {
+  if (is_floating(dtype)) return 1;
+  return visit_dtype(dtype,
+                     [](auto zero) { return convert<double>(convert<decltype(zero)>(HUGE_VAL)); });
+}
+
+double middle_level(DType dtype) {
+  return is_floating(dtype) ? 0.5 : std::ceil(white_level(dtype) / 2);
+}
+
+ArgSpec factor_arg(const char* name, const char* doc, double default_value) {
+  constexpr double kLargest = 1e6;
+  return {.name = name,
+          .type = ArgType::kFloat,
+          .doc = doc,
+          .default_value = default_value,
+          .per_sample = true,
+          .min = -kLargest,
+          .max = kLargest};
+}
+
+ArgSpec brightness_arg() {
+  return factor_arg("brightness", "Multiplies all values: 0 gives black, and 1 no change.");
+}
+
+ArgSpec contrast_arg() {
+  return factor_arg("contrast",
+                    "Multiplies the distance from the middle level: 0 gives an even gray, and 1 no "
+                    "change.");
+}
+
+void recolor_pixels(RunContext& ctx, Device device, ChannelCounts counts,
+                    const MapOfSample& map_of) {
+  const Batch& input = ctx.input();
+  require_images(input);
+  const std::string layout = input.layout() == "HW" && counts.out != 1 ? "HWC" : input.layout();
+  const RecolorFormat format = {types_of(ctx), counts, layout == "HW" || layout.back() == 'C'};
+  const SampleType type = {format.types.to, static_cast<int>(layout.size()), layout};
+  const Batch& output = ctx.add_output(type, [&](int64_t i) {
+    ImageAxes extents = extents_of(input, i);
+    require(extents.channels == counts.in, "the image has shape ", input.shape(i), " in layout '",
+            input.layout(), "', expected ", counts.in, counts.in == 1 ? " channel" : " channels");
+    extents.channels = counts.out;
+    return shape_of(extents, layout);
+  });
+  recolor(ctx, device, format, output, map_of, [&](int64_t i) {
+    return format.interleaved ? interleaved(input.elements(i), counts)
+                              : planar(extents_of(input, i), counts, layout);
+  });
+}
+
+void recolor_elements(RunContext& ctx, Device device, const MapOfSample& map_of) {
+  const Batch& input = ctx.input();
+  const RecolorFormat format = {types_of(ctx), {1, 1}, true};
+  const Batch& output = ctx.add_output({format.types.to, input.rank(), input.layout()},
+                                       [&](int64_t i) { return input.shape(i); });
+  recolor(ctx, device, format, output, map_of,
+          [&](int64_t i) { return interleaved(input.elements(i), format.counts); });
+}
+
+}  // namespace feedline

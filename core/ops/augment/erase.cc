@@ -1,0 +1,243 @@
+#include "ops/augment/erase.h"
+
+#include <limits>
+#include <utility>
+
+#include "data/copy.h"
+#include "ops/augment/arguments.h"
+#include "ops/image/gather.h"
+
+namespace feedline {
+namespace {
+
+template <Device Where>
+void run(RunContext& ctx);
+
+ArgSpec coordinates_arg(const char* name, const char* doc) {
+  return {.name = name,
+          .type = ArgType::kFloat,
+          .doc = doc,
+          .required = true,
+          .per_sample = true,
+          .min_count = 0,
+          .max_count = kAnyCount,
+          .min = std::numeric_limits<float>::lowest(),
+          .max = std::numeric_limits<float>::max()};
+}
+
+ArgSpec flag_arg(const char* name, const char* doc) {
+  return {.name = name, .type = ArgType::kBool, .doc = doc, .default_value = false};
+}
+
+const Registration kErase(
+    Schema("erase", "Fills boxes of images, spectrograms or other tensors with a value.")
+        .input({.name = "data",
+                .doc = "Tensors of any type and rank.",
+                .layouts = image_input().layouts})
+        .output({.name = "data", .doc = "The input with the boxes filled."})
+        .arg(coordinates_arg("anchor",
+                             "Where a box begins along each of the axes, followed by the same for "
+                             "any further boxes. What lies outside the tensor is left out."))
+        .arg(coordinates_arg("shape", "The boxes' extents, given like `anchor`."))
+        .arg({.name = "axis_names",
+              .type = ArgType::kString,
+              .doc = "The axes of `anchor` and `shape`, as letters of the layout. A box spans all "
+                     "of the other axes. By default HW if the layout has those, and otherwise all "
+                     "but C."})
+        .arg({.name = "axes",
+              .type = ArgType::kInt,
+              .doc = "The same as indices, negative ones from the end. `axis_names` comes first.",
+              .max_count = kMaxRank,
+              .min = -kMaxRank,
+              .max = kMaxRank - 1})
+        .arg({.name = "fill_value",
+              .type = ArgType::kFloat,
+              .doc = "Converted to the input's type: a value for each channel, or one for all.",
+              .default_value = 0.0,
+              .per_sample = true,
+              .max_count = kAnyCount,
+              .non_finite = true})
+        .arg(flag_arg("normalized_anchor", "`anchor` is a share of the tensor's extent."))
+        .arg(flag_arg("normalized_shape", "`shape` is a share of the tensor's extent."))
+        .arg(flag_arg("normalized", "Both `anchor` and `shape` are."))
+        .arg(flag_arg("centered_anchor", "`anchor` is the centre of a box, not its beginning."))
+        .cpu(run<Device::kCpu>)
+        .gpu(run<Device::kGpu>));
+
+std::vector<int> axes_named(const std::string& names, const std::string& layout) {
+  std::vector<int> axes;
+  for (const char letter : names) {
+    require(layout.find(letter) != std::string::npos, "argument 'axis_names' is '", names,
+            "', but the input's layout is '", layout, "'");
+    axes.push_back(static_cast<int>(layout.find(letter)));
+  }
+  return axes;
+}
+
+std::vector<int> axes_of(const Args& args, const Batch& input) {
+  const std::string& layout = input.layout();
+  std::vector<int> axes;
+  if (args.has("axis_names")) {
+    axes = axes_named(args.string("axis_names"), layout);
+  } else if (args.has("axes")) {
+    for (const int64_t axis : args.integers("axes")) {
+      require(axis >= -input.rank() && axis < input.rank(), "argument 'axes' has ", axis,
+              ", but the input has rank ", input.rank());
+      axes.push_back(static_cast<int>(axis < 0 ? axis + input.rank() : axis));
+    }
+  } else if (layout.find('H') != std::string::npos && layout.find('W') != std::string::npos) {
+    axes = axes_named("HW", layout);
+  } else {
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      if (layout.empty() || layout[axis] != 'C') axes.push_back(axis);
+    }
+  }
+  require(!axes.empty(), "there is no axis to erase along; see 'axes' and 'axis_names'");
+  for (const int axis : axes) {
+    require(std::ranges::count(axes, axis) == 1, "'axes' or 'axis_names' has axis ", axis,
+            " twice");
+  }
+  return axes;
+}
+
+struct Box {
+  Shape begin;
+  Shape extents;
+};
+
+// Reads the boxes out of the arguments.
+class BoxArgs {
+ public:
+  explicit BoxArgs(const RunContext& ctx)
+      : axes_(axes_of(ctx.args(), ctx.input())),
+        anchor_(ctx.numbers("anchor")),
+        shape_(ctx.numbers("shape")),
+        relative_anchor_(ctx.args().flag("normalized") || ctx.args().flag("normalized_anchor")),
+        relative_shape_(ctx.args().flag("normalized") || ctx.args().flag("normalized_shape")),
+        centered_(ctx.args().flag("centered_anchor")) {}
+
+  // Cut to the tensor, and without the empty ones.
+  std::vector<Box> boxes(int64_t sample, const Shape& tensor) const {
+    const auto anchor = anchor_.list(sample);
+    const auto shape = shape_.list(sample);
+    require(anchor.size() == shape.size() && anchor.size() % axes_.size() == 0,
+            "arguments 'anchor' and 'shape' have ", anchor.size(), " and ", shape.size(),
+            " values, expected ", axes_.size(), " in each for every box");
+    std::vector<Box> boxes;
+    for (size_t k = 0; k < anchor.size();) {
+      Box box = {Shape::zeros(tensor.rank()), tensor};
+      for (const int axis : axes_) {
+        std::tie(box.begin[axis], box.extents[axis]) = interval(anchor[k], shape[k], tensor[axis]);
+        ++k;
+      }
+      if (box.extents.volume() != 0) boxes.push_back(box);
+    }
+    return boxes;
+  }
+
+ private:
+  // The first index and the length. Both ends are rounded down.
+  std::pair<int64_t, int64_t> interval(double anchor, double length, int64_t extent) const {
+    const auto whole = static_cast<double>(extent);
+    if (relative_anchor_) anchor *= whole;
+    if (relative_shape_) length *= whole;
+    if (centered_) anchor -= length / 2;
+    const auto index = [&](double place) {
+      // A share is inexact, the more so as a float32, yet 0.7 of 10 must be 7.
+      const double slack = relative_anchor_ || relative_shape_ ? whole * 0x1p-23 : 0;
+      if (std::abs(place - std::rint(place)) < slack) place = std::rint(place);
+      return std::min(static_cast<int64_t>(std::clamp(place, 0.0, whole)), extent);
+    };
+    return {index(anchor), std::max<int64_t>(index(anchor + length) - index(anchor), 0)};
+  }
+
+  std::vector<int> axes_;
+  Numbers anchor_;
+  Numbers shape_;
+  bool relative_anchor_;
+  bool relative_shape_;
+  bool centered_;
+};
+
+// A run takes in the last axes that the box spans, and the one before them.
+Runs runs_of(const Box& box, const Batch& tensors, int64_t sample) {
+  const Shape& shape = tensors.shape(sample);
+  const Shape strides = tensors.strides(sample);
+  Runs runs = {.to = tensors.data(sample), .rank = shape.rank() - 1};
+  while (runs.rank > 0 && box.extents[runs.rank] == shape[runs.rank]) --runs.rank;
+  runs.count = box.extents.volume(0, runs.rank);
+  runs.length = box.extents[runs.rank] * strides[runs.rank];
+  for (int axis = 0; axis < shape.rank(); ++axis) {
+    runs.to += box.begin[axis] * strides[axis];
+    runs.extents[axis] = box.extents[axis];
+    runs.strides[axis] = strides[axis];
+  }
+  runs.from = runs.to;
+  return runs;
+}
+
+std::vector<ErasedBox> plan_sample(const Batch& output, int64_t sample,
+                                   const std::vector<Box>& boxes,
+                                   std::span<const double> fill_value, FillValues& fills) {
+  const Shape& shape = output.shape(sample);
+  const auto axis = static_cast<int>(output.layout().find('C'));
+  const FillValues::Place place = fills.add(fill_value, axis < 0 ? 1 : shape[axis]);
+  std::vector<ErasedBox> planned;
+  for (Box box : boxes) {
+    if (place.step == 0) {
+      planned.push_back({runs_of(box, output, sample), place.first, 1});
+    } else if (axis == shape.rank() - 1) {
+      planned.push_back(
+          {runs_of(box, output, sample), place.first + box.begin[axis], box.extents[axis]});
+    } else {
+      const int64_t end = box.begin[axis] + std::exchange(box.extents[axis], 1);
+      for (; box.begin[axis] < end; ++box.begin[axis]) {
+        planned.push_back({runs_of(box, output, sample), place.first + box.begin[axis], 1});
+      }
+    }
+  }
+  return planned;
+}
+
+void fill_on_host(const ErasedBox& box, const std::byte* fills, int element_size) {
+  visit_word(element_size, [&]<class Word>(Word) {
+    for (int64_t run = 0; run < box.runs.count; ++run) {
+      box.fill(run, 0, box.runs.length / element_size, 1, reinterpret_cast<const Word*>(fills));
+    }
+  });
+}
+
+template <Device Where>
+void run(RunContext& ctx) {
+  const Batch& input = ctx.input();
+  const BoxArgs box_args(ctx);
+  const Numbers fill_value = ctx.numbers("fill_value");
+  const int element_size = size_of(input.dtype());
+
+  std::vector<int64_t> kept;
+  const Batch& output = ctx.add_output(input.type(), [&](int64_t i) {
+    kept.push_back(i);
+    return input.shape(i);
+  });
+  FillValues fills(input.dtype());
+  std::vector<std::vector<ErasedBox>> boxes(ctx.size());
+  ctx.for_each_sample([&](int64_t i) {
+    boxes[i] = plan_sample(output, i, box_args.boxes(i, input.shape(i)), fill_value.list(i), fills);
+  });
+
+  if (Where == Device::kGpu) {
+    std::vector<ErasedBox> all;
+    for (const auto& some : boxes) all.insert(all.end(), some.begin(), some.end());
+    pack(input.select(kept), output.packed_data(), output.kind(), ctx.work());
+    fill_on_stream(all, fills.elements(), element_size, ctx.work());
+  } else {
+    ctx.for_each_sample_in_parallel([&](int64_t i) {
+      std::copy_n(input.data(i), input.bytes(i), output.data(i));
+      for (const ErasedBox& box : boxes[i])
+        fill_on_host(box, fills.elements().data(), element_size);
+    });
+  }
+}
+
+}  // namespace
+}  // namespace feedline

@@ -1,0 +1,93 @@
+#include <limits>
+
+#include "data/element.h"
+#include "ops/augment/warping.h"
+
+namespace feedline {
+namespace {
+
+template <Device Where>
+void run(RunContext& ctx);
+
+constexpr double kLargestEntry = std::numeric_limits<float>::max();
+
+void check_args(const GivenArgs& args) {
+  require(args.has("matrix") != (args.num_inputs == 2),
+          "expected either the argument 'matrix' or a second input that holds the matrices");
+}
+
+const Registration kWarpAffine(
+    Schema("warp_affine", "Shifts, scales, shears or rotates images by a matrix.")
+        .input(image_input())
+        .input({.name = "mtx",
+                .doc = "A matrix for each sample, in place of the argument `matrix`.",
+                .optional = true,
+                .on_host = true})
+        .output({.name = "images",
+                 .doc = "The warped images, in the input's layout and by default of its size."})
+        .arg({.name = "matrix",
+              .type = ArgType::kFloat,
+              .doc = "The 2 x 3 matrix (a, b, c, d, e, f), by rows. The output at (x, y) is the "
+                     "input at (ax + by + c, dx + ey + f), where (0, 0) is the corner of the first "
+                     "pixel.",
+              .per_sample = true,
+              .min_count = 6,
+              .max_count = 6,
+              .min = -kLargestEntry,
+              .max = kLargestEntry})
+        .arg({.name = "inverse_map",
+              .type = ArgType::kBool,
+              .doc = "If false, the matrix maps the input to the output instead, and must have an "
+                     "inverse.",
+              .default_value = true})
+        .args(warping_args())
+        .check(check_args)
+        .cpu(run<Device::kCpu>)
+        .gpu(run<Device::kGpu>));
+
+bool in_range(const AffineMap& map) {
+  return std::ranges::all_of(map, [](double entry) { return std::abs(entry) <= kLargestEntry; });
+}
+
+AffineMap map_from(const Batch& matrices, int64_t sample) {
+  AffineMap map;
+  const Shape& shape = matrices.shape(sample);
+  require(shape == Shape{2, 3} || shape == Shape{6}, "the matrix has shape ", shape, ", expected ",
+          Shape{2, 3}, " or ", Shape{6});
+  for (int k = 0; k < 6; ++k) map[k] = load_as<double>(matrices.dtype(), matrices.data(sample), k);
+  if (!in_range(map)) {
+    fail(Status::kInvalidArgument, "the matrix is (", join(map), "), expected finite floats");
+  }
+  return map;
+}
+
+AffineMap inverse_of(const AffineMap& map) {
+  const auto [a, b, c, d, e, f] = map;
+  const double determinant = a * e - b * d;
+  AffineMap inverse = {e, -b, b * f - e * c, -d, a, d * c - a * f};
+  for (double& entry : inverse) entry /= determinant;
+  if (!in_range(inverse)) {
+    fail(Status::kInvalidArgument, "the matrix (", join(map),
+         ") has no inverse, which it needs as argument 'inverse_map' is false");
+  }
+  return inverse;
+}
+
+template <Device Where>
+void run(RunContext& ctx) {
+  const Numbers matrix = ctx.numbers("matrix");
+  const bool inverse_map = ctx.args().flag("inverse_map");
+  const auto map_of = [&](int64_t i, Canvas, Canvas) {
+    AffineMap map;
+    if (matrix) {
+      std::ranges::copy(matrix.list(i), map.begin());
+    } else {
+      map = map_from(ctx.input(1), i);
+    }
+    return inverse_map ? map : inverse_of(map);
+  };
+  warp_images(ctx, Where, {[](int64_t, Canvas input) { return input; }, map_of});
+}
+
+}  // namespace
+}  // namespace feedline

@@ -1,0 +1,100 @@
+#include "ops/augment/warping.h"
+
+#include "ops/augment/arguments.h"
+#include "ops/augment/warp.h"
+
+namespace feedline {
+namespace {
+
+Canvas canvas_from(std::span<const double> size) {
+  return {std::llround(size.front()), std::llround(size.back())};
+}
+
+// A map takes the centres of pixels, and the linear filter counts from centres too.
+WarpAxis axis_for(const double* row, int64_t extent, bool linear) {
+  return {row[0], row[1], (row[0] + row[1]) / 2 + row[2] - (linear ? 0.5 : 0), extent};
+}
+
+void warp_on_host(const Warp& sample, const std::byte* fills, bool linear, TypePair types) {
+  visit_sampling(linear, types, [&](auto is_linear, auto from, auto to) {
+    // By value and flattened, so that the stores cannot be taken to change the warper.
+    visit_warper<is_linear>(sample, fills, from, to, [](auto warper) __attribute__((flatten)) {
+      const ImageAxes& extents = warper.warp.extents;
+      for (int64_t frame = 0; frame < extents.frames; ++frame) {
+        for (int32_t y = 0; y < extents.y; ++y) {
+          for (int32_t x = 0; x < extents.x; ++x) warper.make_pixel(frame, y, x);
+        }
+      }
+    });
+  });
+}
+
+}  // namespace
+
+std::vector<ArgSpec> warping_args() {
+  return {{.name = "size",
+           .type = ArgType::kFloat,
+           .doc = "The output's height and width, or one number for both; rounded to the nearest.",
+           .per_sample = true,
+           .max_count = 2,
+           .min = 1,
+           .max = kMaxImageExtent},
+          {.name = "interp_type",
+           .type = ArgType::kString,
+           .doc = "`linear` blends four pixels. `nn` copies the nearest one, as a mask needs.",
+           .default_value = "linear",
+           .choices = {"nn", "linear"},
+           .choice_prefix = "interp_"},
+          {.name = "fill_value",
+           .type = ArgType::kFloat,
+           .doc = "What lies outside the input, converted to the output's type: a value for each "
+                  "channel, or one for all. Without it the pixels at the edge repeat.",
+           .per_sample = true,
+           .max_count = kAnyCount},
+          dtype_arg()};
+}
+
+void warp_images(RunContext& ctx, Device device, const Warping& warping) {
+  const Batch& input = ctx.input();
+  require_images(input);
+  const std::string& layout = input.layout();
+  const TypePair types = types_of(ctx);
+  const bool linear = ctx.args().string("interp_type") == "linear";
+  const Numbers size = ctx.numbers("size");
+  const Numbers fill_value = ctx.numbers("fill_value");
+
+  FillValues fills(types.to);
+  std::vector<Warp> samples(ctx.size());
+  const Batch& output = ctx.add_output({types.to, input.rank(), layout}, [&](int64_t i) {
+    const ImageAxes in = extents_of(input, i);
+    const Canvas canvas = size ? canvas_from(size.list(i)) : warping.canvas(i, {in.y, in.x});
+    const AffineMap map = warping.map(i, {in.y, in.x}, canvas);
+    const ImageAxes out = {in.frames, canvas.height, canvas.width, in.channels};
+    Warp warp = {.in = input.data(i),
+                 .in_strides = strides_of(in, layout),
+                 .out_strides = strides_of(out, layout),
+                 .extents = out,
+                 .y = axis_for(&map[3], in.y, linear),
+                 .x = axis_for(&map[0], in.x, linear),
+                 .fills = fill_value || input.elements(i) == 0};  // It has no edge to repeat.
+    if (warp.fills) {
+      constexpr double kZero[] = {0};
+      const auto place = fills.add(fill_value ? fill_value.list(i) : kZero, in.channels);
+      warp.first_fill = place.first;
+      warp.fill_step = place.step;
+    }
+    const Shape shape = shape_of(out, layout);
+    if (shape.volume() != 0) samples[i] = warp;
+    return shape;
+  });
+  for (int64_t i = 0; i < ctx.size(); ++i) samples[i].out = output.data(i);
+
+  if (device == Device::kGpu) {
+    warp_on_stream(samples, fills.elements(), linear, types, ctx.work());
+  } else {
+    ctx.for_each_sample_in_parallel(
+        [&](int64_t i) { warp_on_host(samples[i], fills.elements().data(), linear, types); });
+  }
+}
+
+}  // namespace feedline
