@@ -27,14 +27,18 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 find_package(CUDAToolkit 13 REQUIRED)
 find_package(dlpack REQUIRED)
+find_package(GIF 5 REQUIRED)
 find_package(JPEG REQUIRED)
 find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PkgConfig REQUIRED)
 find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
+find_package(TIFF 4.5 REQUIRED)
+find_package(ZLIB REQUIRED)
 pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
+pkg_check_modules(WEBP REQUIRED IMPORTED_TARGET libwebp libwebpdemux)
 # Only its tar reader is linked. The shared library would bring ICU, OpenSSL and code under the GPL.
 find_library(ARCHIVE_LIBRARY libarchive.a REQUIRED)
 
@@ -54,8 +58,9 @@ target_include_directories(feedline_core PUBLIC core)
 target_link_libraries(feedline_core PUBLIC
   CUDA::cudart_static dlpack::dlpack JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::EXIF
   PNG::PNG Threads::Threads ${CMAKE_DL_LIBS})
-target_link_libraries(feedline_core PUBLIC ${ARCHIVE_LIBRARY})
 target_link_libraries(feedline_core PUBLIC PkgConfig::HIGHWAY PkgConfig::SNDFILE)
+target_link_libraries(feedline_core PUBLIC
+  ${ARCHIVE_LIBRARY} GIF::GIF PkgConfig::WEBP TIFF::TIFF ZLIB::ZLIB)
 
 # Operators register themselves and nothing refers to them, so the whole archive is linked. The
 # library is never unloaded: its threads and exit handlers may outlive a dlclose.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "codec/bytes.h"
 #include "codec/luma.h"
 #include "codec/placement.h"
 
@@ -100,10 +101,7 @@ void copy_channels(const Conversion& conversion, bool widen) {
     return;
   }
   conversion.for_each_pixel([&](const uint8_t* from, uint8_t* to) {
-    for (int64_t i = 0; i < bytes; ++i) {
-      const uint16_t sample = from[i];
-      std::memcpy(to + 2 * i, &sample, sizeof(sample));
-    }
+    for (int64_t i = 0; i < bytes; ++i) store_sample(to, i, true, from[i]);
   });
 }
 

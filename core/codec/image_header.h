@@ -44,6 +44,11 @@ struct ImageHeader {
   ColorModel model = ColorModel::kGray;
   int bit_depth = 8;  // 8 or 16. Narrower samples are unpacked to 8.
   Orientation orientation;
+  // Given room for only 8 bits a sample, the codec narrows deeper samples itself, because Pillow
+  // does more for this format than keep their high byte.
+  bool codec_narrows = false;
+
+  int64_t samples() const { return width * height * channel_count(model); }
 };
 
 struct Rgb {
@@ -53,5 +58,7 @@ struct Rgb {
 };
 
 using Palette = std::array<Rgb, 256>;
+
+inline constexpr Palette kBlackAndWhite = {Rgb{0, 0, 0}, Rgb{255, 255, 255}};
 
 }  // namespace feedline

@@ -19,7 +19,7 @@ using namespace std::string_view_literals;
 constexpr std::string_view kExifPrefix = "Exif\0\0"sv;
 constexpr size_t kMaxExifBytes = 65536;  // libexif reads no further.
 
-std::optional<int64_t> exif_orientation(FileBytes exif) {
+std::optional<int64_t> code_in_exif(FileBytes exif) {
   while (starts_with(exif, kExifPrefix)) exif = exif.subspan(kExifPrefix.size());
   if (exif.empty()) return std::nullopt;
   exif = exif.first(std::min(exif.size(), kMaxExifBytes));
@@ -48,7 +48,7 @@ std::optional<int64_t> exif_orientation(FileBytes exif) {
 }
 
 // The property is written as an attribute or as an element.
-std::optional<int64_t> xmp_orientation(std::string_view xmp) {
+std::optional<int64_t> code_in_xmp(std::string_view xmp) {
   constexpr std::string_view kProperty = "tiff:Orientation";
   for (size_t at = xmp.find(kProperty); at != std::string_view::npos; at = xmp.find(kProperty)) {
     xmp.remove_prefix(at + kProperty.size());
@@ -64,9 +64,12 @@ std::optional<int64_t> xmp_orientation(std::string_view xmp) {
 }  // namespace
 
 Orientation read_orientation(FileBytes exif, FileBytes xmp) {
-  std::optional<int64_t> code = exif_orientation(exif);
-  if (!code) code = xmp_orientation(as_text(xmp));
-  switch (code.value_or(1)) {
+  const std::optional<int64_t> code = code_in_exif(exif);
+  return exif_orientation(code ? *code : code_in_xmp(as_text(xmp)).value_or(1));
+}
+
+Orientation exif_orientation(int64_t code) {
+  switch (code) {
     case 2:
       return {.mirror_x = true};
     case 3:

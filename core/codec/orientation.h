@@ -9,4 +9,7 @@ namespace feedline {
 // `xmp`. Either may be empty. Damaged metadata never fails an image: it counts as upright.
 Orientation read_orientation(FileBytes exif, FileBytes xmp);
 
+// The meaning of EXIF's codes 1 to 8. Any other counts as upright.
+Orientation exif_orientation(int64_t code);
+
 }  // namespace feedline

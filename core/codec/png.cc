@@ -13,12 +13,10 @@
 
 #include "base/error.h"
 #include "codec/bytes.h"
-#include "codec/orientation.h"
+#include "codec/png_orientation.h"
 
 namespace feedline::png {
 namespace {
-
-using namespace std::string_view_literals;
 
 constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
 
@@ -59,7 +57,7 @@ class Reader {
     int count = 0;
     png_get_PLTE(handles_.png, handles_.info, &colors, &count);
     for (int i = 0; i < count; ++i) palette[i] = {colors[i].red, colors[i].green, colors[i].blue};
-    if (is_bilevel()) palette = {Rgb{0, 0, 0}, Rgb{255, 255, 255}};
+    if (is_bilevel()) palette = kBlackAndWhite;
   }
 
   void read_pixels(std::span<uint8_t> pixels) {
@@ -140,23 +138,6 @@ class Reader {
   Handles handles_;
 };
 
-// Metadata may follow the pixels, where libpng would reach it only by inflating them.
-Orientation find_orientation(FileBytes file) {
-  constexpr size_t kFraming = 12;  // Length, type and checksum.
-  FileBytes exif;
-  FileBytes xmp;
-  for (FileBytes rest = file.subspan(kSignature.size()); rest.size() >= kFraming;) {
-    const size_t length = png_get_uint_32(rest.data());
-    const std::string_view type = as_text(rest.subspan(4, 4));
-    if (length > rest.size() - kFraming || type == "IEND") break;
-    const FileBytes content = rest.subspan(8, length);
-    if (type == "eXIf") exif = content;
-    if (type == "iTXt" && starts_with(content, "XML:com.adobe.xmp\0"sv)) xmp = content;
-    rest = rest.subspan(kFraming + length);
-  }
-  return read_orientation(exif, xmp);
-}
-
 }  // namespace
 
 bool matches(FileBytes file) { return starts_with(file, kSignature); }
@@ -170,7 +151,7 @@ ImageHeader peek(FileBytes file) {
     fail(Status::kBadData, "the PNG is truncated: ", file.size(), " bytes cannot hold ",
          header.width, " x ", header.height, " pixels");
   }
-  header.orientation = find_orientation(file);
+  header.orientation = find_orientation(file.subspan(kSignature.size()));
   return header;
 }
 

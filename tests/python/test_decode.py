@@ -1,110 +1,29 @@
 """decoders.image against Pillow, on both devices."""
 
-import io
 import struct
-import zlib
 
 import numpy as np
 import pytest
-from PIL import Image, ImageOps, PngImagePlugin
+from PIL import Image, PngImagePlugin
 
 import capi
+from image_files import (
+    OUTPUT_TYPES,
+    as_batch,
+    chunk,
+    decode,
+    exif_with,
+    expect_pillows,
+    expect_pillows_verdicts,
+    noise,
+    picture,
+    pillow,
+    png_16,
+    png_of,
+    saved,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL")
-
-OUTPUT_TYPES = ["RGB", "BGR", "GRAY", "ANY_DATA"]
-
-
-def noise(*shape, dtype=np.uint8):
-    return np.random.default_rng(sum(shape)).integers(0, np.iinfo(dtype).max + 1, shape, dtype)
-
-
-def picture(mode="RGB", width=45, height=31):
-    return Image.fromarray(noise(height, width, 4)).convert("RGBA").convert(mode)
-
-
-def saved(image, kind, **options):
-    file = io.BytesIO()
-    image.save(file, kind, **options)
-    return file.getvalue()
-
-
-def exif_with(orientation):
-    exif = Image.Exif()
-    exif[0x0112] = orientation
-    return exif
-
-
-def chunk(kind, content):
-    checksum = zlib.crc32(kind + content)
-    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", checksum)
-
-
-def png_of(width, height, depth, color_type, rows, before=b""):
-    header = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, depth, color_type, 0, 0, 0))
-    pixels = chunk(b"IDAT", zlib.compress(b"".join(b"\0" + row for row in rows)))
-    return b"\x89PNG\r\n\x1a\n" + header + before + pixels + chunk(b"IEND", b"")
-
-
-def png_16(values):
-    """Pillow writes 16 bits for gray alone."""
-    height, width, channels = values.shape
-    rows = [row.astype(">u2").tobytes() for row in values]
-    return png_of(width, height, 16, {1: 0, 2: 4, 3: 2, 4: 6}[channels], rows)
-
-
-def as_batch(files):
-    return capi.Samples([np.frombuffer(file, np.uint8) for file in files], dtype="uint8", ndim=1)
-
-
-def decode(files, device, **args):
-    images = capi.apply("decoders.image", as_batch(files), device=device, **args)
-    assert (images.layout, images.device) == ("HWC", device)
-    return images
-
-
-def decode_or_none(files, device, **args):
-    """An image for each file, or None where it is refused."""
-    graph = capi.Graph(batch_size=len(files), num_threads=2, on_error="skip")
-    encoded = graph.add("external_source", name="files")
-    images = graph.add("decoders.image", encoded, device=device, **args)
-    pipeline = graph.build(images, graph.add("external_source", name="numbers"))
-    pipeline.feed("files", as_batch(files))
-    pipeline.feed("numbers", np.arange(len(files)).reshape(-1, 1))
-    found = {int(number[0]): image for image, number in zip(*pipeline.run(), strict=True)}
-    return [found.get(i) for i in range(len(files))]
-
-
-def pillow(file, output_type="RGB", adjust_orientation=True):
-    image = Image.open(io.BytesIO(file))
-    if adjust_orientation:
-        image = ImageOps.exif_transpose(image)
-    if image.mode == "I;16":  # Pillow would clip it.
-        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
-    if output_type != "ANY_DATA":
-        image = image.convert("L" if output_type == "GRAY" else "RGB")
-    pixels = np.atleast_3d(np.asarray(image).astype(np.uint8))
-    return pixels[..., ::-1] if output_type == "BGR" else pixels
-
-
-def pillow_or_none(file, **args):
-    try:
-        return pillow(file, **args)
-    except (OSError, SyntaxError):
-        return None
-
-
-def expect_pillows(files, device, **args):
-    for i, (file, image) in enumerate(zip(files, decode(files, device, **args), strict=True)):
-        np.testing.assert_array_equal(image, pillow(file, **args), f"file {i}", strict=True)
-
-
-def expect_pillows_verdicts(named_files, device, **args):
-    found = decode_or_none(list(named_files.values()), device, **args)
-    expected = [pillow_or_none(file, **args) for file in named_files.values()]
-    pairs = zip(named_files, found, expected, strict=True)
-    assert [name for name, a, b in pairs if not np.array_equal(a, b)] == []
-    return sum(image is not None for image in found)
 
 
 @pytest.mark.parametrize("output_type", OUTPUT_TYPES)
@@ -206,11 +125,13 @@ REFUSALS = {
     "12-bit samples": with_frame(precision=12),
     "65000 x 60000 pixels; the limit is 178956970": with_frame(height=60000, width=65000),
     "2000000000 x 2000000000 pixels": png_of(2_000_000_000, 2_000_000_000, 8, 0, []),
-    "WebP format is not supported": b"RIFF\x24\0\0\0WEBPVP8 ",
-    "TIFF format is not supported": saved(picture(), "TIFF"),
-    "BMP format is not supported": saved(picture(), "BMP"),
-    "GIF format is not supported": saved(picture(), "GIF"),
-    "PNM format is not supported": saved(picture(), "PPM"),
+    "WebP: the file is truncated": first_half(saved(picture(), "WEBP")),
+    "TIFF: the file is truncated": first_half(saved(picture(), "TIFF")),
+    "TIFF: photometric interpretation 8 ": saved(Image.new("LAB", (2, 2)), "TIFF"),
+    "BMP: the file is truncated": first_half(saved(picture(), "BMP")),
+    "GIF: the file is truncated": first_half(saved(picture(), "GIF")),
+    "PNM: the file is truncated": first_half(saved(picture(), "PPM")),
+    "PNM: a sample is '8', expected 0 to 7": b"P2 1 2 7 7 8",
 }
 
 
@@ -267,7 +188,8 @@ def test_an_empty_batch(device):
 
 @pytest.mark.parametrize("output_type", ["RGB", "GRAY"])
 def test_conformance_files_get_pillows_verdict(device, data_folder, output_type):
-    paths = [p for p in (data_folder / "formats").rglob("*") if p.suffix in (".jpg", ".png")]
+    kinds = ["bmp", "exif", "gif", "jpeg", "png", "pnm", "tiff", "webp"]
+    paths = [path for kind in kinds for path in (data_folder / "formats" / kind).rglob("*.*")]
     files = {str(path): path.read_bytes() for path in paths}
     assert 0 < expect_pillows_verdicts(files, device, output_type=output_type) < len(files)
 

@@ -6,7 +6,7 @@
 #include "codec/jpeg/gpu_decoder.h"
 #include "codec/jpeg/host.h"
 #include "data/copy.h"
-#include "op/run_context.h"
+#include "ops/image/encoded.h"
 
 namespace feedline {
 namespace {
@@ -17,21 +17,13 @@ void run_gpu(RunContext& ctx);
 
 const Registration kDecodeImage(
     Schema("decoders.image",
-           "Decodes JPEG and PNG files to the pixels that Pillow gives after exif_transpose and "
-           "convert. The content decides the format. The GPU decodes baseline JPEG itself; other "
-           "files are decoded on the host and uploaded, with the same result.")
-        .input({.name = "encoded", .doc = "Whole files, as uint8.", .on_host = true})
+           "Decodes JPEG, PNG, WebP, TIFF, BMP, GIF and PNM files to the pixels that Pillow gives "
+           "after exif_transpose and convert. The content decides the format. The GPU decodes "
+           "baseline JPEG itself; other files are decoded on the host and uploaded, with the same "
+           "result.")
+        .input(encoded_input())
         .output({.name = "images", .doc = "HWC images."})
-        .arg({.name = "output_type",
-              .type = ArgType::kString,
-              .doc = "rgb, bgr and gray drop alpha and scale 16-bit samples to 8 bits. any_data "
-                     "keeps the file's channels, palette indices and 16-bit values.",
-              .default_value = "rgb",
-              .choices = {"rgb", "bgr", "gray", "any_data"}})
-        .arg({.name = "adjust_orientation",
-              .type = ArgType::kBool,
-              .doc = "Whether to turn images upright by their EXIF or XMP orientation.",
-              .default_value = true})
+        .args(decoding_args())
         .arg({.name = "dtype",
               .type = ArgType::kDType,
               .doc = "Pins the element type of any_data, which otherwise is uint16 for a batch "
@@ -42,40 +34,24 @@ const Registration kDecodeImage(
         .cpu(run_cpu)
         .gpu(run_gpu));
 
-// Reading a header takes about as long as touching this many bytes.
-constexpr int64_t kHeaderCost = 4 << 10;
-
-OutputType output_type_from(const Args& args) {
-  const std::string& name = args.string("output_type");
-  if (name == "rgb") return OutputType::kRgb;
-  if (name == "bgr") return OutputType::kBgr;
-  return name == "gray" ? OutputType::kGray : OutputType::kAnyData;
-}
-
 void check_args(const GivenArgs& args) {
   require(!args.has("dtype") || args.values.dtype("dtype") == DType::kUint8 ||
-              output_type_from(args.values) == OutputType::kAnyData,
+              decode_options_from(args.values).type == OutputType::kAnyData,
           "argument 'dtype' is uint16, which needs output_type any_data; other images are uint8");
 }
 
 // The files of one batch on their way to the output.
 class Decoding {
  public:
-  explicit Decoding(RunContext& ctx) : ctx_(ctx), headers_(ctx.size()) {
-    if (ctx.input().dtype() != DType::kUint8) {
-      fail(Status::kWrongType, "the input is ", name_of(ctx.input().dtype()),
-           ", expected the bytes of image files as uint8");
-    }
-    options_.type = output_type_from(ctx.args());
-    options_.adjust_orientation = ctx.args().flag("adjust_orientation");
+  explicit Decoding(RunContext& ctx)
+      : ctx_(ctx), options_(decode_options_from(ctx.args())), headers_(ctx.size()) {
+    check_encoded(ctx.input());
   }
 
   const DecodeOptions& options() const { return options_; }
   const ImageHeader& header(int64_t i) const { return headers_[i]; }
 
-  FileBytes file(int64_t i) const {
-    return {ctx_.input().data<uint8_t>(i), static_cast<size_t>(ctx_.input().bytes(i))};
-  }
+  FileBytes file(int64_t i) const { return file_in(ctx_.input(), i); }
 
   // Reads each header with peek(sample), and allocates the images.
   template <class Peek>

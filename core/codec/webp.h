@@ -1,0 +1,18 @@
+// Reads WebP files through libwebp.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "codec/image_header.h"
+
+namespace feedline::webp {
+
+bool matches(FileBytes file);
+
+ImageHeader peek(FileBytes file);
+
+// Writes the pixels that peek describes: of an animation, the first frame on a blank canvas.
+void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
+
+}  // namespace feedline::webp

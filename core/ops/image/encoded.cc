@@ -1,0 +1,37 @@
+#include "ops/image/encoded.h"
+
+namespace feedline {
+
+InputSpec encoded_input() {
+  return {.name = "encoded", .doc = "Whole files, as uint8.", .on_host = true};
+}
+
+void check_encoded(const Batch& files) {
+  if (files.dtype() == DType::kUint8) return;
+  fail(Status::kWrongType, "the input is ", files.dtype(),
+       ", expected the bytes of image files as uint8");
+}
+
+std::vector<ArgSpec> decoding_args() {
+  return {{.name = "output_type",
+           .type = ArgType::kString,
+           .doc = "rgb, bgr and gray drop alpha and scale 16-bit samples to 8 bits. any_data "
+                  "keeps the file's channels, palette indices and 16-bit values.",
+           .default_value = "rgb",
+           .choices = {"rgb", "bgr", "gray", "any_data"}},
+          {.name = "adjust_orientation",
+           .type = ArgType::kBool,
+           .doc = "Whether to turn images upright by their EXIF or XMP orientation.",
+           .default_value = true}};
+}
+
+DecodeOptions decode_options_from(const Args& args) {
+  DecodeOptions options = {.adjust_orientation = args.flag("adjust_orientation")};
+  const std::string& type = args.string("output_type");
+  if (type == "bgr") options.type = OutputType::kBgr;
+  if (type == "gray") options.type = OutputType::kGray;
+  if (type == "any_data") options.type = OutputType::kAnyData;
+  return options;
+}
+
+}  // namespace feedline

@@ -1,0 +1,27 @@
+// What the operators that take image files have in common.
+#pragma once
+
+#include <vector>
+
+#include "codec/image.h"
+#include "op/run_context.h"
+
+namespace feedline {
+
+// Reading a header takes about as long as touching this many bytes.
+constexpr int64_t kHeaderCost = 4 << 10;
+
+InputSpec encoded_input();
+
+// Throws unless the batch holds bytes.
+void check_encoded(const Batch& files);
+
+inline FileBytes file_in(const Batch& files, int64_t i) {
+  return {files.data<uint8_t>(i), static_cast<size_t>(files.bytes(i))};
+}
+
+// `output_type` and `adjust_orientation`.
+std::vector<ArgSpec> decoding_args();
+DecodeOptions decode_options_from(const Args& args);
+
+}  // namespace feedline
