@@ -22,6 +22,7 @@ class Argument:
     max: float | None = None
     choices: list[str] = field(default_factory=list)
     path: bool = False
+    non_finite: bool = False  # It may be infinite or NaN.
 
     @property
     def may_be_one(self) -> bool:
