@@ -5,6 +5,7 @@
 #include <cuda_fp16.h>
 
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <type_traits>
 
@@ -82,6 +83,17 @@ template <class To>
 FDL_HOST_DEVICE To load_as(DType dtype, const void* data, int64_t index) {
   return visit_dtype(dtype, [&](auto zero) {
     return convert<To>(static_cast<const decltype(zero)*>(data)[index]);
+  });
+}
+
+// The bits of `value` as an element of that type.
+template <class From>
+FDL_HOST_DEVICE uint64_t bits_as(DType dtype, From value) {
+  return visit_dtype(dtype, [&](auto zero) {
+    const auto element = convert<decltype(zero)>(value);
+    uint64_t bits = 0;
+    memcpy(&bits, &element, sizeof element);
+    return bits;
   });
 }
 

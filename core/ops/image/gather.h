@@ -55,17 +55,6 @@ void visit_word(int size, const Visitor& visitor) {
   visitor(uint64_t{});
 }
 
-// The bits of `value` as an element of that type.
-template <class From>
-uint64_t bits_as(DType dtype, From value) {
-  return visit_dtype(dtype, [&](auto zero) {
-    const auto element = convert<decltype(zero)>(value);
-    uint64_t bits = 0;
-    std::memcpy(&bits, &element, sizeof element);
-    return bits;
-  });
-}
-
 void gather_on_host(const Gather& sample, const Channel* channels, const Conversion& conversion);
 void gather_on_stream(const std::vector<Gather>& samples, const std::vector<Channel>& channels,
                       const Conversion& conversion, Work& work);

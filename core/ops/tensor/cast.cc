@@ -6,8 +6,7 @@
 namespace feedline {
 namespace {
 
-void run_cpu(RunContext& ctx);
-void run_gpu(RunContext& ctx);
+void run(RunContext& ctx);
 
 const Registration kCast(
     Schema("cast",
@@ -19,23 +18,16 @@ const Registration kCast(
               .type = ArgType::kDType,
               .doc = "The output's element type.",
               .required = true})
-        .cpu(run_cpu)
-        .gpu(run_gpu));
-
-const Batch& add_output(RunContext& ctx) {
-  const Batch& input = ctx.input();
-  return ctx.add_output({ctx.args().dtype("dtype"), input.rank(), input.layout()},
-                        [&](int64_t i) { return input.shape(i); });
-}
+        .cpu(run)
+        .gpu(run));
 
 template <class From, class To>
 void convert_all(const From* from, int64_t count, To* to) {
   for (int64_t k = 0; k < count; ++k) to[k] = convert<To>(from[k]);
 }
 
-void run_cpu(RunContext& ctx) {
-  const Batch& input = ctx.input();
-  const Batch& output = add_output(ctx);
+void cast(RunContext& ctx, const Batch& input, const Batch& output) {
+  if (output.device() == Device::kGpu) return cast_on_stream(input, output, ctx.work());
   ctx.for_each_sample_in_parallel([&](int64_t i) {
     visit_dtype(input.dtype(), [&]<class From>(From) {
       visit_dtype(output.dtype(), [&]<class To>(To) {
@@ -45,7 +37,30 @@ void run_cpu(RunContext& ctx) {
   });
 }
 
-void run_gpu(RunContext& ctx) { cast_on_stream(ctx.input(), add_output(ctx), ctx.work()); }
+void run(RunContext& ctx) {
+  const Batch& input = ctx.input();
+  const SampleType type = {ctx.args().dtype("dtype"), input.rank(), input.layout()};
+  cast(ctx, input, ctx.add_output(type, [&](int64_t i) { return input.shape(i); }));
+}
 
 }  // namespace
+
+DType promoted(DType a, DType b) {
+  if (a > b) std::swap(a, b);  // Bool, then the unsigned, signed and floating types by size.
+  if (a == DType::kFloat16 && b == DType::kBfloat16) return DType::kFloat32;
+  const bool mixes_signs = a >= DType::kUint8 && a <= DType::kUint64 && b >= DType::kInt8;
+  if (!mixes_signs || is_floating(b) || size_of(b) > size_of(a)) return b;
+  return a == DType::kUint8 ? DType::kInt16 : a == DType::kUint16 ? DType::kInt32 : DType::kInt64;
+}
+
+Batch converted(RunContext& ctx, const Batch& input, DType dtype) {
+  if (input.dtype() == dtype) return input;
+  const MemoryKind kind = input.device() == Device::kGpu ? input.kind() : MemoryKind::kPageable;
+  Batch output = Batch::allocate({dtype, input.rank(), input.layout()}, input.shapes(), kind,
+                                 ctx.work().gpu());
+  ctx.work().hold(output.buffer());
+  cast(ctx, input, output);
+  return output;
+}
+
 }  // namespace feedline

@@ -1,9 +1,50 @@
 """Examples of the tensor, arithmetic and random operators."""
 
+import numpy as np
+
+from capi import Samples
 from examples import IMAGES, Example
+from references import noise
+
+LABELLED = Samples(IMAGES, "HWC")
+OTHERS = [noise(*image.shape) for image in IMAGES]
+COLOURS = [noise(3, dtype="float32") for _ in IMAGES]
+SCALARS = [np.int32(n) for n in (3, -2, 0, 1, 7, 2)]
+FRACTIONS = [noise(*image.shape, dtype="float32") / 301 for image in IMAGES]
+CLIPS = [noise(n, dtype="float32") for n in (5000, 1, 0, 333, 17, 4096)]
+BOX = {"start": (-1, 2), "shape": (40, 9), "axes": (1, 0), "out_of_bounds_policy": "pad"}
 
 EXAMPLES = {
     "cast": Example([IMAGES], {"dtype": "int8"}),
+    "constant": [
+        Example([], {"fdata": (1.5, -np.inf, 3), "shape": (3, 1), "layout": "CW"}),
+        Example([], {"idata": 7, "shape": (), "dtype": "uint8"}),
+    ],
     "copy": Example([IMAGES]),
+    "pad": Example([LABELLED], {"axes": (0, 1), "align": 4, "fill_value": 9}, whole_batch=True),
     "random.coin_flip": Example([IMAGES], {"probability": 0.4}),
+    "shapes": Example([IMAGES]),
+    "slice": [
+        Example([LABELLED], {**BOX, "fill_values": (1, 2, 3)}),
+        Example([IMAGES], {**BOX, "dtype": "float16"}),
+        Example([CLIPS, [len(c) // 3 for c in CLIPS], [len(c) // 2 for c in CLIPS]]),
+    ],
+    "subscript": [
+        Example([LABELLED, SCALARS], {"index": "?:, ::-2, -1"}),
+        Example([[noise(n, 2) for n in (1, 5, 3)]], {"index": "0, 1"}),
+    ],
+    "math.clamp": Example([LABELLED, SCALARS, COLOURS]),
+    "math.pow": Example([IMAGES, SCALARS]),
+    "math.fpow": Example([IMAGES, SCALARS], tolerance=1e-6),
+    "math.atan2": Example([FRACTIONS, COLOURS], tolerance=1e-6),
+    "math.acosh": Example([IMAGES], tolerance=1e-6),
 }
+for names, inputs, tolerance in [
+    ("add eq ge bit_and bit_or bit_xor", [LABELLED, OTHERS], 0),
+    ("sub floor_div gt min", [IMAGES, SCALARS], 0),
+    ("mul div mod ne lt le max", [FRACTIONS, COLOURS], 0),
+    ("neg abs fabs floor ceil sqrt rsqrt", [CLIPS], 0),
+    ("cbrt exp log log2 log10 sin cos tan asin acos atan", [FRACTIONS], 1e-6),
+    ("sinh cosh tanh asinh atanh", [FRACTIONS], 1e-6),
+]:
+    EXAMPLES |= {f"math.{name}": Example(inputs, tolerance=tolerance) for name in names.split()}
