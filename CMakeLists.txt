@@ -64,6 +64,9 @@ target_link_libraries(feedline_core PUBLIC
 target_link_libraries(feedline_core PUBLIC PkgConfig::HIGHWAY PkgConfig::SNDFILE)
 target_link_libraries(feedline_core PUBLIC
   ${ARCHIVE_LIBRARY} GIF::GIF PkgConfig::WEBP TIFF::TIFF ZLIB::ZLIB)
+# Loops that choose between two results are vectorized only if computing both cannot trap.
+set_source_files_properties(core/ops/audio/vectorized.cc PROPERTIES
+  COMPILE_OPTIONS -fno-trapping-math)
 
 # Operators register themselves and nothing refers to them, so the whole archive is linked. The
 # library is never unloaded: its threads and exit handlers may outlive a dlclose.

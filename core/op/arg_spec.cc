@@ -42,6 +42,7 @@ constexpr std::string_view kIgnoredHints[] = {
     "prefetch_queue_depth",
     "preserve",
     "read_ahead",
+    "reset_interval",
     "register_buffers",
     "seed",
     "temp_buffer_hint",

@@ -1,0 +1,35 @@
+// Audio files to samples, through libsndfile.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "data/dtype.h"
+
+namespace feedline {
+
+// Over all the channels of a clip: 12 hours of mono at 48 kHz.
+constexpr int64_t kMostAudioSamples = INT32_MAX;
+constexpr int kMostChannels = 1024;  // libsndfile's own limit.
+
+struct DecodedAudio {
+  int64_t frames = 0;
+  int channels = 0;
+  int rate = 0;
+  DType dtype = DType::kFloat32;
+
+  // The interleaved samples are in one of these two. Plain 16-bit samples are left in the file,
+  // where they may lie at an odd address.
+  const std::byte* in_file = nullptr;
+  std::vector<std::byte> decoded;
+
+  const std::byte* data() const { return in_file != nullptr ? in_file : decoded.data(); }
+};
+
+// Other files that hold integers give them as `integer_dtype` (int16, int32 or float32), scaled to
+// its range. The rest give float32.
+DecodedAudio decode_audio(std::span<const std::byte> file, DType integer_dtype);
+
+}  // namespace feedline

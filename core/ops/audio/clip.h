@@ -1,0 +1,25 @@
+// What the audio operators take as a clip.
+#pragma once
+
+#include "op/run_context.h"
+
+namespace feedline {
+
+// Frames one after another, each with a sample for every channel.
+struct ClipSize {
+  int64_t frames;
+  int channels;
+};
+
+InputSpec clip_input();
+
+// Throws unless the samples are numbers, shaped [time] or [time, channels].
+void check_clips(const Batch& clips);
+
+// These throw for a clip past the limits.
+ClipSize clip_size(const Shape& shape);
+void check_clip_size(int64_t frames, int64_t channels);
+
+void check_numeric(const Batch& batch);
+
+}  // namespace feedline

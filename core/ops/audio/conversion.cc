@@ -1,0 +1,172 @@
+#include "ops/audio/conversion.h"
+
+#include <algorithm>
+#include <map>
+
+#include "ops/audio/clip.h"
+#include "ops/audio/vectorized.h"
+
+namespace feedline {
+namespace {
+
+// The input and output frames of one step, whose floats stay in the first-level cache.
+constexpr int64_t kFramesPerStep = 2048;
+
+// The weights of the batch's filters. Clips with the same ratio share theirs.
+class FilterBank {
+ public:
+  FilterBank(RunContext& ctx, const std::vector<Conversion>& jobs, double quality) {
+    size_t size = 0;
+    ctx.for_each_sample([&](int64_t i) {
+      const Ratio ratio = jobs[i].filter.ratio;
+      if (entries_.contains(ratio)) return;
+      const Entry entry = {design_filter(ratio, quality), size, i};
+      entries_.emplace(ratio, entry);
+      size += entry.filter.table_size();
+    });
+    weights_.resize(size);
+    ctx.for_each_sample_in_parallel(
+        [&](int64_t i) {
+          const Entry& entry = entries_.at(jobs[i].filter.ratio);
+          fill_weights(entry.filter, quality, &weights_[entry.offset]);
+        },
+        [&](int64_t i) {
+          const Entry& entry = entries_.at(jobs[i].filter.ratio);
+          return entry.first_user == i ? entry.filter.table_size() : 0;
+        });
+  }
+
+  const std::vector<float>& weights() const { return weights_; }
+
+  // `weights` is where the bank's weights are to be read.
+  SincFilter filter(Ratio ratio, const float* weights) const {
+    const Entry& entry = entries_.at(ratio);
+    SincFilter filter = entry.filter;
+    filter.weights = weights + entry.offset;
+    return filter;
+  }
+
+ private:
+  struct Entry {
+    SincFilter filter;
+    size_t offset;
+    int64_t first_user;
+  };
+
+  std::map<Ratio, Entry> entries_;
+  std::vector<float> weights_;
+};
+
+// Frames outside the clip are silent.
+void read_padded(const Conversion& job, int channel, int64_t first, std::vector<float>& to) {
+  const int64_t before = std::clamp<int64_t>(-first, 0, std::ssize(to));
+  const int64_t end = std::clamp<int64_t>(job.frames - first, before, std::ssize(to));
+  std::fill_n(to.begin(), before, 0.0F);
+  read_amplitudes(job, channel, first + before, end - before, to.data() + before);
+  std::fill(to.begin() + end, to.end(), 0.0F);
+}
+
+// The job is a copy, so that the compiler knows that no write changes it.
+void write_amplitudes(Conversion job, int channel, int64_t first, const std::vector<float>& from) {
+  visit_dtype(job.target.dtype, [&]<class To>(To) {
+    for (int64_t k = 0; k < std::ssize(from); ++k) job.write<To>(first + k, channel, from[k]);
+  });
+}
+
+void convert_on_host(const Conversion& job) {
+  if (job.is_copy()) {
+    std::copy_n(job.from, job.frames * job.channels * size_of(job.source.dtype), job.to);
+    return;
+  }
+  const SincFilter& filter = job.filter;
+  const int64_t step =
+      std::min(filter.ratio.length_from(kFramesPerStep + filter.taps()), kFramesPerStep);
+  std::vector<float> window;
+  std::vector<float> result;
+  for (int64_t first = 0; first < job.out_frames; first += step) {
+    result.resize(std::min(step, job.out_frames - first));
+    const int64_t start = filter.start_of(first);
+    window.resize(filter.start_of(first + std::ssize(result) - 1) - start + filter.taps());
+    for (int channel = 0; channel < job.out_channels(); ++channel) {
+      read_padded(job, channel, start, filter.groups == 0 ? result : window);
+      if (filter.groups != 0) apply_filter(filter, window.data(), first, result);
+      write_amplitudes(job, channel, first, result);
+    }
+  }
+}
+
+}  // namespace
+
+Coding audio_coding(DType dtype) {
+  return visit_dtype(dtype, [&]<class T>(T) -> Coding {
+    if constexpr (std::is_integral_v<T>) {
+      const float half_range = std::ldexp(1.0F, 8 * sizeof(T) - 1);
+      return {dtype, half_range, std::is_signed_v<T> ? 0 : half_range};
+    } else {
+      return {dtype};
+    }
+  });
+}
+
+ArgSpec quality_arg() {
+  return {.name = "quality",
+          .type = ArgType::kFloat,
+          .doc =
+              "The length of the resampling filter: 3 lobes on each side at 0, 16 at 50, and 64 "
+              "at 100.",
+          .default_value = 50.0,
+          .min = 0,
+          .max = 100};
+}
+
+void convert_clips(RunContext& ctx, std::vector<Conversion> jobs, Device device, double quality) {
+  const FilterBank bank(ctx, jobs, quality);
+  const bool on_gpu = device == Device::kGpu;
+  const float* weights = on_gpu ? ctx.work().upload(bank.weights()) : bank.weights().data();
+  for (int64_t i = 0; i < ctx.size(); ++i) {
+    if (ctx.failed(i)) {
+      jobs[i] = {};
+    } else {
+      jobs[i].filter = bank.filter(jobs[i].filter.ratio, weights);
+    }
+  }
+  if (on_gpu) return convert_on_stream(jobs, ctx.work());
+  ctx.for_each_sample_in_parallel([&](int64_t i) { convert_on_host(jobs[i]); },
+                                  [&](int64_t i) {
+                                    const Conversion& job = jobs[i];
+                                    return job.out_frames * job.channels * (8 + job.filter.groups);
+                                  });
+}
+
+void convert_numbers(RunContext& ctx, const Batch& from, const Batch& to) {
+  std::vector<Conversion> jobs(ctx.size());
+  ctx.for_each_sample([&](int64_t i) {
+    jobs[i] = {.from = from.data(i),
+               .source = {from.dtype()},
+               .frames = from.elements(i),
+               .to = to.data(i),
+               .target = {to.dtype()},
+               .out_frames = from.elements(i)};
+  });
+  convert_clips(ctx, std::move(jobs), from.device());
+}
+
+Batch float_scratch(RunContext& ctx, const Batch& model) {
+  const bool on_gpu = model.device() == Device::kGpu;
+  Batch floats =
+      Batch::allocate({DType::kFloat32, model.rank(), model.layout()}, model.shapes(),
+                      on_gpu ? MemoryKind::kDevice : MemoryKind::kPageable, ctx.work().gpu());
+  ctx.work().hold(floats.buffer());
+  return floats;
+}
+
+Batch float_input(RunContext& ctx) {
+  const Batch& input = ctx.input();
+  check_numeric(input);
+  if (input.dtype() == DType::kFloat32) return input;
+  Batch floats = float_scratch(ctx, input);
+  convert_numbers(ctx, input, floats);
+  return floats;
+}
+
+}  // namespace feedline

@@ -1,0 +1,148 @@
+#include <algorithm>
+
+#include "codec/audio.h"
+#include "data/copy.h"
+#include "ops/audio/clip.h"
+#include "ops/audio/conversion.h"
+
+namespace feedline {
+namespace {
+
+void run(RunContext& ctx);
+
+const Registration kDecodeAudio(
+    Schema("decoders.audio",
+           "Decodes WAV, FLAC, Ogg Vorbis, Opus, MP3 and AIFF files to the samples that soundfile "
+           "gives. The content decides the format. Files are decoded on the host; on the GPU, the "
+           "samples are converted, mixed and resampled after their upload.")
+        .input({.name = "encoded", .doc = "Whole files, as uint8.", .on_host = true})
+        .output({.name = "audio", .doc = "[time, channels], or [time] with `downmix`."})
+        .output({.name = "sample_rate", .doc = "The output's rate in Hz: a float32 scalar."})
+        .arg({.name = "downmix",
+              .type = ArgType::kBool,
+              .doc = "Whether to take the mean of the channels.",
+              .default_value = false})
+        .arg({.name = "dtype",
+              .type = ArgType::kDType,
+              .doc = "The samples' type. Full scale is 1 for floats, and the whole range for "
+                     "integers.",
+              .default_value = "float32",
+              .choices = {"int16", "int32", "float32"}})
+        .arg({.name = "sample_rate",
+              .type = ArgType::kFloat,
+              .doc = "The rate in Hz to resample to, as `audio_resample` does. 0 keeps the file's.",
+              .default_value = 0.0,
+              .per_sample = true,
+              .min = 0})
+        .arg(quality_arg())
+        .cpu(run)
+        .gpu(run));
+
+// A byte of a compressed file takes about as long as touching this many.
+constexpr int64_t kDecodingCost = 64;
+
+std::vector<DecodedAudio> decode_files(RunContext& ctx) {
+  const Batch& files = ctx.input();
+  if (files.dtype() != DType::kUint8) {
+    fail(Status::kWrongType, "the input is ", files.dtype(),
+         ", expected the bytes of audio files as uint8");
+  }
+  const Numbers rates = ctx.numbers("sample_rate");
+  std::vector<DecodedAudio> clips(ctx.size());
+  ctx.for_each_sample_in_parallel(
+      [&](int64_t i) {
+        // Samples that are still to be mixed or filtered keep all their bits.
+        const bool final = !ctx.args().flag("downmix") && rates.number(i) == 0;
+        clips[i] = decode_audio({files.data(i), static_cast<size_t>(files.bytes(i))},
+                                final ? ctx.args().dtype("dtype") : DType::kFloat32);
+      },
+      [&](int64_t i) { return 1 + kDecodingCost * files.bytes(i); });
+  return clips;
+}
+
+// A file that cannot be brought to the rate is a bad file, which `on_error` can skip.
+Ratio ratio_for(const DecodedAudio& clip, double rate, int out_channels) {
+  try {
+    const Ratio ratio = rate == 0 ? Ratio() : ratio_of(rate, clip.rate);
+    check_clip_size(ratio.length_from(clip.frames), out_channels);
+    return ratio;
+  } catch (const Error& error) {
+    fail(Status::kBadData, error.what());
+  }
+}
+
+// Sends the files that hold their samples plainly, which the reader has put in pinned memory.
+void upload_files(RunContext& ctx, const std::vector<DecodedAudio>& clips,
+                  std::vector<Conversion>& jobs, Work& scratch) {
+  std::vector<int64_t> plain;
+  ctx.for_each_sample([&](int64_t i) {
+    if (clips[i].in_file != nullptr) plain.push_back(i);
+  });
+  const Batch files = copy_of(ctx.input().select(plain), MemoryKind::kDevice, scratch);
+  for (int64_t k = 0; k < files.size(); ++k) {
+    const int64_t i = plain[k];
+    jobs[i].from = files.data(k) + (clips[i].in_file - ctx.input().data(i));
+  }
+}
+
+void upload_decoded(RunContext& ctx, const std::vector<DecodedAudio>& clips,
+                    std::vector<Conversion>& jobs, Work& scratch) {
+  std::vector<Shape> words;  // Each clip is aligned for the widest type.
+  words.reserve(clips.size());
+  for (const DecodedAudio& clip : clips) words.push_back({div_up(std::ssize(clip.decoded), 4)});
+  const Batch staged =
+      Batch::allocate({DType::kInt32, 1}, words, MemoryKind::kPinned, scratch.gpu());
+  ctx.for_each_sample_in_parallel(
+      [&](int64_t i) { std::ranges::copy(clips[i].decoded, staged.data(i)); },
+      [&](int64_t i) { return staged.bytes(i); });
+  const Batch uploaded = copy_of(staged, MemoryKind::kDevice, scratch);
+  ctx.for_each_sample([&](int64_t i) {
+    if (clips[i].in_file == nullptr) jobs[i].from = uploaded.data(i);
+  });
+}
+
+// The rates are made on the host on either device, so that they serve as arguments with no wait.
+void add_rates(RunContext& ctx, const std::vector<DecodedAudio>& clips) {
+  const Numbers wanted = ctx.numbers("sample_rate");
+  const Batch rates = Batch::allocate({DType::kFloat32, 0}, std::vector<Shape>(ctx.size()),
+                                      MemoryKind::kPageable, nullptr);
+  std::fill_n(reinterpret_cast<float*>(rates.packed_data()), ctx.size(), 0.0F);
+  ctx.for_each_sample([&](int64_t i) {
+    *rates.data<float>(i) =
+        static_cast<float>(wanted.number(i) == 0 ? clips[i].rate : wanted.number(i));
+  });
+  ctx.add_output(rates);
+}
+
+void run(RunContext& ctx) {
+  const std::vector<DecodedAudio> clips = decode_files(ctx);
+  const Numbers rates = ctx.numbers("sample_rate");
+  const bool downmix = ctx.args().flag("downmix");
+  const DType dtype = ctx.args().dtype("dtype");
+  std::vector<Conversion> jobs(ctx.size());
+  const Batch& output = ctx.add_output({dtype, downmix ? 1 : 2}, [&](int64_t i) {
+    const DecodedAudio& clip = clips[i];
+    const Ratio ratio = ratio_for(clip, rates.number(i), downmix ? 1 : clip.channels);
+    jobs[i] = {.from = clip.data(),
+               .source = audio_coding(clip.dtype),
+               .frames = clip.frames,
+               .channels = clip.channels,
+               .downmix = downmix,
+               .target = audio_coding(dtype),
+               .out_frames = ratio.length_from(clip.frames),
+               .filter = {ratio}};
+    return downmix ? Shape{jobs[i].out_frames} : Shape{jobs[i].out_frames, clip.channels};
+  });
+  ctx.for_each_sample([&](int64_t i) { jobs[i].to = output.data(i); });
+
+  Work scratch = ctx.work().nested();
+  if (output.device() == Device::kGpu) {
+    upload_files(ctx, clips, jobs, scratch);
+    upload_decoded(ctx, clips, jobs, scratch);
+  }
+  convert_clips(ctx, std::move(jobs), output.device(), ctx.args().floats("quality")[0]);
+  add_rates(ctx, clips);
+}
+
+}  // namespace
+}  // namespace feedline

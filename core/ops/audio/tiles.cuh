@@ -1,0 +1,72 @@
+// Spreads clips of very different lengths over a grid that has no idle blocks.
+#pragma once
+
+#include <vector>
+
+#include "base/error.h"
+#include "device/launch.cuh"
+#include "device/work.h"
+
+namespace feedline {
+
+// Jobs in device memory, each cut into tiles. The tiles of all jobs are numbered in one row.
+template <class Job>
+struct Tiles {
+  struct Entry {
+    int64_t first_tile;
+    Job job;
+  };
+
+  struct Tile {
+    const Job& job;
+    int64_t index;  // Among the job's tiles.
+    int job_index;  // Among the jobs that have tiles.
+  };
+
+  const Entry* entries;
+  int jobs;
+  int64_t count;
+
+  __device__ Tile operator[](int64_t tile) const {
+    int low = 0;
+    for (int high = jobs; high - low > 1;) {
+      const int middle = (low + high) / 2;
+      (entries[middle].first_tile <= tile ? low : high) = middle;
+    }
+    return {entries[low].job, tile - entries[low].first_tile, low};
+  }
+};
+
+template <class Job, class Count>
+Tiles<Job> upload_tiles(const std::vector<Job>& jobs, Work& work, const Count& tiles_of) {
+  std::vector<typename Tiles<Job>::Entry> entries;
+  int64_t count = 0;
+  for (const Job& job : jobs) {
+    const int64_t tiles = tiles_of(job);
+    if (tiles > 0) entries.push_back({count, job});
+    count += tiles;
+  }
+  require(count <= INT32_MAX, "the batch is too large");
+  return {work.upload(entries), static_cast<int>(entries.size()), count};
+}
+
+// The type of CUDA's 64-bit atomics.
+using Maximum = unsigned long long;
+
+// Room for results that start at zero.
+template <class T>
+T* zeroed_scratch(size_t count, Work& work) {
+  T* scratch = work.scratch<T>(count);
+  check(cudaMemsetAsync(scratch, 0, count * sizeof(T), work.stream()), "clear memory");
+  return scratch;
+}
+
+// Raises the maximum to the values of a whole warp.
+__device__ inline void raise(Maximum& maximum, Maximum value) {
+  for (int distance = warpSize / 2; distance > 0; distance /= 2) {
+    value = max(value, __shfl_xor_sync(~0U, value, distance));
+  }
+  if (threadIdx.x % warpSize == 0 && value != 0) atomicMax(&maximum, value);
+}
+
+}  // namespace feedline
