@@ -22,7 +22,13 @@ struct Typed {
 };
 
 // For values computed from bytes, which are never NaN.
-struct Uint8s : Typed<uint8_t> {
+struct Uint8s {
+  using Value = float;
+
+  FDL_HOST_DEVICE float load(const std::byte* data, int64_t index) const {
+    return Typed<uint8_t>().load(data, index);
+  }
+
   // The same as `convert`, without branches or a conversion: the addition rounds to an integer and
   // leaves it in the low bits.
   FDL_HOST_DEVICE void store(std::byte* data, int64_t index, float value) const {

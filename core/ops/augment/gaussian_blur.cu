@@ -33,6 +33,7 @@ struct Band {
 template <class Access>
 __device__ void blur_columns(const Blur& sample, const float* weights, Access from, int64_t plane,
                              int32_t y, const Band& band) {
+  constexpr int kTapsAtOnce = std::is_same_v<Access, Untyped<>> ? 1 : 4;
   for (int32_t column = threadIdx.x; column < sample.row_length; column += kThreads) {
     const auto load = [&](int32_t row) {
       return from.load(sample.in, plane + int64_t{row} * sample.row_length + column);
@@ -47,7 +48,7 @@ __device__ void blur_columns(const Blur& sample, const float* weights, Access fr
       above[row] = below[row] = load(row == 0 ? y : down.next());
       sums[row] = above[row] * weights[0];
     }
-#pragma unroll(std::is_same_v<Access, Untyped<>> ? 1 : 4)
+#pragma unroll kTapsAtOnce
     for (int32_t k = 1; k <= sample.y.radius; ++k) {
       for (int row = kRows - 1; row > 0; --row) above[row] = above[row - 1];
       for (int row = 0; row < kRows - 1; ++row) below[row] = below[row + 1];
@@ -88,7 +89,7 @@ __device__ void blur_rows(const Blur& sample, const float* weights, Access to, i
 }
 
 // A block takes a band of whole rows through both passes, so that the floats between them stay in
-// shared memory or in the cache. That leaves it bound by instruction issue.
+// shared memory or in the cache. The time then goes on the taps, not on memory.
 template <class From, class To>
 __global__ void __launch_bounds__(kThreads, kLeastBlocks)
     blur(const Blur* samples, const float* __restrict__ weights, From from, To to) {

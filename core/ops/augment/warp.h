@@ -81,7 +81,8 @@ struct Warp {
 template <bool Linear, class From, class To, bool Rgb = false>
 struct Warper {
   using Value = typename From::Value;
-  static constexpr bool kHasRgbForm = std::is_base_of_v<Typed<uint8_t, Value>, From>;
+  static constexpr bool kHasRgbForm =
+      std::is_same_v<From, Uint8s> || std::is_same_v<From, Typed<uint8_t, uint8_t>>;
 
   FDL_HOST_DEVICE void make_pixel(int64_t frame, int32_t y, int32_t x) const {
     const Position row = warp.y.at(y, x);
