@@ -11,7 +11,7 @@
 namespace feedline {
 
 // A place along an axis of the input: `weight` of the way from a pixel to the next.
-struct Position {
+struct WarpSpot {
   int32_t index;
   float weight;
 };
@@ -30,7 +30,7 @@ class WarpAxis {
         most_(static_cast<double>(extent + kMargin) * kUnit),
         extent_(static_cast<int32_t>(extent)) {}
 
-  FDL_HOST_DEVICE Position at(int32_t y, int32_t x) const {
+  FDL_HOST_DEVICE WarpSpot at(int32_t y, int32_t x) const {
     const double exact = per_x_ * x + (per_y_ * y + start_);
     const auto fixed = static_cast<int64_t>(std::min(std::max(exact, 0.0), most_));
     return {static_cast<int32_t>(fixed >> kFractionBits) - kMargin,
@@ -85,8 +85,8 @@ struct Warper {
       std::is_same_v<From, Uint8s> || std::is_same_v<From, Typed<uint8_t, uint8_t>>;
 
   FDL_HOST_DEVICE void make_pixel(int64_t frame, int32_t y, int32_t x) const {
-    const Position row = warp.y.at(y, x);
-    const Position column = warp.x.at(y, x);
+    const WarpSpot row = warp.y.at(y, x);
+    const WarpSpot column = warp.x.at(y, x);
     const int64_t in_x = Rgb ? 3 : warp.in_strides.x;
     const int64_t in_channel = Rgb ? 1 : warp.in_strides.channels;
     const auto offset_of = [&](int32_t in_row, int32_t in_column) {
