@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
-# usage: bundle.sh BUILD_FOLDER BUNDLE_FOLDER
+# usage: bundle.sh BUILD_FOLDER BUNDLE_FOLDER [PART...]
 # Packs the library, programs and tests, with the environment's libraries that they load.
+# A part, such as java, is added by tools/bundle_PART.sh.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -13,13 +14,15 @@ if [[ -d $bundle && -n $(ls -A "$bundle") && ! -f $bundle/run_tests ]]; then
 fi
 rm -rf "${bundle:?}"/{bin,lib,include,python}
 mkdir -p "$bundle"/{bin,lib,include,python}
-cp "$build"/bin/* "$bundle/bin"
+# The launchers in bin are scripts, which hold this checkout's paths.
+mapfile -t programs < <(grep -IL '^#!' "$build"/bin/*)
+cp "${programs[@]}" "$bundle/bin"
 cp -P "$build"/lib/libfeedline.so* "$bundle/lib"
 cp "$root/capi/include/feedline.h" "$bundle/include"
 cp -r "$root"/tests/python/{*.py,examples} "$bundle/python"
 cp "$root/tools/run_tests" "$bundle"
 
-ldd "$build"/bin/* "$build/lib/libfeedline.so" |
+ldd "${programs[@]}" "$build/lib/libfeedline.so" |
   awk -v prefix="$CONDA_PREFIX/" 'index($3, prefix) == 1 { print $3 }' | sort -u |
   xargs -I{} cp {} "$bundle/lib"
 
@@ -31,4 +34,7 @@ if [[ -d $build/python/feedline ]]; then
   cp -rL "$build/python/feedline" "$root"/{samples/python,tests/bench}/*.py "$bundle/python"
   patchelf --force-rpath --set-rpath "\$ORIGIN/../../lib" "$bundle"/python/feedline/*.so
 fi
+for part in "${@:3}"; do
+  "$root/tools/bundle_$part.sh" "$build" "$bundle"
+done
 du -sh --apparent-size "$bundle"
