@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-C_FAMILY = {".c", ".cc", ".cu", ".cuh", ".h"}
+C_FAMILY = {".c", ".cc", ".cu", ".cuh", ".h", ".java"}
 
 
 def project_files() -> list[Path]:
@@ -60,6 +60,8 @@ def commands(files: list[Path], build: Path | None) -> list[list[str]]:
         (["mypy"], [name for name in python if not Path(name).is_relative_to(ROOT / "tests")]),
         (["shellcheck"], [str(f) for f in files if is_shell(f)]),
     ]
+    if any(f.suffix == ".java" for f in files):
+        tools.append((["cmake", "--build", str(build), "--target"], ["lint_java"]))
     units = [f for f in files if f.suffix in {".c", ".cc", ".cu"}]
     return [tool + names for tool, names in tools if names] + [clang_tidy(f, build) for f in units]
 

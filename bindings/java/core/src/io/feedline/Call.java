@@ -1,0 +1,144 @@
+package io.feedline;
+
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.function.Function;
+import java.util.stream.IntStream;
+
+/**
+ * An operator with its inputs, as a function of {@link Fn} returns it. Set its arguments, then
+ * {@link #apply} it, which may be done again and again. It is for one thread at a time.
+ *
+ * @param <T> {@link Node} in a graph, or {@link Batch} in an eager call
+ * @param <R> what it gives
+ */
+public abstract class Call<T extends Operand<T>, R> {
+  private final Operator operator;
+  private final Inputs<T> inputs;
+  private final Function<List<List<T>>, R> result;
+  private final Arguments constants = new Arguments();
+  private final Map<String, T> perSample = new LinkedHashMap<>();
+
+  /** An input: an operand, or else a number. */
+  record Input<T>(T operand, Number number) {
+    static <T extends Operand<T>> Input<T> of(T operand) {
+      return new Input<>(Objects.requireNonNull(operand), null);
+    }
+
+    static <T> Input<T> of(Number number) {
+      return new Input<>(null, Objects.requireNonNull(number));
+    }
+  }
+
+  /** The sets of inputs. {@code scope} is null unless the operator was given nothing else. */
+  record Inputs<T extends Operand<T>>(Scope<T> scope, List<List<Input<T>>> sets) {
+    static <T extends Operand<T>> Inputs<T> none(Scope<T> scope) {
+      return new Inputs<>(Objects.requireNonNull(scope), List.of(List.of()));
+    }
+
+    static <T extends Operand<T>> Inputs<T> mixed(List<Input<T>> inputs) {
+      return new Inputs<>(null, List.of(inputs));
+    }
+
+    static <T extends Operand<T>> Inputs<T> of(List<T> inputs, List<T> more) {
+      List<Input<T>> all = new ArrayList<>();
+      inputs.forEach(input -> all.add(Input.of(input)));
+      more.forEach(input -> all.add(Input.of(input)));
+      return mixed(all);
+    }
+
+    /** Each list holds one input of every set. */
+    static <T extends Operand<T>> Inputs<T> each(
+        String operator, List<List<T>> inputs, List<List<T>> more) {
+      List<List<T>> lists = new ArrayList<>(inputs);
+      lists.addAll(more);
+      List<Integer> lengths = lists.stream().map(List::size).toList();
+      if (lengths.stream().distinct().count() > 1) {
+        throw new IllegalArgumentException(
+            operator + ": the lists of inputs have the lengths " + lengths + ", expected one");
+      }
+      return new Inputs<>(null,
+          IntStream.range(0, lengths.isEmpty() ? 0 : lengths.get(0))
+              .mapToObj(set -> lists.stream().map(list -> Input.of(list.get(set))).toList())
+              .toList());
+    }
+  }
+
+  Call(Operator operator, Inputs<T> inputs, Function<List<List<T>>, R> result) {
+    this.operator = operator;
+    this.inputs = inputs;
+    this.result = result;
+  }
+
+  /**
+   * Adds the operator to the graph of its nodes, or runs it on its batches with {@link
+   * Eager#getDefault}. Batches that it gives are yours to close.
+   */
+  public final R apply() {
+    return apply(inputs.scope() != null ? inputs.scope() : firstOperand().scope());
+  }
+
+  /** Like {@link #apply()}, with these settings for an eager call. */
+  public final R apply(Scope<T> scope) {
+    List<T> scalars = new ArrayList<>();
+    try {
+      List<List<T>> sets = inputs.sets().stream().map(set -> resolve(set, scope, scalars)).toList();
+      int count = sets.isEmpty() ? 0 : sets.get(0).size() - perSample.size();
+      List<String> names = new ArrayList<>(Collections.nCopies(count, ""));
+      names.addAll(perSample.keySet());
+      return result.apply(scope.apply(operator, constants.copy(), names, sets));
+    } finally {
+      scalars.forEach(scope::discard);
+    }
+  }
+
+  /** Where to set a constant, which replaces any value for each sample. */
+  final Arguments constant(String name) {
+    perSample.remove(name);
+    return constants;
+  }
+
+  final void perSample(String name, T values) {
+    perSample.put(name, Objects.requireNonNull(values));
+    constants.values().remove(name);
+  }
+
+  private List<T> resolve(List<Input<T>> set, Scope<T> scope, List<T> scalars) {
+    List<T> operands = new ArrayList<>();
+    for (Input<T> input : set) {
+      if (input.number() != null) {
+        scalars.add(scope.scalar(input.number(), typeOf(input.number()), firstOperand()));
+      }
+      operands.add(input.number() != null ? scalars.get(scalars.size() - 1) : input.operand());
+    }
+    operands.addAll(perSample.values());
+    return operands;
+  }
+
+  private T firstOperand() {
+    for (List<Input<T>> set : inputs.sets()) {
+      for (Input<T> input : set) {
+        if (input.operand() != null) {
+          return input.operand();
+        }
+      }
+    }
+    throw new IllegalArgumentException(operator.name() + ": the list of inputs is empty");
+  }
+
+  /** As in the other languages, a literal such as 0.5 does not make the result float64. */
+  private static DType typeOf(Number number) {
+    if (number instanceof Double || number instanceof Float) {
+      return DType.FLOAT32;
+    }
+    if (number instanceof Long || number instanceof Integer || number instanceof Short
+        || number instanceof Byte) {
+      return number.intValue() == number.longValue() ? DType.INT32 : DType.INT64;
+    }
+    throw new IllegalArgumentException("a scalar must be a primitive, not a " + number.getClass());
+  }
+}

@@ -1,0 +1,68 @@
+package io.feedline;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+
+/** Loads the native libraries: from the jar, or the folder that feedline.library.path names. */
+final class NativeLibrary {
+  private static final String JNI_LIBRARY = "libfeedline_jni.so";
+
+  private NativeLibrary() {}
+
+  static void load() {
+    String folder = System.getProperty("feedline.library.path");
+    if (folder != null) {
+      System.load(Path.of(folder, JNI_LIBRARY).toAbsolutePath().toString());
+      return;
+    }
+    try {
+      loadFromJar();
+    } catch (IOException | UnsatisfiedLinkError cause) {
+      var error = new UnsatisfiedLinkError("Feedline could not load its native libraries: " + cause
+          + ". It needs Linux on x86-64, and a java.io.tmpdir (now "
+          + System.getProperty("java.io.tmpdir") + ") in which it may write and run them");
+      error.initCause(cause);
+      throw error;
+    }
+  }
+
+  /**
+   * The folder is private to this JVM, so no other can race with it or swap a file. Loaded files
+   * can be deleted at once, which leaves nothing behind even if the JVM is later killed.
+   */
+  private static void loadFromJar() throws IOException {
+    List<String> names;
+    try (InputStream index = open("index")) {
+      names = new String(index.readAllBytes(), UTF_8).lines().toList();
+    }
+    Path folder = Files.createTempDirectory("feedline").toAbsolutePath();
+    try {
+      for (String name : names) {
+        try (InputStream library = open(name)) {
+          Files.copy(library, folder.resolve(name));
+        }
+      }
+      System.load(folder.resolve(JNI_LIBRARY).toString());
+    } finally {
+      for (String name : names) {
+        Files.deleteIfExists(folder.resolve(name));
+      }
+      Files.delete(folder);
+    }
+  }
+
+  private static InputStream open(String name) throws IOException {
+    String platform = System.getProperty("os.name") + "-" + System.getProperty("os.arch");
+    String resource = "native/" + platform + "/" + name;
+    InputStream stream = NativeLibrary.class.getResourceAsStream(resource);
+    if (stream == null) {
+      throw new IOException("the jar has no " + resource);
+    }
+    return stream;
+  }
+}

@@ -1,0 +1,126 @@
+package io.feedline;
+
+import java.util.ArrayList;
+import java.util.Iterator;
+import java.util.List;
+import java.util.OptionalLong;
+
+/**
+ * What a {@link Pipeline} delivers at one step: a batch for each output. Closing it closes them;
+ * {@link Batch#retain} keeps one for longer.
+ */
+public final class Outputs implements AutoCloseable, Iterable<Batch> {
+  private final long[] props = Native.new_fdl_outputs_props();
+  private final List<String> names;
+  private final List<Batch> batches;
+  private final List<Skipped> skipped;
+
+  /**
+   * A sample that was left out under {@link PipelineOptions.OnError#SKIP}.
+   *
+   * @param origin its file, or the empty string
+   * @param datasetIndex its place in the data set, if a reader gave it
+   * @param status the kind of failure
+   * @param message the cause
+   */
+  public record Skipped(String origin, OptionalLong datasetIndex, Status status, String message) {}
+
+  /** It copies out all that the handle has, and releases it. */
+  Outputs(long outputs) {
+    try {
+      Native.fdl_outputs_info(outputs, props);
+      long count = Native.fdl_outputs_props_num_outputs_get(props);
+      names = Utf8.list(Native.fdl_outputs_props_names_get(props), count);
+      batches = batchesOf(outputs, count);
+      skipped = skippedOf(outputs, Native.fdl_outputs_props_num_skipped_get(props));
+    } finally {
+      Native.fdl_outputs_release(outputs);
+    }
+  }
+
+  private static List<Batch> batchesOf(long outputs, long count) {
+    List<Batch> batches = new ArrayList<>();
+    long[] made = new long[1];
+    for (long i = 0; i < count; i++) {
+      Native.fdl_outputs_get(outputs, i, made);
+      batches.add(new Batch(made[0], false));
+    }
+    return List.copyOf(batches);
+  }
+
+  private static List<Skipped> skippedOf(long outputs, long count) {
+    List<Skipped> skipped = new ArrayList<>();
+    for (long i = 0; i < count; i++) {
+      long[] sample = Native.new_fdl_skipped_props();
+      Native.fdl_outputs_skipped(outputs, i, sample);
+      skipped.add(new Skipped(Native.fdl_skipped_props_origin_get(sample),
+          Pipeline.ifKnown(Native.fdl_skipped_props_index_get(sample)),
+          Status.of(Native.fdl_skipped_props_status_get(sample)),
+          Native.fdl_skipped_props_message_get(sample)));
+    }
+    return List.copyOf(skipped);
+  }
+
+  /** Returns the names of the outputs, in order. */
+  public List<String> names() {
+    return names;
+  }
+
+  /** Returns an output by its place. */
+  public Batch get(int index) {
+    Batch batch = batches.get(index);
+    if (batch.handle.isClosed()) {
+      throw new IllegalStateException("the output '" + names.get(index) + "' is closed, as a loop "
+          + "closes each step when it takes the next; Batch.retain keeps one");
+    }
+    return batch;
+  }
+
+  /** Returns an output by its name. */
+  public Batch get(String name) {
+    if (!names.contains(name)) {
+      throw new IllegalArgumentException("there is no output '" + name + "' among " + names);
+    }
+    return get(names.indexOf(name));
+  }
+
+  @Override
+  public Iterator<Batch> iterator() {
+    return batches.iterator();
+  }
+
+  /** Returns the epoch, from 0. */
+  public long epoch() {
+    return Native.fdl_outputs_props_epoch_get(props);
+  }
+
+  /** Returns the step within the epoch, from 0. */
+  public long step() {
+    return Native.fdl_outputs_props_step_get(props);
+  }
+
+  /** Returns whether this step ends its epoch. */
+  public boolean isLastInEpoch() {
+    return Native.fdl_outputs_props_last_in_epoch_get(props) != 0;
+  }
+
+  /** Returns how many samples at the end of each batch only repeat another. */
+  public int numPadding() {
+    return (int) Native.fdl_outputs_props_num_padding_get(props);
+  }
+
+  /** Returns the samples that were left out of this step. */
+  public List<Skipped> skipped() {
+    return skipped;
+  }
+
+  @Override
+  public String toString() {
+    return "Outputs " + names + " of epoch " + epoch() + ", step " + step();
+  }
+
+  @Override
+  public void close() {
+    batches.forEach(Batch::close);
+  }
+}

@@ -1,0 +1,299 @@
+package io.feedline;
+
+import java.lang.ref.Reference;
+import java.time.Duration;
+import java.util.Iterator;
+import java.util.List;
+import java.util.Objects;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.OptionalLong;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.Function;
+
+/**
+ * Runs a {@link Graph} ahead of its caller, and delivers one step after another. What it delivers
+ * never depends on threads or timing. One thread may feed while another runs.
+ */
+public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
+  private static final long SLICE_MILLIS = 50; // How soon a wait notices an interrupt.
+  private static final long PIPELINE_BYTES = 16L << 20; // A guess at its stacks and queues.
+
+  private final Handle handle;
+  private final AtomicReference<Outputs> loopStep = new AtomicReference<>();
+  private volatile long loopEpoch = -1; // The epoch that a loop has taken steps from.
+
+  /** Lists the readers' files and starts prefetching, with the options that the graph holds. */
+  public Pipeline(Graph graph) {
+    this(graph, new PipelineOptions());
+  }
+
+  /** Like {@link #Pipeline(Graph)}, with options that override the graph's. */
+  public Pipeline(Graph graph, PipelineOptions options) {
+    long[] made = new long[1];
+    handle = options.arguments.use(args -> {
+      graph.handle.run(held -> Native.fdl_pipeline_create(held, args, made));
+      return new Handle("pipeline", made[0], Native::fdl_pipeline_release, PIPELINE_BYTES);
+    });
+  }
+
+  /**
+   * Returns the next step, which is yours to close, going on from epoch to epoch. Its GPU batches
+   * may still be being written.
+   *
+   * @throws FeedlineException if the step failed, after which the next call gets the next step; or
+   *     with {@link Status#END}, {@link Status#NO_DATA}, {@link Status#CANCELLED} or {@link
+   *     Status#INTERRUPTED}
+   */
+  public Outputs run() {
+    return runWithin(Long.MAX_VALUE);
+  }
+
+  /** Like {@link #run}, but empty if the time runs out or a non-blocking input has no data. */
+  public Optional<Outputs> poll(Duration timeout) {
+    try {
+      return Optional.of(runWithin(Math.max(0, TimeUnit.NANOSECONDS.convert(timeout))));
+    } catch (FeedlineException failure) {
+      if (failure.status() != Status.TIMEOUT && failure.status() != Status.NO_DATA) {
+        throw failure;
+      }
+      return Optional.empty();
+    }
+  }
+
+  /**
+   * Returns the steps up to the end of the current epoch, or of the input. If the last loop over a
+   * reader was left early, it starts the next epoch.
+   *
+   * <p>Each step is closed when a loop takes another, or when the pipeline is closed.
+   */
+  @Override
+  public Iterator<Outputs> iterator() {
+    if (loopEpoch == epoch() && numSteps().isPresent()) {
+      setEpoch(loopEpoch + 1);
+    }
+    return new EpochIterator(this);
+  }
+
+  /** Queues a batch for an external source. It has been read on return, unless {@code NO_COPY}. */
+  public void feed(String input, Batch batch, FeedOption... options) {
+    feed(input, batch, CudaStream.NONE, options);
+  }
+
+  /**
+   * Queues a batch for an external source, to be read after the work now queued on {@code stream}.
+   * Later work on that stream may overwrite it. The batch may be closed at once.
+   *
+   * <p>If the input's queue is full, it throws with {@link Status#QUEUE_FULL}. A blocking input
+   * waits instead, which {@link #cancel} and {@link #close} end, but an interrupt does not.
+   */
+  public void feed(String input, Batch batch, CudaStream stream, FeedOption... options) {
+    feed(input, batch, stream, FeedOption.flags(options));
+  }
+
+  /** Like {@link #feed(String, Batch, FeedOption...)}, but false if the queue is full. */
+  public boolean offer(String input, Batch batch, FeedOption... options) {
+    return offer(input, batch, CudaStream.NONE, options);
+  }
+
+  /** Like {@link #feed(String, Batch, CudaStream, FeedOption...)}, but false if it is full. */
+  public boolean offer(String input, Batch batch, CudaStream stream, FeedOption... options) {
+    try {
+      feed(input, batch, stream, FeedOption.flags(options) | Native.FDL_FEED_NO_WAIT);
+      return true;
+    } catch (FeedlineException failure) {
+      if (failure.status() != Status.QUEUE_FULL) {
+        throw failure;
+      }
+      return false;
+    }
+  }
+
+  /** Says, for good, that this input gets no more feeds. */
+  public void endInput(String input) {
+    Objects.requireNonNull(input);
+    handle.run(pipeline -> Native.fdl_pipeline_end_input(pipeline, input));
+  }
+
+  /** Says, for good, that no input gets more feeds. */
+  public void endInputs() {
+    handle.run(pipeline -> Native.fdl_pipeline_end_input(pipeline, null));
+  }
+
+  /** Returns the most samples in a batch. */
+  public int batchSize() {
+    return info(Native::fdl_pipeline_props_batch_size_get).intValue();
+  }
+
+  /** Returns the threads that read and do per-sample host work. */
+  public int numThreads() {
+    return info(Native::fdl_pipeline_props_num_threads_get).intValue();
+  }
+
+  /** Returns the GPU, if any operator runs on one. */
+  public OptionalInt deviceId() {
+    int id = info(Native::fdl_pipeline_props_device_id_get).intValue();
+    return id < 0 ? OptionalInt.empty() : OptionalInt.of(id);
+  }
+
+  /** Returns the card's name, or "CPU". */
+  public String deviceName() {
+    return info(Native::fdl_pipeline_props_device_name_get);
+  }
+
+  /** Returns the samples in the data set, if there is a reader. */
+  public OptionalLong numSamples() {
+    return ifKnown(info(Native::fdl_pipeline_props_num_samples_get));
+  }
+
+  /** Returns the samples that this shard delivers in an epoch, if there is a reader. */
+  public OptionalLong shardSamples() {
+    return ifKnown(info(Native::fdl_pipeline_props_shard_samples_get));
+  }
+
+  /** Returns the steps in an epoch, if there is a reader. */
+  public OptionalLong numSteps() {
+    return ifKnown(info(Native::fdl_pipeline_props_num_steps_get));
+  }
+
+  /** Returns the epoch of the step that is delivered next. */
+  public long epoch() {
+    return info(Native::fdl_pipeline_props_epoch_get);
+  }
+
+  /** Returns the place in its epoch of the step that is delivered next. */
+  public long step() {
+    return info(Native::fdl_pipeline_props_step_get);
+  }
+
+  /** Returns the names of the external sources. */
+  public List<String> inputNames() {
+    return names(
+        Native::fdl_pipeline_props_input_names_get, Native::fdl_pipeline_props_num_inputs_get);
+  }
+
+  /** Returns the names of the outputs. */
+  public List<String> outputNames() {
+    return names(
+        Native::fdl_pipeline_props_output_names_get, Native::fdl_pipeline_props_num_outputs_get);
+  }
+
+  /** Returns the first reader's classes by label, if it reads a folder for each. */
+  public List<String> classNames() {
+    return names(
+        Native::fdl_pipeline_props_class_names_get, Native::fdl_pipeline_props_num_classes_get);
+  }
+
+  /** Moves to the start of an epoch. What was prefetched or fed but not delivered is dropped. */
+  public void setEpoch(long epoch) {
+    handle.run(pipeline -> Native.fdl_pipeline_set_epoch(pipeline, epoch));
+    loopEpoch = -1;
+  }
+
+  /** Returns the place of the step that is delivered next, as JSON for {@link #restore}. */
+  public String checkpoint() {
+    return handle.call(held -> Utf8.result(json -> Native.fdl_pipeline_checkpoint(held, json)));
+  }
+
+  /**
+   * Continues from a checkpoint of the same graph and data set, on any number of shards and at any
+   * batch size. It drops what {@link #setEpoch} does.
+   */
+  public void restore(String checkpoint) {
+    Objects.requireNonNull(checkpoint);
+    handle.run(pipeline -> Native.fdl_pipeline_restore(pipeline, checkpoint));
+    loopEpoch = -1;
+  }
+
+  /** Returns each operator's time and device, the waits, copies and memory, as JSON. */
+  public String stats() {
+    return handle.call(held -> Utf8.result(json -> Native.fdl_pipeline_stats(held, json)));
+  }
+
+  /** Makes every waiting and later run and feed throw with {@link Status#CANCELLED}. */
+  public void cancel() {
+    handle.run(Native::fdl_pipeline_cancel);
+  }
+
+  /**
+   * Cancels, and waits until nothing that was fed is still being read. The steps that {@link #run}
+   * and {@link #poll} returned live on.
+   */
+  @Override
+  public void close() {
+    closeLoopStep();
+    handle.close();
+  }
+
+  /** Notes that a loop is taking a step of this epoch, and is done with the one before. */
+  void advanceLoop(long epoch) {
+    loopEpoch = epoch;
+    closeLoopStep();
+  }
+
+  void closeWithLoop(Outputs step) {
+    loopStep.set(step);
+  }
+
+  static OptionalLong ifKnown(long number) {
+    return number < 0 ? OptionalLong.empty() : OptionalLong.of(number);
+  }
+
+  private void closeLoopStep() {
+    Outputs step = loopStep.getAndSet(null);
+    if (step != null) {
+      step.close();
+    }
+  }
+
+  // Neither this nor feed holds the handle, so that close can release it, which wakes them.
+  private Outputs runWithin(long nanos) {
+    long pipeline = handle.value();
+    long start = System.nanoTime();
+    long[] made = new long[1];
+    while (true) {
+      if (Thread.currentThread().isInterrupted()) {
+        throw new FeedlineException(Status.INTERRUPTED, "the thread was interrupted");
+      }
+      long left = Math.max(0, nanos - (System.nanoTime() - start));
+      long millis = Math.min(SLICE_MILLIS, -Math.floorDiv(-left, 1_000_000));
+      try {
+        Native.fdl_pipeline_run(pipeline, millis, made);
+        return new Outputs(made[0]);
+      } catch (FeedlineException failure) {
+        if (failure.status() == Status.INVALID_HANDLE) {
+          throw new FeedlineException(Status.CANCELLED, "the pipeline was closed");
+        }
+        if (failure.status() != Status.TIMEOUT || millis < SLICE_MILLIS) {
+          throw failure;
+        }
+      } finally {
+        Reference.reachabilityFence(handle);
+      }
+    }
+  }
+
+  private void feed(String input, Batch batch, CudaStream stream, int flags) {
+    Objects.requireNonNull(input);
+    try {
+      Native.fdl_pipeline_set_external_input(
+          handle.value(), input, batch.handle.value(), stream.handle(), flags);
+    } finally {
+      Reference.reachabilityFence(this);
+      Reference.reachabilityFence(batch);
+    }
+  }
+
+  private <R> R info(Function<long[], R> read) {
+    return handle.call(pipeline -> {
+      long[] props = Native.new_fdl_pipeline_props();
+      Native.fdl_pipeline_info(pipeline, props);
+      return read.apply(props);
+    });
+  }
+
+  private List<String> names(Function<long[], Long> list, Function<long[], Long> count) {
+    return info(props -> Utf8.list(list.apply(props), count.apply(props)));
+  }
+}
