@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
 #include <vector>
 
@@ -172,12 +173,15 @@ class Tiles {
 
   void read() {
     const int64_t row_bytes = (width_ * stored_channels() * page_.bits + 7) / 8;
-    std::vector<uint8_t> tile(row_bytes * height_);
+    // calloc touches no memory, so a header that overstates the size costs little.
+    const std::unique_ptr<uint8_t[], decltype(&free)> tile(
+        static_cast<uint8_t*>(calloc(height_, row_bytes)), free);
+    if (!tile) throw std::bad_alloc();
     for (int plane = 0; plane < (page_.planar ? channels() : 1); ++plane) {
       for (int64_t top = 0; top < page_.header.height; top += height_) {
         const int64_t rows = std::min(height_, page_.header.height - top);
         for (int64_t left = 0; left < page_.header.width; left += width_) {
-          read_tile(plane, left, top, std::span(tile).first((tiled_ ? height_ : rows) * row_bytes));
+          read_tile(plane, left, top, std::span(tile.get(), (tiled_ ? height_ : rows) * row_bytes));
           for (int64_t y = 0; y < rows; ++y) place_row(&tile[y * row_bytes], plane, left, top + y);
         }
       }

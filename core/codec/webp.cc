@@ -70,9 +70,8 @@ void decode(FileBytes file, std::span<uint8_t> pixels, Palette& /*palette*/) {
   config.output.colorspace = channels == 4 ? MODE_RGBA : MODE_RGB;
   config.output.is_external_memory = 1;
   config.output.u.RGBA = {place.data(), static_cast<int>(header.width * channels), place.size()};
-  const VP8StatusCode status = WebPDecode(frame.fragment.bytes, frame.fragment.size, &config);
-  if (status == VP8_STATUS_OUT_OF_MEMORY) throw std::bad_alloc();
-  if (status != VP8_STATUS_OK) {
+  // Its statuses cannot be told apart: damaged alpha gives that for a lack of memory.
+  if (WebPDecode(frame.fragment.bytes, frame.fragment.size, &config) != VP8_STATUS_OK) {
     fail(Status::kBadData, "cannot decode the WebP: its pixels are truncated or damaged");
   }
 }

@@ -55,6 +55,12 @@ def test_webp(device, output_type):
     expect_pillows(files, device, output_type=output_type)
 
 
+def test_a_webp_with_damaged_alpha_is_bad_data_and_no_lack_of_memory(device):
+    file = bytearray(saved(picture("RGBA"), "WEBP"))
+    file[file.index(b"ALPH") + 8] = 0x42
+    assert decode_or_none([file], device) == [None]
+
+
 def gif_moved(file, canvas, corner):
     frame = file.index(b",\0\0\0\0")
     file = file[: frame + 1] + struct.pack("<HH", *corner) + file[frame + 5 :]
@@ -284,7 +290,8 @@ UNDER_A_CAP = """
 import resource, sys, capi
 resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 graph = capi.Graph(batch_size=9, num_threads=1, prefetch_queue_depth=1, on_error="skip")
-pipeline = graph.build(graph.add("decoders.image", graph.add("readers.file", file_root=sys.argv[1])[0]))
+files, _ = graph.add("readers.file", file_root=sys.argv[1])
+pipeline = graph.build(graph.add("decoders.image", files))
 pipeline.run()
 print(*(message for _, message in pipeline.skipped), sep="\\n")
 """
