@@ -26,6 +26,12 @@ set_target_properties(test_statistics PROPERTIES ENABLE_EXPORTS ON)  # For NVTX 
 add_executable(feedline_bench bench/main.c bench/feeding.c bench/images.c)
 target_link_libraries(feedline_bench PRIVATE test_support)
 
+# `./dev fuzz` builds these with clang. This target gives the linter their compile commands.
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)
+add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
+target_include_directories(fuzz_targets PRIVATE c)
+target_link_libraries(fuzz_targets PRIVATE feedline_core)
+
 add_test(NAME frame_server COMMAND frame_server)
 if(NOT DEFINED ENV{FEEDLINE_REQUIRE_GPU})
   set_tests_properties(frame_server PROPERTIES SKIP_RETURN_CODE 77)

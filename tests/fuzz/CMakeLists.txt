@@ -1,0 +1,51 @@
+# The libFuzzer targets. They are a project of their own, because they need clang and no CUDA code.
+cmake_minimum_required(VERSION 3.26)
+project(FeedlineFuzz LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+cmake_path(SET core NORMALIZE ${PROJECT_SOURCE_DIR}/../../core)
+
+find_package(CUDAToolkit 13 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET
+  libexif libjpeg libpng libtiff-4 libwebp libwebpdemux zlib)
+find_package(GIF REQUIRED)
+find_library(ARCHIVE_LIBRARY libarchive.a REQUIRED)
+
+set(sanitizers -fsanitize=fuzzer,address,undefined,float-cast-overflow -fno-sanitize-recover=all)
+add_compile_options(-O1 -g1 -D_GLIBCXX_ASSERTIONS ${sanitizers})
+add_link_options(${sanitizers})
+include_directories(${core} ../c)
+include_directories(SYSTEM ${CUDAToolkit_INCLUDE_DIRS})
+link_libraries(PkgConfig::CODECS GIF::GIF ${ARCHIVE_LIBRARY})
+
+# part(NAME PATTERN...): a library of the sources in core that match.
+function(part name)
+  list(TRANSFORM ARGN PREPEND ${core}/)
+  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
+  add_library(${name} STATIC EXCLUDE_FROM_ALL ${sources})
+endfunction()
+
+part(base base/*.cc data/dtype.cc data/shape.cc)
+part(codecs codec/*.cc codec/jpeg/*.cc)
+part(arguments op/arg*.cc op/sampler.cc op/schema.cc)
+part(graphs graph/*.cc data/batch.cc device/*.cc)
+target_link_libraries(graphs CUDA::cudart_static)
+part(positions exec/checkpoint.cc exec/schedule.cc)
+part(listings ops/readers/file_list.cc ops/readers/input_file.cc ops/readers/listing.cc
+  ops/readers/paths.cc ops/readers/shard_index.cc ops/readers/tar.cc)
+
+function(fuzz_target name)
+  add_executable(${name} ${name}.cc)
+  target_link_libraries(${name} ${ARGN} base)
+endfunction()
+
+fuzz_target(checkpoint positions graphs arguments)
+fuzz_target(exif codecs)
+fuzz_target(file_list listings arguments)
+fuzz_target(graph graphs arguments)
+fuzz_target(image codecs)
+fuzz_target(jpeg codecs)
+fuzz_target(npy codecs)
+fuzz_target(shard listings)

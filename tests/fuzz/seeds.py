@@ -1,0 +1,124 @@
+"""Writes the first inputs of each fuzz target into FOLDER/corpus/TARGET.
+
+usage: seeds.py FOLDER
+"""
+
+import io
+import json
+import struct
+import sys
+import tarfile
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, PngImagePlugin
+
+sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))
+from shards import write_shard
+from tiff_files import CMYK, GRAY, RGB, YCBCR, tiff_of
+
+FOLDER = Path(sys.argv[1])
+NOISE = np.random.default_rng(0).integers(0, 256, (99, 99, 4), "uint8")
+EXIF = Image.Exif()
+EXIF[0x0112] = 6
+XMP = '<x tiff:Orientation="8"/>'
+
+
+def saved(mode, kind, size=(9, 7), **options):
+    file = io.BytesIO()
+    Image.fromarray(NOISE[: size[1], : size[0]]).convert(mode).save(file, kind, **options)
+    return file.getvalue()
+
+
+def jpeg():
+    for size in [(1, 1), (17, 9), (70, 50)]:
+        for options in [{}, {"restart_marker_blocks": 2}, {"quality": 100, "exif": EXIF}]:
+            yield saved("L", "JPEG", size, optimize=True, **options)
+            for subsampling in range(3):
+                yield saved("RGB", "JPEG", size, subsampling=subsampling, **options)
+
+
+def exif():
+    yield from [EXIF.tobytes(), EXIF.tobytes()[6:], XMP.encode()]
+    profile = "\nexif\n32\n" + EXIF.tobytes().hex()
+    for add in (PngImagePlugin.PngInfo.add_text, PngImagePlugin.PngInfo.add_itxt):
+        for compressed in (False, True):
+            info = PngImagePlugin.PngInfo()
+            add(info, "Raw profile type exif", profile, zip=compressed)
+            add(info, "XML:com.adobe.xmp", XMP, zip=compressed)
+            yield saved("1", "PNG", pnginfo=info)[8:]
+
+
+def image():
+    for kind in ("PNG", "WEBP", "TIFF", "BMP", "GIF", "PPM"):
+        yield from (saved(mode, kind, exif=EXIF) for mode in ("1", "L", "RGB", "RGBA"))
+    yield from (saved(mode, "JPEG", progressive=True) for mode in ("L", "RGB", "CMYK"))
+    for kind in ("WEBP", "GIF"):
+        yield saved("P", kind, lossless=True, save_all=True, append_images=[Image.new("P", (9, 7))])
+    for mode, coding in [("1", "group3"), ("1", "group4"), ("P", "tiff_lzw"), ("YCbCr", "jpeg")]:
+        yield saved(mode, "TIFF", compression=coding)
+    for layout in ({}, {"tile": 16}, {"planar": True, "order": ">"}):
+        yield tiff_of(NOISE[:9, :5].astype("uint16"), RGB, tags={338: [1]}, **layout)
+        yield tiff_of(NOISE[:9, :5], CMYK, **layout)
+        yield tiff_of(NOISE[:9, :5, :3], YCBCR, tags={530: [1, 1]}, **layout)
+        yield tiff_of(NOISE[:9, :5, :1].astype("float32"), GRAY, **layout)
+        yield tiff_of(NOISE[:9, :5, :1].astype("uint16"), GRAY, 12, **layout)
+    for bits, compression in [(8, 1), (4, 2), (16, 3), (32, 3)]:
+        header = struct.pack("<8xIIiiHHI12xI4x", 66, 40, 3, 2, 1, bits, compression, 3)
+        yield b"BM" + header + b"\x1f\0\0\0" * 3 + b"\0\3abc\0\0\0\0\2\1\0\2x\0\1".ljust(24)
+    yield from [b"P1 2 2 01\n#\n1 0", b"P2 2 1 300 7 299", b"P3 1 1 9 1 2 3", b"P6 1 1 999 abcdef"]
+
+
+def npy():
+    for dtype in ("?", ">i2", "<f4", ">u8"):
+        for shape, version in [((), 1), ((5,), 2), ((2, 0), 3), ((3, 4, 5), 1), ((70, 60), 1)]:
+            file = io.BytesIO()
+            array = np.resize(NOISE, shape).astype(dtype, order="F")
+            np.lib.format.write_array(file, array, (version, 0))
+            yield file.getvalue()
+
+
+def file_list():
+    (FOLDER / "files/d").mkdir(parents=True, exist_ok=True)
+    for name in ("a", "d/b 1.jpg"):
+        (FOLDER / "files" / name).touch()
+    yield from [b"a 1\nd\\b 1.jpg 2.0\n", b"# c\r\na\r\n./d//b 1.jpg", b'Title\n3;"a"\n1e1|x.jpg']
+    yield b'\xef\xbb\xbf,path,label\n0,"a",1\n1,"x""y.jpg",+2\n'
+
+
+def shard():
+    link = tarfile.TarInfo("b.cls")
+    link.type, link.linkname = tarfile.LNKTYPE, "a.cls"
+    for kind in (tarfile.USTAR_FORMAT, tarfile.GNU_FORMAT, tarfile.PAX_FORMAT):
+        members = ["./a.jpg", "é" * 60 + "/c.PNG", "a.cls", link]
+        yield write_shard(FOLDER / "shard.tar", members, kind).read_bytes().rstrip(b"\0") + bytes(
+            1024
+        )
+
+
+def checkpoint():
+    stored = {"format": "feedline.checkpoint", "version": 1, "epoch": 2, "step": 1, "offset": 16}
+    stored |= {"seed": "-1", "shuffle_seed": "7", "graph": "9f", "data_set": "c0ffee"}
+    for size in (0, 42, 2**61):
+        yield json.dumps(stored | {"data_set_size": size}).encode()
+
+
+def graph():
+    args = {"mean": [0.5, -1e30], "dtype": "float", "mode": "MODE_A", "seed": 3, "device": "auto"}
+    nodes = [
+        {"name": "x", "op": "external_source", "args": {"ndim": 1, "layout": "W"}},
+        {"name": 'é"', "op": "source", "args": {"paths": ["a", "b"], "random_shuffle": True}},
+        {"name": "f", "op": "filter", "inputs": ["x", 'é":1'], "args": args},
+        {"op": "filter", "inputs": ["f"], "per_sample": {"size": "x"}, "args": {"repeat_draws": 1}},
+    ]
+    stored = {"format": "feedline.graph", "version": 1, "options": {"batch_size": 2}}
+    for count in range(1, 5):
+        outputs = [{"name": "out", "value": nodes[min(count, 3) - 1]["name"]}]
+        yield json.dumps(stored | {"nodes": nodes[:count], "outputs": outputs}).encode()
+
+
+for target in (checkpoint, exif, file_list, graph, image, jpeg, npy, shard):
+    corpus = FOLDER / "corpus" / target.__name__
+    corpus.mkdir(parents=True, exist_ok=True)
+    for i, seed in enumerate(target()):
+        (corpus / f"seed{i}").write_bytes(seed)
