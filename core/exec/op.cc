@@ -1,5 +1,8 @@
 #include "exec/op.h"
 
+#include <cstring>
+
+#include "base/host_device.h"
 #include "data/copy.h"
 #include "exec/feed.h"
 
@@ -25,6 +28,27 @@ Operand operand_of(const Batch& batch, Work& work) {
   if (!batch.strided() && !first_misaligned(batch)) return Operand(batch);
   if (batch.device() == Device::kGpu) return Operand(copy_of(batch, MemoryKind::kDevice, work));
   return Operand(host_copy_of(batch, MemoryKind::kPageable, nullptr, work.traffic()));
+}
+
+// A large upload is staged by the whole pool. One thread would take longer than decoding does.
+bool stages_in_parallel(const Batch& batch, const PlannedNode& planned) {
+  constexpr int64_t kLarge = 2 << 20;
+  return !planned.runs_on_host && batch.kind() == MemoryKind::kPageable && batch.packed() &&
+         !batch.ready && batch.total_bytes() >= kLarge;
+}
+
+Operand staged(const Batch& batch, NodeEnvironment& env) {
+  constexpr int64_t kPiece = 256 << 10;
+  const int64_t bytes = batch.total_bytes();
+  Batch copy = Batch::allocate(batch.type(), batch.shapes(), MemoryKind::kPinned, env.work.gpu());
+  copy.origins = batch.origins;
+  env.pool.run(div_up(bytes, kPiece), [&](int64_t piece) {
+    const int64_t start = piece * kPiece;
+    std::memcpy(copy.packed_data() + start, batch.packed_data() + start,
+                std::min(kPiece, bytes - start));
+  });
+  if (Traffic* traffic = env.work.traffic()) traffic->count(batch.kind(), copy.kind(), bytes);
+  return Operand(std::move(copy));
 }
 
 }  // namespace
@@ -59,7 +83,8 @@ NodeResult Op::run(const PlannedNode& planned, std::span<const Batch> inputs, co
       fail(Status::kInvalidArgument, node().label(), ": input ", operands.size(), " has ",
            batch.size(), " samples, expected ", step.samples.size());
     }
-    operands.push_back(operand_of(batch, env.work));
+    operands.push_back(stages_in_parallel(batch, planned) ? staged(batch, env)
+                                                          : operand_of(batch, env.work));
   }
   const auto operand_at = [&](Port port) { return &operands[port.node]; };
   return run_node(planned, inputs_of(node(), reader_.get(), step, operand_at), env);

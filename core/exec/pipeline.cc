@@ -89,7 +89,9 @@ void Pipeline::reserve_place(size_t input, bool wait) {
   while (true) {
     check_not_cancelled(cancelled_);
     require(!inputs_.ended(input), "it has been ended, and takes no more feeds");
-    if (inputs_.held(input) + std::ssize(started_) < depth) break;
+    // A debug step holds no feed of an input that its body has yet to declare.
+    const int64_t in_steps = inputs_.input(input) ? std::ssize(started_) : 0;
+    if (inputs_.held(input) + in_steps < depth) break;
     if (started_.empty()) inputs_.check_not_drained();
     if (!wait) {
       fail(Status::kQueueFull, "the queue is full: ", depth,
