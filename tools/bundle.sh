@@ -19,7 +19,7 @@ mapfile -t programs < <(grep -IL '^#!' "$build"/bin/*)
 cp "${programs[@]}" "$bundle/bin"
 cp -P "$build"/lib/libfeedline.so* "$bundle/lib"
 cp "$root/capi/include/feedline.h" "$bundle/include"
-cp -r "$root"/tests/python/{*.py,examples} "$bundle/python"
+cp -r "$root"/tests/python/{*.py,examples,package} "$bundle/python"
 cp "$root/tools/run_tests" "$bundle"
 
 ldd "${programs[@]}" "$build/lib/libfeedline.so" |

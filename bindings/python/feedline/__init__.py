@@ -1,6 +1,6 @@
 """Turns files, or a program's own buffers, into batches of tensors on the GPU."""
 
-from feedline import _native, data_node, fn, pipeline, tensors, types
+from feedline import _native, data_node, fn, math, pipeline, tensors, types
 from feedline._batch import Batch, Tensor, as_batch
 from feedline._eager import eager, seed
 from feedline._errors import (
@@ -54,6 +54,7 @@ __all__ = [
     "eager",
     "fn",
     "gpu_count",
+    "math",
     "newaxis",
     "pipeline",
     "pipeline_def",

@@ -194,7 +194,7 @@ class Batch(Operand, Exporter):
 
     def as_cpu(self) -> "Batch":
         """Itself, or a copy on the CPU. Unlike `cpu()`, it is no step of a debug body."""
-        return self if self.device == "cpu" else self._copy("cpu")
+        return as_batch(self) if self.device == "cpu" else self._copy("cpu")
 
     @property
     def event(self) -> int:

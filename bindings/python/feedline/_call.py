@@ -7,7 +7,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from feedline._args import PLAIN, freeze
-from feedline._dtypes import Array, name_of
+from feedline._dtypes import Array, code_of, name_of
 from feedline._eager import settings
 from feedline._errors import Error, InvalidArgumentError, in_fn_spelling
 from feedline._operand import Operand
@@ -18,13 +18,11 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
 def _is_set(data: Any) -> bool:
-    return isinstance(data, list | tuple) and any(isinstance(item, Operand) for item in data)
+    return isinstance(data, (list, tuple)) and any(isinstance(item, Operand) for item in data)
 
 
-def _sets_of(inputs: Inputs, op: Operator) -> list[Inputs] | None:
+def _sets_of(inputs: Inputs, op: Operator) -> list[Inputs]:
     lengths = [len(data) for data in inputs if _is_set(data)]
-    if not lengths:
-        return None
     if len(set(lengths)) > 1:
         raise InvalidArgumentError(
             f"{op.name}: the lists of inputs have the lengths {lengths}, expected equal ones"
@@ -54,7 +52,7 @@ def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
                 frozen.append((name, freeze(name, value)))
         sets = None
         for data in inputs:
-            if not isinstance(data, Operand):
+            if _is_set(data):
                 sets = _sets_of(inputs, op)
                 break
         if sets is None:
@@ -83,8 +81,9 @@ def operator(name: str, **kind: bool) -> Callable[[_Function], _Function]:
 
 def constant(array: Array, **args: Any) -> Any:
     """The operator that gives this array for each sample."""
+    code_of(array.dtype)  # Refuses what is no number.
     if array.dtype.kind in "biu":
-        args["idata"] = array.astype(np.int64)
+        args["idata"] = array
     else:
         args["fdata"] = array.astype(np.float64)
     return call(

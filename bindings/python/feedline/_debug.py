@@ -10,7 +10,7 @@ from feedline._batch import Batch
 from feedline._call import constant
 from feedline._definition import Definition, split_outputs
 from feedline._dtypes import to_array
-from feedline._eager import batches_of, create_op
+from feedline._eager import all_batches, create_op, with_batches
 from feedline._errors import Error, Line, StepDue, in_fn_spelling, users_line
 from feedline._operand import Symbolic
 from feedline._streams import NONE
@@ -36,6 +36,13 @@ def _at_line(error: Error, op: str, line: Line | None) -> Error:
     return error.reword(f"{message}\nThe call is here:\n  {line}")
 
 
+def _batches_of(inputs: Inputs, names: Names) -> tuple[Batch, ...]:
+    """Python's numbers are constants, as in a graph. Arrays may change from step to step."""
+    found = with_batches(inputs, names)
+    numbers = (bool, int, float)
+    return all_batches(tuple(constant(to_array(x)) if type(x) in numbers else x for x in found))
+
+
 class Body(Definition):
     def __init__(self, owner: "Pipeline", function: Callable[[], Any]) -> None:
         super().__init__(owner)
@@ -43,11 +50,6 @@ class Body(Definition):
         self.pipeline: object = None
         self.has_run = False
         self._ops: dict[object, object] = {}
-
-    def _batches_of(self, inputs: Inputs) -> list[Batch]:
-        # Python's numbers are constants, as in a graph. Arrays may change from step to step.
-        numbers = (bool, int, float)
-        return batches_of(tuple(constant(to_array(x)) if type(x) in numbers else x for x in inputs))
 
     def _op(self, op: Operator, args: Frozen, names: Names) -> object:
         key = (op.name, args, names)
@@ -57,7 +59,7 @@ class Body(Definition):
         return handle
 
     def add(self, op: Operator, args: Frozen, inputs: Inputs, names: Names) -> tuple[Any, ...]:
-        batches = self._batches_of(inputs)
+        batches = _batches_of(inputs, names)
         handles = tuple(batch._handle for batch in batches)
         context = (NONE, -1, 0, 0, 0, 0, 0, 0, self.pipeline)
         try:
@@ -87,7 +89,7 @@ class Body(Definition):
         outer = definition.set(self)
         try:
             returned, names = split_outputs(self.function())
-            handles = tuple(batch._handle for batch in self._batches_of(returned))
+            batches = _batches_of(returned, (None,) * len(returned))
         except StepDue:
             return
         except BaseException:
@@ -95,6 +97,7 @@ class Body(Definition):
             raise
         finally:
             definition.reset(outer)
+        handles = tuple(batch._handle for batch in batches)
         try:
             _native.fdl_pipeline_end_step(self.pipeline, (handles, names))
         except Error as error:

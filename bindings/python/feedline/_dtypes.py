@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from feedline._errors import WrongTypeError
+from feedline._errors import InvalidArgumentError, WrongTypeError
 
 Array: TypeAlias = NDArray[Any]
 
@@ -67,7 +67,10 @@ def to_array(value: Any) -> Array:
     """As NumPy converts it, except that Python's own numbers take 32 bits where they fit."""
     if isinstance(value, bytes | bytearray):
         return np.frombuffer(value, np.uint8)
-    array = np.asarray(value)
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise InvalidArgumentError(f"a {type(value).__name__} is no array: {error}") from None
     if not array.dtype.isnative:
         return array.astype(array.dtype.newbyteorder("="))
     while type(value) in (list, tuple, range) and len(value) > 0:

@@ -13,7 +13,7 @@ from feedline import _native
 from feedline._args import Frozen, make_args
 from feedline._batch import Batch, as_batch
 from feedline._errors import InvalidArgumentError
-from feedline._imports import import_repeated
+from feedline._imports import import_batch, import_repeated
 from feedline._streams import NONE, Stream, raw_stream
 from feedline._targets import Inputs, Names, Operator, definition
 
@@ -38,19 +38,26 @@ def _lists_arrays(data: Any) -> bool:
     )
 
 
-def batches_of(inputs: Inputs, size: int | None = None) -> list[Batch]:
-    """Beside a batch an array is every sample; with none, its first axis counts the samples."""
+def with_batches(inputs: Inputs, names: Names) -> Inputs:
+    """Makes a batch of each list of arrays. If no input is a batch then, of each array too."""
     found = [as_batch(data) if _lists_arrays(data) else data for data in inputs]
-    if not any(isinstance(data, Batch) for data in found):
-        found = [data if _is_scalar(data) else as_batch(data) for data in found]
-    size = next((len(data) for data in found if isinstance(data, Batch)), size)
-    for i, data in enumerate(found):
-        if not isinstance(data, Batch):
-            if size is None:
-                raise InvalidArgumentError("the inputs are all scalars, so it needs batch_size")
-            handle, producer = import_repeated(data, size)
-            found[i] = Batch(handle, True, producer)
-    return found
+    # Per-sample arguments, which come last, have no say.
+    if any(isinstance(data, Batch) for data in found[: names.count(None)]):
+        return tuple(found)
+    return tuple(x if isinstance(x, Batch) or _is_scalar(x) else as_batch(x) for x in found)
+
+
+def all_batches(inputs: Inputs, size: int | None = None) -> tuple[Batch, ...]:
+    """What is no batch becomes every sample of one."""
+    size = next((len(data) for data in inputs if isinstance(data, Batch)), size)
+
+    def repeated(data: Any) -> Batch:
+        if size is None:
+            raise InvalidArgumentError("the inputs are all scalars, so it needs batch_size")
+        handle, producer = import_repeated(data, size)
+        return Batch(handle, True, producer)
+
+    return tuple(data if isinstance(data, Batch) else repeated(data) for data in inputs)
 
 
 class Draws:
@@ -93,6 +100,13 @@ class Settings:
     device_id: int = -1
     num_threads: int = 0
 
+    def _batches_of(self, inputs: Inputs, names: Names, size: int | None) -> tuple[Batch, ...]:
+        if len(inputs) == 1 and self.stream is None and getattr(inputs[0], "shape", None):
+            # A lone array needs no event, as the call is on its own stream.
+            handle, producer = import_batch(inputs[0], None, None, False)
+            return (Batch(handle, True, producer),)
+        return all_batches(with_batches(inputs, names), size)
+
     def apply(
         self, op: Operator, args: Frozen, sets: Sequence[Inputs], names: Names
     ) -> list[tuple[Any, ...]]:
@@ -115,7 +129,7 @@ class Settings:
             stream, handles = self.stream, []
             for data in inputs:
                 if not isinstance(data, Batch):
-                    inputs = tuple(batches_of(inputs, size))
+                    inputs = self._batches_of(inputs, names, size)
                     break
             for data in inputs:
                 handles.append(data._handle)

@@ -45,11 +45,15 @@ def _view_of_interface(interface: dict[str, Any], owner: object) -> View:
     return View(interface["data"][0], shape, strides, code_of(typestr), FDL_DEVICE_GPU, owner)
 
 
+def _is_cupys(data: object) -> bool:
+    return type(data).__module__ == "cupy"
+
+
 def _producer_of(interface: dict[str, Any], owner: object) -> Stream:
     if interface["version"] < 3:
         return Unknown(LEGACY)
     # CuPy names its current stream, which the array does not keep alive as the protocol asks.
-    if type(owner).__module__ == "cupy":
+    if _is_cupys(owner):
         return sys.modules["cupy"].cuda.get_current_stream()
     return interface.get("stream")
 
@@ -63,7 +67,7 @@ def _capsule_of(data: Any, **stream: int) -> object:
 
 def _examine(data: Any, stream: Stream) -> tuple[object, Stream]:
     """A View or a DLPack capsule, and the stream on which it gets ready: `stream`, if given."""
-    if isinstance(data, np.ndarray | np.generic):
+    if isinstance(data, (np.ndarray, np.generic)):
         return _view_of_array(to_array(data)), stream
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(data, torch.Tensor):
@@ -72,7 +76,7 @@ def _examine(data: Any, stream: Stream) -> tuple[object, Stream]:
             stream = torch._C._cuda_getCurrentRawStream(data.get_device())
         return torch.utils.dlpack.to_dlpack(data.resolve_neg()), stream
     has_dlpack = hasattr(data, "__dlpack__")
-    if has_dlpack and data.__dlpack_device__()[0] in _DLPACK_HOST_DEVICES:
+    if has_dlpack and not _is_cupys(data) and data.__dlpack_device__()[0] in _DLPACK_HOST_DEVICES:
         return _capsule_of(data), stream
     interface = getattr(data, "__cuda_array_interface__", None)
     if interface is not None and (not has_dlpack or _says_enough(interface)):
@@ -158,7 +162,7 @@ def import_batch(
 
     `with_event` has the handle carry that too, which a caller that orders the read can do without.
     """
-    if not isinstance(data, list | tuple):
+    if not isinstance(data, (list, tuple)):
         found, stream = _examine(data, stream)
         ready = raw_stream(stream) if with_event else NONE
         if isinstance(found, View):

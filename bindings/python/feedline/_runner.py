@@ -50,10 +50,9 @@ class Runner:
     def _learn(self, body: Body) -> None:
         while not body.has_run:
             self._fill()
-            try:
+            with suppress(StepDue):  # Nothing can be delivered before the body has run.
                 _native.fdl_pipeline_run(self.handle, 0)
-            except StepDue:
-                self._run_body(body)
+            self._run_body(body)
 
     def _run_body(self, body: Body) -> None:
         try:

@@ -29,7 +29,7 @@ def raw_stream(stream: Stream) -> int:
     if isinstance(handle, ctypes.c_void_p):
         return handle.value or 0
     try:
-        return int(handle) if handle is not stream else operator.index(raw)
+        return int(handle) if hasattr(stream, "handle") else operator.index(handle)
     except TypeError:
         raise WrongTypeError(
             f"the stream is a {type(stream).__name__}, expected an integer or an object with "

@@ -150,10 +150,10 @@ class Pipeline:
         return runner
 
     def _built(self) -> Runner:
-        if self._runner is None:
+        if (runner := self._runner) is None:
             with self._building:
-                self._runner = self._runner or self._create()
-        return self._runner
+                runner = self._runner = self._runner or self._create()
+        return runner
 
     def build(self) -> None:
         """Lists the readers' files and starts prefetching. The first use does so too."""
@@ -288,9 +288,10 @@ class Pipeline:
 
     def close(self) -> None:
         """Stops the pipeline and gives back what it was fed. Its outputs live on."""
-        self._closed = True
-        if self._runner is not None:
-            _native.fdl_pipeline_release(self._runner.handle)
+        with self._building:
+            runner, self._runner, self._closed = self._runner, None, True
+        if runner is not None:
+            _native.fdl_pipeline_release(runner.handle)
 
     # ---- Asking ----
 
@@ -416,7 +417,7 @@ def _split_arguments(
     takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
     own, options = {}, {}
     for name, value in given.items():
-        is_option = name in _default_options() or name in _IGNORED or "." in name
+        is_option = name in {"checkpoint", *_default_options(), *_IGNORED} or "." in name
         if name in parameters or (takes_any and not is_option):
             own[name] = value
         if is_option or name not in own:

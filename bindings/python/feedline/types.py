@@ -1,5 +1,6 @@
 """Enumerations and constants, under DALI's names. Operators take the plain strings too."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from feedline._call import constant
+from feedline._dtypes import Array, name_of, to_numpy
 from feedline._dtypes import DataType as DataType
-from feedline._dtypes import name_of, to_numpy
 from feedline._exports import host_array_of
 
 
@@ -97,6 +98,32 @@ def to_dali_type(dtype: Any) -> DataType:
     return DataType(name_of(dtype))
 
 
+@dataclass(frozen=True)
+class ScalarConstant:
+    """A number with a dtype, for arithmetic and arguments. `.uint8()` and the like change that."""
+
+    value: float
+    dtype: DataType
+    shape = ()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(np.array(self.value, to_numpy(self.dtype)), dtype)
+
+    def __int__(self) -> int:
+        return int(self.value)
+
+    def __float__(self) -> float:
+        return float(self.value)
+
+    def __bool__(self) -> bool:
+        return bool(self.value)
+
+    def __getattr__(self, name: str) -> Callable[[], "ScalarConstant"]:
+        if name not in list(DataType):
+            raise AttributeError(name)
+        return lambda: ScalarConstant(self.value, DataType(name))
+
+
 def Constant(
     value: Any,
     dtype: Any = None,
@@ -107,8 +134,8 @@ def Constant(
 ) -> Any:
     """The same value for every sample.
 
-    A number with at most a `dtype` becomes a NumPy scalar, which serves as an argument and in
-    arithmetic. Anything else becomes a node, or outside a pipeline a batch of `batch_size`.
+    A number with at most a `dtype` becomes a `ScalarConstant`. Anything else becomes a node, or
+    outside a pipeline a batch of `batch_size`.
     """
     given = {"dtype": dtype, "shape": shape, "layout": layout, "device": device} | args
     given = {name: item for name, item in given.items() if item is not None}
@@ -116,5 +143,5 @@ def Constant(
     exact = dtype is not None and isinstance(value, int | float | list | tuple)
     array = np.asarray(value) if exact else host_array_of(value)
     if isinstance(value, int | float) and given.keys() <= {"dtype"} and dtype != BFLOAT16:
-        return to_numpy(name_of(dtype or array.dtype)).type(value)
+        return ScalarConstant(value, to_dali_type(dtype or array.dtype))
     return constant(array, **given)

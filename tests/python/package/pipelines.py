@@ -1,0 +1,53 @@
+"""Small pipelines, data sets and child processes for the tests of the package."""
+
+import subprocess
+import sys
+import textwrap
+
+import numpy as np
+from PIL import Image
+
+import feedline as fl
+from feedline import fn
+
+
+def photo_folder(root, count=10):
+    """Two classes of noise in different sizes. Returns the files in the reader's order."""
+    rng = np.random.default_rng(count)
+    paths = sorted(root / ("cat", "dog")[i % 2] / f"{i:02}.png" for i in range(count))
+    for i, path in enumerate(paths):
+        path.parent.mkdir(exist_ok=True)
+        Image.fromarray(rng.integers(0, 256, (12 + i, 20 - i % 5, 3), np.uint8)).save(path)
+    return paths
+
+
+@fl.pipeline_def(batch_size=4, num_threads=2)
+def training(root, device="cpu", **reader):
+    data, labels = fn.readers.file(file_root=root, name="Reader", **reader)
+    images = fn.random_resized_crop(fn.decoders.image(data, device=device), size=(8, 8))
+    return fn.crop_mirror_normalize(images, mirror=fn.random.coin_flip(), std=255), labels
+
+
+@fl.pipeline_def(batch_size=4, num_threads=1)
+def echo(source=None, **args):
+    return fn.external_source(source, **{"name": "x"} | args)
+
+
+def contents(outputs):
+    """Everything about a step that two equal pipelines share."""
+    data = [[(a.dtype, a.shape, a.tobytes()) for a in map(np.asarray, b)] for b in outputs]
+    return data, outputs.epoch, outputs.step, outputs.last_in_epoch, outputs.num_padding
+
+
+def values(steps):
+    return [outputs[0].as_array().tolist() for outputs in steps]
+
+
+def in_child(code, *arguments):
+    """Runs the code in a new interpreter, which must end cleanly. Returns what it printed."""
+    imports = "import os, signal, sys, threading, time, numpy as np, feedline as fl\n"
+    program = imports + "from feedline import fn\n" + textwrap.dedent(code)
+    command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", program, *arguments]
+    result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout.split()
