@@ -9,6 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 C_FAMILY = {".c", ".cc", ".cu", ".cuh", ".h", ".java"}
+LINT_TARGETS = {".cs": "lint_csharp", ".java": "lint_java"}
 
 
 def project_files() -> list[Path]:
@@ -50,18 +51,22 @@ def commands(files: list[Path], build: Path | None) -> list[list[str]]:
     """The checks to run, or without a build folder the formatters."""
     c_family = [str(f) for f in files if f.suffix in C_FAMILY]
     python = [str(f) for f in files if f.suffix == ".py"]
+    csharp = [str(f.relative_to(ROOT)) for f in files if f.suffix == ".cs"]
+    dotnet_format = ["dotnet", "format", "whitespace", "--folder"]
     if build is None:
         tools = [(["clang-format", "-i"], c_family), (["ruff", "format"], python)]
+        tools.append(([*dotnet_format, "--include"], csharp))
         return [tool + names for tool, names in tools if names]
     tools = [
         (["clang-format", "--dry-run", "--Werror"], c_family),
         (["ruff", "format", "--check"], python),
         (["ruff", "check"], python),
         (["mypy"], [name for name in python if not Path(name).is_relative_to(ROOT / "tests")]),
+        ([*dotnet_format, "--verify-no-changes", "--include"], csharp),
         (["shellcheck"], [str(f) for f in files if is_shell(f)]),
     ]
-    if any(f.suffix == ".java" for f in files):
-        tools.append((["cmake", "--build", str(build), "--target"], ["lint_java"]))
+    compiled = sorted({LINT_TARGETS[f.suffix] for f in files if f.suffix in LINT_TARGETS})
+    tools.append((["cmake", "--build", str(build), "--target"], compiled))
     units = [f for f in files if f.suffix in {".c", ".cc", ".cu"}]
     return [tool + names for tool, names in tools if names] + [clang_tidy(f, build) for f in units]
 

@@ -1,0 +1,116 @@
+// The settings of eager calls, and what they remember from one call to the next.
+using Feedline.Interop;
+
+namespace Feedline;
+
+/// <summary>Replaces settings of the eager calls that this thread or task makes, until it is
+/// disposed: <c>using var scope = new EagerScope { Seed = 7 };</c>. What is not set is that of the
+/// enclosing scope.</summary>
+public sealed unsafe class EagerScope : IDisposable
+{
+    private const long NextStep = -1;
+    private static readonly AsyncLocal<EagerScope?> Innermost = new();
+    private static readonly EagerScope Default = new(new History(0));
+
+    private readonly EagerScope? outer;
+    private readonly History history;
+    private volatile bool disposed;
+
+    /// <summary>Begins the scope.</summary>
+    public EagerScope() : this(Current.history)
+    {
+        outer = Current;
+        (Stream, DeviceId, NumThreads) = (outer.Stream, outer.DeviceId, outer.NumThreads);
+        Innermost.Value = this;
+    }
+
+    private EagerScope(History history) => this.history = history;
+
+    /// <summary>The seed of random operators and shuffling readers, 0 by default. Setting it
+    /// starts their sequences anew for this scope.</summary>
+    public long Seed
+    {
+        get => history.Seed;
+        init => history = new History(value);
+    }
+
+    /// <summary>The <c>cudaStream_t</c> on which GPU work is queued. By default it is null: a
+    /// stream of the library's.</summary>
+    public nint? Stream { get; init; }
+
+    /// <summary>The GPU, unless an input is on one. By default it is null: the current device.
+    /// </summary>
+    public int? DeviceId { get; init; }
+
+    /// <summary>The threads that do per-sample host work. By default it is null: the usable cores.
+    /// </summary>
+    public int? NumThreads { get; init; }
+
+    /// <summary>A task can outlive the scope in which it began, so ended ones are passed over.
+    /// </summary>
+    internal static EagerScope Current
+    {
+        get
+        {
+            EagerScope scope = Innermost.Value ?? Default;
+            while (scope.disposed) scope = scope.outer!;
+            return scope;
+        }
+    }
+
+    /// <summary>Returns to the enclosing scope.</summary>
+    public void Dispose()
+    {
+        disposed = true;
+        Innermost.Value = Current;
+        if (history != outer!.history) history.Dispose();
+    }
+
+    internal fdl_op_context NextContext(OperatorCall call) => new()
+    {
+        struct_size = sizeof(fdl_op_context),
+        stream = Stream ?? Streams.None,
+        device_id = DeviceId ?? -1,
+        num_threads = NumThreads ?? 0,
+        seed = Seed,
+        epoch = call.Kind == OperatorKind.Random ? history.CountDraw(call) : 0,
+        step = call.Kind == OperatorKind.Reader ? NextStep : 0,
+    };
+
+    internal OpHandle Reader(OperatorCall call) => history.Reader(call);
+
+    /// <summary>The calls since the seed was set.</summary>
+    private sealed class History(long seed) : IDisposable
+    {
+        private readonly Dictionary<string, long> draws = [];
+        private readonly Dictionary<string, OpHandle> readers = [];
+
+        public long Seed => seed;
+
+        /// <summary>Returns how many came before. A call with its own seed counts only its like,
+        /// so that other calls do not change what it draws.</summary>
+        public long CountDraw(OperatorCall call)
+        {
+            string key = call.HasOwnSeed ? call.Key : "";
+            lock (draws) return (draws[key] = draws.GetValueOrDefault(key) + 1) - 1;
+        }
+
+        /// <summary>A reader is kept, as it holds the listing and the position.</summary>
+        public OpHandle Reader(OperatorCall call)
+        {
+            string key = call.Key;
+            lock (readers)
+            {
+                return readers.GetValueOrDefault(key) ?? (readers[key] = call.CreateOp(0));
+            }
+        }
+
+        public void Dispose()
+        {
+            lock (readers)
+            {
+                foreach (OpHandle reader in readers.Values) reader.Dispose();
+            }
+        }
+    }
+}

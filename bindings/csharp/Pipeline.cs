@@ -1,0 +1,236 @@
+// Pipelines: feeding, running, epochs and checkpoints.
+using System.Collections;
+using System.Diagnostics.CodeAnalysis;
+using System.Text.Json;
+using Feedline.Interop;
+
+namespace Feedline;
+
+/// <summary>Runs a <see cref="Graph"/> ahead of its caller. One thread may feed while another
+/// runs. <c>foreach</c> goes through one epoch.</summary>
+public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
+{
+    private const long Forever = -1;
+
+    // A wait in the library cannot see a token, so it is made in slices of this length.
+    private const long SliceMilliseconds = 50;
+
+    private readonly PipelineHandle handle;
+    private int disposed;
+
+    // Where the latest loop began. If the pipeline is still there, that loop was left early.
+    private long? loopEpoch;
+
+    /// <summary>Lists the readers' files and starts prefetching.</summary>
+    /// <param name="graph">It is not needed afterwards.</param>
+    /// <param name="options">They override the graph's. One or the other must have a batch size.
+    /// </param>
+    public Pipeline(Graph graph, PipelineOptions? options = null)
+    {
+        ArgumentNullException.ThrowIfNull(graph);
+        using ArgsHandle args = (options ?? new()).ToHandle();
+        Native.fdl_pipeline_create(graph.Handle, args, out handle);
+        fdl_pipeline_props props = Props;
+        DeviceName = Utf8.Decode(props.device_name);
+        InputNames = Utf8.Decode(props.input_names, props.num_inputs).AsReadOnly();
+        OutputNames = Utf8.Decode(props.output_names, props.num_outputs).AsReadOnly();
+        ClassNames = Utf8.Decode(props.class_names, props.num_classes).AsReadOnly();
+        GC.KeepAlive(handle);
+    }
+
+    /// <summary>The most samples in a batch.</summary>
+    public int BatchSize => (int)Props.batch_size;
+
+    /// <summary>The threads that read and do per-sample host work.</summary>
+    public int NumThreads => (int)Props.num_threads;
+
+    /// <summary>The GPU, or null if no node runs on one.</summary>
+    public int? DeviceId => (int?)Known(Props.device_id);
+
+    /// <summary>The card's name, or "CPU".</summary>
+    public string DeviceName { get; }
+
+    /// <summary>The samples in the data set, or null without a reader.</summary>
+    public long? NumSamples => Known(Props.num_samples);
+
+    /// <summary>The samples that this shard delivers in an epoch, without padding; or null without
+    /// a reader.</summary>
+    public long? NumShardSamples => Known(Props.shard_samples);
+
+    /// <summary>The steps in an epoch, or null without a reader.</summary>
+    public long? NumSteps => Known(Props.num_steps);
+
+    /// <summary>The epoch of the next iteration.</summary>
+    public long Epoch => Props.epoch;
+
+    /// <summary>The step of the next iteration, in its epoch.</summary>
+    public long Step => Props.step;
+
+    /// <summary>The names of the external inputs.</summary>
+    public IReadOnlyList<string> InputNames { get; }
+
+    /// <summary>The names of the outputs.</summary>
+    public IReadOnlyList<string> OutputNames { get; }
+
+    /// <summary>What the labels stand for, if the first reader reads a folder for each class.
+    /// </summary>
+    public IReadOnlyList<string> ClassNames { get; }
+
+    private PipelineHandle Handle
+    {
+        get
+        {
+            ObjectDisposedException.ThrowIf(handle.IsClosed, this);
+            return handle;
+        }
+    }
+
+    private unsafe fdl_pipeline_props Props
+    {
+        get
+        {
+            fdl_pipeline_props props = new() { struct_size = sizeof(fdl_pipeline_props) };
+            Native.fdl_pipeline_info(Handle, &props);
+            return props;
+        }
+    }
+
+    /// <summary>Queues a batch for an external input. The batch stays yours, and may be disposed at
+    /// once.</summary>
+    /// <param name="name">The <c>name</c> of an <c>ExternalSource</c> node.</param>
+    /// <param name="batch">0 to <see cref="BatchSize"/> samples, in any memory.</param>
+    /// <param name="stream">A <c>cudaStream_t</c>. The data is read after the work now queued on
+    /// it, and later work on it may overwrite the data. With null it has been read on
+    /// return.</param>
+    /// <param name="options">Whether to wait or to copy, and whether the epoch ends here.</param>
+    /// <exception cref="FeedlineException"><see cref="Status.QueueFull"/>, unless the input is
+    /// blocking. A refused feed changes nothing.</exception>
+    public void Feed(
+        string name, Batch batch, nint? stream = null, FeedOptions options = FeedOptions.None) =>
+        Errors.ThrowUnlessOk(SetInput(name, batch, stream, (uint)options));
+
+    /// <summary>Like <see cref="Feed"/>, but returns false at once if the input's queue is full.
+    /// </summary>
+    public bool TryFeed(
+        string name, Batch batch, nint? stream = null, FeedOptions options = FeedOptions.None)
+    {
+        int status = SetInput(name, batch, stream, (uint)options | Native.FDL_FEED_NO_WAIT);
+        return status != Native.FDL_QUEUE_FULL && Errors.ThrowUnlessOk(status) == Native.FDL_OK;
+    }
+
+    /// <summary>Says, for good, that an input gets no more feeds; with null, that none does.
+    /// </summary>
+    public void EndInput(string? name = null) => Native.fdl_pipeline_end_input(Handle, name);
+
+    /// <summary>Delivers the next iteration, going on from epoch to epoch. Dispose of the result.
+    /// </summary>
+    /// <param name="cancellationToken">Ends the wait, and leaves the pipeline as it was.</param>
+    /// <exception cref="FeedlineException">The iteration failed, and the next call gets the next
+    /// one; or <see cref="Status.NoData"/> or <see cref="Status.End"/>.</exception>
+    public Outputs Run(CancellationToken cancellationToken = default)
+    {
+        long slice = cancellationToken.CanBeCanceled ? SliceMilliseconds : Forever;
+        while (true)
+        {
+            cancellationToken.ThrowIfCancellationRequested();
+            if (RunUnless(slice, Native.FDL_TIMEOUT) is { } outputs) return outputs;
+        }
+    }
+
+    /// <summary>Like <see cref="Run"/>, but returns false if the time runs out or an input that
+    /// does not block has not been fed.</summary>
+    public bool TryRun(TimeSpan timeout, [NotNullWhen(true)] out Outputs? outputs)
+    {
+        bool forever = timeout == Timeout.InfiniteTimeSpan;
+        if (!forever) ArgumentOutOfRangeException.ThrowIfLessThan(timeout, TimeSpan.Zero);
+        long milliseconds = forever ? Forever : (long)Math.Ceiling(timeout.TotalMilliseconds);
+        outputs = RunUnless(milliseconds, Native.FDL_TIMEOUT, Native.FDL_NO_DATA);
+        return outputs is not null;
+    }
+
+    /// <summary>Runs to the end of the current epoch, or of the inputs. After a loop that was left
+    /// early, by an exception too, it begins with the next epoch.</summary>
+    /// <remarks>Each step's outputs are disposed when the loop moves on. To keep a batch for
+    /// longer, <see cref="Batch.Retain"/> it.</remarks>
+    public IEnumerator<Outputs> GetEnumerator()
+    {
+        // Without a reader, whoever feeds the inputs decides where an epoch ends.
+        bool ownsEpochs = NumSteps is not null || InputNames.Count == 0;
+        if (ownsEpochs && loopEpoch == Epoch && Step > 0) SetEpoch(Epoch + 1);
+        loopEpoch = Epoch;
+        while (RunUnless(Forever, Native.FDL_END) is { } outputs)
+        {
+            using (outputs) yield return outputs;
+            if (outputs.IsLastInEpoch) yield break;
+        }
+    }
+
+    IEnumerator IEnumerable.GetEnumerator() => GetEnumerator();
+
+    /// <summary>Moves to the start of an epoch. What was fed but not delivered is
+    /// dropped.</summary>
+    public void SetEpoch(long epoch)
+    {
+        Native.fdl_pipeline_set_epoch(Handle, epoch);
+        loopEpoch = null;
+    }
+
+    /// <summary>The place of the next iteration, as text for <see cref="Restore"/>.</summary>
+    public string Checkpoint()
+    {
+        Native.fdl_pipeline_checkpoint(Handle, out nint json);
+        return Utf8.Decode(json);
+    }
+
+    /// <summary>Continues from a checkpoint, on any number of shards and at any batch size. One of
+    /// another graph or data set is refused.</summary>
+    public void Restore(string checkpoint)
+    {
+        ArgumentNullException.ThrowIfNull(checkpoint);
+        Native.fdl_pipeline_restore(Handle, checkpoint);
+        loopEpoch = null;
+    }
+
+    /// <summary>Where each node ran and for how long, who waited for whom, bytes copied and memory
+    /// held.</summary>
+    public JsonElement GetStatistics()
+    {
+        Native.fdl_pipeline_stats(Handle, out nint json);
+        return Library.ParseJson(json);
+    }
+
+    /// <summary>Makes every waiting and later call to feed or run throw
+    /// <see cref="OperationCanceledException"/>. It is final.</summary>
+    public void Cancel() => Native.fdl_pipeline_cancel(Handle);
+
+    /// <summary>Cancels the pipeline and ends its threads. Its outputs live on.</summary>
+    public void Dispose()
+    {
+        // A call that is waiting holds the handle, so releasing it would not wake that call.
+        if (Interlocked.Exchange(ref disposed, 1) != 0) return;
+        Cancel();
+        handle.Dispose();
+    }
+
+    private static long? Known(long value) => value < 0 ? null : value;
+
+    private int SetInput(string name, Batch batch, nint? stream, uint flags)
+    {
+        ArgumentNullException.ThrowIfNull(name);
+        ArgumentNullException.ThrowIfNull(batch);
+        return Native.fdl_pipeline_set_external_input(
+            Handle, name, batch.Handle, stream ?? Streams.None, flags);
+    }
+
+    /// <summary>Returns null for the expected statuses, and throws for the others.</summary>
+    private Outputs? RunUnless(long milliseconds, params int[] expected)
+    {
+        int status = Native.fdl_pipeline_run(Handle, milliseconds, out OutputsHandle delivered);
+        using (delivered)
+        {
+            if (expected.Contains(status)) return null;
+            Errors.ThrowUnlessOk(status);
+            return new Outputs(delivered, OutputNames);
+        }
+    }
+}

@@ -1,0 +1,25 @@
+#!/usr/bin/env bash
+# usage: bundle_csharp.sh BUILD_FOLDER BUNDLE_FOLDER
+# Adds the C# tests, samples and benchmark to a bundle, with a compressed .NET runtime.
+set -euo pipefail
+
+build=$1
+bundle=$2
+
+rm -rf "$bundle/csharp"
+cp -r "$build/csharp/bin" "$bundle/csharp"
+patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$bundle/csharp/libfeedline_csharp.so"
+# Left out: what only debuggers and Visual Basic load.
+tar -C "$DOTNET_ROOT" -chzf "$bundle/csharp/runtime.tar.gz" --exclude '*mscordaccore*' \
+  --exclude '*mscordbi*' --exclude '*VisualBasic*' dotnet host shared/Microsoft.NETCore.App
+
+cat >"$bundle/run_csharp" <<'SCRIPT'
+#!/usr/bin/env bash
+# usage: run_csharp [Tests [PART OF A NAME] | Bench FOLDER | Evaluate FOLDER]
+# Runs the C# tests, which a missing GPU fails, or another of the C# programs.
+set -euo pipefail
+folder=$(dirname "${BASH_SOURCE[0]}")/csharp
+[[ -x $folder/dotnet ]] || tar -C "$folder" -xzf "$folder/runtime.tar.gz"
+FEEDLINE_REQUIRE_GPU=1 exec "$folder/dotnet" "$folder/${1:-Tests}.dll" "${@:2}"
+SCRIPT
+chmod +x "$bundle/run_csharp"
