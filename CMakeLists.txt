@@ -56,7 +56,7 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cc core/*.cu)
 add_library(feedline_core STATIC ${core_sources})
 target_include_directories(feedline_core PUBLIC core)
 # Lets square roots and comparisons vectorize. No result changes.
-set_source_files_properties(core/ops/math/evaluate.cc
+set_source_files_properties(core/ops/math/evaluate.cc core/ops/random/draws.cc
   PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 target_link_libraries(feedline_core PUBLIC
   CUDA::cudart_static dlpack::dlpack JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::EXIF

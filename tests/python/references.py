@@ -9,6 +9,7 @@ from PIL import Image, ImageFilter
 import capi
 
 DTYPES = capi.DTYPES[1:]
+WIDTHS = ["uint8", "int16", "float32", "int64"]  # Enough for code that only moves elements.
 AWKWARD = [(1, 1), (1, 5000), (5000, 1), (1001, 10), (1000, 10), (2, 3), (31, 17), (33, 129)]
 
 PILLOW_FILTERS = {

@@ -1,7 +1,8 @@
-"""The generator, `random.coin_flip` and `random_resized_crop`."""
+"""The generator, the operators `random.*` and `random_resized_crop`."""
 
 import itertools
 import math
+import zlib
 
 import numpy as np
 import pytest
@@ -106,6 +107,82 @@ def test_golden_draws(apply):
         [0, 63, 146, 117],
         [54, 41, 78, 98],
     ]
+
+
+def box_muller(bits):
+    high, low = (((part ^ 2**31) + 0.5) / 2**32 for part in divmod(bits, 2**32))
+    return math.sqrt(-2 * math.log(high)) * math.sin((low - 0.5) * math.pi)
+
+
+def test_uniform_and_normal_values_are_philox_draws(apply):
+    def check(op, draw, tolerance=0, **args):
+        got = apply(op, shape=700, seed=5, options={"batch_size": 2}, **args)
+        samples = [Draws(5, -1, position) for position in range(2)]
+        expected = [[draw(draws) for _ in range(700)] for draws in samples]
+        np.testing.assert_allclose(got, expected, 0, tolerance)
+
+    check("random.uniform", lambda d: d.uniform(-3, 8), range=(-3, 8), dtype="float64")
+    check("random.uniform", lambda d: np.float32(d.uniform(-1, 1)))
+    check("random.uniform", lambda d: d.below(6) - 2, range=(-2.5, 4), dtype="int8")
+    check("random.uniform", lambda d: [4, -np.inf, 0.5][d.below(3)], values=(4, -np.inf, 0.5))
+    normal = {"mean": 2, "stddev": 3, "dtype": "float64"}
+    check("random.normal", lambda d: 2 + 3 * box_muller(next(d.bits)), 1e-14, **normal)
+
+
+def test_golden_values(apply):
+    """Stored results depend on these, so they may never change."""
+    uniform = apply("random.uniform", dtype="float64", options={"batch_size": 2})
+    assert [float(value) for value in uniform] == [0.7296506184296441, 0.6090395026296676]
+    (normal,) = apply("random.normal", shape=100_000, dtype="float64")
+    assert normal[:2].tolist() == [-0.7200125694353274, -0.4848778139107824]
+    assert zlib.crc32(normal) == 0xF2868E6F
+
+
+def test_normal_values_have_the_normal_distribution(apply):
+    (values,) = apply("random.normal", shape=10**6)
+    assert values.dtype == "float32"
+    for bound in np.arange(-4, 4.5, 0.5):
+        share = (1 + math.erf(bound / math.sqrt(2))) / 2
+        assert abs((values < bound).mean() - share) < 4 * math.sqrt(share * (1 - share) / 10**6)
+    assert abs(np.corrcoef(values[1:], values[:-1])[0, 1]) < 0.004
+
+
+@pytest.mark.parametrize(
+    ("dtype", "bounds", "values"),
+    [
+        ("float32", (1, 1 + 2**-22), [1, 1 + 2**-23]),
+        ("float32", (-1 - 2**-22 - 2**-24, -1), [-1 - 2**-22, -1 - 2**-23]),
+        ("float16", (-(2**-23), 0), [-(2**-23), -(2**-24)]),
+        ("float16", (2**-26, 3 * 2**-24), [2**-24, 2**-23]),
+        ("float16", (65500, 1e6), [65504]),
+        ("uint8", (253, 256), [253, 254, 255]),
+        ("float32", (3, 3), [3]),
+    ],
+)
+def test_rounding_never_leaves_the_range(apply, dtype, bounds, values):
+    (got,) = apply("random.uniform", range=bounds, dtype=dtype, shape=500)
+    assert np.unique(got).tolist() == values
+
+
+def test_each_sample_has_its_own_choices(apply):
+    got = apply("random.uniform", values=Samples([[1, 2], [7], [3, 4, 5]]), shape=99)
+    assert [set(sample) for sample in got] == [{1, 2}, {7}, {3, 4, 5}]
+
+
+@pytest.mark.parametrize(
+    ("args", "message"),
+    [
+        ({"range": (2, 1)}, "is 2 to 1"),
+        ({"range": (-1e308, 1e308)}, "a finite length"),
+        ({"range": (0.2, 0.9), "dtype": "int32"}, "holds no whole number"),
+        ({"range": (0, 257), "dtype": "uint8"}, "reaches 256"),
+        ({"range": (1 + 1e-9, 1 + 2e-9)}, "holds no float32"),
+        ({"range": (0, 1), "values": 1}, "cannot be combined"),
+    ],
+)
+def test_bad_ranges(apply, args, message):
+    with refuses(message):
+        apply("random.uniform", **args)
 
 
 def shuffled(seed, epoch, size):

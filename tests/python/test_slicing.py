@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 from capi import Graph, Samples
-from references import assert_same, noise, refuses
+from references import WIDTHS, assert_same, noise, refuses
 
-WIDTHS = ["uint8", "int16", "float32", "int64"]  # Of elements; moving them needs no more types.
 RAMP = np.arange(10, dtype="float32")
 
 
@@ -26,7 +25,9 @@ def test_random_boxes(apply, dtype, most):
     samples = [noise(*rng.integers(i > 3, most + 1), dtype=dtype) for i in range(60)]
     whole = [rng.random(len(most)) < 0.4 for _ in samples]
     starts = [np.where(w, 0, rng.integers(-most // 3, most // 3 + 1)) for w in whole]
-    shapes = [np.where(w, s.shape, rng.integers(1, most + 1)) for w, s in zip(whole, samples)]  # noqa: B905
+    shapes = [
+        np.where(w, s.shape, rng.integers(1, most + 1)) for w, s in zip(whole, samples, strict=True)
+    ]
     args = {"axes": list(range(len(most))), "start": Samples(starts), "shape": Samples(shapes)}
     boxes = list(zip(samples, starts, shapes, strict=True))
     got = apply("slice", samples, **args, out_of_bounds_policy="pad", fill_values=7)

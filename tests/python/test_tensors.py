@@ -1,5 +1,6 @@
 """The operators that make, reshape, join and choose tensors, against NumPy."""
 
+import itertools
 import json
 from ctypes import byref, c_char_p
 
@@ -7,8 +8,8 @@ import numpy as np
 import pytest
 
 import capi
-from capi import Graph
-from references import DTYPES, assert_same, noise, numpy_cast, refuses
+from capi import Graph, Samples
+from references import DTYPES, WIDTHS, assert_same, noise, numpy_cast, refuses
 
 
 @pytest.mark.parametrize(
@@ -80,3 +81,140 @@ def test_shapes_in_other_types(apply):
     assert_same(apply("shapes", [1]), [np.int64([])])
     with refuses("the extent 300 does not fit in uint8"):
         apply("shapes", [noise(4, 300)], dtype="uint8")
+
+
+@pytest.mark.parametrize(
+    ("op", "args", "shape", "layout"),
+    [
+        ("reshape", {"shape": (3, -1)}, (3, 8), ""),
+        ("reshape", {"shape": (2, 2, 6)}, (2, 2, 6), "HWC"),
+        ("reshape", {"shape": Samples([[24]]), "layout": "N"}, (24,), "N"),
+        ("reshape", {"layout": "XYZ"}, (4, 6, 1), "XYZ"),
+        ("reshape", {"rel_shape": (0.5, -1)}, (2, 12), ""),
+        ("reshape", {"rel_shape": (1, 1 / 3, 1, -1)}, (4, 2, 1, 3), ""),
+        ("reshape", {"src_dims": (-1, 1, -1, 0)}, (1, 6, 1, 4), ""),
+        ("reshape", {"src_dims": (1, 0), "rel_shape": (2, 0.5)}, (12, 2), ""),
+        ("squeeze", {"axes": -1}, (4, 6), "HW"),
+        ("squeeze", {"axis_names": "C"}, (4, 6), "HW"),
+        ("expand_dims", {"axes": -1}, (4, 6, 1, 1), ""),
+        ("expand_dims", {"axes": (2, 0), "new_axis_names": "XF"}, (1, 4, 1, 6, 1), "FHXWC"),
+    ],
+)
+def test_new_shapes(device, op, args, shape, layout):
+    sample = noise(4, 6, 1, dtype="int16")
+    got = capi.apply(op, Samples([sample], "HWC"), device=device, **args)
+    assert_same(got, [sample.reshape(shape)])
+    assert got.layout == layout
+
+
+def test_reshape_takes_shapes_as_an_input_and_empty_samples(apply):
+    samples = [noise(6), noise(0), noise(0)]
+    got = apply("reshape", samples, [[-1, 2], [-1, 5], [0, -1]])
+    assert_same(got, [samples[0].reshape(3, 2), noise(0, 5), noise(0, 0)])
+    with refuses("sample 1: input 'extents' has 1 values, expected 2"):
+        apply("reshape", samples[:2], [[3, 2], [0]])
+
+
+@pytest.mark.parametrize(
+    ("op", "args", "message"),
+    [
+        ("reshape", {}, "is required"),
+        ("reshape", {"shape": (5, -1)}, r"sample 0: the shape \(4, 6\) cannot become \(5, -1\)"),
+        ("reshape", {"shape": (-1, -1)}, "more than one -1"),
+        ("reshape", {"rel_shape": (1, 1, 1)}, "a factor for axis 2"),
+        ("reshape", {"shape": 24, "layout": "HW"}, "names 2 axes"),
+        ("squeeze", {"axes": 0}, "cannot be removed"),
+        ("expand_dims", {"axes": 3}, "'axes' holds 3, but there are 3 axes"),
+        ("expand_dims", {"axes": list(range(7))}, "the rank is 9"),
+        ("transpose", {"perm": (0, 0)}, "lists axis 0 twice"),
+        ("transpose", {"perm": 0}, "'perm' has 1 values"),
+        ("cat", {"axis": 2}, "'axis' holds 2"),
+        ("stack", {"axis_name": "XY"}, "expected one letter"),
+    ],
+)
+def test_bad_shapes_and_axes(device, op, args, message):
+    with refuses(message):
+        capi.apply(op, [noise(4, 6)], device=device, **args)
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+def test_every_transposition(apply, dtype):
+    shapes = [(2, 33, 70, 3), (9, 1, 40, 37), (1, 3, 50, 99), (1, 1, 1, 1), (3, 0, 2, 2)]
+    samples = [noise(*shape, dtype=dtype) for shape in shapes]
+    for perm in itertools.permutations(range(4)):
+        assert_same(apply("transpose", samples, perm=perm), [s.transpose(perm) for s in samples])
+    assert_same(apply("transpose", samples), [sample.T for sample in samples])
+
+
+def test_transposed_layouts(apply):
+    for args, layout in [
+        ({}, "CHW"),
+        ({"transpose_layout": False}, "HWC"),
+        ({"output_layout": "XYZ"}, "XYZ"),
+    ]:
+        got = apply("transpose", [noise(2, 3, 4)], layout="HWC", perm=(2, 0, 1), **args)
+        assert got.layout == layout
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_joining(apply, dtype, axis):
+    shapes = [(37, 41, 3), (1, 1, 1), (0, 2, 2), (2, 3, 500)]
+
+    def batch(extent):
+        lists = [list(shape) for shape in shapes]
+        for extents in lists:
+            extents[axis] = extents[axis] if extent is None else extent
+        return [noise(*extents, dtype=dtype) for extents in lists]
+
+    parts = [batch(extent) for extent in (None, 1, 0, 19)]
+    expected = [np.concatenate(samples, axis) for samples in zip(*parts, strict=True)]
+    assert_same(apply("cat", *parts, axis=axis), expected)
+    parts = [batch(None) for _ in range(3)]
+    expected = [np.stack(samples, axis) for samples in zip(*parts, strict=True)]
+    assert_same(apply("stack", *parts, axis=axis), expected)
+
+
+def test_joined_types_and_layouts(apply):
+    assert_same(apply("stack", [np.int32(3)], [np.float32(0.5)]), [np.float32([3, 0.5])])
+    image = [noise(2, 2)]
+    assert apply("stack", image, image, layout="HW", axis=2, axis_name="C").layout == "HWC"
+    assert apply("stack", image, image, layout="HW").layout == ""
+    got = apply("cat", image, Samples(image, "HW"), axis_name="W")
+    assert (got.layout, got[0].shape) == ("HW", (2, 4))
+    with refuses(r"sample 0: the shape \(2, 3\) of input 1 cannot be joined to \(2, 2\)"):
+        apply("cat", image, [noise(2, 3)])
+    with refuses("input 1 has 1 axes, but input 0 has 2"):
+        apply("cat", image, [noise(2)])
+
+
+def test_more_blocks_than_one_grid_holds(apply):
+    parts = [list(noise(1000, 1)) for _ in range(70)]
+    assert_same(apply("cat", *parts), list(np.hstack(parts)))
+
+
+def test_select(apply):
+    a, b = [noise(n, 3) for n in (900, 0, 5, 2)], [noise(n, 2) for n in (1, 7, 0, 333)]
+    assert_same(apply("select", [1, 0, -2, 0], a, b), [a[0], b[1], a[2], b[3]])
+    got = apply("select", [[True], [False]], np.uint8([200, 1]), np.int8([1, -3]))
+    assert_same(got, np.int16([200, -3]))
+    with refuses(r"sample 0: the condition has the shape \(2\)"):
+        apply("select", [[1, 0]], a[:1], b[:1])
+
+
+@pytest.mark.parametrize("dtype", WIDTHS)
+@pytest.mark.parametrize("axis", [0, 1, -1])
+def test_one_hot(apply, dtype, axis):
+    samples = [noise(*shape, dtype="int8") // 12 for shape in [(40, 51), (1, 1), (0, 3)]]
+    got = apply("one_hot", samples, num_classes=7, axis=axis, dtype=dtype, on_value=9, off_value=2)
+    hot = [np.moveaxis(sample[..., None] == np.arange(7), -1, axis) for sample in samples]
+    assert_same(got, [np.where(mask, 9, 2).astype(dtype) for mask in hot])
+
+
+def test_one_hot_takes_single_labels_as_scalars(apply):
+    labels = [[2.7], [np.nan], [-0.5]]
+    expected = np.float32([[0, 0, 1], [0, 0, 0], [0, 0, 0]])
+    assert_same(apply("one_hot", labels, num_classes=3), expected)
+    assert_same(apply("one_hot", labels, num_classes=3, axis=-1), expected[:, None])
+    mask = apply("one_hot", [noise(2, 2)], layout="HW", num_classes=3, axis=0, axis_name="C")
+    assert mask.layout == "CHW"

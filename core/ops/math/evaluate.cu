@@ -1,4 +1,4 @@
-// Bound by memory. Each thread keeps 32 bytes of each operand in flight, and pays for choosing the
+// Bound by memory. Each thread keeps 32 bytes of an operand in flight, and pays for choosing the
 // types and the function once for all of them.
 #include "ops/math/evaluate.h"
 #include "ops/tensor/tasks.cuh"
@@ -69,16 +69,22 @@ __device__ void apply(Function function, Values<T>& a, const Values<T>& b, const
 
 template <class T>
 __global__ void __launch_bounds__(kThreads, 4)
-    evaluate(const __grid_constant__ tensor::Tasks<Stretch> tasks, const Formula formula) {
+    evaluate(const __grid_constant__ tensor::Tasks<Stretch> tasks,
+             const __grid_constant__ Formula formula) {
   const Stretch& stretch = tasks.mine();
   const int64_t step = int64_t{gridDim.x} * kTile<T>;
   for (int64_t begin = int64_t{blockIdx.x} * kTile<T>; begin < stretch.count; begin += step) {
     const int count = min(stretch.count - begin, int64_t{kTile<T>});
     Values<T> values[kMostOperands] = {};
-#pragma unroll
-    for (int k = 0; k < kMostOperands; ++k) {
-      if (k >= formula.num_operands) break;
-      widen<T>(formula.dtypes[k], stretch.terms[k], begin, count, values[k]);
+    // The operands are pushed, last first: registers cannot be indexed, and unrolling this loop
+    // would triple the code.
+#pragma unroll 1
+    for (int operand = formula.num_operands - 1; operand >= 0; --operand) {
+      for (int k = 0; k < kPerThread<T>; ++k) {
+        values[2][k] = values[1][k];
+        values[1][k] = values[0][k];
+      }
+      widen<T>(formula.dtypes[operand], stretch.terms[operand], begin, count, values[0]);
     }
     apply<T>(formula.function, values[0], values[1], values[2]);
     visit_dtype(formula.result, [&](auto zero) {
@@ -100,7 +106,10 @@ __global__ void __launch_bounds__(kThreads, 4)
 void evaluate_on_stream(const Formula& formula, const std::vector<Stretch>& stretches, Work& work) {
   visit_working(formula.working, [&](auto zero) {
     using T = decltype(zero);
-    const auto tiles_of = [](const Stretch& stretch) { return div_up(stretch.count, kTile<T>); };
+    // Several tiles for each block, which waits for its task before it can load anything.
+    const auto tiles_of = [](const Stretch& s) {
+      return div_up(s.count, kTile<T> * (s.count < 64 * kTile<T> ? 1 : 8));
+    };
     tensor::launch_tasks<evaluate<T>>(stretches, tiles_of, work, formula);
   });
 }

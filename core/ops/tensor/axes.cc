@@ -132,10 +132,31 @@ std::string common_layout(const RunContext& ctx, size_t first) {
   return layout;
 }
 
-std::string layout_with(const SampleType& type, int axis, const std::string& name) {
+int channel_axis(const SampleType& type) {
+  const size_t named = type.layout.find('C');
+  return named != std::string::npos ? static_cast<int>(named) : type.rank - 1;
+}
+
+Shape shape_from(std::span<const double> extents) {
+  Shape shape;
+  for (const double extent : extents) shape.push_back(static_cast<int64_t>(extent));
+  return shape;
+}
+
+SampleType with_axis(SampleType type, int axis, const std::string& name) {
   require(name.size() <= 1, "argument 'axis_name' is '", name, "', expected one letter");
-  if (name.empty() || std::ssize(type.layout) != type.rank) return "";
-  return std::string(type.layout).insert(axis, name);
+  const bool named = !name.empty() && std::ssize(type.layout) == type.rank;
+  type.layout = named ? type.layout.insert(axis, name) : "";
+  ++type.rank;
+  validate(type);
+  return type;
+}
+
+Shape with_axis(const Shape& shape, int axis, int64_t extent) {
+  Shape result(std::span(shape.begin(), axis));
+  result.push_back(extent);
+  for (int k = axis; k < shape.rank(); ++k) result.push_back(shape[k]);
+  return result;
 }
 
 }  // namespace feedline::tensor

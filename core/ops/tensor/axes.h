@@ -53,7 +53,13 @@ std::vector<double> coordinates_of(const Batch& batch, int64_t sample, const cha
 // The layout of those inputs, from `first` on, that have one. One of a lower rank must be its end.
 std::string common_layout(const RunContext& ctx, size_t first = 0);
 
-// With a new axis. Empty if that has no name or the others have none.
-std::string layout_with(const SampleType& type, int axis, const std::string& name);
+// The axis C, or else the last.
+int channel_axis(const SampleType& type);
+
+Shape shape_from(std::span<const double> extents);
+
+// With a new axis. The layout is dropped if that has no name or the others have none.
+SampleType with_axis(SampleType type, int axis, const std::string& name);
+Shape with_axis(const Shape& shape, int axis, int64_t extent);
 
 }  // namespace feedline::tensor

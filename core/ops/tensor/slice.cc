@@ -158,8 +158,7 @@ void cut(Block& block, int axis, int64_t start, int64_t end, const std::string& 
 Fill fill_of(std::span<const double> values, const Shape& shape, const SampleType& type,
              std::vector<uint64_t>& table) {
   if (values.size() == 1) return {.bits = bits_as(type.dtype, values[0])};
-  const size_t named = type.layout.find('C');
-  const int axis = named != std::string::npos ? static_cast<int>(named) : type.rank - 1;
+  const int axis = channel_axis(type);
   require(std::ssize(values) == shape[axis], "argument 'fill_values' has ", values.size(),
           " values, expected 1 or one for each of the ", shape[axis], " channels");
   const Fill fill = {.channels = shape[axis],

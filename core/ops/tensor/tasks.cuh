@@ -31,19 +31,22 @@ struct Tasks {
 };
 
 // The kernel takes the tiles from blockIdx.x on, in steps of gridDim.x.
+inline dim3 grid_for(int64_t most_tiles, int64_t num_tasks) {
+  // Bounds the idle blocks that one large task among small ones would start.
+  constexpr int64_t kMostBlocks = 1 << 16;
+  return dim3(std::min(most_tiles, std::max<int64_t>(kMostBlocks / num_tasks, 16)), num_tasks);
+}
+
 template <auto Kernel, class Task, class TilesOf, class... Args>
 void launch_tasks(const std::vector<Task>& tasks, const TilesOf& tiles_of, Work& work,
                   Args... args) {
-  // Bounds the idle blocks that one large task among small ones would start.
-  constexpr int64_t kMostBlocks = 1 << 16;
   int64_t tiles = 0;
   for (const Task& task : tasks) tiles = std::max<int64_t>(tiles, tiles_of(task));
   if (tiles == 0) return;
   const int64_t count = std::ssize(tasks);
   const Task* all = count > 1 ? work.upload(tasks) : nullptr;
   for (int64_t first = 0; first < count; first += kMaxBatchSize) {
-    const dim3 grid(std::min(tiles, std::max<int64_t>(kMostBlocks / count, 16)),
-                    std::min(count - first, kMaxBatchSize));
+    const dim3 grid = grid_for(tiles, std::min(count - first, kMaxBatchSize));
     launch<Kernel>(grid, kThreads, work.stream(), Tasks<Task>{tasks[0], all + first}, args...);
   }
 }

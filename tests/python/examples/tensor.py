@@ -16,23 +16,47 @@ BOX = {"start": (-1, 2), "shape": (40, 9), "axes": (1, 0), "out_of_bounds_policy
 
 EXAMPLES = {
     "cast": Example([IMAGES], {"dtype": "int8"}),
+    "cat": Example([LABELLED, FRACTIONS, OTHERS], {"axis": 1}),
     "constant": [
         Example([], {"fdata": (1.5, -np.inf, 3), "shape": (3, 1), "layout": "CW"}),
         Example([], {"idata": 7, "shape": (), "dtype": "uint8"}),
     ],
     "copy": Example([IMAGES]),
+    "expand_dims": Example([LABELLED], {"axes": 0, "new_axis_names": "F"}),
+    "normalize": [
+        Example([LABELLED], {"axes": (0, 1), "mean": (120, 110, 100)}, tolerance=1e-6),
+        Example([CLIPS], tolerance=1e-6),
+        Example([IMAGES], {"axes": (0, 1), "batch": True}, tolerance=1e-6, whole_batch=True),
+    ],
+    "one_hot": [
+        Example([IMAGES], {"num_classes": 5, "axis": 1}),
+        Example([[[n] for n in SCALARS]], {"num_classes": 10}),
+    ],
     "pad": Example([LABELLED], {"axes": (0, 1), "align": 4, "fill_value": 9}, whole_batch=True),
     "random.coin_flip": Example([IMAGES], {"probability": 0.4}),
+    "random.normal": Example([IMAGES], {"stddev": 3, "dtype": "float64"}),
+    "random.uniform": [
+        Example([], {"range": (2, 9), "shape": (50, 3)}),
+        Example([IMAGES], {"values": (1, 5, 9), "dtype": "uint8"}),
+    ],
+    "reshape": [
+        Example([IMAGES], {"shape": (-1, 3), "layout": "PC"}),
+        Example([[noise(1) for _ in range(4)]], {"shape": ()}),
+    ],
+    "select": Example([SCALARS, LABELLED, OTHERS[::-1]]),
     "shapes": Example([IMAGES]),
     "slice": [
         Example([LABELLED], {**BOX, "fill_values": (1, 2, 3)}),
         Example([IMAGES], {**BOX, "dtype": "float16"}),
         Example([CLIPS, [len(c) // 3 for c in CLIPS], [len(c) // 2 for c in CLIPS]]),
     ],
+    "squeeze": Example([[image[..., :1].copy() for image in IMAGES]], {"axes": -1}),
+    "stack": Example([LABELLED, OTHERS], {"axis": 2, "axis_name": "F"}),
     "subscript": [
         Example([LABELLED, SCALARS], {"index": "?:, ::-2, -1"}),
         Example([[noise(n, 2) for n in (1, 5, 3)]], {"index": "0, 1"}),
     ],
+    "transpose": Example([LABELLED], {"perm": (2, 0, 1)}),
     "math.clamp": Example([LABELLED, SCALARS, COLOURS]),
     "math.pow": Example([IMAGES, SCALARS]),
     "math.fpow": Example([IMAGES, SCALARS], tolerance=1e-6),

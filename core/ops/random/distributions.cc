@@ -1,0 +1,186 @@
+// `random.coin_flip`, `random.uniform` and `random.normal`.
+#include "data/element.h"
+#include "ops/random/draws.h"
+#include "ops/tensor/axes.h"
+
+namespace feedline::draws {
+namespace {
+
+void run_coin_flip(RunContext& ctx);
+void run_uniform(RunContext& ctx);
+void run_normal(RunContext& ctx);
+
+void check_shape(const GivenArgs& given) {
+  require(given.num_inputs == 0 || !given.has("shape"),
+          "argument 'shape' cannot be combined with the input 'shape_like'");
+}
+
+Schema distribution(const char* name, const char* doc, const std::vector<ArgSpec>& parameters,
+                    const char* dtype, Kernel kernel) {
+  return Schema(name, doc)
+      .input({.name = "shape_like",
+              .doc = "Gives the output its shapes and layout, in place of `shape`.",
+              .optional = true})
+      .output({.name = "values", .doc = "By default, one scalar for each sample."})
+      .args(parameters)
+      .arg(tensor::integers_arg("shape",
+                                "The shape of each sample, whose elements are drawn independently.",
+                                0, tensor::kLargestIndex, /*per_sample=*/true))
+      .arg({.name = "dtype",
+            .type = ArgType::kDType,
+            .doc = "The output's element type.",
+            .default_value = dtype})
+      .random()
+      .check(check_shape)
+      .cpu(kernel)
+      .gpu(kernel);
+}
+
+const Registration kCoinFlip(distribution(
+    "random.coin_flip",
+    "Draws 1 with a given probability and otherwise 0, the same on the CPU and the GPU.",
+    {{.name = "probability",
+      .type = ArgType::kFloat,
+      .doc = "The chance of a 1.",
+      .default_value = 0.5,
+      .per_sample = true,
+      .min = 0,
+      .max = 1}},
+    "int32", run_coin_flip));
+
+const Registration kUniform(
+    distribution("random.uniform",
+                 "Draws evenly from a range or a list, the same on the CPU and the GPU.",
+                 {{.name = "range",
+                   .type = ArgType::kFloat,
+                   .doc = "The least value, and the bound that all stay below. An integer dtype "
+                          "draws the whole numbers in it. Equal ends give that number.",
+                   .default_value = Value::Floats{-1, 1},
+                   .per_sample = true,
+                   .min_count = 2,
+                   .max_count = 2},
+                  {.name = "values",
+                   .type = ArgType::kFloat,
+                   .doc = "The values to choose from, in place of `range`.",
+                   .per_sample = true,
+                   .max_count = kAnyCount,
+                   .non_finite = true}},
+                 "float32", run_uniform)
+        .check([](const GivenArgs& given) {
+          check_shape(given);
+          tensor::at_most_one_of(given, {"range", "values"});
+        }));
+
+const Registration kNormal(distribution(
+    "random.normal",
+    "Draws from a normal distribution, the same on the CPU and the GPU. The values are converted "
+    "as by `cast`.",
+    {{.name = "mean",
+      .type = ArgType::kFloat,
+      .doc = "The distribution's mean.",
+      .default_value = 0.0,
+      .per_sample = true},
+     {.name = "stddev",
+      .type = ArgType::kFloat,
+      .doc = "Its standard deviation.",
+      .default_value = 1.0,
+      .per_sample = true,
+      .min = 0}},
+    "float32", run_normal));
+
+const Batch& add_output(RunContext& ctx) {
+  const DType dtype = ctx.args().dtype("dtype");
+  if (ctx.num_inputs() != 0) {
+    const Batch& like = ctx.input();
+    return ctx.add_output({dtype, like.rank(), like.layout()},
+                          [&](int64_t i) { return like.shape(i); });
+  }
+  const Numbers extents = ctx.numbers("shape");
+  if (!extents) return ctx.add_output({dtype}, [](int64_t) { return Shape(); });
+  return ctx.add_output({dtype, tensor::common_count(ctx, "shape").value_or(0)},
+                        [&](int64_t i) { return tensor::shape_from(extents.list(i)); });
+}
+
+// `distribution_of` may add to the table.
+void draw(RunContext& ctx, const std::function<Draws(int64_t)>& distribution_of,
+          const std::vector<double>& table = {}) {
+  const Batch& output = add_output(ctx);
+  std::vector<Draws> samples(ctx.size());
+  ctx.for_each_sample([&](int64_t i) {
+    samples[i] = distribution_of(i);
+    samples[i].random = ctx.random(i);
+    samples[i].out = output.data(i);
+    samples[i].count = output.elements(i);
+  });
+  if (output.device() == Device::kGpu) {
+    return draw_on_stream(samples, output.dtype(), table, ctx.work());
+  }
+  constexpr int64_t kCostOfDraw = 32;
+  ctx.for_each_sample_in_parallel(
+      [&](int64_t i) { draw_on_host(samples[i], output.dtype(), table.data()); },
+      [&](int64_t i) { return kCostOfDraw * samples[i].count; });
+}
+
+// The floating type's nearest value that is at least `bound`, or else below it.
+double nearest_value(DType dtype, double bound, bool below) {
+  uint64_t bits = bits_as(dtype, bound);
+  const auto rounded = load_as<double>(dtype, &bits, 0);
+  if ((rounded < bound) == below) return rounded;
+  if (rounded == 0) bits = bits_as(dtype, below ? -0.0 : 0.0);
+  bits += rounded == 0 || (rounded < 0) == below ? 1 : -1;
+  return load_as<double>(dtype, &bits, 0);
+}
+
+Draws evenly_between(double low, double high, DType dtype) {
+  require(low <= high && std::isfinite(high - low), "argument 'range' is ", low, " to ", high,
+          ", expected a finite length that is not negative");
+  if (low == high) return {.kind = Draws::kWhole, .offset = low, .choices = 1};
+  if (is_floating(dtype)) {
+    // Without these bounds, rounding to the type could leave the range.
+    const double least = nearest_value(dtype, low, /*below=*/false);
+    const double most = nearest_value(dtype, high, /*below=*/true);
+    require(least <= most, "argument 'range' holds no ", dtype);
+    return {Draws::kReal, low, high - low, least, most};
+  }
+  const double least = std::ceil(low);
+  const double most = std::ceil(high) - 1;
+  require(least <= most, "argument 'range' holds no whole number");
+  for (const double end : {least, most}) {
+    const uint64_t bits = bits_as(dtype, end);
+    require(std::abs(end) <= tensor::kLargestIndex && load_as<double>(dtype, &bits, 0) == end,
+            "argument 'range' reaches ", end, ", expected what ", dtype, " holds, up to 2^52");
+  }
+  return {
+      .kind = Draws::kWhole, .offset = least, .choices = static_cast<uint64_t>(most - least + 1)};
+}
+
+void run_coin_flip(RunContext& ctx) {
+  const Numbers probability = ctx.numbers("probability");
+  draw(ctx, [&](int64_t i) { return Draws{.kind = Draws::kCoin, .scale = probability.number(i)}; });
+}
+
+void run_uniform(RunContext& ctx) {
+  const DType dtype = ctx.args().dtype("dtype");
+  const Numbers range = ctx.numbers("range");
+  const Numbers values = ctx.numbers("values");
+  const bool varies = ctx.per_sample("values") != nullptr;
+  std::vector<double> table;
+  const auto distribution_of = [&](int64_t i) {
+    if (!values) return evenly_between(range.list(i)[0], range.list(i)[1], dtype);
+    const std::span<const double> list = values.list(i);
+    if (varies || table.empty()) table.insert(table.end(), list.begin(), list.end());
+    return Draws{.kind = Draws::kChoice,
+                 .choices = list.size(),
+                 .entry = std::ssize(table) - std::ssize(list)};
+  };
+  draw(ctx, distribution_of, table);
+}
+
+void run_normal(RunContext& ctx) {
+  const Numbers mean = ctx.numbers("mean");
+  const Numbers stddev = ctx.numbers("stddev");
+  draw(ctx, [&](int64_t i) { return Draws{Draws::kNormal, mean.number(i), stddev.number(i)}; });
+}
+
+}  // namespace
+}  // namespace feedline::draws

@@ -1,0 +1,287 @@
+#include "ops/tensor/normalize.h"
+
+#include "data/element.h"
+#include "ops/tensor/axes.h"
+
+namespace feedline::tensor {
+namespace {
+
+void run(RunContext& ctx);
+
+ArgSpec number_arg(const char* name, const char* doc, double value, double min = -HUGE_VAL) {
+  return {.name = name, .type = ArgType::kFloat, .doc = doc, .default_value = value, .min = min};
+}
+
+const Registration kNormalize(
+    Schema("normalize",
+           "scale * (data - mean) / sqrt(stddev^2 + epsilon) + shift, with the mean and the "
+           "deviation measured along some axes, or given. Where the divisor is 0 it gives shift.")
+        .input({.name = "data", .doc = "Samples of any type and shape."})
+        .output({.name = "data", .doc = "The same shapes and layout."})
+        .arg(axes_arg("axes",
+                      "The axes to measure along. By default all, but for those along which "
+                      "`mean` or `stddev` varies."))
+        .arg(text_arg("axis_names", "The same by their letters."))
+        .arg({.name = "mean",
+              .type = ArgType::kFloat,
+              .doc = "The mean, in place of the measured one. A batch is broadcast. A constant "
+                     "list covers the axes that are not measured along, or by default the axis C "
+                     "or else the last.",
+              .per_sample = true,
+              .max_count = kAnyCount})
+        .arg({.name = "stddev",
+              .type = ArgType::kFloat,
+              .doc = "The same for the standard deviation.",
+              .per_sample = true,
+              .max_count = kAnyCount,
+              .min = 0})
+        .arg({.name = "batch",
+              .type = ArgType::kBool,
+              .doc = "Measure across all samples, whose other extents must then agree.",
+              .default_value = false})
+        .arg({.name = "ddof",
+              .type = ArgType::kInt,
+              .doc = "The measured variance is a sum of squares over their number less this.",
+              .default_value = 0,
+              .min = 0})
+        .arg(number_arg("epsilon", "What is added to the variance.", 0, 0))
+        .arg(number_arg("scale", "The output's standard deviation.", 1))
+        .arg(number_arg("shift", "The output's mean.", 0))
+        .arg({.name = "dtype",
+              .type = ArgType::kDType,
+              .doc = "The output's element type, to which it is converted as by `cast`.",
+              .default_value = "float32"})
+        .check([](const GivenArgs& given) { at_most_one_of(given, {"axes", "axis_names"}); })
+        .cpu(run)
+        .gpu(run));
+
+Shape ones(int rank) {
+  Shape shape;
+  while (shape.rank() < rank) shape.push_back(1);
+  return shape;
+}
+
+// The argument `mean` or `stddev`.
+class Statistic {
+ public:
+  Statistic(const RunContext& ctx, const char* name)
+      : name_(name), numbers_(ctx.numbers(name)), batch_(ctx.per_sample(name)) {}
+
+  explicit operator bool() const { return static_cast<bool>(numbers_); }
+
+  // `of_list` is the shape that a constant list has.
+  Shape shape(int64_t sample, const Shape& of_list) const {
+    if (!numbers_) return {};
+    const int64_t count = std::ssize(numbers_.list(sample));
+    if (count == 1) return {};
+    if (batch_ != nullptr) return batch_->shape(sample);
+    require(count == of_list.volume(), "argument '", name_, "' has ", count,
+            " values, expected 1 or those of the shape ", of_list);
+    return of_list;
+  }
+
+  void require_fit(const Shape& own, const Shape& other) const {
+    require(broadcast_shape(own, other) == other, "argument '", name_, "' has the shape ", own,
+            ", which cannot be broadcast to ", other);
+  }
+
+  void spread(int64_t sample, const Shape& own, const Shape& groups, double Given::* member,
+              Given* given) const {
+    if (!numbers_) return;
+    const std::span<const double> values = numbers_.list(sample);
+    const Broadcast broadcast(own, groups);
+    const int64_t count = groups.volume();
+    for (int64_t g = 0; g < count; ++g) given[g].*member = values[broadcast.source_of(g)];
+  }
+
+ private:
+  const char* name_;
+  Numbers numbers_;
+  const Batch* batch_;
+};
+
+// The shapes of one sample's groups and given statistics.
+struct Grouping {
+  Shape groups;
+  Shape mean;
+  Shape stddev;
+};
+
+Grouping grouping_of(const Batch& input, int64_t sample, const Shape& axes, const Statistic& mean,
+                     const Statistic& stddev) {
+  const Shape& shape = input.shape(sample);
+  Shape kept = axes.rank() != 0 ? shape : ones(shape.rank());
+  for (const int64_t axis : axes) kept[static_cast<int>(axis)] = 1;
+  if (axes.rank() == 0 && shape.rank() != 0) {
+    const int channels = channel_axis(input.type());
+    kept[channels] = shape[channels];
+  }
+  Grouping grouping = {kept, mean.shape(sample, kept), stddev.shape(sample, kept)};
+  mean.require_fit(grouping.mean, axes.rank() != 0 ? kept : shape);
+  stddev.require_fit(grouping.stddev, axes.rank() != 0 ? kept : shape);
+  if (axes.rank() == 0) {
+    grouping.groups =
+        *broadcast_shape(ones(shape.rank()), *broadcast_shape(grouping.mean, grouping.stddev));
+  }
+  return grouping;
+}
+
+// The samples that are not empty, and where each is in the batch.
+struct Job {
+  std::vector<Grouped> samples;
+  std::vector<int64_t> place_of;
+  std::vector<Given> given;
+  int64_t num_groups = 0;
+};
+
+Job plan_job(RunContext& ctx, const Batch& output, const Statistic& mean, const Statistic& stddev) {
+  const Batch& input = ctx.input();
+  const Shape axes = ChosenAxes(ctx, input.type()).of(0);
+  const bool across_batch = ctx.args().flag("batch");
+  Job job = {.place_of = std::vector<int64_t>(ctx.size(), -1)};
+  std::optional<Shape> first;
+  ctx.for_each_sample([&](int64_t i) {
+    const Shape& shape = input.shape(i);
+    if (input.elements(i) == 0) return;
+    const Grouping grouping = grouping_of(input, i, axes, mean, stddev);
+    const Shape& groups = grouping.groups;
+    if (!first) first = groups;
+    require(!across_batch || groups == first, "with 'batch', its statistics have the shape ",
+            groups, ", but those of the samples before have ", *first);
+    Shape members = shape;
+    for (int axis = 0; axis < shape.rank(); ++axis) members[axis] /= groups[axis];
+    if (mean || stddev) {
+      job.given.resize(job.num_groups + groups.volume());
+      mean.spread(i, grouping.mean, groups, &Given::mean, &job.given[job.num_groups]);
+      stddev.spread(i, grouping.stddev, groups, &Given::stddev, &job.given[job.num_groups]);
+    }
+    job.place_of[i] = std::ssize(job.samples);
+    job.samples.push_back({input.data(i), output.data(i), input.elements(i), groups.volume(),
+                           job.num_groups, Broadcast(groups, shape), Broadcast(members, shape)});
+    job.num_groups += groups.volume();
+  });
+  return job;
+}
+
+// Calls `task(begin, values)` with the sample as doubles, a cacheful at a time.
+template <class Task>
+void for_each_piece(const Grouped& sample, DType dtype, const Task& task) {
+  constexpr int64_t kPiece = 1024;
+  double values[kPiece];
+  for (int64_t begin = 0; begin < sample.count; begin += kPiece) {
+    const int64_t count = std::min(kPiece, sample.count - begin);
+    visit_dtype(dtype, [&]<class From>(From) {
+      const From* in = static_cast<const From*>(sample.in) + begin;
+      for (int64_t k = 0; k < count; ++k) values[k] = convert<double>(in[k]);
+    });
+    task(begin, std::span(values, count));
+  }
+}
+
+void add(Sums& sums, double difference) {
+  sums.linear += difference;
+  sums.square += difference * difference;
+}
+
+// In several chains, as one would wait for each addition.
+void add_run(Sums& sums, double pivot, const double* values, int64_t count) {
+  constexpr int kChains = 4;
+  double linear[kChains] = {};
+  double square[kChains] = {};
+  for (; count >= kChains; count -= kChains, values += kChains) {
+    for (int k = 0; k < kChains; ++k) {
+      linear[k] += values[k] - pivot;
+      square[k] += (values[k] - pivot) * (values[k] - pivot);
+    }
+  }
+  for (int k = 0; k < kChains; ++k) sums = {sums.linear + linear[k], sums.square + square[k]};
+  for (int64_t k = 0; k < count; ++k) add(sums, values[k] - pivot);
+}
+
+void measure_on_host(const Grouped& sample, DType dtype, Moments* moments) {
+  std::vector<double> pivots(sample.num_groups);
+  std::vector<Sums> sums(sample.num_groups);
+  for (int64_t g = 0; g < sample.num_groups; ++g) {
+    pivots[g] = load_as<double>(dtype, sample.in, sample.groups.first_use_of(g));
+  }
+  for_each_piece(sample, dtype, [&](int64_t begin, std::span<double> values) {
+    const auto visit = [&](int64_t done, int64_t length, int64_t g) {
+      if (!sample.groups.has_last_axis()) return add_run(sums[g], pivots[g], &values[done], length);
+      for (int64_t k = 0; k < length; ++k) add(sums[g + k], values[done + k] - pivots[g + k]);
+    };
+    sample.groups.for_each_run(begin, std::ssize(values), visit);
+  });
+  const int64_t size = sample.count / sample.num_groups;
+  for (int64_t g = 0; g < sample.num_groups; ++g) {
+    moments[g] = Moments::of(static_cast<double>(size), pivots[g], sums[g]);
+  }
+}
+
+void write_on_host(const Grouped& sample, const Normalization& rule, const Scaling* scalings) {
+  for_each_piece(sample, rule.from, [&](int64_t begin, std::span<double> values) {
+    const auto visit = [&, shift = rule.shift](int64_t done, int64_t length, int64_t g) {
+      double* x = &values[done];
+      const auto scale = [&](int64_t k, Scaling by) {
+        x[k] = (x[k] - by.mean) * by.factor + shift;
+      };
+      if (sample.groups.has_last_axis()) {
+        for (int64_t k = 0; k < length; ++k) scale(k, scalings[g + k]);
+      } else {
+        const Scaling only = scalings[g];
+        for (int64_t k = 0; k < length; ++k) scale(k, only);
+      }
+    };
+    sample.groups.for_each_run(begin, std::ssize(values), visit);
+    visit_dtype(rule.to, [&]<class To>(To) {
+      std::ranges::transform(values, static_cast<To*>(sample.out) + begin, convert<To, double>);
+    });
+  });
+}
+
+void normalize_on_host(RunContext& ctx, const Normalization& rule, const Job& job) {
+  const auto in_parallel = [&](const std::function<void(const Grouped&)>& task) {
+    ctx.for_each_sample_in_parallel([&](int64_t i) { task(job.samples[job.place_of[i]]); },
+                                    [&](int64_t i) { return 8 * ctx.input().elements(i); });
+  };
+  std::vector<Moments> moments(job.num_groups);
+  if (rule.measures()) {
+    in_parallel([&](const Grouped& s) { measure_on_host(s, rule.from, &moments[s.first_group]); });
+  }
+  if (rule.measures() && rule.across_batch && !job.samples.empty()) {
+    const int64_t count = job.samples[0].num_groups;
+    for (int64_t g = count; g < job.num_groups; ++g) moments[g % count].merge(moments[g]);
+  }
+  in_parallel([&](const Grouped& sample) {
+    std::vector<Scaling> scalings(sample.num_groups);
+    for (int64_t g = 0; g < sample.num_groups; ++g) {
+      const int64_t at = sample.first_group + g;
+      scalings[g] = rule.scaling(moments[rule.across_batch ? g : at],
+                                 job.given.empty() ? Given() : job.given[at]);
+    }
+    write_on_host(sample, rule, scalings.data());
+  });
+}
+
+void run(RunContext& ctx) {
+  const Batch& input = ctx.input();
+  const Args& args = ctx.args();
+  const Statistic mean(ctx, "mean");
+  const Statistic stddev(ctx, "stddev");
+  const Normalization rule = {.from = input.dtype(),
+                              .to = args.dtype("dtype"),
+                              .has_mean = static_cast<bool>(mean),
+                              .has_stddev = static_cast<bool>(stddev),
+                              .across_batch = args.flag("batch"),
+                              .ddof = static_cast<double>(args.integer("ddof")),
+                              .epsilon = args.floats("epsilon")[0],
+                              .scale = args.floats("scale")[0],
+                              .shift = args.floats("shift")[0]};
+  const Batch& output = ctx.add_output({rule.to, input.rank(), input.layout()},
+                                       [&](int64_t i) { return input.shape(i); });
+  const Job job = plan_job(ctx, output, mean, stddev);
+  output.device() == Device::kGpu ? normalize_on_stream(rule, job.samples, job.given, ctx.work())
+                                  : normalize_on_host(ctx, rule, job);
+}
+
+}  // namespace
+}  // namespace feedline::tensor

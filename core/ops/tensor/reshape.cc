@@ -1,0 +1,196 @@
+// `reshape`, `squeeze` and `expand_dims`: new shapes for the same memory.
+#include "ops/tensor/axes.h"
+#include "ops/tensor/rearrange.h"
+
+namespace feedline::tensor {
+namespace {
+
+void check_reshape(const GivenArgs& given);
+void check_squeeze(const GivenArgs& given);
+void run_reshape(RunContext& ctx);
+void run_squeeze(RunContext& ctx);
+void run_expand_dims(RunContext& ctx);
+
+Schema reshaping(const char* name, const char* doc, Kernel kernel) {
+  return Schema(name, doc)
+      .input({.name = "data", .doc = "Samples of any type and shape."})
+      .output({.name = "data", .doc = "The same elements in the same order."})
+      .cpu(kernel)
+      .gpu(kernel);
+}
+
+const Registration kReshape(
+    reshaping("reshape", "Gives each sample another shape or layout.", run_reshape)
+        .input({.name = "extents",
+                .doc = "The new shapes, in place of `shape`.",
+                .optional = true,
+                .on_host = true})
+        .arg(integers_arg("shape", "The new shape. One extent may be -1, for whatever is left.", -1,
+                          kLargestIndex, /*per_sample=*/true))
+        .arg({.name = "rel_shape",
+              .type = ArgType::kFloat,
+              .doc = "The same as multiples of the input's extents, rounded to the nearest.",
+              .per_sample = true,
+              .min_count = 0,
+              .max_count = kMaxRank,
+              .min = -1})
+        .arg(integers_arg("src_dims",
+                          "For each output axis, the input axis whose extent it has, or to which "
+                          "`rel_shape` refers. -1 is an extent of 1.",
+                          -1, kMaxRank - 1, /*per_sample=*/false))
+        .arg(text_arg("layout", "The new layout. By default the input's, if the rank stays."))
+        .check(check_reshape));
+
+const Registration kSqueeze(reshaping("squeeze", "Removes axes whose extent is 1.", run_squeeze)
+                                .arg(axes_arg("axes", "The axes to remove."))
+                                .arg(text_arg("axis_names", "The same by their letters."))
+                                .check(check_squeeze));
+
+const Registration kExpandDims(
+    reshaping("expand_dims", "Inserts axes whose extent is 1.", run_expand_dims)
+        .arg({.name = "axes",
+              .type = ArgType::kInt,
+              .doc = "Where the new axes are in the output.",
+              .required = true,
+              .min_count = 0,
+              .max_count = kMaxRank,
+              .min = -kMaxRank,
+              .max = kMaxRank - 1})
+        .arg(text_arg("new_axis_names",
+                      "A letter for each, without which the layout is dropped.")));
+
+void check_reshape(const GivenArgs& given) {
+  at_most_one_of(given, {"shape", "rel_shape"});
+  at_most_one_of(given, {"shape", "src_dims"});
+  bool changes = given.num_inputs == 2 || given.has("layout");
+  for (const char* name : {"shape", "rel_shape", "src_dims"}) {
+    require(given.num_inputs == 1 || !given.has(name), "argument '", name,
+            "' cannot be combined with the input 'extents'");
+    changes = changes || given.has(name);
+  }
+  require(changes, "one of 'shape', 'rel_shape', 'src_dims' and 'layout' is required");
+}
+
+void check_squeeze(const GivenArgs& given) {
+  at_most_one_of(given, {"axes", "axis_names"});
+  require(given.has("axes") || given.has("axis_names"), "'axes' or 'axis_names' is required");
+}
+
+// The extents that `rel_shape` multiplies.
+Shape source_extents(const Args& args, const Shape& shape) {
+  if (!args.has("src_dims")) return shape;
+  Shape extents;
+  for (const int64_t axis : args.integers("src_dims")) {
+    extents.push_back(axis < 0 ? 1 : shape[axis_at(axis, shape.rank(), "src_dims")]);
+  }
+  return extents;
+}
+
+Shape scaled(std::span<const double> factors, const Shape& extents) {
+  Shape shape;
+  for (const double factor : factors) {
+    const int axis = shape.rank();
+    require(factor < 0 || axis < extents.rank(), "argument 'rel_shape' has a factor for axis ",
+            axis, ", but there are ", extents.rank(), " axes to multiply");
+    const double extent = factor < 0 ? -1 : factor * static_cast<double>(extents[axis]);
+    require(extent <= kLargestIndex, "argument 'rel_shape' is too large");
+    shape.push_back(std::llround(extent));
+  }
+  return shape;
+}
+
+// With the extent that is -1, if any, worked out.
+Shape completed(const Shape& wanted, const Shape& from) {
+  require(std::ranges::count(wanted, -1) <= 1, "the shape ", wanted, " has more than one -1");
+  Shape shape = wanted;
+  const auto axis = static_cast<int>(std::ranges::find(wanted, -1) - wanted.begin());
+  if (axis < shape.rank()) {
+    shape[axis] = 1;
+    shape[axis] = from.volume() / std::max<int64_t>(shape.volume(), 1);
+  }
+  require(shape.volume() == from.volume(), "the shape ", from, " cannot become ", wanted);
+  return shape;
+}
+
+// Unknown if it varies per sample and there are none.
+std::optional<int> new_rank(RunContext& ctx) {
+  if (ctx.num_inputs() == 2) {
+    if (is_floating(ctx.input(1).dtype())) {
+      fail(Status::kWrongType, "input 'extents' is ", ctx.input(1).dtype(), ", expected integers");
+    }
+    const auto count_of = [&](int64_t i) {
+      return coordinates_of(ctx.input(1), i, "extents").size();
+    };
+    return common_count(ctx, count_of, "input 'extents'");
+  }
+  for (const char* name : {"shape", "rel_shape", "src_dims"}) {
+    if (ctx.args().has(name) || ctx.per_sample(name) != nullptr) return common_count(ctx, name);
+  }
+  return ctx.input().rank();
+}
+
+void run_reshape(RunContext& ctx) {
+  const Batch& input = ctx.input();
+  const Args& args = ctx.args();
+  SampleType type = {input.dtype(), 0, text_of(args, "layout")};
+  type.rank = new_rank(ctx).value_or(type.layout.size());
+  if (!args.has("layout") && type.rank == input.rank()) type.layout = input.layout();
+  const Numbers absolute = ctx.numbers("shape");
+  const Numbers relative = ctx.numbers("rel_shape");
+  const auto wanted = [&](int64_t i) {
+    if (ctx.num_inputs() == 2) return shape_from(coordinates_of(ctx.input(1), i, "extents"));
+    if (absolute) return shape_from(absolute.list(i));
+    const Shape extents = source_extents(args, input.shape(i));
+    return relative ? scaled(relative.list(i), extents) : extents;
+  };
+  add_rearranged(ctx, input, type, [&](int64_t i) {
+    return Block(input.data(i), completed(wanted(i), input.shape(i)));
+  });
+}
+
+void run_squeeze(RunContext& ctx) {
+  const Batch& input = ctx.input();
+  const Shape axes = ChosenAxes(ctx, input.type()).of(0);
+  const auto stays = [&](int axis) { return std::ranges::count(axes, axis) == 0; };
+  SampleType type = {input.dtype(), input.rank() - axes.rank()};
+  for (int axis = 0; axis < std::ssize(input.layout()); ++axis) {
+    if (stays(axis)) type.layout += input.layout()[axis];
+  }
+  add_rearranged(ctx, input, type, [&](int64_t i) {
+    const Shape& from = input.shape(i);
+    Shape shape;
+    for (int axis = 0; axis < from.rank(); ++axis) {
+      if (stays(axis)) shape.push_back(from[axis]);
+    }
+    require(shape.volume() == from.volume(), "the axes ", axes, " of the shape ", from,
+            " cannot be removed, as their extents are not 1");
+    return Block(input.data(i), shape);
+  });
+}
+
+void run_expand_dims(RunContext& ctx) {
+  const Batch& input = ctx.input();
+  const Numbers given = ctx.numbers("axes");
+  SampleType type = {input.dtype(), input.rank() + static_cast<int>(given.list(0).size())};
+  validate(type);
+  const Shape axes = axes_at(given.list(0), type.rank, "axes");
+  const auto place_of = [&](int axis) { return std::ranges::find(axes, axis) - axes.begin(); };
+  const std::string names = text_of(ctx.args(), "new_axis_names");
+  require(names.empty() || std::ssize(names) == axes.rank(), "argument 'new_axis_names' is '",
+          names, "', expected a letter for each of the ", axes.rank(), " new axes");
+  if (std::ssize(names + input.layout()) == type.rank) {
+    for (int axis = 0, old = 0; axis < type.rank; ++axis) {
+      type.layout += place_of(axis) < axes.rank() ? names[place_of(axis)] : input.layout()[old++];
+    }
+  }
+  add_rearranged(ctx, input, type, [&](int64_t i) {
+    Shape shape;
+    for (int axis = 0, old = 0; axis < type.rank; ++axis) {
+      shape.push_back(place_of(axis) < axes.rank() ? 1 : input.shape(i)[old++]);
+    }
+    return Block(input.data(i), shape);
+  });
+}
+
+}  // namespace
+}  // namespace feedline::tensor

@@ -1,0 +1,105 @@
+"""`normalize` against NumPy in double precision."""
+
+import itertools
+
+import numpy as np
+import pytest
+
+from capi import Samples
+from references import DTYPES, assert_same, from_bfloat16, noise, numpy_cast, refuses
+
+
+def normalized(sample, axes=None, mean=None, stddev=None, ddof=0, epsilon=0, scale=1, shift=0):
+    x = sample.astype(float)
+    if x.size == 0:
+        return x
+    x = x - (x.mean(axes, keepdims=True) if mean is None else mean)
+    squares = (x**2).sum(axes, keepdims=True)
+    variance = squares / (x.size / squares.size - ddof) if stddev is None else np.square(stddev)
+    divisor = np.sqrt(variance + epsilon)
+    return x * scale / np.where(divisor == 0, np.inf, divisor) + shift
+
+
+def assert_near(got, expected, dtype="float32"):
+    for a, b in zip(got, expected, strict=True):
+        np.testing.assert_allclose(a, b.astype(dtype), 2 * np.finfo(dtype).eps, 1e-10, strict=True)
+
+
+@pytest.mark.parametrize(
+    "axes", [a for n in (1, 2, 3) for a in itertools.combinations(range(3), n)]
+)
+def test_every_choice_of_axes(apply, axes):
+    shapes = [(301, 257, 3), (1, 1, 1), (0, 4, 3), (2, 80, 333), (5000, 1, 2), (1, 7, 1)]
+    samples = [noise(*shape, dtype="float32") for shape in shapes]
+    assert_near(apply("normalize", samples, axes=axes), [normalized(s, axes) for s in samples])
+
+
+def test_alternating_axes_and_scalars(apply):
+    sample = noise(2, 3, 4, 2, 3, 2, 5, 2)
+    for axes in [(0, 2, 4, 6), (1, 3, 5, 7)]:
+        assert_near(apply("normalize", [sample], axes=axes), [normalized(sample, axes)])
+    assert_same(apply("normalize", [5.0], mean=1, stddev=2), [np.float32(2)])
+
+
+def test_a_large_mean_does_not_cancel(apply):
+    sample = 1e9 + noise(1_000_000, dtype="float64") / 300
+    (got,) = apply("normalize", [sample], dtype="float64")
+    np.testing.assert_allclose(got, normalized(sample - 1e9), 0, 1e-6)
+
+
+@pytest.mark.parametrize(
+    "args",
+    [
+        {"ddof": 1},
+        {"epsilon": 5000, "scale": 3, "shift": -2},
+        {"mean": 100},
+        {"stddev": 7},
+        {"mean": 100, "stddev": 2, "epsilon": 5},
+        {"stddev": 0, "shift": 4},
+    ],
+)
+def test_arguments(apply, args):
+    samples = [noise(20, 30), np.full((3, 3), 100, "uint8")]
+    assert_near(apply("normalize", samples, **args), [normalized(s, **args) for s in samples])
+
+
+def test_given_statistics_decide_the_axes(apply):
+    image, mean = noise(3, 20, 3), np.array([10.0, 20, 30])
+    planar, rows = mean.reshape(3, 1, 1), noise(20, 1) + 1.0
+    for args, expected in [
+        ({"mean": mean}, normalized(image, (0, 1), mean)),
+        ({"mean": mean, "layout": "CHW"}, normalized(image, (1, 2), planar)),
+        ({"mean": mean, "axes": (1, 2)}, normalized(image, (1, 2), planar)),
+        ({"mean": Samples([planar])}, normalized(image, (1, 2), planar)),
+        ({"mean": Samples([planar]), "axes": 2}, normalized(image, 2, planar)),
+        ({"mean": mean, "stddev": Samples([rows])}, normalized(image, None, mean, rows)),
+    ]:
+        assert_near(apply("normalize", [image], **args), [expected])
+    with refuses("'mean' has 2 values"):
+        apply("normalize", [image], mean=(1, 2))
+    with refuses(r"sample 0: argument 'mean' has the shape \(3, 1, 1\)"):
+        apply("normalize", [image], mean=Samples([planar]), axes=0)
+
+
+def test_across_the_batch(apply):
+    samples = [noise(n, 3) // (i + 1) for i, n in enumerate((9000, 0, 1, 50))]
+    expected = np.split(normalized(np.concatenate(samples), 0, ddof=1), [9000, 9000, 9001])
+    got = apply("normalize", samples, layout="TC", axis_names="T", batch=True, ddof=1)
+    assert_near(got, expected)
+    with refuses(r"sample 1: with 'batch', its statistics have the shape \(1, 2\)"):
+        apply("normalize", [noise(2, 3), noise(2, 2)], axes=0, batch=True)
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_every_type_in_and_out(apply, dtype):
+    sample = noise(300, dtype=dtype)
+    numbers = from_bfloat16(sample) if dtype == "bfloat16" else sample
+    assert_near(apply("normalize", Samples([sample], dtype=dtype)), [normalized(numbers)])
+    levels = noise(300)
+    got = apply("normalize", [levels], mean=100, stddev=2, scale=5, shift=1, dtype=dtype)
+    assert_same(got, [numpy_cast((levels - 100.0) * 2.5 + 1, dtype)])
+
+
+def test_nan_stays_in_its_group(apply):
+    (got,) = apply("normalize", [np.float32([[1, 3], [1, np.nan]])], axes=1)
+    assert_same([got], [np.float32([[-1, 1], [np.nan, np.nan]])])
