@@ -69,6 +69,10 @@ OutputsProps = struct(
 SkippedProps = struct(
     ("origin", c_char_p), ("index", c_int64), ("message", c_char_p), ("status", c_int64)
 )
+OpContext = struct(
+    *fields(c_int64, "stream device_id num_threads seed ordinal epoch step batch_size"),
+    ("pipeline", c_void_p),
+)
 
 
 def array_of(ctype, items):
@@ -211,6 +215,22 @@ class Pipeline(Handle):
 
     def stats(self):
         return json_from(lib.fdl_pipeline_stats, self)
+
+
+def call_eagerly(op, batches, args, **context):
+    """The result handles of the operator's first step."""
+    count = c_int64(len(batches))
+    handle = Handle("op", lib.fdl_op_create, op.encode(), make_args(args), None, count)
+    inputs = array_of(c_void_p, (batch._as_parameter_ for batch in batches))
+    context = OpContext(stream=NO_STREAM, device_id=-1, num_threads=2, **context)
+    outputs, made = (c_void_p * 8)(), c_int64()
+    check(lib.fdl_op_run(handle, inputs, count, byref(context), outputs, c_int64(8), byref(made)))
+    results = [
+        Handle("batch", lib.fdl_batch_retain, c_void_p(raw)) for raw in outputs[: made.value]
+    ]
+    for raw in outputs:
+        lib.fdl_batch_release(c_void_p(raw))
+    return results
 
 
 def apply(op, *inputs, device="cpu", options=None, **args):

@@ -1,5 +1,6 @@
 """What every operator in the registry promises. A new operator adds a call to `examples`."""
 
+import itertools
 import math
 from ctypes import byref, c_int64, c_void_p
 
@@ -57,6 +58,10 @@ class Call:
             if isinstance(value, Samples):
                 pipeline.feed(name, value)
         return pipeline.run()
+
+    def run_eagerly(self, where, batches):
+        args, size = {**self.args, "device": where}, max(BATCH_SIZE, self.size)
+        return capi.call_eagerly(self.op, batches, args, batch_size=size)
 
     def per_sample_args(self):
         """Those that have a value in the example or a default, with that value."""
@@ -164,6 +169,47 @@ def scattered(samples, device):
 def test_samples_may_lie_anywhere(call, device):
     batches = [scattered(batch, device) for batch in call.inputs]
     assert_same_outputs(call.run(device, batches, NO_COPY), call.run(device))
+
+
+def addresses(batch, count):
+    """The range of bytes that each sample takes."""
+    for i in range(count):
+        sample = capi.SampleProps()
+        capi.check(capi.lib.fdl_batch_sample(batch, c_int64(i), byref(sample)))
+        if sample.num_bytes:
+            yield range(sample.data, sample.data + sample.num_bytes)
+
+
+@each_call(lambda call: call.op != "external_source")
+def test_an_eager_call_gives_the_bytes_of_a_pipeline_in_memory_of_its_own(call, device):
+    batches = [scattered(batch, device) for batch in call.inputs]
+    results = call.run_eagerly(device, batches)
+    got = [capi.fetch(result) for result in results]
+    assert {output.device for output in got} == {device}
+    assert_same_outputs(got, call.run(device))
+    taken = [span for batch in batches for span in addresses(batch, call.size)]
+    for result, output in zip(results, got, strict=True):
+        own = list(addresses(result, len(output)))
+        assert all(a.stop == b.start for a, b in itertools.pairwise(own))
+        assert not any(a.start in b for a in own for b in taken)
+        taken += own
+
+
+@each_call(lambda call: call.inputs and call.schema["inputs"])
+def test_an_eager_call_takes_empty_and_short_batches_from_the_host(call, device):
+    for count in (0, 1):
+        inputs = [picked(batch, range(count)) for batch in call.inputs]
+        results = call.run_eagerly(device, [capi.wrap(batch) for batch in inputs])
+        assert_same_outputs([capi.fetch(result) for result in results], call.run(device, inputs))
+
+
+@each_call(lambda call: any(spec["layouts"] for spec in call.schema["inputs"]))
+def test_an_input_with_no_layout_takes_the_default(call, device):
+    labelled = []
+    for batch, spec in zip(call.inputs, call.schema["inputs"], strict=False):
+        default = next((text for text in spec["layouts"] if len(text) == batch.ndim), "")
+        labelled.append(Samples(batch, batch.layout or default, batch.dtype))
+    assert_same_outputs(call.run(device), call.run(device, labelled))
 
 
 @each_call(lambda call: call.inputs and call.schema["inputs"])
