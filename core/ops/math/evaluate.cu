@@ -106,10 +106,7 @@ __global__ void __launch_bounds__(kThreads, 4)
 void evaluate_on_stream(const Formula& formula, const std::vector<Stretch>& stretches, Work& work) {
   visit_working(formula.working, [&](auto zero) {
     using T = decltype(zero);
-    // Several tiles for each block, which waits for its task before it can load anything.
-    const auto tiles_of = [](const Stretch& s) {
-      return div_up(s.count, kTile<T> * (s.count < 64 * kTile<T> ? 1 : 8));
-    };
+    const auto tiles_of = [](const Stretch& stretch) { return div_up(stretch.count, kTile<T>); };
     tensor::launch_tasks<evaluate<T>>(stretches, tiles_of, work, formula);
   });
 }
