@@ -37,7 +37,7 @@ if(NOT DEFINED ENV{FEEDLINE_REQUIRE_GPU})
   set_tests_properties(frame_server PROPERTIES SKIP_RETURN_CODE 77)
 endif()
 
-if(Python_FOUND)
+if("python" IN_LIST FEEDLINE_LANGUAGES)
   add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -rs
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(pytest PROPERTIES TIMEOUT 600 ENVIRONMENT

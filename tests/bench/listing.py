@@ -3,7 +3,6 @@
 usage: listing.py FOLDER
 """
 
-import ctypes
 import os
 import re
 import subprocess
@@ -12,8 +11,7 @@ import tempfile
 import time
 from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))
-import capi
+from feedline import fn, pipeline_def
 
 CLASSES = FILES_IN_CLASS = 1000
 
@@ -42,21 +40,11 @@ def megabytes(field):
 
 def measure(root, way):
     """The caller's own copy of the names is not counted."""
+    given = {way: f"{root}/list.txt" if way == "file_list" else root}
     if way == "files":
-        paths = capi.array_of(ctypes.c_char_p, (f"{root}/{n}".encode() for n, _ in names()))
-        labels = capi.array_of(ctypes.c_int64, (label for _, label in names()))
+        given = {"files": [f"{root}/{n}" for n, _ in names()], "labels": [c for _, c in names()]}
     before, start = megabytes("VmRSS"), time.process_time()
-    given = {"file_root": {way: root}, "file_list": {way: f"{root}/list.txt"}, "files": {}}[way]
-    args, graph = capi.make_args(given), capi.Graph(batch_size=256)
-    if way == "files":
-        count = ctypes.c_int64(len(paths))
-        capi.check(capi.lib.fdl_args_set_strings(args, b"files", paths, count))
-        capi.check(capi.lib.fdl_args_set_ints(args, b"labels", labels, count))
-    outputs, two, none = (ctypes.c_int64 * 2)(), ctypes.c_int64(2), ctypes.c_int64(0)
-    node = (b"readers.file", args, None, None, none, outputs, two, ctypes.byref(ctypes.c_int64()))
-    capi.check(capi.lib.fdl_graph_add(graph, *node))
-    del args, node
-    graph.build(capi.Value(outputs[0])).run_batches()
+    pipeline_def(lambda: fn.readers.file(**given)[0])(batch_size=256).run()
     seconds, peak = time.process_time() - start, megabytes("VmHWM") - before
     print(f"{way:10} {seconds:.1f} s of CPU, {peak:.0f} MB at the peak")
 

@@ -26,15 +26,13 @@ def measure(device, op, inputs, args):
         start = time.perf_counter()
         for _ in range(calls):
             (result,) = capi.call_eagerly(op, batches, {**args, "device": device}, batch_size=size)
-        capi.check(capi.lib.fdl_batch_wait(result, capi.NO_STREAM))
+        result.wait()
         return (time.perf_counter() - start) / calls, result
 
-    props = capi.BatchProps()
     _, result = seconds(3)
-    capi.check(capi.lib.fdl_batch_info(result, capi.byref(props)))
-    moved = min(moved, props.num_bytes) if op == "slice" else moved
+    moved = min(moved, result.nbytes) if op == "slice" else moved
     median = np.median([seconds(20 if device == "gpu" else 2)[0] for _ in range(3)])
-    return median, (moved + props.num_bytes) / median
+    return median, (moved + result.nbytes) / median
 
 
 def main(device):

@@ -1,120 +1,29 @@
-"""The C ABI through ctypes, so that tests can set its results beside Pillow's and NumPy's."""
+"""The operators' tests call the C ABI through this, with none of the package's sugar in between."""
 
-import ctypes
 import json
-import os
-from ctypes import POINTER, byref, c_char_p, c_double, c_int32, c_int64, c_void_p
 from dataclasses import dataclass
 
 import numpy as np
 
-lib = ctypes.CDLL(os.environ["FEEDLINE_LIBRARY"])
-lib.fdl_last_error.restype = c_char_p
+import feedline as fl
+from feedline import _native as native
+from feedline._args import freeze_all, make_args
+from feedline._outputs import outputs_of
 
-INVALID_ARGUMENT, WRONG_TYPE, NOT_FOUND, IO, BAD_DATA = -1, -2, -4, -5, -6
-NO_STREAM = c_int64(-1)
-DTYPES = [None, "bool", "uint8", "uint16", "uint32", "uint64", "int8", "int16", "int32", "int64"]
-DTYPES += ["float16", "bfloat16", "float32", "float64"]
-
-
-class Error(Exception):
-    def __init__(self, status):
-        super().__init__(lib.fdl_last_error().decode(errors="replace"))
-        self.status = status
-
-
-def check(status):
-    if status != 0:
-        raise Error(status)
-
-
-def struct(*fields):
-    class Struct(ctypes.Structure):
-        _fields_ = (("struct_size", c_int64), *fields)
-
-        def __init__(self, **values):
-            super().__init__(struct_size=ctypes.sizeof(self), **values)
-
-    return Struct
-
-
-def fields(ctype, names):
-    return [(name, ctype) for name in names.split()]
-
-
-BATCH_HEAD = [("num_samples", c_int64), *fields(c_int32, "dtype ndim device device_id")]
-BATCH_HEAD.append(("layout", c_char_p))
-BatchDesc = struct(
-    *BATCH_HEAD,
-    ("shapes", POINTER(c_int64)),
-    ("same_shape", c_int64),
-    ("data", c_void_p),
-    ("samples", POINTER(c_void_p)),
-    ("strides", POINTER(c_int64)),
-    ("sample_stride", c_int64),
-)
-BatchProps = struct(*BATCH_HEAD, *fields(c_int64, "same_shape num_bytes"), ("data", c_void_p))
-SampleProps = struct(
-    ("data", c_void_p),
-    ("num_bytes", c_int64),
-    *fields(c_int64 * 8, "shape strides"),
-    ("origin", c_char_p),
-    ("index", c_int64),
-)
-OutputsProps = struct(
-    ("num_outputs", c_int64),
-    ("names", POINTER(c_char_p)),
-    *fields(c_int64, "epoch step last_in_epoch num_padding num_skipped"),
-)
-SkippedProps = struct(
-    ("origin", c_char_p), ("index", c_int64), ("message", c_char_p), ("status", c_int64)
-)
-OpContext = struct(
-    *fields(c_int64, "stream device_id num_threads seed ordinal epoch step batch_size"),
-    ("pipeline", c_void_p),
-)
-
-
-def array_of(ctype, items):
-    items = list(items)
-    return (ctype * len(items))(*items)
-
-
-class Handle:
-    """Passes as its C handle, which it releases when collected."""
-
-    def __init__(self, kind, function, *arguments):
-        self._release = getattr(lib, f"fdl_{kind}_release")
-        self._as_parameter_ = c_void_p()
-        check(function(*arguments, byref(self._as_parameter_)))
-
-    def __del__(self):
-        self._release(self._as_parameter_)
-
-
-def json_from(function, *arguments):
-    text = c_char_p()
-    check(function(*arguments, byref(text)))
-    return json.loads(text.value)
+Error = fl.Error
+INVALID_ARGUMENT, WRONG_TYPE = fl.InvalidArgumentError.status, fl.WrongTypeError.status
+NOT_FOUND, BAD_DATA = fl.NotFoundError.status, fl.BadDataError.status
+DTYPES = [None, *map(str, fl.types.DataType)]
+NO_STREAM = FOREVER = -1
 
 
 def schemas():
     """The operators' schemas, by name."""
-    return {op["name"]: op for op in json_from(lib.fdl_schemas)["operators"]}
+    return {op["name"]: op for op in json.loads(native.fdl_schemas())["operators"]}
 
 
-def make_args(values):
-    args = Handle("args", lib.fdl_args_create)
-    for name, value in values.items():
-        items = list(value) if isinstance(value, list | tuple | np.ndarray) else [value]
-        if any(isinstance(item, str | os.PathLike) for item in items):
-            setter, data = lib.fdl_args_set_strings, array_of(c_char_p, map(os.fsencode, items))
-        elif any(isinstance(item, float | np.floating) for item in items):
-            setter, data = lib.fdl_args_set_floats, array_of(c_double, items)
-        else:
-            setter, data = lib.fdl_args_set_ints, array_of(c_int64, map(int, items))
-        check(setter(args, name.encode(), data, c_int64(len(items))))
-    return args
+def args_of(values):
+    return make_args(freeze_all(values))
 
 
 class Samples(list):
@@ -129,37 +38,27 @@ class Samples(list):
         self.origins = []
 
 
-def wrap(samples):
-    """A batch over the arrays' own memory, with their strides."""
+def wrap(samples, addresses=None, owner=None):
+    """A batch over the arrays' own memory, or over dense samples like them at `addresses`."""
     samples = samples if isinstance(samples, Samples) else Samples(samples)
-    desc = BatchDesc(
-        num_samples=len(samples),
-        dtype=DTYPES.index(samples.dtype),
-        ndim=samples.ndim,
-        layout=samples.layout.encode(),
-        shapes=array_of(c_int64, (n for array in samples for n in array.shape)),
-        samples=array_of(c_void_p, (array.ctypes.data for array in samples)),
-        strides=array_of(c_int64, (n for array in samples for n in array.strides)),
-    )
-    batch = Handle("batch", lib.fdl_batch_wrap, byref(desc), NO_STREAM, None, None)
-    batch.arrays = samples
-    return batch
+    shapes, strides = tuple(n for array in samples for n in array.shape), None
+    if addresses is None:
+        addresses, owner = [array.ctypes.data for array in samples], samples
+        strides = tuple(n for array in samples for n in array.strides)
+    kind = (DTYPES.index(samples.dtype), samples.ndim, native.FDL_DEVICE_AUTO, samples.layout)
+    desc = (len(samples), *kind, shapes, 0, tuple(addresses), strides, 0)
+    return fl.Batch(native.fdl_batch_wrap(desc, NO_STREAM, owner))
 
 
 def fetch(batch):
-    props = BatchProps()
-    check(lib.fdl_batch_info(batch, byref(props)))
-    data = np.empty(props.num_bytes, np.uint8)
-    check(lib.fdl_batch_copy_to(batch, data.ctypes, c_int64(data.size), 1, NO_STREAM, 0))
-    samples = Samples([], props.layout.decode(), DTYPES[props.dtype], props.ndim)
-    samples.device = "gpu" if props.device == 2 else "cpu"
-    for i in range(props.num_samples):
-        sample = SampleProps()
-        check(lib.fdl_batch_sample(batch, c_int64(i), byref(sample)))
-        part, data = data[: sample.num_bytes], data[sample.num_bytes :]
-        part = part.view(samples.dtype.replace("bfloat16", "uint16"))
-        samples.append(part.reshape(sample.shape[: props.ndim]))
-        samples.origins.append(os.fsdecode(sample.origin))
+    data = np.empty(batch.nbytes, np.uint8)
+    batch.copy_to(data.ctypes.data)
+    data = data.view(batch.dtype.replace("bfloat16", "uint16"))
+    samples = Samples([], batch.layout(), str(batch.dtype), batch.ndim())
+    samples.device, samples.origins = batch.device, batch.origins()
+    for shape in batch.shape():
+        part, data = np.split(data, [np.prod(shape, dtype=int)])
+        samples.append(part.reshape(shape))
     return samples
 
 
@@ -168,69 +67,59 @@ class Value:
     id: int
 
 
-class Graph(Handle):
-    def __init__(self, **options):
-        super().__init__("graph", lib.fdl_graph_create, make_args(options))
+class Graph:
+    def __init__(self, text=None, **options):
+        made = native.fdl_graph_create if text is None else native.fdl_graph_from_json
+        self.handle = made(args_of(options) if text is None else text)
 
     def add(self, op, *inputs, **args):
         """The node's output, or a list of several. A Value as an argument varies per sample."""
         named = {name: value for name, value in args.items() if isinstance(value, Value)}
-        constants = make_args({name: args[name] for name in args.keys() - named})
-        values = array_of(c_int64, (value.id for value in [*inputs, *named.values()]))
-        names = array_of(c_char_p, [None] * len(inputs) + [name.encode() for name in named])
-        outputs, count = (c_int64 * 8)(), c_int64()
-        given = (op.encode(), constants, values, names, c_int64(len(values)))
-        check(lib.fdl_graph_add(self, *given, outputs, c_int64(8), byref(count)))
-        made = [Value(value) for value in outputs[: count.value]]
+        constants = args_of({name: args[name] for name in args.keys() - named})
+        values = tuple(value.id for value in [*inputs, *named.values()])
+        names = (None,) * len(inputs) + tuple(named)
+        made = [*map(Value, native.fdl_graph_add(self.handle, op, constants, (values, names)))]
         return made[0] if len(made) == 1 else made
 
+    def to_json(self):
+        return native.fdl_graph_to_json(self.handle)
+
     def build(self, *outputs, **options):
-        values = array_of(c_int64, (value.id for value in outputs))
-        check(lib.fdl_graph_set_outputs(self, values, None, c_int64(len(values))))
+        values = tuple(value.id for value in outputs)
+        native.fdl_graph_set_outputs(self.handle, (values, (None,) * len(values)))
         return Pipeline(self, **options)
 
 
-class Pipeline(Handle):
+class Pipeline:
     def __init__(self, graph, **options):
-        super().__init__("pipeline", lib.fdl_pipeline_create, graph, make_args(options))
+        self.handle = native.fdl_pipeline_create(graph.handle, args_of(options))
 
-    def feed(self, name, samples, flags=0, stream=NO_STREAM):
-        batch = samples if isinstance(samples, Handle) else wrap(samples)
-        check(lib.fdl_pipeline_set_external_input(self, name.encode(), batch, stream, flags))
+    def feed(self, name, samples, flags=0):
+        batch = samples if isinstance(samples, fl.Batch) else wrap(samples)
+        native.fdl_pipeline_set_external_input(self.handle, name, batch._handle, NO_STREAM, flags)
 
     def run_batches(self):
-        """The next iteration's batch handles. Sets `props`, and `skipped` to (origin, message)."""
-        outputs = Handle("outputs", lib.fdl_pipeline_run, self, c_int64(-1))
-        self.props, self.skipped = OutputsProps(), []
-        check(lib.fdl_outputs_info(outputs, byref(self.props)))
-        for i in range(self.props.num_skipped):
-            skipped = SkippedProps()
-            check(lib.fdl_outputs_skipped(outputs, c_int64(i), byref(skipped)))
-            self.skipped.append((os.fsdecode(skipped.origin), os.fsdecode(skipped.message)))
-        count = self.props.num_outputs
-        return [Handle("batch", lib.fdl_outputs_get, outputs, c_int64(i)) for i in range(count)]
+        """The next batches. Sets `last_in_epoch`, and `skipped` to (origin, message)."""
+        outputs = outputs_of(native.fdl_pipeline_run(self.handle, FOREVER))
+        self.last_in_epoch = outputs.last_in_epoch
+        self.skipped = [(skipped.origin, skipped.message) for skipped in outputs.skipped]
+        return list(outputs)
 
     def run(self):
         return [fetch(batch) for batch in self.run_batches()]
 
+    def checkpoint(self):
+        return native.fdl_pipeline_checkpoint(self.handle)
+
     def stats(self):
-        return json_from(lib.fdl_pipeline_stats, self)
+        return json.loads(native.fdl_pipeline_stats(self.handle))
 
 
-def call_eagerly(op, batches, args, **context):
-    """The result handles of the operator's first step."""
-    count = c_int64(len(batches))
-    handle = Handle("op", lib.fdl_op_create, op.encode(), make_args(args), None, count)
-    inputs = array_of(c_void_p, (batch._as_parameter_ for batch in batches))
-    context = OpContext(stream=NO_STREAM, device_id=-1, num_threads=2, **context)
-    outputs, made = (c_void_p * 8)(), c_int64()
-    check(lib.fdl_op_run(handle, inputs, count, byref(context), outputs, c_int64(8), byref(made)))
-    results = [
-        Handle("batch", lib.fdl_batch_retain, c_void_p(raw)) for raw in outputs[: made.value]
-    ]
-    for raw in outputs:
-        lib.fdl_batch_release(c_void_p(raw))
-    return results
+def call_eagerly(op, batches, args, batch_size=0):
+    """The results of the operator's first step."""
+    handle = native.fdl_op_create(op, args_of(args), (None,) * len(batches))
+    context = (NO_STREAM, -1, 2, 0, 0, 0, 0, batch_size, None)
+    return [*map(fl.Batch, native.fdl_op_run(handle, tuple(b._handle for b in batches), context))]
 
 
 def apply(op, *inputs, device="cpu", options=None, **args):

@@ -6,12 +6,13 @@ from pathlib import Path
 import pytest
 
 import capi
+import feedline as fl
 
 
 @pytest.fixture(scope="session")
 def gpu():
     """Skips without a GPU. With one, a pipeline keeps the memory pools alive between tests."""
-    if capi.lib.fdl_gpu_count() == 0:
+    if fl.gpu_count() == 0:
         if "FEEDLINE_REQUIRE_GPU" in os.environ:
             pytest.fail("FEEDLINE_REQUIRE_GPU is set, but there is no GPU")
         pytest.skip("no GPU")

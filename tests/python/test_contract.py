@@ -2,7 +2,6 @@
 
 import itertools
 import math
-from ctypes import byref, c_int64, c_void_p
 
 import numpy as np
 import pytest
@@ -148,21 +147,9 @@ def scattered(samples, device):
     for array in samples:
         pipeline.feed("block", [np.append(np.zeros(1, array.dtype), array)])
         owners += pipeline.run_batches()
-        capi.check(capi.lib.fdl_batch_wait(owners[-1], capi.NO_STREAM))
-        props = capi.BatchProps()
-        capi.check(capi.lib.fdl_batch_info(owners[-1], byref(props)))
-        pointers.append(props.data + array.itemsize)
-    desc = capi.BatchDesc(
-        num_samples=len(samples),
-        dtype=capi.DTYPES.index(samples.dtype),
-        ndim=samples.ndim,
-        layout=samples.layout.encode(),
-        shapes=capi.array_of(c_int64, (n for array in samples for n in array.shape)),
-        samples=capi.array_of(c_void_p, pointers),
-    )
-    batch = capi.Handle("batch", capi.lib.fdl_batch_wrap, byref(desc), capi.NO_STREAM, None, None)
-    batch.owners = owners
-    return batch
+        owners[-1].wait()
+        pointers.append(owners[-1].data_ptr() + array.itemsize)
+    return capi.wrap(samples, pointers, owners)
 
 
 @each_call(lambda call: call.inputs)
@@ -171,13 +158,12 @@ def test_samples_may_lie_anywhere(call, device):
     assert_same_outputs(call.run(device, batches, NO_COPY), call.run(device))
 
 
-def addresses(batch, count):
+def addresses(batch):
     """The range of bytes that each sample takes."""
-    for i in range(count):
-        sample = capi.SampleProps()
-        capi.check(capi.lib.fdl_batch_sample(batch, c_int64(i), byref(sample)))
-        if sample.num_bytes:
-            yield range(sample.data, sample.data + sample.num_bytes)
+    for i in range(len(batch)):
+        start, size, *_ = capi.native.fdl_batch_sample(batch._handle, i)
+        if size:
+            yield range(start, start + size)
 
 
 @each_call(lambda call: call.op != "external_source")
@@ -187,9 +173,9 @@ def test_an_eager_call_gives_the_bytes_of_a_pipeline_in_memory_of_its_own(call, 
     got = [capi.fetch(result) for result in results]
     assert {output.device for output in got} == {device}
     assert_same_outputs(got, call.run(device))
-    taken = [span for batch in batches for span in addresses(batch, call.size)]
-    for result, output in zip(results, got, strict=True):
-        own = list(addresses(result, len(output)))
+    taken = [span for batch in batches for span in addresses(batch)]
+    for result in results:
+        own = list(addresses(result))
         assert all(a.stop == b.start for a, b in itertools.pairwise(own))
         assert not any(a.start in b for a in own for b in taken)
         taken += own

@@ -7,7 +7,6 @@ import io
 import json
 import random
 import re
-from ctypes import byref, c_char_p
 
 import numpy as np
 import pytest
@@ -106,12 +105,6 @@ def test_damaged_exif_turns_an_image_or_leaves_it():
     assert found <= {turn.tobytes() for turn in turns}
 
 
-def text_of(function, handle):
-    text = c_char_p()
-    capi.check(function(handle, byref(text)))
-    return text.value
-
-
 def test_a_graph_of_every_operator_survives_a_round_trip_or_is_refused(survivors):
     graph, schemas = capi.Graph(batch_size=2), capi.schemas()
     source = graph.add("external_source", name="source")
@@ -120,10 +113,9 @@ def test_a_graph_of_every_operator_survives_a_round_trip_or_is_refused(survivors
         graph.add(op, *inputs, **example.args)
 
     def rewritten(text):
-        parsed = capi.Handle("graph", capi.lib.fdl_graph_from_json, text)
-        return text_of(capi.lib.fdl_graph_to_json, parsed)
+        return capi.Graph(text).to_json()
 
-    whole = json.dumps(capi.json_from(capi.lib.fdl_graph_to_json, graph)).encode()
+    whole = json.dumps(json.loads(graph.to_json())).encode()
     for _, text in survivors(whole, rewritten, 600):
         assert rewritten(text) == text
 
@@ -134,13 +126,13 @@ def test_a_checkpoint_leads_to_samples_of_the_data_set_or_changes_nothing(surviv
     pipeline.run()
 
     def restore(text):
-        before = text_of(capi.lib.fdl_pipeline_checkpoint, pipeline)
-        status = capi.lib.fdl_pipeline_restore(pipeline, text)
-        if status != 0:
-            error = capi.Error(status)
-            assert text_of(capi.lib.fdl_pipeline_checkpoint, pipeline) == before
-            raise error
+        before = pipeline.checkpoint()
+        try:
+            capi.native.fdl_pipeline_restore(pipeline.handle, text)
+        except capi.Error:
+            assert pipeline.checkpoint() == before
+            raise
         return {int(label[0]) for label in pipeline.run()[0]}
 
-    for _, labels in survivors(text_of(capi.lib.fdl_pipeline_checkpoint, pipeline), restore):
+    for _, labels in survivors(pipeline.checkpoint().encode(), restore):
         assert set() < labels <= set(range(9))

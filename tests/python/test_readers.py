@@ -1,26 +1,16 @@
 """What the three readers share: epochs, shards, lost files and fingerprints."""
 
+import json
 import shutil
-from ctypes import byref, c_int64, c_void_p
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import capi
+from feedline._props import props_of
 from references import refuses
 from shards import write_shard
-
-PipelineProps = capi.struct(
-    *capi.fields(c_int64, "batch_size num_threads device_id"),
-    ("device_name", c_void_p),
-    *capi.fields(c_int64, "num_samples shard_samples num_steps epoch step num_inputs"),
-    ("input_names", c_void_p),
-    ("num_outputs", c_int64),
-    ("output_names", c_void_p),
-    ("num_classes", c_int64),
-    ("class_names", c_void_p),
-)
 
 each_reader = pytest.mark.parametrize("op", ["readers.file", "readers.numpy", "readers.webdataset"])
 
@@ -52,7 +42,7 @@ def step(pipeline):
 
 def epoch(pipeline):
     batches = [step(pipeline)]
-    while not pipeline.props.last_in_epoch:
+    while not pipeline.last_in_epoch:
         batches.append(step(pipeline))
     return batches
 
@@ -66,8 +56,7 @@ def samples(batches):
 def test_every_epoch_has_the_stated_length(tmp_path, op, last_batch, sizes):
     args, _ = make_data_set(op, tmp_path / "set", 100)
     pipeline = build(op, {"batch_size": 32, "last_batch": last_batch}, random_shuffle=True, **args)
-    props = PipelineProps()
-    capi.check(capi.lib.fdl_pipeline_info(pipeline, byref(props)))
+    props = props_of(pipeline.handle)
     assert (props.num_samples, props.num_steps) == (100, len(sizes))
     epochs = [epoch(pipeline) for _ in range(10)]
     for batches in epochs:
@@ -108,7 +97,7 @@ def test_a_file_that_vanishes_in_mid_epoch_costs_one_call_or_one_sample(tmp_path
 
 
 def fingerprint(op="readers.file", **args):
-    return capi.json_from(capi.lib.fdl_pipeline_checkpoint, build(op, **args))["data_set"]
+    return json.loads(build(op, **args).checkpoint())["data_set"]
 
 
 def fnv(*items):

@@ -2,7 +2,6 @@
 
 import itertools
 import json
-from ctypes import byref, c_char_p
 
 import numpy as np
 import pytest
@@ -56,13 +55,12 @@ def test_infinities_survive_graph_json():
     graph = Graph(batch_size=1)
     values = graph.add("constant", fdata=(1.5, np.inf, np.nan), name="inf")
     graph.build(graph.add("pad", values, shape=4, fill_value=-np.inf))
-    text = c_char_p()
-    capi.check(capi.lib.fdl_graph_to_json(graph, byref(text)))
-    assert [node["args"] for node in json.loads(text.value)["nodes"]] == [
+    text = graph.to_json()
+    assert [node["args"] for node in json.loads(text)["nodes"]] == [
         {"fdata": [1.5, "inf", "nan"]},
         {"fill_value": "-inf", "shape": [4]},
     ]
-    pipeline = capi.Pipeline(capi.Handle("graph", capi.lib.fdl_graph_from_json, text))
+    pipeline = capi.Pipeline(Graph(text))
     assert_same(pipeline.run()[0], [np.float32([1.5, np.inf, np.nan, -np.inf])])
 
 
