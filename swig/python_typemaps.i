@@ -40,7 +40,7 @@ KEEPS_THE_GIL(fdl_outputs_skipped)
 
 %typemap(out) fdl_status {
   if ($1 != FDL_OK) {
-    raise_status($1);
+    raise_status($1, fdl_last_error());
     SWIG_fail;
   }
   $result = SWIG_Py_Void();

@@ -14,8 +14,8 @@ static PyObject* from_message(const char* text) {
   return PyUnicode_DecodeUTF8(text, (Py_ssize_t)strlen(text), "backslashreplace");
 }
 
-static void raise_status(fdl_status status) {
-  PyObject* message = from_message(fdl_last_error());
+static void raise_status(fdl_status status, const char* text) {
+  PyObject* message = from_message(text);
   PyObject* errors = message != NULL ? PyImport_ImportModule("feedline._errors") : NULL;
   PyObject* type = errors != NULL ? PyObject_CallMethod(errors, "class_of", "i", status) : NULL;
   if (type != NULL) PyErr_SetObject(type, message);
@@ -60,7 +60,20 @@ static bool to_string(PyObject* object, PyObject** held, const char** text) {
   PyObject* bytes = NULL;
   *text = NULL;
   if (object == Py_None) return true;
-  return PyUnicode_FSConverter(object, &bytes) && (*text = hold(held, bytes)) != NULL;
+  /* ASCII needs no copy, which matters for a million names. */
+  if (PyUnicode_Check(object)) {
+    Py_ssize_t size = 0;
+    *text = PyUnicode_AsUTF8AndSize(object, &size);
+    if (*text == NULL) PyErr_Clear();
+    const bool ascii = *text != NULL && size == PyUnicode_GetLength(object);
+    if (ascii && strlen(*text) == (size_t)size) return true;
+  }
+  if (PyUnicode_FSConverter(object, &bytes)) return (*text = hold(held, bytes)) != NULL;
+  if (PyErr_ExceptionMatches(PyExc_ValueError)) {
+    PyErr_Clear();
+    raise_status(FDL_ERROR_INVALID_ARGUMENT, "a string holds a null byte, or cannot be encoded");
+  }
+  return false;
 }
 
 /* `converts` turns `item` into `*slot`. */

@@ -26,6 +26,7 @@ class Runner:
         self._lookahead = lookahead
         self._lock = threading.RLock()
         self._sources_ended = False  # And nobody has asked for their next epoch.
+        self._interrupted = False
         self._epoch_of_loop: int | None = None
         self._body = definition if isinstance(definition, Body) else None
         if self._body is not None:
@@ -49,7 +50,7 @@ class Runner:
 
     def _learn(self, body: Body) -> None:
         while not body.has_run:
-            self._fill()
+            self._fill(1)
             with suppress(StepDue):  # Nothing can be delivered before the body has run.
                 _native.fdl_pipeline_run(self.handle, 0)
             self._run_body(body)
@@ -95,22 +96,31 @@ class Runner:
         if self._body is None and not self._sources:
             return self._next(timeout)
         with self._locked():
-            if self._sources_ended or self._fill():
-                self._sources_ended = any(source.cycle != "raise" for source in self._sources)
-                raise EndOfData("the source has no more data")
-            outputs = self._next(timeout)
-            self._step_used()
-            if not all(source.pending for source in self._sources) and self._fill():
-                outputs.last_in_epoch = self._sources_ended = True
-            return outputs
+            try:
+                return self._run_with_sources(timeout)
+            except KeyboardInterrupt:
+                self._interrupted = bool(self._sources)
+                raise
 
-    def _fill(self) -> bool:
+    def _run_with_sources(self, timeout: float | None) -> Outputs:
+        if self._interrupted:  # Perhaps between two feeds of one step, so all are made anew.
+            self.restore(self.checkpoint())
+        if self._sources_ended or self._fill(self._lookahead):
+            self._sources_ended = any(source.cycle != "raise" for source in self._sources)
+            raise EndOfData("the source has no more data")
+        outputs = self._next(timeout)
+        self._step_used()
+        if not all(source.pending for source in self._sources) and self._fill(1):
+            outputs.last_in_epoch = self._sources_ended = True
+        return outputs
+
+    def _fill(self, depth: int) -> bool:
         """Feeds the sources ahead. If one has nothing left, starts them over and returns True."""
         if not self._sources:
             return False
         props = props_of(self.handle)
         for source in self._sources:
-            source.fill(self.handle, props, self._lookahead)
+            source.fill(self.handle, props, depth)
         if all(source.pending for source in self._sources):
             return False
         if props.has_reader:
@@ -122,7 +132,8 @@ class Runner:
         return True
 
     def _moved(self) -> None:
-        self._sources_ended, self._epoch_of_loop = False, None
+        self._sources_ended = self._interrupted = False
+        self._epoch_of_loop = None
         for source in self._sources:
             source.seek(props_of(self.handle))
 
@@ -179,7 +190,6 @@ class Loop(Iterator[Outputs]):
     def __next__(self) -> Outputs:
         if self._done:
             raise StopIteration
-        self._runner.note_loop(self._epoch)
         try:
             outputs = self._run()
         except StopIteration:
@@ -188,6 +198,8 @@ class Loop(Iterator[Outputs]):
         except Exception:
             self._done = props_of(self._runner.handle).epoch != self._epoch
             raise
+        finally:
+            self._runner.note_loop(self._epoch)
         if outputs.last_in_epoch:
             self._finish()
         return outputs

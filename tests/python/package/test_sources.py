@@ -1,5 +1,6 @@
 """`fn.external_source` with a source, in graphs and in debug mode."""
 
+import contextlib
 import itertools
 
 import numpy as np
@@ -125,8 +126,7 @@ def test_several_outputs(debug, device):
 
     @fl.pipeline_def(batch_size=2, debug=debug)
     def pipeline():
-        unused = fn.external_source(lambda: ([1],), num_outputs=1) if not debug else None
-        del unused
+        fn.external_source([([1, 1],), ([1, 1],), ([1],)], num_outputs=1)  # No output needs it.
         images, labels = fn.external_source(
             pairs, 2, batch=False, device=device, layout=["HWC"], dtype=[types.UINT8, types.INT32]
         )
@@ -159,6 +159,25 @@ def test_a_failure_costs_its_own_step(debug, bad_step, kind):
                 pipe.run()
         else:
             assert [batch.as_array().tolist() for batch in pipe.run()] == [[step], [step]]
+
+
+def test_an_interrupt_between_two_feeds_leaves_them_aligned(debug):
+    interrupts = [KeyboardInterrupt]
+
+    class Late:
+        def __init__(self, step):
+            self.step = step
+
+        def __array__(self, dtype=None, copy=None):
+            if self.step == 2 and interrupts:
+                raise interrupts.pop()
+            return np.array([self.step])
+
+    pipe, steps = echo(lambda step: ([step], Late(step)), num_outputs=2, debug=debug), []
+    while len(steps) < 5:
+        with contextlib.suppress(KeyboardInterrupt):
+            steps.append([int(batch.at(0)) for batch in pipe.run()])
+    assert (steps, interrupts) == ([[i, i] for i in range(5)], [])
 
 
 def test_beside_a_reader(debug, tmp_path):
