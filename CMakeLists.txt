@@ -78,7 +78,7 @@ target_link_libraries(feedline PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,feedline_co
 target_link_options(feedline PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/capi/feedline.map LINKER:-z,nodelete)
 set_target_properties(feedline PROPERTIES
-  SOVERSION 1 PUBLIC_HEADER capi/include/feedline.h
+  SOVERSION 1 PUBLIC_HEADER ${PROJECT_SOURCE_DIR}/capi/include/feedline.h
   LINK_DEPENDS ${PROJECT_SOURCE_DIR}/capi/feedline.map)
 install(TARGETS feedline)
 
