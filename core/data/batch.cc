@@ -47,6 +47,10 @@ int64_t packed_bytes(const SampleType& type, std::span<const Shape> shapes) {
 Batch Batch::allocate(SampleType type, std::span<const Shape> shapes, MemoryKind kind,
                       const std::shared_ptr<Gpu>& gpu) {
   BufferPtr buffer = Buffer::allocate(kind, packed_bytes(type, shapes), gpu);
+  return packed_in(std::move(buffer), std::move(type), shapes);
+}
+
+Batch Batch::packed_in(BufferPtr buffer, SampleType type, std::span<const Shape> shapes) {
   std::vector<Sample> samples;
   samples.reserve(shapes.size());
   std::byte* next = buffer->data();

@@ -55,6 +55,9 @@ class Batch {
   static Batch allocate(SampleType type, std::span<const Shape> shapes, MemoryKind kind,
                         const std::shared_ptr<Gpu>& gpu);
 
+  // The same in a buffer of at least `packed_bytes`.
+  static Batch packed_in(BufferPtr buffer, SampleType type, std::span<const Shape> shapes);
+
   // Samples anywhere in memory that `buffer` keeps alive. `strides` is empty, or has one entry
   // for each sample, in bytes.
   Batch(SampleType type, std::vector<Sample> samples, std::vector<Shape> strides, BufferPtr buffer);
@@ -82,7 +85,7 @@ class Batch {
     return reinterpret_cast<T*>(samples_[i].data);
   }
 
-  // Whether some sample has gaps or another order than row-major. Operators never see such a batch.
+  // Whether some sample has gaps or another order than row-major. Few operators see such a batch.
   bool strided() const { return !strides_.empty(); }
   Shape strides(int64_t i) const;
 
@@ -100,6 +103,9 @@ class Batch {
   // Null if the data is ready. A host batch has one only while a stream is still writing it.
   EventPtr ready;
   Origins origins;
+
+  // If set, there are no elements yet, and this says how to make them; see Schema::defers.
+  std::shared_ptr<const void> recipe;
 
  private:
   SampleType type_;

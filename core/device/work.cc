@@ -1,5 +1,7 @@
 #include "device/work.h"
 
+#include <algorithm>
+
 namespace feedline {
 
 void Traffic::count(MemoryKind from, MemoryKind to, int64_t bytes) {
@@ -19,19 +21,32 @@ Work::Work(std::shared_ptr<Gpu> gpu, cudaStream_t stream, Traffic* traffic,
 
 Work::~Work() {
   try {
-    if (!held_.empty()) finish();
+    if (!held_.empty() || !on_device_.empty()) finish();
   } catch (...) {
     for (const BufferPtr& buffer : held_) buffer->quarantine();
+    for (const Allocation& allocation : on_device_) allocation.buffer->quarantine();
   }
 }
 
 BufferPtr Work::allocate(MemoryKind kind, size_t size) {
-  BufferPtr buffer = Buffer::allocate(kind, size, gpu_);
-  held_.push_back(buffer);
-  return buffer;
+  if (kind != MemoryKind::kDevice) return held_.emplace_back(Buffer::allocate(kind, size, gpu_));
+  for (Allocation& allocation : on_device_) {
+    if (!allocation.spare || size > allocation.size || size <= allocation.size / 2) continue;
+    allocation.spare = false;
+    return allocation.buffer;
+  }
+  return on_device_.emplace_back(Buffer::allocate(kind, size, gpu_), size).buffer;
 }
 
-void Work::hold(BufferPtr buffer) { held_.push_back(std::move(buffer)); }
+void Work::hold(BufferPtr buffer) {
+  if (std::ranges::find(on_device_, buffer, &Allocation::buffer) != on_device_.end()) return;
+  held_.push_back(std::move(buffer));
+}
+
+void Work::recycle() {
+  std::erase_if(held_, [](const BufferPtr& b) { return b->kind() == MemoryKind::kPageable; });
+  for (Allocation& allocation : on_device_) allocation.spare = allocation.buffer.use_count() == 1;
+}
 
 void Work::copy(void* to, const void* from, size_t size) const {
   if (size != 0) check(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream_), "copy memory");
@@ -46,7 +61,9 @@ EventPtr Work::finish() {
   for (const BufferPtr& buffer : held_) {
     if (event && buffer->kind() != MemoryKind::kPageable) buffer->keep_until(event);
   }
+  for (const Allocation& allocation : on_device_) allocation.buffer->keep_until(event);
   held_.clear();
+  on_device_.clear();
   return event;
 }
 

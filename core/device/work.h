@@ -44,6 +44,10 @@ class Work {
   BufferPtr allocate(MemoryKind kind, size_t size);
   void hold(BufferPtr buffer);
 
+  // Ends the life of all the memory that nothing but this work holds. Host memory goes back now.
+  // Device memory serves the work's next allocations, whose users come later on the same stream.
+  void recycle();
+
   // Uninitialized, aligned to 256 bytes.
   template <class T>
   T* scratch(size_t count, MemoryKind kind = MemoryKind::kDevice) {
@@ -72,12 +76,19 @@ class Work {
   EventPtr finish();
 
  private:
+  struct Allocation {
+    BufferPtr buffer;
+    size_t size;
+    bool spare = false;
+  };
+
   std::shared_ptr<Gpu> gpu_;
   cudaStream_t stream_;
   Traffic* traffic_;
   const CancelFlag* cancelled_;
   std::optional<ContextScope> scope_;
-  std::vector<BufferPtr> held_;
+  std::vector<Allocation> on_device_;
+  std::vector<BufferPtr> held_;  // All else.
 };
 
 }  // namespace feedline

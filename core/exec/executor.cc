@@ -93,22 +93,34 @@ Executor::Values Executor::run_nodes(const Step& step, const std::vector<Feed>& 
                                      NodeEnvironment& env, const CancelFlag& cancelled) {
   Values values(plan_.nodes.size());
   const auto operand_at = [&](Port port) { return &values[port.node].at(port.output); };
-  auto next_feed = feeds.begin();
-  for (size_t i = 0; i < plan_.nodes.size(); ++i) {
+  for (const int i : plan_.order) {
     check_not_cancelled(cancelled);
     const PlannedNode& planned = plan_.nodes[i];
     Statistics::NodeRun timing(statistics_, i, env.work);
     NodeResult result;
     if (is_external_input(*planned.node.schema)) {
-      result.outputs.push_back(operand_of(next_feed++->batch, planned.device, env.work));
+      result.outputs.push_back(operand_of(feeds[planned.input].batch, planned.device, env.work));
     } else {
-      const NodeInputs inputs = inputs_of(planned.node, reader_of_node_[i].get(), step, operand_at);
+      NodeInputs inputs = inputs_of(planned.node, reader_of_node_[i].get(), step, operand_at);
+      if (planned.node.schema->heeds_demand) inputs.demand = demand_on(planned, values, env);
       result = run_node(planned, inputs, env);
     }
     values[i] = std::move(result.outputs);
+    for (const Port port : planned.last_reads) operand_at(port)->drop();
+    env.work.recycle();
     timing.finish(result.counters);
   }
   return values;
+}
+
+Demand Executor::demand_on(const PlannedNode& maker, Values& values, NodeEnvironment& env) const {
+  if (!maker.window_reader) return {};
+  const PlannedNode& reader = plan_.nodes[*maker.window_reader];
+  NodeInputs inputs = {.demand = demand_on(reader, values, env)};
+  for (const auto& [name, port] : reader.node.per_sample) {
+    inputs.per_sample.emplace(name, &values[port.node].at(port.output));
+  }
+  return demand_of(reader, inputs, env);
 }
 
 Identity identity_of(const Executor& executor) {

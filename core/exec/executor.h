@@ -61,6 +61,7 @@ class Executor {
 
   Values run_nodes(const Step& step, const std::vector<Feed>& feeds, NodeEnvironment& env,
                    const CancelFlag& cancelled);
+  Demand demand_on(const PlannedNode& maker, Values& values, NodeEnvironment& env) const;
   void add_to_description(const Node& node, const std::shared_ptr<const Reader>& reader);
   Description& new_description();
 

@@ -42,7 +42,9 @@ RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
                              .random_key = key_of(planned.node, env),
                              .slots = env.slots,
                              .pool = env.pool,
-                             .work = env.work};
+                             .work = env.work,
+                             .demand = inputs.demand,
+                             .defers = planned.defers};
   for (size_t i = 0; i < inputs.operands.size(); ++i) {
     const InputSpec& spec = schema.input_spec(i);
     Operand& operand = *inputs.operands[i];
@@ -116,6 +118,19 @@ NodeEnvironment environment_of(const Step& step, Work& work, ThreadPool& pool,
           .epoch = step.position.epoch,
           .skip_bad_samples = skip_bad_samples,
           .slots = {step.samples, std::vector<std::optional<Error>>(step.samples.size())}};
+}
+
+Demand demand_of(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env) {
+  auto context = std::make_shared<const RunContext>(prepare(planned, inputs, env));
+  Demand demand = planned.node.schema->input_demand(*context);
+  return [context = std::move(context), demand = std::move(demand)](int64_t sample, int64_t height,
+                                                                    int64_t width) {
+    try {
+      return demand(sample, height, width);
+    } catch (const Error&) {
+      return Rect{0, 0, height, width};  // The node will say the same when its turn comes.
+    }
+  };
 }
 
 NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env) {

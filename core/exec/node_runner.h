@@ -21,6 +21,12 @@ class Operand {
   // For its shapes: it may be on either device, and not ready.
   const Batch& anywhere() const { return host_ ? *host_ : *gpu_; }
 
+  // Lets go of the memory. Nothing may be asked of it afterwards.
+  void drop() {
+    host_.reset();
+    gpu_.reset();
+  }
+
  private:
   std::optional<Batch> host_;
   std::optional<Batch> gpu_;
@@ -51,6 +57,7 @@ struct NodeInputs {
   std::map<std::string, Operand*> per_sample = {};
   const Source* source = nullptr;  // For a reader, with the samples that it is to read.
   std::vector<int64_t> indices = {};
+  Demand demand = {};  // On the node's output.
 };
 
 // `reader` may be null. `operand_at` gives the Operand* of a port.
@@ -70,6 +77,9 @@ struct NodeResult {
   std::vector<Operand> outputs;
   Counters counters;
 };
+
+// What the node will read of its first input. `inputs` has no operands, as they do not exist yet.
+Demand demand_of(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env);
 
 // Errors name the node, and the sample if one is to blame.
 NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env);

@@ -57,6 +57,11 @@ std::span<const ArgSpec> option_specs() {
               "out of every output and reported.",
        .default_value = "fail",
        .choices = {"fail", "skip"}},
+      {.name = "optimize",
+       .type = ArgType::kBool,
+       .doc = "Decode only the pixels that a crop keeps, and fuse a resize with the crop, mirror "
+              "and normalization after it. The outputs are the same without it.",
+       .default_value = true},
       {.name = "debug",
        .type = ArgType::kBool,
        .doc = "The program's own code computes each step, by eager calls, and sees the values.",
@@ -90,6 +95,7 @@ Options parse_options(const Args& given) {
       .set_affinity = args.flag("set_affinity"),
       .last_batch = last_batch,
       .skip_bad_samples = args.string("on_error") == "skip",
+      .optimize = args.flag("optimize"),
       .debug = args.flag("debug"),
   };
 }

@@ -22,6 +22,7 @@ struct Options {
   bool set_affinity;
   LastBatch last_batch;
   bool skip_bad_samples;
+  bool optimize;
   bool debug;
 };
 

@@ -3,15 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/passes.h"
 
 namespace feedline {
 namespace {
-
-template <class NodeType, class Visitor>
-void for_each_port(NodeType& node, const Visitor& visitor) {
-  for (auto& port : node.inputs) visitor(port);
-  for (auto& [name, port] : node.per_sample) visitor(port);
-}
 
 std::vector<bool> find_needed(const Graph& graph) {
   std::vector<bool> needed(graph.nodes().size());
@@ -72,11 +67,14 @@ Plan make_plan(const Graph& graph) {
     add_node(std::move(node), plan);
   }
   for (GraphOutput& output : plan.outputs) output.port.node = new_index[output.port.node];
-  for (const PlannedNode& planned : plan.nodes) {
+  for (PlannedNode& planned : plan.nodes) {
     if (!is_external_input(*planned.node.schema)) continue;
+    planned.input = plan.inputs.size();
     plan.inputs.emplace_back(planned.node.name, planned.device, planned.node.args).read_by_gpu =
         planned.read_by_gpu;
   }
+  if (plan.options.optimize) link_nodes(plan);
+  order_nodes(plan);
   return plan;
 }
 

@@ -1,6 +1,7 @@
 // A graph made ready to run: dead nodes dropped, and the others given their devices.
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "graph/external_input.h"
@@ -9,16 +10,29 @@
 
 namespace feedline {
 
+template <class NodeType, class Visitor>
+void for_each_port(NodeType& node, const Visitor& visitor) {
+  for (auto& port : node.inputs) visitor(port);
+  for (auto& [name, port] : node.per_sample) visitor(port);
+}
+
 struct PlannedNode {
   Node node;  // Its arguments have their defaults, and its ports count the plan's nodes.
   Device device;
   bool runs_on_host;         // On the CPU, or behind the host fallback.
   bool read_by_gpu = false;  // Then its host outputs are best made in pinned memory.
+  size_t input = 0;          // Of an external input: its place in the plan's list.
+
+  // The passes set these.
+  bool defers = false;                    // See Schema::defers.
+  std::optional<int> window_reader = {};  // The node that says how much of the output it needs.
+  std::vector<Port> last_reads = {};      // The values that nothing needs once this node has run.
 };
 
 struct Plan {
   Options options;
   std::vector<PlannedNode> nodes;
+  std::vector<int> order;             // In which the nodes run.
   std::vector<ExternalInput> inputs;  // In the order of their nodes.
   std::vector<GraphOutput> outputs;
   bool uses_gpu = false;

@@ -14,27 +14,30 @@ constexpr int64_t kLeastParallelCost = 64 << 10;
 
 Numbers::Numbers(const Value& constant) {
   if (const auto* integers = std::get_if<Value::Ints>(&constant.items)) {
-    lists_.emplace_back(integers->begin(), integers->end());
+    values_.assign(integers->begin(), integers->end());
   } else {
-    lists_.push_back(std::get<Value::Floats>(constant.items));
+    values_ = std::get<Value::Floats>(constant.items);
   }
+  starts_ = {0, values_.size()};
 }
 
 Numbers::Numbers(const ArgSpec& spec, const Batch& values, const Slots& slots)
-    : per_sample_(&spec), lists_(values.size()) {
+    : per_sample_(&spec), starts_(values.size() + 1) {
   for (int64_t i = 0; i < values.size(); ++i) {
-    if (slots.failures[i]) continue;
-    lists_[i].resize(values.elements(i));
-    for (int64_t k = 0; k < values.elements(i); ++k) {
-      lists_[i][k] = load_as<double>(values.dtype(), values.data(i), k);
+    const int64_t count = slots.failures[i] ? 0 : values.elements(i);
+    for (int64_t k = 0; k < count; ++k) {
+      values_.push_back(load_as<double>(values.dtype(), values.data(i), k));
     }
+    starts_[i + 1] = values_.size();
   }
 }
 
 std::span<const double> Numbers::list(int64_t sample) const {
-  if (per_sample_ == nullptr) return lists_.at(0);
-  check_numbers(*per_sample_, lists_[sample]);
-  return lists_[sample];
+  const size_t i = per_sample_ != nullptr ? sample : 0;
+  const size_t end = starts_.at(i + 1);
+  const auto list = std::span(values_).subspan(starts_[i], end - starts_[i]);
+  if (per_sample_ != nullptr) check_numbers(*per_sample_, list);
+  return list;
 }
 
 RunContext::RunContext(Setup setup) : setup_(std::move(setup)) {}
@@ -97,17 +100,21 @@ void RunContext::for_each_sample_in_parallel(const SampleTask& task,
   }
 }
 
-const Batch& RunContext::add_output(SampleType type,
-                                    const std::function<Shape(int64_t)>& shape_of) {
-  std::vector<Shape> shapes(size(), Shape::zeros(type.rank));
+std::vector<Shape> RunContext::shapes(int rank, const std::function<Shape(int64_t)>& shape_of) {
+  std::vector<Shape> all(size(), Shape::zeros(rank));
   for_each_sample([&](int64_t i) {
     const Shape shape = shape_of(i);
     shape.volume();  // Refuses an impossible shape here, where the message names the sample.
-    shapes[i] = shape;
+    all[i] = shape;
   });
-  outputs_.push_back(Batch::allocate(std::move(type), shapes, setup_.output_kind, work().gpu()));
-  work().hold(outputs_.back().buffer());
-  return outputs_.back();
+  return all;
+}
+
+const Batch& RunContext::add_output(SampleType type,
+                                    const std::function<Shape(int64_t)>& shape_of) {
+  const std::vector<Shape> all = shapes(type.rank, shape_of);
+  BufferPtr buffer = work().allocate(setup_.output_kind, packed_bytes(type, all));
+  return outputs_.emplace_back(Batch::packed_in(std::move(buffer), std::move(type), all));
 }
 
 }  // namespace feedline

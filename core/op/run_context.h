@@ -34,7 +34,7 @@ class Numbers {
   Numbers(const ArgSpec& spec, const Batch& values, const Slots& slots);
 
   // False if it was not given and has no default.
-  explicit operator bool() const { return !lists_.empty() || per_sample_; }
+  explicit operator bool() const { return !starts_.empty(); }
 
   std::span<const double> list(int64_t sample) const;
   double number(int64_t sample) const { return list(sample)[0]; }
@@ -43,7 +43,8 @@ class Numbers {
 
  private:
   const ArgSpec* per_sample_ = nullptr;
-  std::vector<std::vector<double>> lists_;
+  std::vector<double> values_;
+  std::vector<size_t> starts_;  // Of each list, and the end of the last.
 };
 
 using Counters = std::map<std::string, int64_t, std::less<>>;
@@ -62,6 +63,8 @@ class RunContext {
     Slots& slots;
     ThreadPool& pool;
     Work& work;
+    Demand demand = {};
+    bool defers = false;
   };
 
   explicit RunContext(Setup setup);
@@ -70,7 +73,8 @@ class RunContext {
   int64_t size() const { return std::ssize(setup_.slots.positions); }
   bool failed(int64_t sample) const { return setup_.slots.failures[sample].has_value(); }
 
-  // Ready to read: by CPU code at once, by GPU code on the work's stream. Never strided.
+  // Ready to read: by CPU code at once, by GPU code on the work's stream. Never strided,
+  // unless the schema says `reads_window`.
   const Batch& input(size_t index = 0) const { return setup_.inputs.at(index); }
   size_t num_inputs() const { return setup_.inputs.size(); }
 
@@ -84,6 +88,12 @@ class RunContext {
   Random random(int64_t sample) const {
     return {setup_.random_key, setup_.slots.positions[sample]};
   }
+
+  // What will be read of the output; empty if all of it may be. It never throws.
+  const Demand& demand() const { return setup_.demand; }
+
+  // Whether the output is to be a recipe; see Schema::defers.
+  bool defers() const { return setup_.defers; }
 
   // The stream, scratch memory and uploads of GPU code.
   Work& work() const { return setup_.work; }
@@ -102,6 +112,9 @@ class RunContext {
   // Allocates the next output, packed, where this code writes. `shape_of` is called as by
   // `for_each_sample`; failed samples get all-zero shapes.
   const Batch& add_output(SampleType type, const std::function<Shape(int64_t)>& shape_of);
+
+  // The shapes that `add_output` would allocate.
+  std::vector<Shape> shapes(int rank, const std::function<Shape(int64_t)>& shape_of);
 
   // Passes on a batch, such as an input, as the next output.
   void add_output(Batch batch) { outputs_.push_back(std::move(batch)); }

@@ -83,6 +83,26 @@ Schema& Schema::random() {
                      "that nodes with the same seed draw the same numbers. -1 means none."});
 }
 
+Schema& Schema::reads_window(Demand (*demand)(const RunContext&)) {
+  input_demand = demand;
+  return *this;
+}
+
+Schema& Schema::makes_window() {
+  heeds_demand = true;
+  return *this;
+}
+
+Schema& Schema::defers(std::string kind) {
+  recipe_given = std::move(kind);
+  return *this;
+}
+
+Schema& Schema::finishes(std::string kind) {
+  recipe_taken = std::move(kind);
+  return *this;
+}
+
 Schema& Schema::reader(SourceFactory factory) {
   make_source = factory;
   return args(sampling_args());

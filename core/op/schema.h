@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "data/rect.h"
 #include "op/arg_spec.h"
 
 namespace feedline {
@@ -17,6 +18,9 @@ class Source;
 // An operator is a pure function of what the context gives it, so it has no object and no state.
 using Kernel = void (*)(RunContext&);
 using SourceFactory = std::unique_ptr<Source> (*)(const Args&);
+
+// The rectangle that an operator will read of a sample's image, were that of the given size.
+using Demand = std::function<Rect(int64_t sample, int64_t height, int64_t width)>;
 
 constexpr size_t kMostOutputs = 256;
 
@@ -72,6 +76,22 @@ struct Schema {
   // It reads a data set, and has the arguments that order and shard one.
   Schema& reader(SourceFactory factory);
 
+  // The next four let a pipeline save work where one node's output is the first input of one other
+  // node alone. No result may depend on whether it does; graph/passes.h decides.
+
+  // It reads no more of its first input than `demand` says, and follows that input's strides. The
+  // context given to `demand` has no inputs, and outlives the result.
+  Schema& reads_window(Demand (*demand)(const RunContext&));
+
+  // It need make no more of its output than RunContext::demand.
+  Schema& makes_window();
+
+  // Under RunContext::defers its output is only shapes and a Batch::recipe of this kind.
+  Schema& defers(std::string kind);
+
+  // Its first input may be a recipe of this kind, which it carries out along with its own work.
+  Schema& finishes(std::string kind);
+
   // Without GPU code, the CPU code runs behind the host fallback.
   Schema& cpu(Kernel kernel);
   Schema& gpu(Kernel kernel);
@@ -87,6 +107,10 @@ struct Schema {
   std::string output_count_argument;
   bool placed_by_any_input = false;
   bool is_random = false;
+  Demand (*input_demand)(const RunContext&) = nullptr;
+  bool heeds_demand = false;
+  std::string recipe_given;
+  std::string recipe_taken;
   SourceFactory make_source = nullptr;
   Kernel cpu_kernel = nullptr;
   Kernel gpu_kernel = nullptr;

@@ -1,0 +1,131 @@
+#include "graph/passes.h"
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <utility>
+
+namespace feedline {
+namespace {
+
+bool falls_back(const PlannedNode& planned) {
+  return planned.runs_on_host && planned.device == Device::kGpu;
+}
+
+// For each node, the one node that reads its elements, if that has them as its first input and
+// without a copy.
+std::vector<std::optional<int>> find_only_readers(const Plan& plan) {
+  std::vector<int> reads(plan.nodes.size());
+  std::vector<std::optional<int>> readers(plan.nodes.size());
+  for (const GraphOutput& output : plan.outputs) ++reads[output.port.node];
+  for (int i = 0; i < std::ssize(plan.nodes); ++i) {
+    const PlannedNode& reader = plan.nodes[i];
+    for (const auto& [name, port] : reader.node.per_sample) ++reads[port.node];
+    for (size_t k = 0; k < reader.node.inputs.size(); ++k) {
+      if (reader.node.schema->input_spec(k).shape_only) continue;
+      const int from = reader.node.inputs[k].node;
+      const PlannedNode& maker = plan.nodes[from];
+      ++reads[from];
+      if (k == 0 && maker.device == reader.device && !falls_back(maker) && !falls_back(reader)) {
+        readers[from] = i;
+      }
+    }
+  }
+  for (size_t i = 0; i < reads.size(); ++i) {
+    if (reads[i] != 1) readers[i].reset();
+  }
+  return readers;
+}
+
+// The nodes that have run before `maker`, or could without changing which node is the first to
+// refuse a file: they owe nothing to the maker's data, and take no files of their own.
+std::vector<bool> find_available(const Plan& plan, int maker) {
+  std::vector<bool> shares_data(plan.nodes.size());
+  shares_data[maker] = true;
+  for (int i = maker; i >= 0; --i) {
+    if (!shares_data[i]) continue;
+    for (const Port port : plan.nodes[i].node.inputs) shares_data[port.node] = true;
+  }
+  std::vector<bool> available(plan.nodes.size());
+  for (int i = 0; i < std::ssize(plan.nodes); ++i) {
+    const Node& node = plan.nodes[i].node;
+    bool movable = node.schema->make_source == nullptr && !node.schema->heeds_demand;
+    for_each_port(node, [&](Port port) {
+      if (shares_data[port.node]) shares_data[i] = true;
+      movable = movable && available[port.node];
+    });
+    available[i] = i < maker || (movable && !shares_data[i]);
+  }
+  return available;
+}
+
+// A node that defers passes on its own reader's demand, so a window may be decided further down.
+void link_window(Plan& plan, int maker, const std::vector<std::optional<int>>& only_readers) {
+  const std::vector<bool> available = find_available(plan, maker);
+  for (int from = maker; only_readers[from] && (from == maker || plan.nodes[from].defers);) {
+    const Node& reader = plan.nodes[*only_readers[from]].node;
+    const auto in_time = [&](const auto& argument) { return available[argument.second.node]; };
+    if (reader.schema->input_demand == nullptr ||
+        !std::ranges::all_of(reader.per_sample, in_time)) {
+      return;
+    }
+    plan.nodes[from].window_reader = only_readers[from];
+    from = *only_readers[from];
+  }
+}
+
+// Appends what decides the maker's window, as far as it has not run yet.
+void move_arguments_ahead(Plan& plan, int maker, std::vector<bool>& placed) {
+  std::vector<bool> needed(plan.nodes.size());
+  for (auto i = plan.nodes[maker].window_reader; i; i = plan.nodes[*i].window_reader) {
+    for (const auto& [name, port] : plan.nodes[*i].node.per_sample) needed[port.node] = true;
+  }
+  for (size_t i = needed.size(); i-- > 0;) {
+    if (needed[i]) for_each_port(plan.nodes[i].node, [&](Port port) { needed[port.node] = true; });
+  }
+  for (int i = 0; i < std::ssize(needed); ++i) {
+    if (!needed[i] || placed[i]) continue;
+    placed[i] = true;
+    plan.order.push_back(i);
+  }
+}
+
+void find_last_reads(Plan& plan) {
+  std::map<std::pair<int, int>, int> last_readers;
+  for (const int i : plan.order) {
+    const Node& node = plan.nodes[i].node;
+    for (size_t k = 0; k < node.num_outputs(); ++k) last_readers[{i, k}] = i;
+    for_each_port(node, [&](Port port) { last_readers[{port.node, port.output}] = i; });
+  }
+  for (const auto& [name, port] : plan.outputs) last_readers.erase({port.node, port.output});
+  for (const auto& [port, i] : last_readers) {
+    plan.nodes[i].last_reads.push_back({port.first, port.second});
+  }
+}
+
+}  // namespace
+
+void link_nodes(Plan& plan) {
+  const std::vector<std::optional<int>> only_readers = find_only_readers(plan);
+  for (size_t i = 0; i < plan.nodes.size(); ++i) {
+    const std::string& kind = plan.nodes[i].node.schema->recipe_given;
+    plan.nodes[i].defers = !kind.empty() && only_readers[i] &&
+                           plan.nodes[*only_readers[i]].node.schema->recipe_taken == kind;
+  }
+  for (int i = 0; i < std::ssize(plan.nodes); ++i) {
+    if (plan.nodes[i].node.schema->heeds_demand) link_window(plan, i, only_readers);
+  }
+}
+
+void order_nodes(Plan& plan) {
+  std::vector<bool> placed(plan.nodes.size());
+  for (int i = 0; i < std::ssize(plan.nodes); ++i) {
+    if (placed[i]) continue;
+    if (plan.nodes[i].node.schema->heeds_demand) move_arguments_ahead(plan, i, placed);
+    placed[i] = true;
+    plan.order.push_back(i);
+  }
+  find_last_reads(plan);
+}
+
+}  // namespace feedline

@@ -1,0 +1,15 @@
+// Passes over a plan. They save time and memory, and change no result.
+#pragma once
+
+#include "graph/plan.h"
+
+namespace feedline {
+
+// Pairs up the nodes whose schemas allow it: sets `defers` and `window_reader`.
+void link_nodes(Plan& plan);
+
+// Sets the plan's order, in which the arguments that decide a window come before the node that
+// makes it, and each node's `last_reads`.
+void order_nodes(Plan& plan);
+
+}  // namespace feedline
