@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "codec/image.h"
+#include "codec/image_window.h"
 #include "codec/jpeg/host.h"
 #include "codec/jpeg/plan.h"
 
@@ -22,8 +22,10 @@ struct Emulated {
 };
 
 // Every array is an allocation of its own, of the exact size, so that AddressSanitizer sees any
-// stray access. All memory starts as garbage. `skew` misaligns the file and the output.
-inline Emulated emulate(FileBytes file, const DecodeOptions& options = {}, size_t skew = 0) {
+// stray access. All memory starts as garbage. `skew` misaligns the file and the output. The
+// window is upright, and by default the whole image.
+inline Emulated emulate(FileBytes file, const DecodeOptions& options = {}, size_t skew = 0,
+                        std::optional<Rect> window = {}) {
   constexpr uint8_t kGarbage = 0xa5;
   std::optional<Frame> frame;
   const ImageHeader header = peek_frame(file, frame);
@@ -31,10 +33,13 @@ inline Emulated emulate(FileBytes file, const DecodeOptions& options = {}, size_
 
   std::vector<uint8_t> input(skew + file.size(), 0xff);
   std::memcpy(&input[skew], file.data(), file.size());
-  const auto size = static_cast<size_t>(decoded_shape(header, options).samples());
+  const DecodedShape shape = decoded_shape(header, options);
+  if (!window) window = {0, 0, shape.height, shape.width};
+  const auto size = static_cast<size_t>(window->height * window->width * shape.channels);
   std::vector<uint8_t> output(skew + size + kVectorBytes, kGarbage);
-  ImageJob job = describe(
-      {&*frame, &input[skew], &output[skew], options.type, options.orientation_of(header)});
+  ImageJob job =
+      describe({&*frame, &input[skew], &output[skew], options.type, options.orientation_of(header),
+                stored_window(header, options, *window)});
   std::vector<std::vector<uint8_t>> arrays;
   assign_scratch(job, [&](size_t bytes) { return arrays.emplace_back(bytes, kGarbage).data(); });
 

@@ -20,6 +20,8 @@ typedef struct {
   int64_t on_host;
 } decoded;
 
+static const char* const DECODERS[] = {"decoders.image", "decoders.image_random_crop"};
+
 /* The batch of the test that is running. */
 static file_list files;
 
@@ -62,10 +64,10 @@ static void add_folder(const char* name) {
   assert_true(files.count > 0);
 }
 
-static decoded decode(const char* device, const char* args) {
+static decoded decode(const char* op, const char* device, const char* args) {
   fdl_graph* graph = new_graph();
   const fdl_value input = add(graph, "external_source", 0, "name=files");
-  const fdl_value images = add(graph, "decoders.image", input, "device=%s %s", device, args);
+  const fdl_value images = add(graph, op, input, "device=%s %s", device, args);
   fdl_pipeline* pipeline =
       build(graph, &images, 1, "batch_size=%d on_error=skip prefetch_queue_depth=1", MOST_FILES);
   const fdl_batch_desc desc = {.struct_size = sizeof desc,
@@ -93,7 +95,7 @@ static void release(decoded result) {
 
 /* Returns how many files the GPU decoded. */
 static int64_t expect_libjpeg_bytes(const char* device) {
-  const decoded result = decode(device, "adjust_orientation=0");
+  const decoded result = decode("decoders.image", device, "adjust_orientation=0");
   assert_int_equal(batch_props(result.images).num_samples, files.count);
   const uint8_t* found = result.pixels;
   for (int64_t i = 0; i < files.count; ++i) {
@@ -120,9 +122,9 @@ static const char* refusal(const decoded* result, int64_t index) {
 }
 
 /* Returns the GPU's result, of which only the counts are still valid. */
-static decoded expect_same_on_both_devices(const char* args) {
-  const decoded cpu = decode("cpu", args);
-  const decoded gpu = decode("gpu", args);
+static decoded expect_same_on_both_devices(const char* op, const char* args) {
+  const decoded cpu = decode(op, "cpu", args);
+  const decoded gpu = decode(op, "gpu", args);
   const int64_t refused = outputs_props(cpu.outputs).num_skipped;
   assert_int_equal(outputs_props(gpu.outputs).num_skipped, refused);
   for (int64_t i = 0; i < refused; ++i) assert_string_equal(refusal(&gpu, i), refusal(&cpu, i));
@@ -218,47 +220,60 @@ static void orientations_and_output_types_agree(void** state) {
   const char* const types[] = {"output_type=rgb", "output_type=bgr", "output_type=gray",
                                "output_type=any_data"};
   for (int i = 0; i < COUNT(types); ++i) {
-    assert_int_equal(expect_same_on_both_devices(types[i]).on_gpu, files.count);
+    for (int k = 0; k < COUNT(DECODERS); ++k) {
+      assert_int_equal(expect_same_on_both_devices(DECODERS[k], types[i]).on_gpu, files.count);
+    }
   }
 }
 
-static void damaged_files_agree(void** state) {
-  (void)state;
+static void add_damaged(uint32_t i) {
+  const int side = i % 97 == 0 ? 500 : 70;
+  const int64_t index = add_made((jpeg_recipe){.width = side,
+                                               .height = side,
+                                               .sampling = kUsualSamplings[i % 6],
+                                               .restart_interval = (int)(i / 6 % 3),
+                                               .table_pairs = (int)(i / 18 % 4),
+                                               .seed = i});
+  uint8_t* data = files.data[index];
+  const int64_t at = scramble(i) % (files.sizes[index] - 8);
+  switch (i % 7) {
+    case 0:
+      files.sizes[index] = at;
+      break;
+    case 1:
+      data[at] = 0xff;
+      data[at + 1] = (uint8_t)(0xd0 + i / 7 % 11);
+      break;
+    case 2:
+      for (int k = 0; k < 8; ++k) data[at + k] = (uint8_t)scramble(i * 8 + k);
+      break;
+    case 3:
+      files.sizes[index] -= 1 + i % 8;
+      memmove(data + at, data + at + 1 + i % 8, files.sizes[index] - at);
+      break;
+    default:
+      data[at] ^= 1 << i % 8;
+  }
+}
+
+static void ten_thousand_damaged_files_agree(void** state) {
   need_gpu();
-  for (uint32_t i = 0; i < 600; ++i) {
-    const int side = i % 23 == 0 ? 500 : 70;
-    const int64_t index = add_made((jpeg_recipe){.width = side,
-                                                 .height = side,
-                                                 .sampling = kUsualSamplings[i % 6],
-                                                 .restart_interval = (int)(i / 6 % 3),
-                                                 .table_pairs = (int)(i / 18 % 4)});
-    uint8_t* data = files.data[index];
-    const int64_t at = scramble(i) % (files.sizes[index] - 8);
-    switch (i % 5) {
-      case 0:
-        files.sizes[index] = at;
-        break;
-      case 1:
-        data[at] = 0xff;
-        data[at + 1] = (uint8_t)(0xd0 + i / 5 % 10);
-        break;
-      case 2:
-        for (int k = 0; k < 8; ++k) data[at + k] = (uint8_t)scramble(i * 8 + k);
-        break;
-      default:
-        data[at] ^= 1 << i % 8;
+  for (uint32_t i = 0; i < 10000; clear_files(state)) {
+    while (files.count < 1000) add_damaged(i++);
+    for (int k = 0; k < COUNT(DECODERS); ++k) {
+      const decoded result = expect_same_on_both_devices(DECODERS[k], "");
+      assert_true(result.on_gpu > 50 && result.on_host > 50);
+      assert_true(files.count - result.on_gpu - result.on_host > 50);
     }
   }
-  const decoded result = expect_same_on_both_devices("");
-  assert_true(result.on_gpu > 50 && result.on_host > 50);
-  assert_true(files.count - result.on_gpu - result.on_host > 50);
 }
 
 static void conformance_files_agree(void** state) {
   (void)state;
   need_gpu();
   add_folder("formats");
-  const decoded result = expect_same_on_both_devices("");
+  expect_same_on_both_devices("decoders.image_random_crop", "");
+  const decoded result = expect_same_on_both_devices("decoders.image", "");
   print_message("%d files: %d on the GPU, %d on the host\n", (int)files.count, (int)result.on_gpu,
                 (int)result.on_host);
   assert_true(result.on_gpu > 0 && result.on_host > 0);
@@ -272,7 +287,7 @@ int main(void) {
       cmocka_unit_test_teardown(photos_on_the_gpu, clear_files),
       cmocka_unit_test_teardown(the_host_fills_in_within_a_gpu_batch, clear_files),
       cmocka_unit_test_teardown(orientations_and_output_types_agree, clear_files),
-      cmocka_unit_test_teardown(damaged_files_agree, clear_files),
+      cmocka_unit_test_teardown(ten_thousand_damaged_files_agree, clear_files),
       cmocka_unit_test_teardown(conformance_files_agree, clear_files),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

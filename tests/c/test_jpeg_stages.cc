@@ -65,12 +65,67 @@ void expect_exact(const jpeg_recipe& recipe) {
   expect_pixels(emulate(file, {}, ++skew % 16), reference(file), name_of(recipe));
 }
 
+// Often at an edge, or a single pixel wide.
+Rect draw_window(const DecodedShape& shape, Draws& random) {
+  const auto run = [&](int64_t room) {
+    const int64_t first = random() % 4 == 0 ? 0 : random() % room;
+    const int64_t counts[] = {1, room - first, 1 + random() % (room - first)};
+    return std::pair(first, counts[std::min(random() % 5, 2U)]);
+  };
+  const auto [y, height] = run(shape.height);
+  const auto [x, width] = run(shape.width);
+  return {y, x, height, width};
+}
+
+// The result of `decode`, or the words of its refusal.
+template <class Decode>
+std::pair<Bytes, std::string> outcome_of(Decode decode) {
+  try {
+    return {decode(), ""};
+  } catch (const Error& error) {
+    return {{}, error.what()};
+  }
+}
+
+// On the host, and in the stages if they accept it, a window has the whole image's pixels and
+// verdict. Returns how many windows the stages accepted.
+int expect_windows(const Bytes& file, const DecodeOptions& options, int count, Draws& random,
+                   const std::string& name) {
+  const ImageHeader header = peek_image(file);
+  const DecodedShape shape = decoded_shape(header, options);
+  const auto [whole, refusal] = outcome_of([&] { return decode_on_host(file, options); });
+  int accepted = 0;
+  for (int i = 0; i < count; ++i) {
+    const Rect window = draw_window(shape, random);
+    const std::string where =
+        cat(name, " at ", window.y, ",", window.x, " size ", window.height, ",", window.width);
+    Bytes expected;
+    for (int64_t y = window.y; refusal.empty() && y < window.y + window.height; ++y) {
+      const auto row = whole.begin() + (y * shape.width + window.x) * shape.channels;
+      expected.insert(expected.end(), row, row + window.width * shape.channels);
+    }
+    const auto [pixels, window_refusal] = outcome_of([&] {
+      Bytes part(window.height * window.width * shape.channels);
+      decode_window(file, header, options, window, part);
+      return part;
+    });
+    assert_string_equal(window_refusal.c_str(), refusal.c_str());
+    if (pixels != expected) fail_msg("%s: the host's pixels differ", where.c_str());
+    const Emulated result = emulate(file, options, random() % 16, window);
+    if (result.accepted) expect_pixels(result, expected, where);
+    accepted += result.accepted;
+  }
+  return accepted;
+}
+
 // Whatever the stages accept, the host accepts too, with the same pixels.
 Emulated expect_agreement(const Bytes& file, const std::string& name) {
   Emulated result;
   const DecodeOptions as_stored{.adjust_orientation = false};
   try {
     result = emulate(file, as_stored, file.size() % 16);
+    Draws random{static_cast<uint32_t>(file.size())};
+    expect_windows(file, {}, 1, random, name);
   } catch (const Error& error) {
     assert_true(error.status() == Status::kBadData);
   }
@@ -206,6 +261,42 @@ void orientations_and_output_types(void**) {
   }
 }
 
+void windows_of_every_sampling_and_orientation(void**) {
+  const std::pair<int, int> kFactors[] = {{0, 0},    {0x11, 0},    {0x21, 0},    {0x12, 0},
+                                          {0x22, 0}, {0x41, 0},    {0x22, 0x12}, {0x22, 0x21},
+                                          {0x14, 0}, {0x41, 0x21}, {0x24, 0},    {0x31, 0}};
+  constexpr OutputType kTypes[] = {OutputType::kRgb, OutputType::kBgr, OutputType::kGray};
+  Draws random;
+  for (const auto& [luma, chroma] : kFactors) {
+    for (int orientation = 1; orientation <= 8; ++orientation) {
+      for (const auto& [width, height] : {std::pair{150, 83}, {48, 64}, {5, 35}}) {
+        const jpeg_recipe recipe{.width = width,
+                                 .height = height,
+                                 .sampling = luma,
+                                 .chroma_sampling = chroma,
+                                 .restart_interval = orientation % 3,
+                                 .orientation = orientation,
+                                 .progressive = orientation == 4,
+                                 .pattern = PATTERN_NOISE};
+        const int accepted = expect_windows(encode(recipe), {.type = kTypes[random() % 3]}, 12,
+                                            random, name_of(recipe));
+        assert_int_equal(accepted, recipe.progressive || luma == 0x31 ? 0 : 12);
+      }
+    }
+  }
+}
+
+// libjpeg-turbo guesses what the missing scans held from each block's neighbours.
+void windows_of_unfinished_progressive_files(void**) {
+  const Bytes file = encode({.width = 150, .height = 83, .sampling = 0x22, .progressive = true});
+  Draws random;
+  for (size_t at = scan_offset(file); at + 1 < file.size(); ++at) {
+    if (file[at] != 0xff || file[at + 1] != 0xc4) continue;
+    expect_windows(with_inserted(Bytes(file.begin(), file.begin() + at), at, {0xff, 0xd9}), {}, 20,
+                   random, cat("cut at ", at));
+  }
+}
+
 void what_follows_the_scan_is_ignored(void**) {
   const Bytes file = encode({.width = 200, .height = 150, .sampling = 0x22, .restart_interval = 4});
   const Bytes second = encode({.width = 300, .height = 300, .restart_interval = 1});
@@ -233,7 +324,7 @@ void each_kind_of_damage_is_flagged(void**) {
     return result.faults;
   };
   const Bytes half(plain.begin(), plain.begin() + middle);
-  assert_int_equal(faults_of(half), 0);
+  assert_false(emulate(half).attempted);
   assert_int_equal(faults_of(with_inserted(half, middle, {0, 0xff, 0xd9})), 0);
   assert_int_equal(faults_of(with_inserted(plain, middle, {0, 0xff, 0xc4})), kBadMarker);
   assert_int_equal(faults_of(with_inserted(plain, middle, {0, 0xff, 0xd0})), kBadMarker);
@@ -258,7 +349,7 @@ void damage(Bytes& file, Draws& random) {
   const size_t at = scan + random() % (file.size() - scan);
   const size_t end = std::min(at + 1 + random() % 64, file.size());
   const size_t in_header = random() % scan;
-  switch (random() % 7) {
+  switch (random() % 9) {
     case 0:
       file.resize(at);
       file = with_inserted(file, at, {0xff, 0xd9});
@@ -277,6 +368,12 @@ void damage(Bytes& file, Draws& random) {
       break;
     case 5:
       file[in_header] ^= 1 << random() % 8;
+      break;
+    case 6:
+      file.resize(at);
+      break;
+    case 7:
+      file = with_inserted(file, at, {0xff, static_cast<uint8_t>(random())});
       break;
     default:
       file[at] ^= 1 << random() % 8;
@@ -354,6 +451,8 @@ int main() {
       cmocka_unit_test(dense_noise_is_repaired),
       cmocka_unit_test(repeating_scans_are_exact_or_given_up),
       cmocka_unit_test(orientations_and_output_types),
+      cmocka_unit_test(windows_of_every_sampling_and_orientation),
+      cmocka_unit_test(windows_of_unfinished_progressive_files),
       cmocka_unit_test(what_follows_the_scan_is_ignored),
       cmocka_unit_test(other_kinds_of_file_are_left_to_the_host),
       cmocka_unit_test(each_kind_of_damage_is_flagged),

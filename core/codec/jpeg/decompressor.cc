@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <new>
 #include <string_view>
 
@@ -17,6 +18,11 @@ namespace {
 using namespace std::string_view_literals;
 
 constexpr std::string_view kRefusal = "cannot decode the JPEG: ";
+
+constexpr JDIMENSION kRowsAtOnce = 16;
+
+// libjpeg upsamples a cropped row as if the image ended there, and a very short one otherwise.
+constexpr int64_t kCropMargin = 8;
 
 void skip_input(j_decompress_ptr info, long count) {
   if (count <= 0) return;
@@ -86,17 +92,50 @@ ImageHeader Decompressor::header() const {
   return header;
 }
 
-void Decompressor::read_pixels(std::span<uint8_t> pixels) {
-  const size_t row_bytes = size_t{info().image_width} * info().num_components;
-  if (row_bytes * info().image_height != pixels.size()) {
+// libjpeg has no public flag for it, but its blocks are then single samples.
+bool Decompressor::is_lossless() const {
+#if JPEG_LIB_VERSION >= 70
+  return info().min_DCT_h_scaled_size != DCTSIZE;
+#else
+  return info().min_DCT_scaled_size != DCTSIZE;
+#endif
+}
+
+bool Decompressor::scan_ends_image() const {
+  const uint8_t* last = file_.data() + file_.size() - 1;
+  for (const uint8_t* at = source_.next_input_byte; at < last;) {
+    at = static_cast<const uint8_t*>(std::memchr(at, 0xff, last - at));
+    if (at == nullptr) break;
+    const uint8_t code = *++at;
+    if (code != 0 && code != 0xff && (code & ~7) != JPEG_RST0) return code == JPEG_EOI;
+  }
+  return false;
+}
+
+void Decompressor::read_pixels(const Rect& part, std::span<uint8_t> pixels) {
+  const Rect whole = {0, 0, info().image_height, info().image_width};
+  if (part.y + part.height > whole.height || part.x + part.width > whole.width ||
+      part.height * part.width * info().num_components != std::ssize(pixels)) {
     fail(Status::kBadData, kRefusal, "the size differs from the header's");
   }
+  if (part == whole) {
+    read_all(pixels);
+  } else {
+    read_part(part, pixels);
+  }
+  // Adobe's programs write CMYK inverted, and Pillow takes every file to follow them.
+  if (info().out_color_space == JCS_CMYK) {
+    for (uint8_t& sample : pixels) sample = 255 - sample;
+  }
+}
+
+void Decompressor::read_all(std::span<uint8_t> pixels) {
+  const size_t row_bytes = size_t{info().image_width} * info().num_components;
   guarded([&](j_decompress_ptr info) {
     if (jpeg_start_decompress(info) == FALSE) fail_as_truncated();
     while (info->output_scanline < info->output_height) {
-      std::array<JSAMPROW, 16> rows{};
-      const auto count =
-          std::min<JDIMENSION>(rows.size(), info->output_height - info->output_scanline);
+      std::array<JSAMPROW, kRowsAtOnce> rows{};
+      const JDIMENSION count = std::min(kRowsAtOnce, info->output_height - info->output_scanline);
       for (JDIMENSION i = 0; i < count; ++i) {
         rows[i] = &pixels[(info->output_scanline + i) * row_bytes];
       }
@@ -104,10 +143,48 @@ void Decompressor::read_pixels(std::span<uint8_t> pixels) {
     }
     jpeg_finish_decompress(info);  // It may suspend: all the pixels are there.
   });
-  // Adobe's programs write CMYK inverted, and Pillow takes every file to follow them.
-  if (info().out_color_space == JCS_CMYK) {
-    for (uint8_t& sample : pixels) sample = 255 - sample;
-  }
+}
+
+// The codes above the part and beside it are followed, but not transformed. Those below it are
+// read only if they might get the file refused.
+void Decompressor::read_part(const Rect& part, std::span<uint8_t> pixels) {
+  const int64_t channels = info().num_components;
+  const int64_t row_bytes = part.width * channels;
+  guarded([&](j_decompress_ptr info) {
+    // Several scans are all read at the start.
+    const bool safe = jpeg_has_multiple_scans(info) != FALSE || scan_ends_image();
+    if (jpeg_start_decompress(info) == FALSE) fail_as_truncated();
+    JDIMENSION left = 0;
+    if (!is_lossless() && !smooths_blocks()) {
+      left = std::max<int64_t>(part.x - kCropMargin, 0);
+      JDIMENSION width =
+          std::min<int64_t>(part.x + part.width + kCropMargin, info->output_width) - left;
+      jpeg_crop_scanline(info, &left, &width);
+      const int mcu_height = info->max_v_samp_factor * DCTSIZE;
+      if (safe) jpeg_skip_scanlines(info, part.y - part.y % mcu_height);
+    }
+    JSAMPARRAY rows = info->mem->alloc_sarray(reinterpret_cast<j_common_ptr>(info), JPOOL_IMAGE,
+                                              info->output_width * channels, kRowsAtOnce);
+    const JDIMENSION end = safe ? part.y + part.height : info->output_height;
+    while (info->output_scanline < end) {
+      const int64_t top = info->output_scanline - part.y;
+      const int64_t count =
+          jpeg_read_scanlines(info, rows, std::min(kRowsAtOnce, end - info->output_scanline));
+      if (count == 0) fail_as_truncated();
+      for (int64_t y = std::max<int64_t>(top, 0); y < std::min(top + count, part.height); ++y) {
+        std::memcpy(&pixels[y * row_bytes], rows[y - top] + (part.x - left) * channels, row_bytes);
+      }
+    }
+    if (!safe) jpeg_finish_decompress(info);
+  });
+}
+
+// Coefficients that a progressive file leaves out are guessed from the neighbouring blocks.
+bool Decompressor::smooths_blocks() const {
+  if (info().coef_bits == nullptr) return false;
+  return std::ranges::any_of(
+      std::span(info().coef_bits, info().num_components),
+      [](const auto& bits) { return std::ranges::count(bits, 0) < DCTSIZE2; });
 }
 
 void Decompressor::fail_as_truncated() const {

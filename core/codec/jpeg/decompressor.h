@@ -10,6 +10,7 @@
 #include <jpeglib.h>
 
 #include "codec/image_header.h"
+#include "data/rect.h"
 
 namespace feedline::jpeg {
 
@@ -24,8 +25,14 @@ class Decompressor {
   size_t bytes_read() const { return file_.size() - source_.bytes_in_buffer; }
   ImageHeader header() const;
 
-  // Writes packed rows of gray, RGB or CMYK.
-  void read_pixels(std::span<uint8_t> pixels);
+  bool is_lossless() const;
+
+  // Whether the first scan runs up to the marker that ends the image, with no other between than
+  // restarts. libjpeg then cannot fail on it, whatever the data. Only before `read_pixels`.
+  bool scan_ends_image() const;
+
+  // Writes a part of the image, as packed rows of gray, RGB or CMYK. The verdict is the whole's.
+  void read_pixels(const Rect& part, std::span<uint8_t> pixels);
 
  private:
   struct State {
@@ -39,6 +46,9 @@ class Decompressor {
 
   template <class Calls>
   void guarded(Calls calls);
+  void read_all(std::span<uint8_t> pixels);
+  void read_part(const Rect& part, std::span<uint8_t> pixels);
+  bool smooths_blocks() const;
   [[noreturn]] void fail_as_truncated() const;
   [[noreturn]] static void on_error(j_common_ptr info);
   static boolean on_metadata(j_decompress_ptr info);

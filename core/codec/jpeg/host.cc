@@ -13,17 +13,8 @@ namespace {
 constexpr size_t kMaxFileBytes = size_t{1} << 28;  // Bit positions are 32-bit.
 constexpr uint32_t kMinBitsPerBlock = 2;
 
-// libjpeg has no public flag for it, but its blocks are then single samples.
-bool is_lossless(const jpeg_decompress_struct& info) {
-#if JPEG_LIB_VERSION >= 70
-  return info.min_DCT_h_scaled_size != kBlockSide;
-#else
-  return info.min_DCT_scaled_size != kBlockSide;
-#endif
-}
-
 bool is_one_sequential_scan(const jpeg_decompress_struct& info) {
-  if (info.progressive_mode != FALSE || info.arith_code != FALSE || is_lossless(info) ||
+  if (info.progressive_mode != FALSE || info.arith_code != FALSE ||
       info.comps_in_scan != info.num_components) {
     return false;
   }
@@ -108,17 +99,20 @@ void copy_geometry(const jpeg_decompress_struct& info, Frame& frame) {
   frame.interval_count = div_up(frame.mcu_count, frame.mcus_per_interval);
 }
 
-bool fill_frame(const Decompressor& decompressor, size_t file_size, Frame& frame) {
+bool fill_frame(const Decompressor& decompressor, FileBytes file, Frame& frame) {
   const jpeg_decompress_struct& info = decompressor.info();
-  if (file_size > kMaxFileBytes || !is_one_sequential_scan(info) || !has_usual_sampling(info)) {
+  if (file.size() > kMaxFileBytes || decompressor.is_lossless() || !is_one_sequential_scan(info) ||
+      !has_usual_sampling(info)) {
     return false;
   }
+  // The kernels would flag a truncated file too, but the host can judge it while they run.
+  if (!starts_with(file.last(2), "\xff\xd9") && !decompressor.scan_ends_image()) return false;
   for (int i = 0; i < info.num_components; ++i) {
     if (!copy_tables(info, i, frame)) return false;
   }
   copy_geometry(info, frame);
   frame.scan_offset = static_cast<uint32_t>(decompressor.bytes_read());
-  frame.scan_size = static_cast<uint32_t>(file_size) - frame.scan_offset;
+  frame.scan_size = static_cast<uint32_t>(file.size()) - frame.scan_offset;
   // A file too short for its blocks is not worth their scratch memory.
   return uint64_t{frame.mcu_count} * frame.blocks_per_mcu * kMinBitsPerBlock <=
          uint64_t{frame.scan_size} * 8;
@@ -132,10 +126,18 @@ ImageHeader peek(FileBytes file) { return Decompressor(file).header(); }
 
 ImageHeader peek_frame(FileBytes file, std::optional<Frame>& frame) {
   const Decompressor decompressor(file);
-  if (!fill_frame(decompressor, file.size(), frame.emplace())) frame.reset();
+  if (!fill_frame(decompressor, file, frame.emplace())) frame.reset();
   return decompressor.header();
 }
 
-void decode(FileBytes file, std::span<uint8_t> pixels) { Decompressor(file).read_pixels(pixels); }
+void decode(FileBytes file, std::span<uint8_t> pixels) {
+  Decompressor decompressor(file);
+  const jpeg_decompress_struct& info = decompressor.info();
+  decompressor.read_pixels({0, 0, info.image_height, info.image_width}, pixels);
+}
+
+void decode_part(FileBytes file, const Rect& part, std::span<uint8_t> pixels) {
+  Decompressor(file).read_pixels(part, pixels);
+}
 
 }  // namespace feedline::jpeg

@@ -7,6 +7,7 @@
 
 #include "codec/image_header.h"
 #include "codec/jpeg/frame.h"
+#include "data/rect.h"
 
 namespace feedline::jpeg {
 
@@ -20,5 +21,8 @@ ImageHeader peek_frame(FileBytes file, std::optional<Frame>& frame);
 
 // Writes the pixels that peek describes.
 void decode(FileBytes file, std::span<uint8_t> pixels);
+
+// Writes a rectangle of them, and refuses the files that `decode` does.
+void decode_part(FileBytes file, const Rect& part, std::span<uint8_t> pixels);
 
 }  // namespace feedline::jpeg

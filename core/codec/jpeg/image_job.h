@@ -49,8 +49,25 @@ struct alignas(8) BlockRecord {
   uint32_t dc;           // First the difference, then the running sum within its tile of MCUs.
 };
 
+// A run of pixels or blocks along one axis.
+struct Extent {
+  FDL_INLINE int end() const { return first + count; }
+
+  int first;
+  int count;
+};
+
+struct Area {
+  FDL_INLINE uint32_t size() const { return rows.count * columns.count; }
+
+  Extent rows;
+  Extent columns;
+};
+
 struct ImageJob {
   Frame frame;
+  Area window;                        // The stored pixels that are wanted.
+  Area plane_blocks[kMaxComponents];  // The blocks that they are made from.
   Orientation orientation;
   OutputType output_type;  // Never kAnyData.
 
@@ -73,7 +90,7 @@ struct ImageJob {
   Global<uint32_t> first_blocks;   // For each subsequence, the blocks that end before it.
   Global<BlockRecord> blocks;      // In scan order.
   Global<uint32_t> dc_bases;       // For each tile of MCUs and component, the sum before the tile.
-  Global<uint8_t> planes[kMaxComponents];  // Padded to whole blocks.
+  Global<uint8_t> planes[kMaxComponents];  // The samples of plane_blocks.
 };
 
 // The work of one thread block in one stage.
@@ -85,14 +102,6 @@ struct alignas(8) Task {
 // The unstuffed scan is no longer than the rest of the file.
 FDL_INLINE uint32_t max_subsequences(const Frame& frame) {
   return div_up(frame.scan_size, kSubsequenceWords * 4);
-}
-
-FDL_INLINE uint32_t block_columns(const Component& component) {
-  return div_up(component.width, kBlockSide);
-}
-
-FDL_INLINE uint32_t plane_blocks(const Component& component) {
-  return block_columns(component) * div_up(component.height, kBlockSide);
 }
 
 }  // namespace feedline::jpeg

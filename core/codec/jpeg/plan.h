@@ -1,6 +1,7 @@
 // The order of the CUDA decoder's stages, and the memory that an image needs in them.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -33,6 +34,27 @@ void for_each_stage(Visit visit) {
   visit(ConvertColors{});
 }
 
+// The blocks of an axis of `samples` that a run of pixels is upsampled from.
+inline Extent blocks_under(Extent pixels, uint32_t shift, uint32_t samples) {
+  const int reach = shift == 1 ? 1 : 0;  // Only a factor of two blends in the neighbours.
+  const int first = std::max((pixels.first >> shift) - reach, 0) / kBlockSide;
+  const int last = std::min<int>(((pixels.end() - 1) >> shift) + reach, samples - 1) / kBlockSide;
+  return {first, last - first + 1};
+}
+
+inline void set_window(ImageJob& job, const Rect& window) {
+  job.window = {{static_cast<int>(window.y), static_cast<int>(window.height)},
+                {static_cast<int>(window.x), static_cast<int>(window.width)}};
+  const Component& luma = job.frame.components[0];
+  for (uint32_t c = 0; c < job.frame.component_count; ++c) {
+    const Component& own = job.frame.components[c];
+    job.plane_blocks[c] = {
+        blocks_under(job.window.rows, luma.mcu_height_log2 - own.mcu_height_log2, own.height),
+        blocks_under(whole_groups(job.window.columns), luma.mcu_width_log2 - own.mcu_width_log2,
+                     own.width)};
+  }
+}
+
 // All but the scratch memory.
 inline ImageJob describe(const Request& request) {
   const Frame& frame = *request.frame;
@@ -47,9 +69,10 @@ inline ImageJob describe(const Request& request) {
   job.raw_begin = reinterpret_cast<uintptr_t>(scan) % kVectorBytes;
   job.raw_end = job.raw_begin + frame.scan_size;
   job.raw = {scan - job.raw_begin};
+  set_window(job, request.window);
   for (uint32_t c = 1; c < kMaxComponents; ++c) {
     job.first_idct_part[c] =
-        job.first_idct_part[c - 1] + DecodeBlocks::parts(frame.components[c - 1]);
+        job.first_idct_part[c - 1] + DecodeBlocks::parts(job.plane_blocks[c - 1]);
   }
   return job;
 }
@@ -75,7 +98,7 @@ void assign_scratch(ImageJob& job, Allocate allocate) {
   assign(job.blocks, size_t{frame.mcu_count} * frame.blocks_per_mcu);
   assign(job.dc_bases, SumDcWithinTiles::parts(job) * kMaxComponents);
   for (uint32_t c = 0; c < frame.component_count; ++c) {
-    assign(job.planes[c], size_t{plane_blocks(frame.components[c])} * kCoefficients);
+    assign(job.planes[c], size_t{job.plane_blocks[c].size()} * kCoefficients);
   }
 }
 

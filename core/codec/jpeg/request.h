@@ -5,16 +5,19 @@
 
 #include "codec/image_header.h"
 #include "codec/jpeg/frame.h"
+#include "data/rect.h"
 
 namespace feedline::jpeg {
 
-// `file` and `output` are device memory, at any alignment. The output is packed HWC.
+// `file` and `output` are device memory, at any alignment. The output is the window, upright, as
+// packed HWC.
 struct Request {
   const Frame* frame;
   const uint8_t* file;
   uint8_t* output;
   OutputType output_type;
   Orientation orientation;
+  Rect window;  // In stored pixels, and not empty.
 };
 
 }  // namespace feedline::jpeg

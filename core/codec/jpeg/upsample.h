@@ -11,12 +11,18 @@ namespace feedline::jpeg {
 // Pixels are handled in groups: this many neighbours in a row, from a multiple of it on.
 inline constexpr int kGroupPixels = 8;
 
+FDL_INLINE Extent whole_groups(Extent columns) {
+  const int first = columns.first - columns.first % kGroupPixels;
+  return {first, round_up(columns.end(), kGroupPixels) - first};
+}
+
 // Where libjpeg-turbo has a "fancy" method, which is for factors of two, each pixel takes 3/4 of
 // the nearer sample and 1/4 of the farther, with rounding that alternates. Otherwise it repeats.
 class Upsampler {
  public:
-  FDL_INLINE Upsampler(const Frame& frame, uint32_t c)
-      : pitch_(block_columns(frame.components[c]) * kBlockSide),
+  FDL_INLINE Upsampler(const Frame& frame, uint32_t c, const Area& blocks)
+      : pitch_(blocks.columns.count * kBlockSide),
+        corner_((blocks.rows.first * pitch_ + blocks.columns.first) * kBlockSide),
         width_(frame.components[c].width),
         height_(frame.components[c].height),
         x_shift_(frame.components[0].mcu_width_log2 - frame.components[c].mcu_width_log2),
@@ -24,7 +30,7 @@ class Upsampler {
 
   // Samples as they are stored, which for luma is one for each pixel.
   FDL_INLINE Words<2> load_group(const uint8_t* plane, int x, int y) const {
-    return load<Words<2>>(plane + (y * pitch_ + x));
+    return load<Words<2>>(plane + (row_at(y) + x));
   }
 
   // Both planes are read within one branch, so that their loads are in flight together.
@@ -51,18 +57,22 @@ class Upsampler {
  private:
   static constexpr int kSpan = kGroupPixels / 2 + 2;
 
+  // Where the row's first sample would be, if the plane held more than the window's blocks.
+  FDL_INLINE int row_at(int y) const { return y * pitch_ - corner_; }
+
   FDL_INLINE int farther_row(int y) const {
     return std::min(std::max((y >> 1) + ((y & 1) != 0 ? 1 : -1), 0), height_ - 1);
   }
 
   // The samples under a group and one on each side. The plane's edges repeat.
-  FDL_INLINE void read_span(const uint8_t* row, int first, int* span) const {
-    const auto middle = load<Words<1>>(row + first);
-    span[0] = row[std::max(first - 1, 0)];
+  FDL_INLINE void read_span(const uint8_t* plane, int y, int first, int* span) const {
+    const int row = row_at(y);
+    const auto middle = load<Words<1>>(plane + (row + first));
+    span[0] = plane[row + std::max(first - 1, 0)];
     span[1] = middle.byte(0);
     FDL_UNROLL
     for (int i = 1; i < 4; ++i) span[i + 1] = first + i < width_ ? middle.byte(i) : span[i];
-    span[kSpan - 1] = row[std::min(first + 4, width_ - 1)];
+    span[kSpan - 1] = plane[row + std::min(first + 4, width_ - 1)];
   }
 
   FDL_INLINE void copy(const uint8_t* plane, int x, int y, int* group) const {
@@ -72,9 +82,9 @@ class Upsampler {
   }
 
   FDL_INLINE void repeat(const uint8_t* plane, int x, int y, int* group) const {
-    const uint8_t* row = plane + (y >> y_shift_) * pitch_;
+    const int row = row_at(y >> y_shift_);
     FDL_UNROLL
-    for (int i = 0; i < kGroupPixels; ++i) group[i] = row[(x + i) >> x_shift_];
+    for (int i = 0; i < kGroupPixels; ++i) group[i] = plane[row + ((x + i) >> x_shift_)];
   }
 
   FDL_INLINE void blend_rows(const uint8_t* plane, int x, int y, int* group) const {
@@ -89,10 +99,10 @@ class Upsampler {
   template <bool kRowsToo>
   FDL_INLINE void blend_columns(const uint8_t* plane, int x, int y, int* group) const {
     int span[kSpan];
-    read_span(plane + (kRowsToo ? y >> 1 : y) * pitch_, x >> 1, span);
+    read_span(plane, kRowsToo ? y >> 1 : y, x >> 1, span);
     if constexpr (kRowsToo) {
       int farther[kSpan];
-      read_span(plane + farther_row(y) * pitch_, x >> 1, farther);
+      read_span(plane, farther_row(y), x >> 1, farther);
       FDL_UNROLL
       for (int i = 0; i < kSpan; ++i) span[i] = 3 * span[i] + farther[i];
     }
@@ -107,6 +117,7 @@ class Upsampler {
   }
 
   int pitch_;
+  int corner_;
   int width_;
   int height_;
   int x_shift_;

@@ -16,6 +16,8 @@ const Registration kCrop(
               .doc = "The output's element type, by default the input's. Values are converted as "
                      "by `cast`, from the types that float32 holds exactly."})
         .check(CropWindow::check)
+        .reads_window(CropWindow::demand)
+        .finishes(kResizeRecipe)
         .cpu(run<Device::kCpu>)
         .gpu(run<Device::kGpu>));
 

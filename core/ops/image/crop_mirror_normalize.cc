@@ -54,6 +54,8 @@ const Registration kCropMirrorNormalize(
               .doc = "Adds channels of `fill_values` up to a power of two.",
               .default_value = false})
         .check(CropWindow::check)
+        .reads_window(CropWindow::demand)
+        .finishes(kResizeRecipe)
         .cpu(run<Device::kCpu>)
         .gpu(run<Device::kGpu>));
 

@@ -1,19 +1,32 @@
 #include <algorithm>
+#include <memory>
 #include <optional>
 #include <vector>
 
-#include "codec/image.h"
+#include "codec/image_window.h"
 #include "codec/jpeg/gpu_decoder.h"
 #include "codec/jpeg/host.h"
 #include "data/copy.h"
 #include "ops/image/encoded.h"
+#include "ops/image/random_window.h"
 
 namespace feedline {
 namespace {
 
 void check_args(const GivenArgs& args);
-void run_cpu(RunContext& ctx);
-void run_gpu(RunContext& ctx);
+
+template <Device Where, bool kCrops>
+void run(RunContext& ctx);
+
+ArgSpec dtype_arg() {
+  return {.name = "dtype",
+          .type = ArgType::kDType,
+          .doc =
+              "Pins the element type of any_data, which otherwise is uint16 for a batch "
+              "with a 16-bit file and uint8 for the rest. As uint16, 8-bit values are "
+              "unchanged; as uint8, 16-bit values keep their high byte.",
+          .choices = {"uint8", "uint16"}};
+}
 
 const Registration kDecodeImage(
     Schema("decoders.image",
@@ -24,15 +37,29 @@ const Registration kDecodeImage(
         .input(encoded_input())
         .output({.name = "images", .doc = "HWC images."})
         .args(decoding_args())
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "Pins the element type of any_data, which otherwise is uint16 for a batch "
-                     "with a 16-bit file and uint8 for the rest. As uint16, 8-bit values are "
-                     "unchanged; as uint8, 16-bit values keep their high byte.",
-              .choices = {"uint8", "uint16"}})
+        .arg(dtype_arg())
         .check(check_args)
-        .cpu(run_cpu)
-        .gpu(run_gpu));
+        .makes_window()
+        .cpu(run<Device::kCpu, false>)
+        .gpu(run<Device::kGpu, false>));
+
+const Registration kDecodeImageRandomCrop(
+    Schema("decoders.image_random_crop",
+           "Decodes as decoders.image does, but only a window of random area, aspect ratio and "
+           "position. The window is drawn in the upright image, as by random_resized_crop.")
+        .input(encoded_input())
+        .output({.name = "images", .doc = "The windows, as HWC images."})
+        .args(decoding_args())
+        .arg(dtype_arg())
+        .args(RandomWindow::args())
+        .random()
+        .check([](const GivenArgs& given) {
+          check_args(given);
+          RandomWindow::check(given);
+        })
+        .makes_window()
+        .cpu(run<Device::kCpu, true>)
+        .gpu(run<Device::kGpu, true>));
 
 void check_args(const GivenArgs& args) {
   require(!args.has("dtype") || args.values.dtype("dtype") == DType::kUint8 ||
@@ -43,39 +70,68 @@ void check_args(const GivenArgs& args) {
 // The files of one batch on their way to the output.
 class Decoding {
  public:
-  explicit Decoding(RunContext& ctx)
-      : ctx_(ctx), options_(decode_options_from(ctx.args())), headers_(ctx.size()) {
+  Decoding(RunContext& ctx, bool crops)
+      : ctx_(ctx),
+        options_(decode_options_from(ctx.args())),
+        headers_(ctx.size()),
+        views_(ctx.size()),
+        windows_(ctx.size()) {
     check_encoded(ctx.input());
+    if (crops) crop_.emplace(ctx);
   }
 
   const DecodeOptions& options() const { return options_; }
   const ImageHeader& header(int64_t i) const { return headers_[i]; }
+  const Rect& window(int64_t i) const { return windows_[i]; }
 
   FileBytes file(int64_t i) const { return file_in(ctx_.input(), i); }
 
-  // Reads each header with peek(sample), and allocates the images.
+  // Reads each header with peek(sample), and allocates the windows that are to be decoded.
   template <class Peek>
   const Batch& add_output(Peek peek) {
-    std::vector<DecodedShape> shapes(ctx_.size());
+    std::vector<int64_t> channels(ctx_.size());
     ctx_.for_each_sample_in_parallel(
         [&](int64_t i) {
           const ImageHeader header = peek(i);
-          shapes[i] = decoded_shape(header, options_);
+          const DecodedShape shape = decoded_shape(header, options_);
+          choose_window(i, shape);
+          channels[i] = shape.channels;
           headers_[i] = header;
         },
         [](int64_t) { return kHeaderCost; });
     options_.wide = wants_16_bits();
     return ctx_.add_output(
         {options_.wide ? DType::kUint16 : DType::kUint8, 3, "HWC"},
-        [&](int64_t i) { return Shape{shapes[i].height, shapes[i].width, shapes[i].channels}; });
+        [&](int64_t i) { return Shape{windows_[i].height, windows_[i].width, channels[i]}; });
+  }
+
+  // Gives each decoded window its place in an image of the full size, whose other pixels nobody
+  // reads, and which therefore do not exist.
+  void finish_output() const {
+    Batch& output = ctx_.outputs()[0];
+    int64_t pixels = 0;
+    ctx_.for_each_sample([&](int64_t i) { pixels += windows_[i].height * windows_[i].width; });
+    ctx_.count("decoded_pixels", pixels);
+    if (!ctx_.demand()) return;
+    std::vector<Batch::Sample> samples(ctx_.size(), {output.packed_data(), Shape::zeros(3)});
+    std::vector<Shape> strides(ctx_.size(), Shape::zeros(3));
+    ctx_.for_each_sample([&](int64_t i) {
+      const Rect& view = views_[i];
+      const Shape shape = {view.height, view.width, output.shape(i)[2]};
+      strides[i] = output.strides(i);
+      const int64_t corner =
+          (windows_[i].y - view.y) * strides[i][0] + (windows_[i].x - view.x) * strides[i][1];
+      samples[i] = {output.data(i) - corner, shape, shape.volume()};
+    });
+    output = Batch(output.type(), std::move(samples), std::move(strides), output.buffer());
   }
 
   // Decodes into `images`, which is in host memory, the samples that are not empty there.
   void decode_on_host(const Batch& images) const {
     ctx_.for_each_sample_in_parallel(
         [&](int64_t i) {
-          decode_image(file(i), headers_[i], options_,
-                       {images.data<uint8_t>(i), static_cast<size_t>(images.bytes(i))});
+          decode_window(file(i), headers_[i], options_, windows_[i],
+                        {images.data<uint8_t>(i), static_cast<size_t>(images.bytes(i))});
         },
         // A byte of a file takes far longer than a byte of its image.
         [&](int64_t i) {
@@ -87,6 +143,15 @@ class Decoding {
   }
 
  private:
+  void choose_window(int64_t i, const DecodedShape& shape) {
+    const Rect view =
+        crop_ ? (*crop_)(i, shape.height, shape.width) : Rect{0, 0, shape.height, shape.width};
+    views_[i] = windows_[i] = view;
+    if (!ctx_.demand()) return;
+    const Rect part = ctx_.demand()(i, view.height, view.width);
+    windows_[i] = {view.y + part.y, view.x + part.x, part.height, part.width};
+  }
+
   bool wants_16_bits() const {
     if (ctx_.args().has("dtype")) return ctx_.args().dtype("dtype") == DType::kUint16;
     return options_.type == OutputType::kAnyData &&
@@ -95,11 +160,13 @@ class Decoding {
 
   RunContext& ctx_;
   DecodeOptions options_;
+  std::optional<RandomWindow> crop_;
   std::vector<ImageHeader> headers_;
+  std::vector<Rect> views_;    // What the output shows of each upright image,
+  std::vector<Rect> windows_;  // and the part of that which is decoded.
 };
 
-void run_cpu(RunContext& ctx) {
-  Decoding decoding(ctx);
+void run_cpu(RunContext& ctx, Decoding& decoding) {
   decoding.decode_on_host(
       decoding.add_output([&](int64_t i) { return peek_image(decoding.file(i)); }));
   ctx.count("gpu_decoded", 0);
@@ -122,17 +189,18 @@ void decode_and_upload(RunContext& ctx, const Decoding& decoding,
   }
 }
 
-void run_gpu(RunContext& ctx) {
-  Decoding decoding(ctx);
+void run_gpu(RunContext& ctx, Decoding& decoding) {
   Work scratch = ctx.work().nested();
 
   // The files travel while their headers are read.
   bool any_jpeg = false;
   ctx.for_each_sample([&](int64_t i) { any_jpeg = any_jpeg || jpeg::matches(decoding.file(i)); });
   Batch files = any_jpeg ? copy_of(ctx.input(), MemoryKind::kDevice, scratch) : Batch();
-  std::vector<std::optional<jpeg::Frame>> frames(ctx.size());
+  // From the pool: malloc would give this much back to the system, and fault it in, at every batch.
+  auto* frames = scratch.scratch<std::optional<jpeg::Frame>>(ctx.size(), MemoryKind::kPageable);
   const Batch& output = decoding.add_output([&](int64_t i) {
     const FileBytes file = decoding.file(i);
+    std::construct_at(&frames[i]);
     return jpeg::matches(file) ? jpeg::peek_frame(file, frames[i]) : peek_image(file);
   });
 
@@ -150,7 +218,8 @@ void run_gpu(RunContext& ctx) {
                         .file = files.data<uint8_t>(i),
                         .output = output.data<uint8_t>(i),
                         .output_type = options.type,
-                        .orientation = options.orientation_of(decoding.header(i))});
+                        .orientation = options.orientation_of(decoding.header(i)),
+                        .window = stored_window(decoding.header(i), options, decoding.window(i))});
   });
   const jpeg::GpuDecoding kernels(requests, scratch);
   decode_and_upload(ctx, decoding, on_host, output);
@@ -165,6 +234,13 @@ void run_gpu(RunContext& ctx) {
   decode_and_upload(ctx, decoding, flagged, output);
   ctx.count("gpu_decoded", std::ssize(on_gpu) - std::ssize(flagged));
   ctx.count("host_decoded", 0);
+}
+
+template <Device Where, bool kCrops>
+void run(RunContext& ctx) {
+  Decoding decoding(ctx, kCrops);
+  (Where == Device::kGpu ? run_gpu : run_cpu)(ctx, decoding);
+  decoding.finish_output();
 }
 
 }  // namespace

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <numbers>
 #include <type_traits>
+#include <vector>
 
 #include "base/host_device.h"
 
@@ -26,7 +27,8 @@ struct AxisMap {
   double stretch;  // Of the filter: above 1 when antialiasing.
   int32_t first;   // The input pixels that may be read are those from `first` up to `last`.
   int32_t last;
-  int32_t size;  // Of the output.
+  int32_t begin;  // The output pixels that are made are `size` from this one on, before reversal.
+  int32_t size;
   Filter filter;
   bool reversed;
 
@@ -35,6 +37,22 @@ struct AxisMap {
   // The room for each output pixel in a table of weights.
   FDL_HOST_DEVICE int64_t most_taps() const {
     return std::min<int64_t>(2 * static_cast<int64_t>(std::ceil(support())) + 1, last - first);
+  }
+
+  FDL_HOST_DEVICE double centre_of(int32_t pixel) const {
+    return start + (begin + pixel + 0.5) * step;
+  }
+
+  // The same pixels as `count` of this map's from `from` on, read from less of the input.
+  AxisMap part(int64_t from, int64_t count) const {
+    AxisMap map = *this;
+    map.begin += static_cast<int32_t>(reversed ? size - from - count : from);
+    map.size = static_cast<int32_t>(count);
+    const double low = map.centre_of(0) - support() - 1;
+    const double high = map.centre_of(map.size - 1) + support() + 2;
+    map.first = static_cast<int32_t>(std::clamp<double>(low, first, last - 1));
+    map.last = static_cast<int32_t>(std::clamp<double>(high, map.first + 1, last));
+    return map;
   }
 };
 
@@ -74,7 +92,7 @@ FDL_HOST_DEVICE Weight to_weight(double weight) {
 
 template <class Weight>
 FDL_HOST_DEVICE Taps weigh_pixel(const AxisMap& map, int32_t pixel, Weight* weights) {
-  const double centre = map.start + (pixel + 0.5) * map.step;
+  const double centre = map.centre_of(pixel);
   const auto edge = [&](double at) {
     return static_cast<int32_t>(std::clamp<double>(at + 0.5, map.first, map.last));
   };
@@ -105,11 +123,30 @@ FDL_HOST_DEVICE void fill_table(const AxisMap& map, Taps* taps, Weight* weights,
   } else if (worker == 0) {
     // Pillow adds up the steps, and the rounding errors decide where a centre falls on an edge.
     double centre = map.start + map.step * 0.5;
+    for (int32_t pixel = 0; pixel < map.begin; ++pixel) centre += map.step;
     for (int32_t pixel = 0; pixel < map.size; ++pixel, centre += map.step) {
       taps[place(pixel)] = {std::min(static_cast<int32_t>(centre), map.last - 1) - map.first, 1};
       weights[place(pixel) * pitch] = to_weight<Weight>(1);
     }
   }
 }
+
+// The table of one axis, on the host.
+template <class Weight>
+class AxisTable {
+ public:
+  explicit AxisTable(const AxisMap& map)
+      : pitch_(map.most_taps()), taps_(map.size), weights_(map.size * pitch_) {
+    fill_table(map, taps_.data(), weights_.data());
+  }
+
+  Taps taps(int64_t pixel) const { return taps_[pixel]; }
+  const Weight* weights(int64_t pixel) const { return &weights_[pixel * pitch_]; }
+
+ private:
+  int64_t pitch_;
+  std::vector<Taps> taps_;
+  std::vector<Weight> weights_;
+};
 
 }  // namespace feedline

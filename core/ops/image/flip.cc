@@ -20,6 +20,7 @@ const Registration kFlip(
               .doc = "If not 0, top and bottom change places.",
               .default_value = 0,
               .per_sample = true})
+        .finishes(kResizeRecipe)
         .cpu(run<Device::kCpu>)
         .gpu(run<Device::kGpu>));
 

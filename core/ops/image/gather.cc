@@ -64,7 +64,7 @@ constexpr int kByteValues = 256;
 // A byte has so few values that a table per channel replaces the division and the conversion,
 // which leaves this bound by its stores.
 template <class Word>
-void look_up(const Gather& sample, const Channel* channels, const Conversion& conversion) {
+void look_up(const Gather& sample, const Channel* channels, const ValueMap& conversion) {
   std::vector<std::array<Word, kByteValues>> tables(sample.to_channel);
   for (int64_t c = 0; c < sample.to_channel; ++c) {
     for (int value = 0; value < kByteValues; ++value) {
@@ -73,6 +73,21 @@ void look_up(const Gather& sample, const Channel* channels, const Conversion& co
   }
   map_elements<uint8_t, Word>(sample, channels, [&](int64_t c) {
     return [table = tables[c].data()](uint8_t value) { return table[value]; };
+  });
+}
+
+bool is_rgb_to_planar_floats(const Gather& sample, const ValueMap& conversion) {
+  return conversion.from == DType::kUint8 && conversion.to == DType::kFloat32 &&
+         sample.to_channel == 3 && sample.in_strides.channels == 1 &&
+         std::abs(sample.in_strides.x) == 3 && sample.out_strides.x == 1;
+}
+
+void normalize_rgb(const Gather& sample, const Channel* channels, const ValueMap& conversion) {
+  for_each_line<uint32_t>(sample, channels, [&](int64_t c, int64_t at, uint32_t* out, int64_t n) {
+    if (c != 0) return;
+    normalize_pixels(reinterpret_cast<const uint8_t*>(sample.in) + at, sample.in_strides.x < 0, n,
+                     channels, conversion, reinterpret_cast<float*>(out),
+                     sample.out_strides.channels);
   });
 }
 
@@ -92,7 +107,7 @@ void store_line(std::span<const float> line, DType dtype, void* out, int64_t ste
 
 // Each line passes through floats, so that the code grows with the types and not with their pairs.
 template <class Word>
-void compute(const Gather& sample, const Channel* channels, Conversion conversion) {
+void compute(const Gather& sample, const Channel* channels, ValueMap conversion) {
   std::vector<float> line(sample.to_x - sample.from_x);
   for_each_line<Word>(sample, channels, [&](int64_t c, int64_t at, Word* out, int64_t) {
     load_line(conversion.from, sample.in, at, sample.in_strides.x, line);
@@ -104,7 +119,9 @@ void compute(const Gather& sample, const Channel* channels, Conversion conversio
 
 }  // namespace
 
-void gather_on_host(const Gather& sample, const Channel* channels, const Conversion& conversion) {
+void gather_on_host(const Gather& sample, const Channel* channels, const ValueMap& conversion) {
+  if (is_rgb_to_planar_floats(sample, conversion))
+    return normalize_rgb(sample, channels, conversion);
   const int64_t pixels = sample.extents.frames * sample.extents.y * sample.extents.x;
   visit_word(size_of(conversion.to), [&]<class Word>(Word) {
     if (conversion.copies) {

@@ -95,7 +95,7 @@ __global__ void __launch_bounds__(kBandThreads, kLeastBandBlocks)
 // instruction issue. Switching on the types once for each column costs a seventh of the time, and
 // leaves one kernel for all their pairs.
 __global__ void __launch_bounds__(kBandThreads, kLeastBandBlocks)
-    normalize(const Gather* samples, const Channel* channels, Conversion conversion) {
+    normalize(const Gather* samples, const Channel* channels, ValueMap conversion) {
   const Gather sample = samples[blockIdx.y];
   for_each_column(sample, channels, [&](const Column& column, Channel channel) {
     float values[kRows];
@@ -110,7 +110,7 @@ __global__ void __launch_bounds__(kBandThreads, kLeastBandBlocks)
 }  // namespace
 
 void gather_on_stream(const std::vector<Gather>& samples, const std::vector<Channel>& channels,
-                      const Conversion& conversion, Work& work) {
+                      const ValueMap& conversion, Work& work) {
   int64_t most_bands = 0;
   for (const Gather& sample : samples) most_bands = std::max(most_bands, bands_of(sample).count());
   if (most_bands == 0) return;

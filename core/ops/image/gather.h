@@ -33,7 +33,7 @@ struct Gather {
 };
 
 // What happens to all the elements of a batch.
-struct Conversion {
+struct ValueMap {
   DType from;
   DType to;
   bool copies;  // The bits are moved unchanged, and nothing below applies.
@@ -55,8 +55,12 @@ void visit_word(int size, const Visitor& visitor) {
   visitor(uint64_t{});
 }
 
-void gather_on_host(const Gather& sample, const Channel* channels, const Conversion& conversion);
+// `count` pixels of three bytes, from `in` rightwards or leftwards, to three rows of floats.
+void normalize_pixels(const uint8_t* in, bool leftwards, int64_t count, const Channel* channels,
+                      const ValueMap& conversion, float* out, int64_t channel_stride);
+
+void gather_on_host(const Gather& sample, const Channel* channels, const ValueMap& conversion);
 void gather_on_stream(const std::vector<Gather>& samples, const std::vector<Channel>& channels,
-                      const Conversion& conversion, Work& work);
+                      const ValueMap& conversion, Work& work);
 
 }  // namespace feedline

@@ -22,6 +22,12 @@ int64_t ImageAxes::* axis_named(char letter) {
   }
 }
 
+ImageAxes by_name(const Shape& strides, int64_t unit, std::string_view layout) {
+  ImageAxes named = {0, 0, 0, 0};
+  for (int i = 0; i < strides.rank(); ++i) named.*axis_named(layout[i]) = strides[i] / unit;
+  return named;
+}
+
 }  // namespace
 
 InputSpec image_input() {
@@ -47,11 +53,12 @@ ImageAxes extents_of(const Batch& images, int64_t sample) {
   return extents;
 }
 
+ImageAxes strides_of(const Batch& images, int64_t sample) {
+  return by_name(images.strides(sample), size_of(images.dtype()), images.layout());
+}
+
 ImageAxes strides_of(const ImageAxes& extents, std::string_view layout) {
-  const Shape dense = dense_strides(shape_of(extents, layout), 1);
-  ImageAxes strides = {0, 0, 0, 0};
-  for (int axis = 0; axis < dense.rank(); ++axis) strides.*axis_named(layout[axis]) = dense[axis];
-  return strides;
+  return by_name(dense_strides(shape_of(extents, layout), 1), 1, layout);
 }
 
 Shape shape_of(const ImageAxes& extents, std::string_view layout) {

@@ -11,6 +11,9 @@ namespace feedline {
 // Lets coordinates along one axis, unlike offsets, be 32 bits wide.
 constexpr int64_t kMaxImageExtent = int64_t{1} << 30;
 
+// The kind of recipe that the operators which resize give; see ResizeRecipe.
+constexpr const char* kResizeRecipe = "resize";
+
 // A number for each axis: extents, or strides in elements.
 struct ImageAxes {
   int64_t frames = 1;
@@ -27,6 +30,7 @@ void require_images(const Batch& batch);
 
 // An axis that the layout lacks has extent 1.
 ImageAxes extents_of(const Batch& images, int64_t sample);
+ImageAxes strides_of(const Batch& images, int64_t sample);
 ImageAxes strides_of(const ImageAxes& extents, std::string_view layout);
 Shape shape_of(const ImageAxes& extents, std::string_view layout);
 

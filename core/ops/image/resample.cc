@@ -1,148 +1,16 @@
 #include "ops/image/resample.h"
 
-#include <cstring>
 #include <memory>
+
+#include "base/error.h"
+#include "ops/image/image.h"
 
 namespace feedline {
 namespace {
 
-// Elements that are summed at once: four 256-bit registers of 32-bit sums.
-constexpr int64_t kLanes = 32;
-
-template <class Weight>
-class Table {
- public:
-  explicit Table(const AxisMap& map)
-      : pitch_(map.most_taps()), taps_(map.size), weights_(map.size * pitch_) {
-    fill_table(map, taps_.data(), weights_.data());
-  }
-
-  Taps taps(int64_t pixel) const { return taps_[pixel]; }
-  const Weight* weights(int64_t pixel) const { return &weights_[pixel * pitch_]; }
-
- private:
-  int64_t pitch_;
-  std::vector<Taps> taps_;
-  std::vector<Weight> weights_;
-};
-
-// One output pixel of `Lanes` neighbouring lines, whose input pixels are `stride` apart.
-template <int64_t Lanes>
-void weigh(const Table<int32_t>& table, int64_t pixel, const uint8_t* in, int64_t stride,
-           uint8_t* out) {
-  const Taps taps = table.taps(pixel);
-  const int32_t* weights = table.weights(pixel);
-  std::array<int32_t, Lanes> sums;
-  sums.fill(kHalfLevel);
-  in += taps.first * stride;
-  for (int32_t k = 0; k < taps.count; ++k, in += stride) {
-    for (int64_t lane = 0; lane < Lanes; ++lane) sums[lane] += in[lane] * weights[k];
-  }
-  for (int64_t lane = 0; lane < Lanes; ++lane) out[lane] = byte_from_sum(sums[lane]);
-}
-
-// Covers `count` items with steps of `size`, the last of which overlaps rather than overruns.
-template <class Step>
-void cover(int64_t count, int64_t size, const Step& step) {
-  for (int64_t at = 0; at < count; at += size) step(std::min(at, count - size));
-}
-
-constexpr int64_t kTile = 16;
-
-// Four rounds of interleaving transpose 16 by 16 bytes.
-void transpose_tile(const uint8_t* in, int64_t in_stride, uint8_t* out, int64_t out_stride) {
-  using Row = uint8_t __attribute__((vector_size(kTile)));
-  std::array<Row, kTile> rows;
-  for (int i = 0; i < kTile; ++i) std::memcpy(&rows[i], in + i * in_stride, kTile);
-#pragma GCC unroll 4
-  for (int round = 0; round < 4; ++round) {
-    std::array<Row, kTile> next;
-    for (int i = 0; i < kTile / 2; ++i) {
-      const Row a = rows[i];
-      const Row b = rows[i + kTile / 2];
-      next[2 * i] =
-          __builtin_shufflevector(a, b, 0, 16, 1, 17, 2, 18, 3, 19, 4, 20, 5, 21, 6, 22, 7, 23);
-      next[2 * i + 1] = __builtin_shufflevector(a, b, 8, 24, 9, 25, 10, 26, 11, 27, 12, 28, 13, 29,
-                                                14, 30, 15, 31);
-    }
-    for (int i = 0; i < kTile; ++i) rows[i] = next[i];
-  }
-  for (int i = 0; i < kTile; ++i) std::memcpy(out + i * out_stride, &rows[i], kTile);
-}
-
-void transpose(const uint8_t* in, int64_t in_stride, int64_t rows, int64_t columns, uint8_t* out,
-               int64_t out_stride) {
-  if (rows < kTile || columns < kTile) {
-    for (int64_t y = 0; y < rows; ++y) {
-      for (int64_t x = 0; x < columns; ++x) out[x * out_stride + y] = in[y * in_stride + x];
-    }
-    return;
-  }
-  cover(rows, kTile, [&](int64_t y) {
-    cover(columns, kTile, [&](int64_t x) {
-      transpose_tile(in + y * in_stride + x, in_stride, out + x * out_stride + y, out_stride);
-    });
-  });
-}
-
-void resize_columns(const Pass& pass, const Table<int32_t>& table, const uint8_t* in,
-                    uint8_t* out) {
-  const int64_t width = pass.row_elements();
-  const int64_t stride = pass.in_strides.row;
-  for (int64_t y = 0; y < pass.rows; ++y, out += pass.out_strides.row) {
-    if (width >= kLanes) {
-      cover(width, kLanes, [&](int64_t x) { weigh<kLanes>(table, y, in + x, stride, out + x); });
-    } else {
-      for (int64_t x = 0; x < width; ++x) weigh<1>(table, y, in + x, stride, out + x);
-    }
-  }
-}
-
-// Neighbours in a row have different weights, which defeats vector instructions. So it transposes
-// strips of rows, which stay in the cache, and is then bound by multiplications as the other is.
-void resize_rows(const Pass& pass, const Table<int32_t>& table, const uint8_t* in, uint8_t* out) {
-  const int64_t channels = pass.channels;
-  const int64_t in_width = (pass.map.last - pass.map.first) * channels;
-  const int64_t rows = std::min<int64_t>(pass.rows, kLanes);
-  std::vector<uint8_t> source(in_width * kLanes);
-  std::vector<uint8_t> result(pass.row_elements() * kLanes);
-  cover(pass.rows, rows, [&](int64_t y) {
-    transpose(in + y * pass.in_strides.row, pass.in_strides.row, rows, in_width, source.data(),
-              kLanes);
-    for (int64_t x = 0; x < pass.columns; ++x) {
-      for (int64_t c = 0; c < channels; ++c) {
-        weigh<kLanes>(table, x, &source[c * kLanes], channels * kLanes,
-                      &result[(x * channels + c) * kLanes]);
-      }
-    }
-    transpose(result.data(), kLanes, pass.row_elements(), rows, out + y * pass.out_strides.row,
-              pass.out_strides.row);
-  });
-}
-
-void run_on_bytes(const Pass& pass) {
-  const Table<int32_t> table(pass.map);
-  for (int64_t plane = 0; plane < pass.planes; ++plane) {
-    const auto* in = reinterpret_cast<const uint8_t*>(pass.in) + plane * pass.in_strides.plane;
-    auto* out = reinterpret_cast<uint8_t*>(pass.out) + plane * pass.out_strides.plane;
-    if (pass.vertical) {
-      resize_columns(pass, table, in, out);
-    } else {
-      resize_rows(pass, table, in, out);
-    }
-  }
-}
-
-#ifdef __x86_64__
-// The baseline instruction set has no vector multiplication of 32-bit integers.
-[[gnu::target("avx2"), gnu::flatten]] void run_on_bytes_avx2(const Pass& pass) {
-  run_on_bytes(pass);
-}
-#endif
-
 // Row `y` of the output, before rounding, from the plane at `in`.
 template <class T>
-void sum_row(const Pass& pass, const Table<double>& table, const T* in, int64_t y,
+void sum_row(const Pass& pass, const AxisTable<double>& table, const T* in, int64_t y,
              std::vector<double>& sums) {
   const auto add = [&](int64_t pixel, const T* from, int64_t stride, double* to, int64_t count) {
     const Taps taps = table.taps(pixel);
@@ -160,7 +28,7 @@ void sum_row(const Pass& pass, const Table<double>& table, const T* in, int64_t 
 }
 
 void run_on_doubles(const Pass& pass, DType from, DType to) {
-  const Table<double> table(pass.map);
+  const AxisTable<double> table(pass.map);
   std::vector<double> sums;
   for (int64_t plane = 0; plane < pass.planes; ++plane) {
     for (int64_t y = 0; y < pass.rows; ++y) {
@@ -177,14 +45,46 @@ void run_on_doubles(const Pass& pass, DType from, DType to) {
 }
 
 void run(const Pass& pass, DType from, DType to) {
-  if (!is_fixed_point(from, to)) return run_on_doubles(pass, from, to);
-#ifdef __x86_64__
-  if (__builtin_cpu_supports("avx2")) return run_on_bytes_avx2(pass);
-#endif
-  run_on_bytes(pass);
+  if (is_fixed_point(from, to)) return resample_bytes_on_host(pass);
+  run_on_doubles(pass, from, to);
+}
+
+Pass pass_after(const Pass& before, const AxisMap& map, bool vertical) {
+  Pass pass = before;
+  pass.map = map;
+  pass.vertical = vertical;
+  (vertical ? pass.rows : pass.columns) = map.size;
+  require(int64_t{pass.columns} * pass.channels <= kMaxImageExtent, "a row has ", pass.columns,
+          " pixels of ", pass.channels, " channels, expected at most ", kMaxImageExtent, " values");
+  pass.in_strides = before.out_strides;
+  pass.out_strides = {Shape{pass.rows, pass.row_elements()}.volume(), pass.row_elements()};
+  Shape{pass.planes, pass.out_strides.plane}.volume();  // Refuses a size that would overflow.
+  return pass;
 }
 
 }  // namespace
+
+Passes passes_over(Pass source, const AxisMap& y, const AxisMap& x, bool vertical_first) {
+  source.rows = y.last - y.first;
+  source.columns = x.last - x.first;
+  const Pass first = pass_after(source, vertical_first ? y : x, vertical_first);
+  return {first, pass_after(first, vertical_first ? x : y, !vertical_first)};
+}
+
+Passes part_of(const Passes& whole, const Rect& part, bool flip_y, bool flip_x, DType from) {
+  const bool vertical_first = whole[0].vertical;
+  const AxisMap& all_y = whole[vertical_first ? 0 : 1].map;
+  const AxisMap& all_x = whole[vertical_first ? 1 : 0].map;
+  AxisMap y = all_y.part(part.y, part.height);
+  AxisMap x = all_x.part(part.x, part.width);
+  y.reversed ^= flip_y;
+  x.reversed ^= flip_x;
+  Pass source = whole[0];
+  source.out_strides = source.in_strides;
+  source.in += size_of(from) * ((y.first - all_y.first) * source.in_strides.row +
+                                int64_t{x.first - all_x.first} * source.channels);
+  return passes_over(source, y, x, vertical_first);
+}
 
 void resample_on_host(Passes passes, DType from, DType to) {
   if (passes[0].planes == 0) return;

@@ -1,20 +1,20 @@
 #include "device/launch.cuh"
 #include "ops/image/bands.cuh"
 #include "ops/image/resample.h"
+#include "ops/image/tables.cuh"
+#include "ops/image/tiles.h"
 
 namespace feedline {
 namespace {
 
-constexpr int kTableThreads = 256;
 constexpr int kWarpSize = 32;
 constexpr int kWarps = kBandThreads / kWarpSize;
 
+template <class Weight>
 struct Job {
   Pass pass;
   Bands bands;
-  int64_t taps;  // Where its tables begin among the batch's.
-  int64_t weights;
-  int64_t weights_pitch;
+  DeviceTable<Weight> tables[1];
 };
 
 // A thread makes `kItems` elements at once that share their weights.
@@ -50,14 +50,6 @@ struct Doubles {
   }
 };
 
-template <class Weight>
-__global__ void fill_tables(const Job* jobs, Taps* taps, Weight* weights) {
-  const Job& job = jobs[blockIdx.x];
-  if (job.pass.planes == 0) return;
-  const AxisMap map = job.pass.map;
-  fill_table(map, taps + job.taps, weights + job.weights, threadIdx.x, kTableThreads);
-}
-
 // Elements at equal distances.
 struct Spread {
   int64_t first;
@@ -74,14 +66,12 @@ struct Resampler {
   using Weight = Math::Weight;
 
   Math math;
-  const Job& job;
-  const Taps* taps;
-  const Weight* weights;
+  const Job<Weight>& job;
 
   template <int Items>
   __device__ void weigh(int32_t pixel, int64_t tap_step, Spread in, Spread out) const {
-    const Taps own = taps[pixel];
-    const Weight* weight = weights + pixel * job.weights_pitch;
+    const Taps own = job.tables[0].taps_of(pixel);
+    const Weight* weight = job.tables[0].weights_of(pixel);
     Weight sums[Items];
     for (Weight& sum : sums) sum = Math::kStart;
     in.first += own.first * tap_step;
@@ -89,7 +79,7 @@ struct Resampler {
     for (int32_t k = 0; k < own.count; ++k, ++weight, in.first += tap_step) {
 #pragma unroll
       for (int i = 0; i < Items; ++i) {
-        sums[i] += math.load(job.pass.in, in.first + i * in.step) * *weight;
+        sums[i] += math.load(job.pass.in, in.first + i * in.step) * __ldg(weight);
       }
     }
 #pragma unroll
@@ -152,9 +142,9 @@ Bands bands_of(const Pass& pass) {
 
 template <class Math>
 __global__ void __launch_bounds__(kBandThreads, kLeastBandBlocks)
-    resample(Math math, const Job* jobs, const Taps* taps, const typename Math::Weight* weights) {
-  const Job job = jobs[blockIdx.y];
-  for_each_band(job.bands, Resampler<Math>{math, job, taps + job.taps, weights + job.weights});
+    resample(Math math, const Job<typename Math::Weight>* jobs) {
+  const auto job = jobs[blockIdx.y];
+  for_each_band(job.bands, Resampler<Math>{math, job});
 }
 
 template <class Math>
@@ -166,10 +156,8 @@ void run_passes(const std::vector<Passes>& samples, Math first, Math second, DTy
   if (between_elements == 0) return;
   std::byte* between = work.scratch<std::byte>(between_elements * size_of(to));
 
-  std::vector<Job> jobs(2 * count);  // All the first passes, then all the second.
+  std::vector<Job<Weight>> jobs(2 * count);  // All the first passes, then all the second.
   std::array<int64_t, 2> most_bands = {};
-  int64_t tap_count = 0;
-  int64_t weight_count = 0;
   for (size_t i = 0; i < count; ++i) {
     Passes passes = samples[i];
     passes[1].in = passes[0].out = between;
@@ -177,26 +165,22 @@ void run_passes(const std::vector<Passes>& samples, Math first, Math second, DTy
     for (size_t order = 0; order < 2; ++order) {
       const Pass& pass = passes[order];
       const Bands bands = bands_of<Math>(pass);
-      jobs[order * count + i] = {pass, bands, tap_count, weight_count, pass.map.most_taps()};
+      jobs[order * count + i] = {pass, bands, {{pass.map}}};
       most_bands[order] = std::max(most_bands[order], bands.count());
-      tap_count += pass.map.size;
-      weight_count += pass.map.size * pass.map.most_taps();
     }
   }
 
-  Taps* taps = work.scratch<Taps>(tap_count);
-  Weight* weights = work.scratch<Weight>(weight_count);
-  const Job* uploaded = work.upload(jobs);
-  launch<fill_tables<Weight>>(jobs.size(), kTableThreads, work.stream(), uploaded, taps, weights);
+  const Job<Weight>* uploaded = upload_with_tables(jobs, work);
   launch<resample<Math>>(grid_for_bands(most_bands[0], count), kBandThreads, work.stream(), first,
-                         uploaded, taps, weights);
+                         uploaded);
   launch<resample<Math>>(grid_for_bands(most_bands[1], count), kBandThreads, work.stream(), second,
-                         uploaded + count, taps, weights);
+                         uploaded + count);
 }
 
 }  // namespace
 
 void resample_on_stream(const std::vector<Passes>& samples, DType from, DType to, Work& work) {
+  if (suit_tiles(samples, from, to)) return resize_in_tiles(samples, work);
   Work brief = work.nested();  // The half-resized images need not last the whole iteration.
   if (is_fixed_point(from, to)) {
     run_passes(samples, Bytes(), Bytes(), to, brief);

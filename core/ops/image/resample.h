@@ -4,7 +4,9 @@
 #include <array>
 #include <vector>
 
+#include "data/batch.h"
 #include "data/element.h"
+#include "data/rect.h"
 #include "device/work.h"
 #include "ops/image/filter.h"
 
@@ -37,6 +39,19 @@ struct Pass {
 // that memory. An empty sample has no planes.
 using Passes = std::array<Pass, 2>;
 
+// `source` describes the input as if a pass had made it, with `in` at the maps' first pixels.
+Passes passes_over(Pass source, const AxisMap& y, const AxisMap& x, bool vertical_first);
+
+// The passes that make only a part of the output, flipped if asked.
+Passes part_of(const Passes& whole, const Rect& part, bool flip_y, bool flip_x, DType from);
+
+// A resize that is left to the next operator, which may need less of it or fuse it with its own
+// work.
+struct ResizeRecipe {
+  Batch input;
+  std::vector<Passes> samples;
+};
+
 inline bool is_fixed_point(DType from, DType to) {
   return from == DType::kUint8 && to == DType::kUint8;
 }
@@ -53,6 +68,9 @@ template <class T>
 FDL_HOST_DEVICE T element_from_sum(double sum) {
   return convert<T>(std::is_integral_v<T> ? std::round(sum) : sum);
 }
+
+// One pass in fixed point.
+void resample_bytes_on_host(const Pass& pass);
 
 void resample_on_host(Passes passes, DType from, DType to);
 void resample_on_stream(const std::vector<Passes>& samples, DType from, DType to, Work& work);

@@ -7,6 +7,7 @@ namespace feedline {
 namespace {
 
 void check_args(const GivenArgs& given);
+Demand demand(const RunContext& ctx);
 
 template <Device Where>
 void run(RunContext& ctx);
@@ -70,6 +71,8 @@ const Registration kResize(
               .default_value = false})
         .args(resizing_args())
         .check(check_args)
+        .reads_window(demand)
+        .defers(kResizeRecipe)
         .cpu(run<Device::kCpu>)
         .gpu(run<Device::kGpu>));
 
@@ -126,9 +129,9 @@ Pair output_size(const Pair& region, const Pair& wanted, const Pair& limit, Mode
   return size;
 }
 
-class Geometry {
+class Sizing {
  public:
-  explicit Geometry(const RunContext& ctx)
+  explicit Sizing(const RunContext& ctx)
       : size_(ctx.numbers("size")),
         height_(ctx.numbers("resize_y")),
         width_(ctx.numbers("resize_x")),
@@ -197,9 +200,11 @@ class Geometry {
   Mode mode_ = Mode::kDefault;
 };
 
+Demand demand(const RunContext& ctx) { return resize_demand(ctx, Sizing(ctx)); }
+
 template <Device Where>
 void run(RunContext& ctx) {
-  resize_images(ctx, Where, Geometry(ctx));
+  resize_images(ctx, Where, Sizing(ctx));
 }
 
 }  // namespace

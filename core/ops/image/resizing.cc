@@ -30,6 +30,10 @@ struct Filters {
   bool antialias;
 };
 
+Filters filters_from(const Args& args) {
+  return {filter_from(args, "min_filter"), filter_from(args, "mag_filter"), args.flag("antialias")};
+}
+
 AxisMap map_of(const AxisResize& axis, const Filters& filters) {
   const double step = static_cast<double>(axis.end - axis.start) / axis.size;
   Filter filter = step > 1 ? filters.shrinking : filters.enlarging;
@@ -46,37 +50,32 @@ AxisMap map_of(const AxisResize& axis, const Filters& filters) {
   return map;
 }
 
-Pass pass_for(const AxisMap& map, bool vertical, const Pass& before) {
-  Pass pass = before;
-  pass.map = map;
-  pass.vertical = vertical;
-  (vertical ? pass.rows : pass.columns) = map.size;
-  require(int64_t{pass.columns} * pass.channels <= kMaxImageExtent, "a row has ", pass.columns,
-          " pixels of ", pass.channels, " channels, expected at most ", kMaxImageExtent, " values");
-  pass.in_strides = before.out_strides;
-  pass.out_strides = {Shape{pass.rows, pass.row_elements()}.volume(), pass.row_elements()};
-  Shape{pass.planes, pass.out_strides.plane}.volume();  // Refuses a size that would overflow.
-  return pass;
-}
-
 Passes passes_for(const Batch& input, int64_t sample, const ImageResize& resize,
                   const Filters& filters) {
   const AxisMap y = map_of(resize.y, filters);
   const AxisMap x = map_of(resize.x, filters);
   const ImageAxes extents = extents_of(input, sample);
+  const ImageAxes strides = strides_of(input, sample);
   const int64_t channels = input.layout().back() == 'C' ? extents.channels : 1;
-  const int64_t row = extents.x * channels;
-  const int64_t corner = (resize.y.offset + y.first) * row + (resize.x.offset + x.first) * channels;
-  // The pixels that are read, described as if a pass had made them.
+  const int64_t corner =
+      (resize.y.offset + y.first) * strides.y + (resize.x.offset + x.first) * channels;
   const Pass source = {.in = input.data(sample) + corner * size_of(input.dtype()),
-                       .out_strides = {extents.y * row, row},
+                       .out_strides = {extents.y * strides.y, strides.y},
                        .planes = extents.frames * extents.channels / channels,
-                       .rows = y.last - y.first,
-                       .columns = x.last - x.first,
                        .channels = static_cast<int32_t>(channels)};
   const bool tall = resize.y.extent > kVeryTall * resize.x.extent && y.size < resize.y.extent;
-  const Pass first = pass_for(tall ? y : x, tall, source);
-  return {first, pass_for(tall ? x : y, !tall, first)};
+  return passes_over(source, y, x, tall);
+}
+
+Batch as_recipe(const SampleType& type, const std::vector<Shape>& shapes, ResizeRecipe recipe) {
+  std::vector<Batch::Sample> samples;
+  samples.reserve(shapes.size());
+  for (const Shape& shape : shapes) {
+    samples.push_back({recipe.input.packed_data(), shape, shape.volume()});
+  }
+  Batch batch(type, std::move(samples), {}, recipe.input.buffer());
+  batch.recipe = std::make_shared<ResizeRecipe>(std::move(recipe));
+  return batch;
 }
 
 }  // namespace
@@ -97,24 +96,28 @@ std::vector<ArgSpec> resizing_args() {
        .doc = "The output's element type, by default the input's. Values are not rescaled."}};
 }
 
-void resize_images(RunContext& ctx, Device device,
-                   const std::function<ImageResize(int64_t, const ImageAxes&)>& geometry) {
+void resize_images(RunContext& ctx, Device device, const Geometry& geometry) {
   const Batch& input = ctx.input();
   require_images(input);
-  const Args& args = ctx.args();
-  const Filters filters = {filter_from(args, "min_filter"), filter_from(args, "mag_filter"),
-                           args.flag("antialias")};
-  const DType dtype = args.has("dtype") ? args.dtype("dtype") : input.dtype();
+  const Filters filters = filters_from(ctx.args());
+  const DType dtype = ctx.args().has("dtype") ? ctx.args().dtype("dtype") : input.dtype();
+  const SampleType type = {dtype, input.rank(), input.layout()};
 
   std::vector<Passes> samples(ctx.size());
-  const Batch& output = ctx.add_output({dtype, input.rank(), input.layout()}, [&](int64_t i) {
+  const auto plan = [&](int64_t i) {
     ImageAxes extents = extents_of(input, i);
     const ImageResize resize = extents.y * extents.x != 0 ? geometry(i, extents) : ImageResize();
     if (input.elements(i) != 0) samples[i] = passes_for(input, i, resize, filters);
     extents.y = resize.y.size;
     extents.x = resize.x.size;
     return shape_of(extents, input.layout());
-  });
+  };
+  if (ctx.defers()) {
+    const std::vector<Shape> shapes = ctx.shapes(type.rank, plan);
+    ctx.count("fused_runs", 1);
+    return ctx.add_output(as_recipe(type, shapes, {input, std::move(samples)}));
+  }
+  const Batch& output = ctx.add_output(type, plan);
   for (int64_t i = 0; i < ctx.size(); ++i) samples[i][1].out = output.data(i);
 
   if (device == Device::kGpu) {
@@ -123,6 +126,22 @@ void resize_images(RunContext& ctx, Device device,
     ctx.for_each_sample_in_parallel(
         [&](int64_t i) { resample_on_host(samples[i], input.dtype(), dtype); });
   }
+}
+
+Demand resize_demand(const RunContext& ctx, Geometry geometry) {
+  return [&ctx, geometry = std::move(geometry), filters = filters_from(ctx.args())](
+             int64_t i, int64_t height, int64_t width) {
+    const ImageResize resize = geometry(i, {.y = height, .x = width});
+    AxisMap y = map_of(resize.y, filters);
+    AxisMap x = map_of(resize.x, filters);
+    if (ctx.demand()) {
+      const Rect part = ctx.demand()(i, y.size, x.size);
+      y = y.part(part.y, part.height);
+      x = x.part(part.x, part.width);
+    }
+    return Rect{resize.y.offset + y.first, resize.x.offset + x.first, y.last - y.first,
+                x.last - x.first};
+  };
 }
 
 }  // namespace feedline

@@ -24,12 +24,16 @@ struct ImageResize {
   AxisResize x;
 };
 
+// Called with a sample and its extents, for each image that has rows and columns.
+using Geometry = std::function<ImageResize(int64_t, const ImageAxes&)>;
+
 // interp_type, min_filter, mag_filter, antialias and dtype.
 std::vector<ArgSpec> resizing_args();
 
-// Adds the output. `geometry(sample, extents)` is called for each image that has rows and columns;
-// the others come out as 0 by 0.
-void resize_images(RunContext& ctx, Device device,
-                   const std::function<ImageResize(int64_t, const ImageAxes&)>& geometry);
+// Adds the output, or a ResizeRecipe for it. Images without rows or columns come out as 0 by 0.
+void resize_images(RunContext& ctx, Device device, const Geometry& geometry);
+
+// The pixels that `resize_images` will read, for the part of its output that is in demand.
+Demand resize_demand(const RunContext& ctx, Geometry geometry);
 
 }  // namespace feedline

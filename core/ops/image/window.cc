@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <bit>
 
-#include "ops/image/gather.h"
+#include "ops/image/fused.h"
 
 namespace feedline {
 namespace {
@@ -24,25 +24,37 @@ Overlap overlap_of(const WindowAxis& axis, int64_t room) {
           axis.flipped ? last - 1 : first};
 }
 
+Rect part_inside(const Window& window, const ImageAxes& image) {
+  const auto size = [](const Overlap& overlap) { return overlap.to - overlap.from; };
+  return {std::max<int64_t>(window.y.start, 0), std::max<int64_t>(window.x.start, 0),
+          size(overlap_of(window.y, image.y)), size(overlap_of(window.x, image.x))};
+}
+
 // All but where it writes and its list of channels.
 Gather gather_of(const Batch& input, int64_t sample, const ImageAxes& image, const Window& window,
                  const ImageAxes& extents, std::string_view layout) {
   const Overlap y = overlap_of(window.y, image.y);
   const Overlap x = overlap_of(window.x, image.x);
-  ImageAxes strides = strides_of(image, input.layout());
-  const int64_t corner = y.source * strides.y + x.source * strides.x;
-  if (window.y.flipped) strides.y = -strides.y;
-  if (window.x.flipped) strides.x = -strides.x;
   const bool reads = input.elements(sample) != 0;
-  return {.in = reads ? input.data(sample) + corner * size_of(input.dtype()) : nullptr,
-          .in_strides = strides,
-          .out_strides = strides_of(extents, layout),
-          .extents = extents,
-          .from_y = y.from,
-          .to_y = y.to,
-          .from_x = x.from,
-          .to_x = x.to,
-          .to_channel = reads ? image.channels : 0};
+  Gather gather = {.out_strides = strides_of(extents, layout),
+                   .extents = extents,
+                   .from_y = y.from,
+                   .to_y = y.to,
+                   .from_x = x.from,
+                   .to_x = x.to,
+                   .to_channel = reads ? image.channels : 0};
+  ImageAxes& strides = gather.in_strides;
+  if (input.recipe) {  // It will make just these pixels, already flipped.
+    strides =
+        strides_of({image.frames, y.to - y.from, x.to - x.from, image.channels}, input.layout());
+  } else {
+    strides = strides_of(input, sample);
+    const int64_t corner = y.source * strides.y + x.source * strides.x;
+    if (reads) gather.in = input.data(sample) + corner * size_of(input.dtype());
+    if (window.y.flipped) strides.y = -strides.y;
+    if (window.x.flipped) strides.x = -strides.x;
+  }
+  return gather;
 }
 
 // An argument with a value for each channel, or one for all.
@@ -107,6 +119,8 @@ void gather_windows(RunContext& ctx, Device device, const WindowOutput& format,
   require_images(input);
   std::vector<Gather> samples(ctx.size(), Gather{.extents = {.frames = 0}});
   std::vector<Channel> channels;
+  const auto* recipe = static_cast<const ResizeRecipe*>(input.recipe.get());
+  std::vector<Passes> resizes(recipe != nullptr ? ctx.size() : 0);
   const SampleType type = {format.dtype, static_cast<int>(format.layout.size()), format.layout};
   const Batch& output = ctx.add_output(type, [&](int64_t i) {
     const ImageAxes image = extents_of(input, i);
@@ -118,18 +132,25 @@ void gather_windows(RunContext& ctx, Device device, const WindowOutput& format,
       Gather gather = gather_of(input, i, image, window, extents, format.layout);
       gather.channels = std::ssize(channels);
       add_channels(format, i, image.channels, extents.channels, channels);
+      if (recipe != nullptr && gather.to_channel != 0) {
+        resizes[i] = part_of(recipe->samples[i], part_inside(window, image), window.y.flipped,
+                             window.x.flipped, recipe->input.dtype());
+      }
       samples[i] = gather;
     }
     return shape;
   });
   for (int64_t i = 0; i < ctx.size(); ++i) samples[i].out = output.data(i);
 
-  const Conversion conversion = {.from = input.dtype(),
-                                 .to = format.dtype,
-                                 .copies = !format.mean && format.dtype == input.dtype(),
-                                 .scale = format.scale,
-                                 .shift = format.shift};
-  if (device == Device::kGpu) {
+  const ValueMap conversion = {.from = input.dtype(),
+                               .to = format.dtype,
+                               .copies = !format.mean && format.dtype == input.dtype(),
+                               .scale = format.scale,
+                               .shift = format.shift};
+  if (recipe != nullptr) {
+    resize_and_gather(ctx, device, recipe->input, std::move(resizes), std::move(samples), channels,
+                      conversion);
+  } else if (device == Device::kGpu) {
     gather_on_stream(samples, channels, conversion, ctx.work());
   } else {
     ctx.for_each_sample_in_parallel(
@@ -171,6 +192,13 @@ std::vector<ArgSpec> CropWindow::args() {
 void CropWindow::check(const GivenArgs& given) {
   require(!given.has("crop") || !(given.has("crop_h") || given.has("crop_w")),
           "argument 'crop' cannot be combined with 'crop_h' or 'crop_w'");
+}
+
+Demand CropWindow::demand(const RunContext& ctx) {
+  return [crop = CropWindow(ctx)](int64_t sample, int64_t height, int64_t width) {
+    const ImageAxes image = {.y = height, .x = width};
+    return part_inside(crop(sample, image), image);
+  };
 }
 
 CropWindow::CropWindow(const RunContext& ctx)

@@ -33,7 +33,8 @@ struct WindowOutput {
   float shift = 0;
 };
 
-// Adds the output: for each image, the pixels of `window_of(sample, extents)`.
+// Adds the output: for each image, the pixels of `window_of(sample, extents)`. The input may be
+// strided, or a ResizeRecipe.
 void gather_windows(RunContext& ctx, Device device, const WindowOutput& format,
                     const std::function<Window(int64_t, const ImageAxes&)>& window_of);
 
@@ -42,6 +43,7 @@ class CropWindow {
  public:
   static std::vector<ArgSpec> args();
   static void check(const GivenArgs& given);
+  static Demand demand(const RunContext& ctx);
 
   explicit CropWindow(const RunContext& ctx);
 

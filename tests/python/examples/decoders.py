@@ -18,4 +18,5 @@ FILES = [encoded(image, form) for image in IMAGES if image.size for form in ("JP
 
 EXAMPLES = {
     "decoders.image": Example([FILES]),
+    "decoders.image_random_crop": Example([FILES]),
 }

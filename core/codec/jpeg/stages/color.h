@@ -1,4 +1,4 @@
-// Stage 8: upsamples chroma, converts the colours and writes the upright image.
+// Stage 8: upsamples chroma, converts the colours and writes the upright window.
 #pragma once
 
 #include <algorithm>
@@ -26,7 +26,7 @@ struct ConvertColors : ThreadBlock<256> {
   };
 
   static uint32_t parts(const ImageJob& job) {
-    return div_up(job.frame.width, kTileWidth) * div_up(job.frame.height, kTileHeight);
+    return tile_columns(job) * div_up(job.window.rows.count, kTileHeight);
   }
 
   static FDL_INLINE void run(const ImageJob& job, Progress& progress, uint32_t part,
@@ -60,24 +60,31 @@ struct ConvertColors : ThreadBlock<256> {
     Placement<int> placement;  // From `lead` on.
   };
 
+  // Tiles are cut between groups, so those at the window's left edge may be narrower.
+  static FDL_INLINE uint32_t tile_columns(const ImageJob& job) {
+    return div_up(whole_groups(job.window.columns).count, kTileWidth);
+  }
+
   static FDL_INLINE Tile tile_of(const ImageJob& job, uint32_t part) {
     const Orientation orientation = job.orientation;
-    const auto width = static_cast<int>(job.frame.width);
-    const auto height = static_cast<int>(job.frame.height);
+    const Extent rows = job.window.rows;
+    const Extent columns = job.window.columns;
     const int channels = job.output_type == OutputType::kGray ? 1 : 3;
-    const uint32_t tile_columns = div_up(job.frame.width, kTileWidth);
+    const int cut = whole_groups(columns).first + part % tile_columns(job) * kTileWidth;
     Tile tile{};
-    tile.left = part % tile_columns * kTileWidth;
-    tile.top = part / tile_columns * kTileHeight;
-    tile.width = std::min(width - tile.left, int{kTileWidth});
-    tile.height = std::min(height - tile.top, int{kTileHeight});
+    tile.left = std::max(cut, columns.first);
+    tile.top = rows.first + part / tile_columns(job) * kTileHeight;
+    tile.width = std::min(columns.end(), cut + kTileWidth) - tile.left;
+    tile.height = std::min(rows.end() - tile.top, int{kTileHeight});
 
-    const int x = orientation.mirror_x ? width - tile.left - tile.width : tile.left;
-    const int y = orientation.mirror_y ? height - tile.top - tile.height : tile.top;
+    const int x =
+        orientation.mirror_x ? columns.end() - tile.left - tile.width : tile.left - columns.first;
+    const int y =
+        orientation.mirror_y ? rows.end() - tile.top - tile.height : tile.top - rows.first;
     const bool transpose = orientation.transpose;
     tile.rows = transpose ? tile.width : tile.height;
     tile.row_bytes = (transpose ? tile.height : tile.width) * channels;
-    tile.output_pitch = (transpose ? height : width) * channels;
+    tile.output_pitch = (transpose ? rows.count : columns.count) * channels;
     tile.output = &job.output[size_t{tile.output_pitch} * (transpose ? x : y) +
                               (transpose ? y : x) * channels];
     tile.lead = reinterpret_cast<uintptr_t>(tile.output) % kVectorBytes;
@@ -93,11 +100,12 @@ struct ConvertColors : ThreadBlock<256> {
     const bool has_chroma = job.frame.component_count > 1;
     const bool transpose = job.orientation.transpose;
     const OutputType type = job.output_type;
-    const Upsampler full(job.frame, 0);
-    const Upsampler chroma(job.frame, has_chroma ? 1 : 0);
+    const Upsampler full(job.frame, 0, job.plane_blocks[0]);
+    const Upsampler chroma(job.frame, has_chroma, job.plane_blocks[has_chroma]);
     for (uint32_t item = thread; item < kRowGroups * kTileHeight; item += kThreads) {
       // A warp runs along an upright row either way, so that its writes fall on different banks.
-      const int x = (transpose ? item / kTileHeight : item % kRowGroups) * kGroupPixels;
+      const int x = (transpose ? item / kTileHeight : item % kRowGroups) * kGroupPixels -
+                    tile.left % kGroupPixels;
       const int y = transpose ? item % kTileHeight : item / kRowGroups;
       if (x >= tile.width || y >= tile.height) continue;
       Group group;
@@ -110,13 +118,14 @@ struct ConvertColors : ThreadBlock<256> {
         for (int i = 0; i < kGroupPixels; ++i) group.cb[i] = group.cr[i] = 128;
       }
       const Placement<int>& place = tile.placement;
-      uint8_t* to = shared.tile + tile.lead + (place.origin + x * place.x_step + y * place.y_step);
+      const int at = static_cast<int>(tile.lead) + place.origin + y * place.y_step;
+      const Row row = {shared.tile + at, place.x_step, tile.width};
       if (type == OutputType::kRgb) {
-        write_group<OutputType::kRgb>(group, tile.width - x, to, place.x_step);
+        write_group<OutputType::kRgb>(group, x, row);
       } else if (type == OutputType::kBgr) {
-        write_group<OutputType::kBgr>(group, tile.width - x, to, place.x_step);
+        write_group<OutputType::kBgr>(group, x, row);
       } else {
-        write_group<OutputType::kGray>(group, tile.width - x, to, place.x_step);
+        write_group<OutputType::kGray>(group, x, row);
       }
     }
   }
@@ -127,20 +136,28 @@ struct ConvertColors : ThreadBlock<256> {
     int cr[kGroupPixels];
   };
 
-  // JFIF's conversion with libjpeg's 16 fractional bits. Writes at most `count` pixels.
+  // A stored row of the tile, in shared memory.
+  struct Row {
+    uint8_t* first;
+    int step;
+    int width;
+  };
+
+  // JFIF's conversion with libjpeg's 16 fractional bits. The group starts `x` pixels into the row,
+  // and may reach out of it on either side.
   template <OutputType kType>
-  static FDL_INLINE void write_group(const Group& group, int count, uint8_t* to, int step) {
+  static FDL_INLINE void write_group(const Group& group, int x, const Row& row) {
     constexpr int kHalf = 1 << 15;
     FDL_UNROLL
-    for (int i = kGroupPixels - 1; i >= 0; --i) {
+    for (int i = 0; i < kGroupPixels; ++i) {
       const int y = static_cast<int>(group.y.byte(i));
       const int cb = group.cb[i] - 128;
       const int cr = group.cr[i] - 128;
       const uint8_t red = clamp_to_byte(y + ((91881 * cr + kHalf) >> 16));
       const uint8_t green = clamp_to_byte(y + ((-22554 * cb - 46802 * cr + kHalf) >> 16));
       const uint8_t blue = clamp_to_byte(y + ((116130 * cb + kHalf) >> 16));
-      // Pixels beyond the edge land on the last one before it is written, which saves a branch.
-      uint8_t* pixel = to + std::min(i, count - 1) * step;
+      if (static_cast<uint32_t>(x + i) >= static_cast<uint32_t>(row.width)) continue;
+      uint8_t* pixel = row.first + (x + i) * row.step;
       if constexpr (kType == OutputType::kGray) {
         pixel[0] = luma(red, green, blue);
       } else {

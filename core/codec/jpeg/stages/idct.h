@@ -1,4 +1,4 @@
-// Stage 7: decodes the coefficients of each 8x8 block and turns them into samples.
+// Stage 7: decodes the coefficients of each 8x8 block in the window and turns them into samples.
 #pragma once
 
 #include <algorithm>
@@ -56,13 +56,11 @@ struct DecodeBlocks : ThreadBlock<128> {
     alignas(kVectorBytes) int quantizers[kCoefficients];
   };
 
-  static uint32_t parts(const Component& component) {
-    return div_up(plane_blocks(component), kThreads);
-  }
+  static uint32_t parts(const Area& blocks) { return div_up(blocks.size(), kThreads); }
 
   static uint32_t parts(const ImageJob& job) {
     const uint32_t last = job.frame.component_count - 1;
-    return job.first_idct_part[last] + parts(job.frame.components[last]);
+    return job.first_idct_part[last] + parts(job.plane_blocks[last]);
   }
 
   static FDL_INLINE void run(const ImageJob& job, Progress& progress, uint32_t part,
@@ -76,12 +74,13 @@ struct DecodeBlocks : ThreadBlock<128> {
     });
     phase([&](uint32_t thread) {
       const uint32_t block = (part - job.first_idct_part[c]) * kThreads + thread;
-      if (block >= plane_blocks(component)) return;
-      const uint32_t columns = block_columns(component);
+      const Area area = job.plane_blocks[c];
+      if (block >= area.size()) return;
+      const uint32_t columns = area.columns.count;
       const uint32_t x = block % columns;
       const uint32_t y = block / columns;
       Cell& cell = shared.cells[thread];
-      read_coefficients(job, c, x, y, shared.table, cell);
+      read_coefficients(job, c, area.columns.first + x, area.rows.first + y, shared.table, cell);
       int values[kCoefficients];
       dequantize(cell, shared.quantizers, values);
       const uint32_t pitch = columns * kBlockSide;
