@@ -89,6 +89,21 @@ def test_files_and_labels(tmp_path):
         read_all(files=["x", "y"], labels=[1])
 
 
+def test_files_may_change_between_epochs(tmp_path):
+    """The reader remembers sizes, but does not trust them."""
+    paths = [tmp_path / f"{i}.jpg" for i in range(3)]
+    for path in paths:
+        path.write_bytes(b"first")
+    graph = capi.Graph(batch_size=3, prefetch_queue_depth=1, on_error="skip")
+    data, _ = graph.add("readers.file", files=paths)
+    pipeline = graph.build(data, graph.add("external_source", name="go"))
+    for contents in [(b"first",) * 3, (b"longer than before", b"cut", b"other"), (b"", None, b"x")]:
+        for path, content in zip(paths, contents, strict=True):
+            path.unlink() if content is None else path.write_bytes(content)
+        pipeline.feed("go", [[0]] * 3)
+        assert [a.tobytes() for a in pipeline.run()[0]] == [c for c in contents if c is not None]
+
+
 def test_relative_paths_survive_a_change_of_directory(tmp_path, monkeypatch):
     make_files(tmp_path, ["set/1.jpg"])
     monkeypatch.chdir(tmp_path)

@@ -1,4 +1,7 @@
 // readers.file.
+#include <atomic>
+#include <utility>
+
 #include "op/run_context.h"
 #include "op/source.h"
 #include "ops/readers/input_file.h"
@@ -23,7 +26,8 @@ Listing list_files(const Args& args) {
 
 class FileSource : public Source {
  public:
-  explicit FileSource(const Args& args) : listing_(list_files(args)) {}
+  explicit FileSource(const Args& args)
+      : listing_(list_files(args)), last_sizes_(listing_.paths.size()) {}
 
   int64_t size() const override { return listing_.paths.size(); }
   std::string name_of(int64_t index) const override { return listing_.paths.as_given(index); }
@@ -36,29 +40,46 @@ class FileSource : public Source {
     return hash.value();
   }
 
-  // Sizes first, so that each file is read straight into its place in the batch, which is in
-  // pinned memory if a GPU operator takes it.
+  // Each file is read straight into its place in the batch, which is in pinned memory if a GPU
+  // operator takes it. That needs the sizes first, and an earlier epoch's are nearly always right.
   void read(RunContext& context, std::span<const int64_t> indices) const override {
-    const auto path = [&](int64_t i) { return listing_.paths.absolute(indices[i]); };
     std::vector<int64_t> sizes(indices.size());
-    context.for_each_sample_in_parallel([&](int64_t i) { sizes[i] = file_size(path(i)); },
-                                        [](int64_t) { return kSystemCallCost; });
+    for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = last_sizes_[indices[i]];
+    context.for_each_sample_in_parallel(
+        [&](int64_t i) { sizes[i] = file_size(listing_.paths.absolute(indices[i])); },
+        [&](int64_t i) { return sizes[i] == 0 ? kSystemCallCost : 0; });
+    if (!read_as(sizes, context, indices, false)) {
+      context.outputs().clear();
+      read_as(sizes, context, indices, true);
+    }
+  }
+
+ private:
+  // False if some file has another size, which `sizes` then holds, unless this is the last try.
+  bool read_as(std::vector<int64_t>& sizes, RunContext& context, std::span<const int64_t> indices,
+               bool last_try) const {
     const Batch& data =
         context.add_output({DType::kUint8, 1}, [&](int64_t i) { return Shape{sizes[i]}; });
     const Batch& labels = context.add_output({DType::kInt32, 1}, [](int64_t) { return Shape{1}; });
+    std::atomic<bool> complete = true;
     context.for_each_sample_in_parallel(
         [&](int64_t i) {
-          const InputFile file(path(i));
-          if (file.size() != sizes[i])
-            fail(Status::kIo, "the file changed while it was being read");
+          const InputFile file(listing_.paths.absolute(indices[i]));
+          last_sizes_[indices[i]] = file.size() <= UINT32_MAX ? file.size() : 0;
+          if (std::exchange(sizes[i], file.size()) != file.size()) {
+            if (last_try) fail(Status::kIo, "the file changed while it was being read");
+            complete = false;
+            return;
+          }
           file.read(0, data.data(i), sizes[i]);
           *labels.data<int32_t>(i) = listing_.labels[indices[i]];
         },
         [&](int64_t i) { return kSystemCallCost + sizes[i]; });
+    return complete;
   }
 
- private:
   Listing listing_;
+  mutable std::vector<std::atomic<uint32_t>> last_sizes_;  // 0 if not known.
 };
 
 void check_arguments(const GivenArgs& given) {
