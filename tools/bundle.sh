@@ -19,8 +19,8 @@ mapfile -t programs < <(grep -IL '^#!' "$build"/bin/*)
 cp "${programs[@]}" "$bundle/bin"
 cp -P "$build"/lib/libfeedline.so* "$bundle/lib"
 cp "$root/capi/include/feedline.h" "$bundle/include"
-cp -r "$root"/tests/python/{*.py,examples,package} "$bundle/python"
-cp "$root/tools/run_tests" "$bundle"
+cp -r "$root"/tests/python/{*.py,examples,package} "$root"/tests/bench/*.py "$bundle/python"
+cp "$root"/tools/{run_tests,bench} "$bundle"
 
 ldd "${programs[@]}" "$build/lib/libfeedline.so" |
   awk -v prefix="$CONDA_PREFIX/" 'index($3, prefix) == 1 { print $3 }' | sort -u |
@@ -31,7 +31,7 @@ find "$bundle/bin" "$bundle/lib" -type f | while read -r file; do
   patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$file"
 done
 if [[ -d $build/python/feedline ]]; then
-  cp -rL "$build/python/feedline" "$root"/{samples/python,tests/bench}/*.py "$bundle/python"
+  cp -rL "$build/python/feedline" "$root"/samples/python/*.py "$bundle/python"
   patchelf --force-rpath --set-rpath "\$ORIGIN/../../lib" "$bundle"/python/feedline/*.so
 fi
 for part in "${@:3}"; do

@@ -1,4 +1,4 @@
-/* The workloads of docs/benchmarks.md. Each prints one line. */
+/* The workloads of docs/performance.md. Each prints one line. */
 #pragma once
 
 #include "support.h"
@@ -14,6 +14,9 @@ void image_eval(Settings settings);
 void image_train_cpu(Settings settings);
 void round_trip(Settings settings);
 void slow_consumer(Settings settings);
+
+/* The length of each of a figure's three trials: FEEDLINE_BENCH_SECONDS, or 2. */
+double trial_seconds(void);
 
 double now(void);
 double median(double* values, int count);

@@ -1,6 +1,6 @@
 """usage: bench.py FOLDER [WORKLOAD[:OPTION=VALUE...]]...
 
-The workloads of docs/benchmarks.md from Python. The latencies need PyTorch or CuPy.
+The workloads of docs/performance.md from Python. The latencies need PyTorch or CuPy.
 """
 
 import statistics
@@ -10,22 +10,7 @@ from importlib.util import find_spec
 
 import feedline as fl
 from feedline import fn, types
-
-REPEATS, TRIALS, SECONDS = 16, 3, 2
-MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
-
-
-def rates_of(step, warm_up):
-    """What `step` returns, summed per second: sorted, for each trial."""
-
-    def rate_over(seconds):
-        start, total = time.perf_counter(), 0
-        while (now := time.perf_counter()) < start + seconds:
-            total += step()
-        return total / (now - start)
-
-    rate_over(warm_up)
-    return sorted(rate_over(SECONDS) for _ in range(TRIALS))
+from timing import MEAN, REPEATS, STD, images_per_second, rates_of
 
 
 @fl.pipeline_def(batch_size=256)
@@ -47,12 +32,9 @@ def image_train(folder, device="gpu", **options):
         return len(images)
 
     start, cpu_start = time.perf_counter(), time.process_time()
-    rates = rates_of(step, SECONDS / 2)
+    rate = images_per_second(step)
     cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
-    return (
-        f"{statistics.median(rates):7.0f} images/s ({rates[0]:.0f} to {rates[-1]:.0f}), "
-        f"{pipeline.num_threads} threads, {cores:.1f} cores on {pipeline.device_name}"
-    )
+    return f"{rate}, {pipeline.num_threads} threads, {cores:.1f} cores on {pipeline.device_name}"
 
 
 def kilobytes():

@@ -4,7 +4,7 @@
 #include "bench.h"
 #include "gpu_support.h"
 
-enum { TRIALS = 3, SECONDS = 2, SLOW_STEPS = 10000 };
+enum { TRIALS = 3, SLOW_STEPS = 10000 };
 
 /* A pipeline that casts bytes to float32, and a buffer on the GPU to feed it. */
 typedef struct {
@@ -54,7 +54,7 @@ static double microseconds_per_trip(const Caster* caster, uint32_t flags, double
 static double median_trip(const Caster* caster, uint32_t flags) {
   microseconds_per_trip(caster, flags, 0.2);
   double times[TRIALS];
-  for (int i = 0; i < TRIALS; ++i) times[i] = microseconds_per_trip(caster, flags, SECONDS);
+  for (int i = 0; i < TRIALS; ++i) times[i] = microseconds_per_trip(caster, flags, trial_seconds());
   return median(times, TRIALS);
 }
 

@@ -7,7 +7,7 @@
 #include "bench.h"
 #include "gpu_support.h"
 
-enum { REPEATS = 16, TRIALS = 3, SECONDS = 2, MOST_FILES = 4096 };
+enum { REPEATS = 16, TRIALS = 3, MOST_FILES = 4096 };
 
 #define NORMALIZE "mean=123.675,116.28,103.53 std=58.395,57.12,57.375"
 
@@ -51,11 +51,14 @@ static double rate_over(fdl_pipeline* pipeline, double seconds) {
 static void measure(fdl_graph* graph, const fdl_value outputs[2], Settings settings, int on_gpu) {
   const int64_t idle = on_gpu ? gpu_bytes_used() : 0;
   fdl_pipeline* pipeline = build(graph, outputs, 2, "batch_size=256 %s", settings.options);
-  rate_over(pipeline, SECONDS / 2.0);
+  /* Until every lane has had its memory. */
+  const int64_t steps = on_gpu ? 12 : 1;
+  for (int i = 0; i < steps; ++i) fdl_batch_release(run_one(pipeline));
+  rate_over(pipeline, trial_seconds() / 2);
   const double start = now();
   const double cpu_start = cpu_seconds();
   double rates[TRIALS];
-  for (int i = 0; i < TRIALS; ++i) rates[i] = rate_over(pipeline, SECONDS);
+  for (int i = 0; i < TRIALS; ++i) rates[i] = rate_over(pipeline, trial_seconds());
   const double cores = (cpu_seconds() - cpu_start) / (now() - start);
 
   const fdl_pipeline_props props = pipeline_props(pipeline);

@@ -16,6 +16,11 @@ static const struct {
     {"round-trip", round_trip, 1}, {"slow-consumer", slow_consumer, 1},
 };
 
+double trial_seconds(void) {
+  const char* given = getenv("FEEDLINE_BENCH_SECONDS");
+  return given != NULL ? strtod(given, NULL) : 2;
+}
+
 double now(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);

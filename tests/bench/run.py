@@ -1,0 +1,141 @@
+"""Runs the benchmarks and their baselines, prints a table, and draws image-train's chart."""
+
+import argparse
+import os
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+import tempfile
+import time
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import NamedTuple
+
+import data_sets
+from chart import bar_chart
+
+HERE = Path(__file__).resolve().parent
+
+
+class Row(NamedTuple):
+    """The command prints a line for each result. `{photos}` is the folder, or one made from it."""
+
+    group: str
+    name: str
+    command: str
+    seconds: float = 2  # Of each of the three trials.
+    bar: str = ""  # Its label in the chart.
+
+
+def native(group, name, request=None, data="photos", **more):
+    return Row(group, name, f"feedline_bench {{{data}}} {request or name}", **more)
+
+
+def python(group, name, script, request, **more):
+    return Row(group, name, f"{script} {{photos}} {request}", **more)
+
+
+def sweep(name, options="", data="photos"):
+    return native("sweeps", name, f"image-train:{options}", data, seconds=0.3)
+
+
+ROWS = [
+    native("images", "image-train", bar="Feedline"),
+    native("images", "image-train-4", "image-train:num_threads=4", bar="Feedline, 4 threads"),
+    native("images", "image-eval"),
+    native("images", "read-files", seconds=0.7, bar="Only reading the files"),
+    native("cpu", "image-train-cpu", bar="Feedline without a GPU"),
+    native("cpu", "image-train-cpu-2", "image-train-cpu:num_threads=2"),
+    python("cpu", "pillow-2", "peers.py", "pillow:2"),
+    python("peers", "dali", "peers.py", "dali", bar="DALI"),
+    python("peers", "torchvision", "peers.py", "torchvision", seconds=0.7, bar="torchvision, CUDA"),
+    python("peers", "dataloader", "peers.py", "dataloader", seconds=0.7, bar="PyTorch DataLoader"),
+    native("feeding", "round-trip", seconds=0.3),
+    native("feeding", "slow-consumer"),
+    python("languages", "python", "bench.py", "image-train round-trip eager-call", seconds=0.4),
+    *(sweep(f"batch-{size}", f"batch_size={size}") for size in (1, 32, 1024)),
+    *(sweep(f"threads-{count}", f"num_threads={count}") for count in (1, 2, 8)),
+    sweep("unoptimized", "optimize=0"),
+    sweep("camera", "batch_size=64", "camera"),
+    sweep("mixed", data="mixed"),
+    sweep("repeating", data="repeating"),
+    sweep("corrupt", "on_error=skip", "corrupt"),
+]
+
+
+def chosen(patterns):
+    """A word that names no row or group goes to feedline_bench as it is."""
+    if not patterns:
+        return ROWS
+    rows = []
+    for pattern in patterns:
+        named = [row for row in ROWS if fnmatch(row.name, pattern) or row.group == pattern]
+        rows += named or [native("", pattern)]
+    return rows
+
+
+class Folders(dict):
+    """The folder of each data set, which is made when it is first asked for."""
+
+    def __init__(self, photos, scratch):
+        super().__init__(photos=photos)
+        self.scratch = Path(scratch)
+
+    def __missing__(self, name):
+        data_sets.make(name, self["photos"], self.scratch / name)
+        return self.setdefault(name, self.scratch / name)
+
+
+def results_of(row, folders, seconds):
+    """Yields a name and a result for each line that the row's command prints."""
+    command = [word.format_map(folders) for word in shlex.split(row.command)]
+    if command[0].endswith(".py"):
+        command = [sys.executable, str(HERE / command[0]), *command[1:]]
+    if shutil.which(command[0]) is None:
+        yield row.name, f"skipped: there is no {command[0]}"
+        return
+    environment = os.environ | {"FEEDLINE_BENCH_SECONDS": str(seconds or row.seconds)}
+    done = subprocess.run(command, env=environment, capture_output=True, text=True, check=False)
+    lines = re.findall(r"^(\S+).*? +(\d[\d.]* .*|skipped.*)$", done.stdout, re.MULTILINE)
+    for label, result in lines:
+        yield row.name if len(lines) == 1 else f"{row.name} {label}", result
+    if done.returncode != 0:
+        yield row.name, "failed: " + (done.stderr or done.stdout).strip().rpartition("\n")[2]
+
+
+def main():
+    groups = {row.group: [other.name for other in ROWS if other.group == row.group] for row in ROWS}
+    parser = argparse.ArgumentParser(
+        prog="bench",
+        description=__doc__,
+        epilog="\n".join(f"{group}: {' '.join(names)}" for group, names in groups.items()),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("folder", help="JPEG photos")
+    parser.add_argument("rows", nargs="*", help="groups, rows, or WORKLOAD:OPTION=VALUE:...")
+    parser.add_argument("--seconds", type=float, help="the length of every trial")
+    parser.add_argument("--chart", type=Path, default="image-train.svg", help="where it goes")
+    args = parser.parse_intermixed_args()
+
+    bars, machine, failed, start = [], "", False, time.monotonic()
+    with tempfile.TemporaryDirectory() as scratch:
+        folders = Folders(args.folder, scratch)
+        for row in chosen(args.rows):
+            for name, result in results_of(row, folders, args.seconds):
+                print(f"| {name:24} | {result}", flush=True)
+                failed |= result.startswith("failed")
+                if row.bar and (rate := re.match(r"(\d+) images/s", result)):
+                    bars.append((row.bar, int(rate[1]), row.bar.startswith("Feedline")))
+                machine = machine or "".join(re.findall(r" on .*", result))
+    print(f"{time.monotonic() - start:.0f} s in all")
+    if len(bars) > 1:
+        title = f"image-train: images a second{machine}, {len(os.sched_getaffinity(0))} cores"
+        args.chart.write_text(bar_chart(title, bars))
+        print(f"the chart is {args.chart}")
+    return failed
+
+
+if __name__ == "__main__":
+    sys.exit(main())
