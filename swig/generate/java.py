@@ -179,7 +179,8 @@ def function(op: Operator, parameters: dict[str, str], inputs: str, each: bool =
         kind, pick = f"List<{kind}>", f"sets -> sets.stream().map({name}::pick).toList()"
     docs = {camel(item.name): item.doc for item in op.inputs}
     tags = [f"@param {key} {markup(docs[key])}" for key in parameters if key in docs]
-    tags.append("@return a call that gives: " + markup(" ".join(item.doc for item in op.outputs)))
+    outputs = " ".join(f"`{camel(item.name)}`: {item.doc}" for item in op.outputs)
+    tags.append(f"@return a call to apply, for {markup(outputs)}")
     required = [f"`{camel(argument.name)}`" for argument in op.args if argument.required]
     doc = op.doc + f" It needs {' and '.join(required)}." * bool(required)
     signature = ", ".join(f"{kind} {key}" for key, kind in parameters.items())

@@ -20,7 +20,7 @@ final class Pipelines {
 
   static Pipeline of(PipelineOptions options, Function<Graph, List<Node>> body) {
     try (var graph = new Graph()) {
-      graph.setOutputs(body.apply(graph).toArray(Node[] ::new));
+      graph.setOutputs(body.apply(graph));
       return new Pipeline(graph, options);
     }
   }

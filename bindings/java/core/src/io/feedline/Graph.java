@@ -38,7 +38,12 @@ public final class Graph extends Scope<Node> implements AutoCloseable {
 
   /** Chooses what pipelines deliver, as "output0", "output1" and so on. Other nodes do not run. */
   public void setOutputs(Node... outputs) {
-    set(null, List.of(outputs));
+    setOutputs(List.of(outputs));
+  }
+
+  /** Like {@link #setOutputs(Node...)}. */
+  public void setOutputs(List<Node> outputs) {
+    set(null, outputs);
   }
 
   /** Like {@link #setOutputs(Node...)}, with a name for each. */

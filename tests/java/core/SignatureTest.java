@@ -1,0 +1,74 @@
+import static org.junit.jupiter.api.Assertions.*;
+
+import io.feedline.*;
+import java.io.IOException;
+import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+
+/** The generated functions' rarer forms: scalars, repeating inputs and a list of outputs. */
+class SignatureTest {
+  private final Batch a = Batch.of(new int[] {1, 2}, new int[] {3});
+  private final Batch b = Batch.of(new int[] {4}, new int[] {5, 6});
+
+  private static <T extends Operand<T>> List<T> arithmetic(T x) {
+    return List.of(Fn.Math.sub(10, x).apply(), Fn.Math.mul(x, 0.5).apply(),
+        Fn.Math.add(x, 1L << 40).apply(), Fn.Math.clamp(x, 2, 2.5f).apply());
+  }
+
+  private static void checkArithmetic(Iterable<Batch> results) {
+    var next = results.iterator();
+    assertArrayEquals(new int[] {9, 8, 7}, next.next().toIntArray());
+    assertArrayEquals(new float[] {0.5f, 1, 1.5f}, next.next().toFloatArray());
+    assertEquals((1L << 40) + 3, next.next().toLongArray()[2]);
+    assertArrayEquals(new float[] {2, 2, 2.5f}, next.next().toFloatArray());
+  }
+
+  @Test
+  void numbersServeAsOperandsEagerlyAndInGraphs() {
+    checkArithmetic(arithmetic(a));
+    try (Pipeline pipeline = Pipelines.of(Pipelines.batchOf(8),
+             graph -> arithmetic(Fn.externalSource(graph).name("x").apply()))) {
+      pipeline.feed("x", a);
+      checkArithmetic(pipeline.run());
+    }
+    assertEquals(0, Fn.Math.add(Batch.of(new int[0][]), 1).apply().size());
+    assertThrows(IllegalArgumentException.class, Fn.Math.add(a, BigDecimal.ONE)::apply);
+  }
+
+  @Test
+  void inputSetsMustBeEquallyMany() {
+    Checks.assertFails(IllegalArgumentException.class,
+        "math.add: the lists of inputs have the "
+            + "lengths [2, 1]",
+        () -> Fn.Math.addEach(List.of(a, a), List.of(a)));
+  }
+
+  /** A tar member of one byte. */
+  private static byte[] member(String name, int value) {
+    var block = ByteBuffer.allocate(1024).put(name.getBytes());
+    block.put(124, (byte) '1').put(156, (byte) '0').put(148, " ".repeat(8).getBytes());
+    block.put(257,
+        ("ustar\0"
+            + "00")
+            .getBytes());
+    int sum = 0;
+    for (byte item : block.array()) {
+      sum += item;
+    }
+    return block.put(148, "%06o\0".formatted(sum).getBytes()).put(512, (byte) value).array();
+  }
+
+  @Test
+  void anArgumentMaySetTheNumberOfOutputs(@TempDir Path root) throws IOException {
+    var tar = ByteBuffer.allocate(3072).put(member("0.x", 7)).put(member("0.y", 8));
+    Path shard = Files.write(root.resolve("shard.tar"), tar.array());
+    List<Batch> parts =
+        Fn.Readers.webdataset(new Eager().withBatchSize(1)).paths(shard).ext("y", "x").apply();
+    assertEquals(List.of(8, 7), parts.stream().map(p -> (int) p.toByteArray()[0]).toList());
+  }
+}
