@@ -24,7 +24,7 @@ for name in libfeedline_jni.so libfeedline_test_cuda.so; do
   patchelf --force-rpath --set-rpath "\$ORIGIN" "$bundle/lib/$name"
 done
 
-jlink --add-modules java.base,java.logging,java.management --no-header-files --no-man-pages \
-  --strip-java-debug-attributes --compress 2 --output "$java/runtime"
+jlink --add-modules java.base,java.logging,java.management,jdk.zipfs --no-header-files \
+  --no-man-pages --strip-java-debug-attributes --output "$java/runtime"
 find "$java/runtime" -name '*.so' -exec "$STRIP" --strip-unneeded {} +
 tar --create --gzip --remove-files --file "$java/runtime.tar.gz" --directory "$java" runtime
