@@ -10,7 +10,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** The generated functions' rarer forms: scalars, repeating inputs and a list of outputs. */
+/** The generated functions' rarer forms: scalars, repeating or optional inputs, many outputs. */
 class SignatureTest {
   private final Batch a = Batch.of(new int[] {1, 2}, new int[] {3});
   private final Batch b = Batch.of(new int[] {4}, new int[] {5, 6});
@@ -38,6 +38,23 @@ class SignatureTest {
     }
     assertEquals(0, Fn.Math.add(Batch.of(new int[0][]), 1).apply().size());
     assertThrows(IllegalArgumentException.class, Fn.Math.add(a, BigDecimal.ONE)::apply);
+  }
+
+  @Test
+  void anInputMayRepeat() {
+    assertArrayEquals(new int[] {1, 2, 4, 1, 2}, Fn.cat(a, b, a).apply().get(0).toIntArray());
+    assertArrayEquals(new int[] {5, 6, 3}, Fn.cat(List.of(b, a)).apply().get(1).toIntArray());
+    List<Batch> sets = Fn.catEach(List.of(a, b), List.of(b, b)).apply();
+    assertArrayEquals(new int[] {1, 2, 4}, sets.get(0).get(0).toIntArray());
+    assertArrayEquals(new int[] {4, 4}, sets.get(1).get(0).toIntArray());
+  }
+
+  @Test
+  void anInputMayBeOptional() {
+    Batch like = Fn.Random.uniform(a).apply();
+    assertEquals(List.of(8L, 4L), List.of(like.get(0).byteSize(), like.get(1).byteSize()));
+    Batch alone = Fn.Random.uniform(new Eager().withBatchSize(3)).shape(5).apply();
+    assertArrayEquals(new long[] {3, 5}, alone.shape());
   }
 
   @Test
