@@ -10,8 +10,8 @@ constexpr const char* kRule =
 
 // By their bits, so that NaN is the same as itself.
 bool same(const Value& a, const Value& b) {
-  const auto* x = std::get_if<Value::Floats>(&a.items);
-  const auto* y = std::get_if<Value::Floats>(&b.items);
+  const auto* x = std::get_if<Value::Floats>(&a.items());
+  const auto* y = std::get_if<Value::Floats>(&b.items());
   if (x == nullptr || y == nullptr) return a == b;
   return std::ranges::equal(std::as_bytes(std::span(*x)), std::as_bytes(std::span(*y)));
 }

@@ -32,7 +32,7 @@ void add_value(const Value& value, Fingerprint& hash) {
         }
         hash.add(std::ssize(items));
       },
-      value.items);
+      value.items());
 }
 
 // As text, because many JSON readers round integers past 2^53.

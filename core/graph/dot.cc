@@ -26,7 +26,7 @@ std::string summary(const Value& value) {
       [](const auto& items) {
         return join(std::span(items).first(std::min(items.size(), kMostItems)));
       },
-      value.items);
+      value.items());
   return value.size() > kMostItems ? cat(first, ", ... (", value.size(), ")") : first;
 }
 

@@ -37,7 +37,7 @@ Json with_non_finite_as_numbers(Json json) {
 }
 
 Json value_to_json(const Value& value, const ArgSpec& spec) {
-  Json list = std::visit([](const auto& items) { return Json(items); }, value.items);
+  Json list = std::visit([](const auto& items) { return Json(items); }, value.items());
   if (spec.type == ArgType::kBool) {
     for (Json& item : list) item = item != 0;
   }

@@ -91,9 +91,11 @@ std::string checked_string(const ArgSpec& spec, std::string text) {
 
 Value checked_strings(const ArgSpec& spec, const Value& value) {
   Value::Strings strings;
-  if (const auto* given = std::get_if<Value::Strings>(&value.items)) {
+  if (const auto* given = std::get_if<Value::Strings>(&value.items())) {
+    check_count(spec, given->size());
+    if (spec.type == ArgType::kString && spec.choices.empty()) return value;
     strings = *given;
-  } else if (const auto* codes = std::get_if<Value::Ints>(&value.items);
+  } else if (const auto* codes = std::get_if<Value::Ints>(&value.items());
              codes != nullptr && spec.type == ArgType::kDType) {
     for (const int64_t code : *codes) {
       const auto dtype = dtype_from_code(code);
@@ -109,17 +111,17 @@ Value checked_strings(const ArgSpec& spec, const Value& value) {
 
 Value checked_numbers(const ArgSpec& spec, const Value& value) {
   Value::Floats numbers;
-  const auto* integers = std::get_if<Value::Ints>(&value.items);
+  const auto* integers = std::get_if<Value::Ints>(&value.items());
   if (integers != nullptr) {
     numbers.assign(integers->begin(), integers->end());
-  } else if (const auto* floats = std::get_if<Value::Floats>(&value.items)) {
+  } else if (const auto* floats = std::get_if<Value::Floats>(&value.items())) {
     numbers = *floats;
   } else if (value.size() != 0) {
-    wrong_type(spec, cat("the string '", std::get<Value::Strings>(value.items)[0], "'"));
+    wrong_type(spec, cat("the string '", std::get<Value::Strings>(value.items())[0], "'"));
   }
   check_numbers(spec, numbers);
   if (spec.type == ArgType::kFloat) return numbers;
-  if (integers != nullptr) return *integers;
+  if (integers != nullptr) return value;
   for (const double number : numbers) {
     require(std::abs(number) < 0x1p63, "argument '", spec.name, "' is ", number,
             ", which does not fit in 64 bits");

@@ -4,8 +4,12 @@
 
 namespace feedline {
 
+Value::Value(Ints values) : items_(std::make_shared<Items>(std::move(values))) {}
+Value::Value(Floats values) : items_(std::make_shared<Items>(std::move(values))) {}
+Value::Value(Strings values) : items_(std::make_shared<Items>(std::move(values))) {}
+
 size_t Value::size() const {
-  return std::visit([](const auto& list) { return list.size(); }, items);
+  return std::visit([](const auto& list) { return list.size(); }, items());
 }
 
 const Value* Args::find(std::string_view name) const {
@@ -20,15 +24,15 @@ const Value& Args::at(std::string_view name) const {
 }
 
 const Value::Ints& Args::integers(std::string_view name) const {
-  return std::get<Value::Ints>(at(name).items);
+  return std::get<Value::Ints>(at(name).items());
 }
 
 const Value::Floats& Args::floats(std::string_view name) const {
-  return std::get<Value::Floats>(at(name).items);
+  return std::get<Value::Floats>(at(name).items());
 }
 
 const Value::Strings& Args::strings(std::string_view name) const {
-  return std::get<Value::Strings>(at(name).items);
+  return std::get<Value::Strings>(at(name).items());
 }
 
 DType Args::dtype(std::string_view name) const {

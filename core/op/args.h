@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -13,27 +14,32 @@
 
 namespace feedline {
 
-// A list of integers, floats or strings. A scalar is a list of one, and a bool is 0 or 1.
-struct Value {
+// A list of integers, floats or strings. A scalar is a list of one, and a bool is 0 or 1. Copies
+// share the list, which may hold the names of a million files.
+class Value {
+ public:
   using Ints = std::vector<int64_t>;
   using Floats = std::vector<double>;
   using Strings = std::vector<std::string>;
+  using Items = std::variant<Ints, Floats, Strings>;
 
   // NOLINTBEGIN(*-explicit-constructor): schemas write their defaults as plain literals.
-  Value(bool value) : items(Ints{value ? 1 : 0}) {}
-  Value(int value) : items(Ints{value}) {}
-  Value(int64_t value) : items(Ints{value}) {}
-  Value(double value) : items(Floats{value}) {}
-  Value(const char* value) : items(Strings{value}) {}
-  Value(Ints values) : items(std::move(values)) {}
-  Value(Floats values) : items(std::move(values)) {}
-  Value(Strings values) : items(std::move(values)) {}
+  Value(bool value) : Value(Ints{value ? 1 : 0}) {}
+  Value(int value) : Value(Ints{value}) {}
+  Value(int64_t value) : Value(Ints{value}) {}
+  Value(double value) : Value(Floats{value}) {}
+  Value(const char* value) : Value(Strings{value}) {}
+  Value(Ints values);
+  Value(Floats values);
+  Value(Strings values);
   // NOLINTEND(*-explicit-constructor)
 
+  const Items& items() const { return *items_; }
   size_t size() const;
-  bool operator==(const Value&) const = default;
+  bool operator==(const Value& other) const { return items() == other.items(); }
 
-  std::variant<Ints, Floats, Strings> items;
+ private:
+  std::shared_ptr<const Items> items_;
 };
 
 // The typed getters are for arguments that a schema has checked and that are present.

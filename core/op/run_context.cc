@@ -13,10 +13,10 @@ constexpr int64_t kLeastParallelCost = 64 << 10;
 }  // namespace
 
 Numbers::Numbers(const Value& constant) {
-  if (const auto* integers = std::get_if<Value::Ints>(&constant.items)) {
+  if (const auto* integers = std::get_if<Value::Ints>(&constant.items())) {
     values_.assign(integers->begin(), integers->end());
   } else {
-    values_ = std::get<Value::Floats>(constant.items);
+    values_ = std::get<Value::Floats>(constant.items());
   }
   starts_ = {0, values_.size()};
 }
