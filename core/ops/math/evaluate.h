@@ -19,10 +19,10 @@ enum class Working : uint8_t { kInt32, kInt64, kInt128, kFloat32, kFloat64 };
 
 struct Formula {
   Function function;
-  Working working;
-  DType result;
-  int num_operands;
-  DType dtypes[kMostOperands];
+  Working working = Working::kInt32;
+  DType result = DType::kBool;
+  int num_operands = 0;
+  DType dtypes[kMostOperands] = {DType::kBool, DType::kBool, DType::kBool};
 };
 
 struct Term {

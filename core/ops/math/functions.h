@@ -45,11 +45,11 @@ FDL_HOST_DEVICE T negated(T a) {
 // Both give NaN if either operand is NaN.
 template <class T>
 FDL_HOST_DEVICE T lesser(T a, T b) {
-  return (a < b) | (a != a) ? a : b;
+  return ((a < b) | (a != a)) ? a : b;
 }
 template <class T>
 FDL_HOST_DEVICE T greater(T a, T b) {
-  return (a > b) | (a != a) ? a : b;
+  return ((a > b) | (a != a)) ? a : b;
 }
 
 template <class T>
