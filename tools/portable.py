@@ -15,10 +15,8 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-# A process must have only one unwinder, and every system has this one.
-SYSTEM_LIBRARIES = {"libgcc_s.so.1"}
-# Their headers describe the system; none of their code is shipped.
-SYSTEM_PACKAGES = ("sysroot_", "kernel-headers_", "gcc_impl_", "libgcc")
+# Headers of the system, and what the notices of libgcc and libstdcxx cover.
+UNLISTED_PACKAGES = ("sysroot_", "kernel-headers_", "gcc_impl_", "libgcc-devel", "libstdcxx-devel")
 
 
 def output(*command: str | Path) -> str:
@@ -28,12 +26,12 @@ def output(*command: str | Path) -> str:
 def loaded_libraries(library: Path, prefix: Path) -> dict[str, Path]:
     """Those from the environment, by the names that they are asked for."""
     found = re.findall(r"^\s*(\S+) => (/.*) \(0x", output("ldd", library), re.MULTILINE)
-    paths = {name: Path(path).resolve() for name, path in found if name not in SYSTEM_LIBRARIES}
+    paths = {name: Path(path).resolve() for name, path in found}
     return {name: path for name, path in paths.items() if path.is_relative_to(prefix)}
 
 
 def private_symbols(library: Path, dependencies: list[Path], nm: str) -> set[str]:
-    """What the dependencies define, apart from the few functions that the system has too."""
+    """What the dependencies define, apart from what the system may have too."""
     defined, system = set(), set()
     for file in [library, *dependencies]:
         for line in output(nm, "--dynamic", "--portability", file).splitlines():
@@ -63,6 +61,9 @@ def copy_libraries(options: argparse.Namespace, dependencies: dict[str, Path]) -
             output("patchelf", "--rename-dynamic-symbols", renames.name, copy)
             output("patchelf", "--set-soname", name, *replace, copy)
             output("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", copy)
+    # A process must have only one unwinder, so the system's libgcc_s comes first. Our copy, whose
+    # symbols keep their names, serves only for the arithmetic that an old one lacks.
+    output("patchelf", "--add-needed", "libgcc_s.so.1", options.destination / options.library.name)
 
 
 def build_inputs(build: Path) -> set[Path]:
@@ -81,7 +82,7 @@ def owners(files: set[Path], prefix: Path) -> list[dict[str, Any]]:
         package
         for package in packages
         if not wanted.isdisjoint(package["files"])
-        and not package["name"].startswith(SYSTEM_PACKAGES)
+        and not package["name"].startswith(UNLISTED_PACKAGES)
     ]
 
 
