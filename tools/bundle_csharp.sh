@@ -9,9 +9,11 @@ bundle=$2
 rm -rf "$bundle/csharp"
 cp -r "$build/csharp/bin" "$bundle/csharp"
 patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$bundle/csharp/libfeedline_csharp.so"
-# Left out: what only debuggers and Visual Basic load.
-tar -C "$DOTNET_ROOT" -chzf "$bundle/csharp/runtime.tar.gz" --exclude '*mscordaccore*' \
-  --exclude '*mscordbi*' --exclude '*VisualBasic*' dotnet host shared/Microsoft.NETCore.App
+# Large parts that none of the programs loads are left out.
+tar -C "$DOTNET_ROOT" -chzf "$bundle/csharp/runtime.tar.gz" \
+  --exclude='*'{mscordaccore,mscordbi,libclrgc,VisualBasic,Microsoft.CSharp}'*' \
+  --exclude='System.'{Data.,Net.Http,Net.Security,Linq.Expressions,Private.DataContract}'*' \
+  dotnet host shared/Microsoft.NETCore.App
 
 cat >"$bundle/run_csharp" <<'SCRIPT'
 #!/usr/bin/env bash
