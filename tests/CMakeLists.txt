@@ -32,6 +32,8 @@ add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
 target_include_directories(fuzz_targets PRIVATE c)
 target_link_libraries(fuzz_targets PRIVATE feedline_core)
 
+add_subdirectory(languages)
+
 add_test(NAME frame_server COMMAND frame_server)
 if(NOT DEFINED ENV{FEEDLINE_REQUIRE_GPU})
   set_tests_properties(frame_server PROPERTIES SKIP_RETURN_CODE 77)

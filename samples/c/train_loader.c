@@ -13,20 +13,6 @@ enum { SIDE = 224, DEFAULT_BATCH_SIZE = 32, WARM_UP_STEPS = 8, SECONDS = 2 };
 static const double MEAN[3] = {0.485 * 255, 0.456 * 255, 0.406 * 255};
 static const double STD[3] = {0.229 * 255, 0.224 * 255, 0.225 * 255};
 
-static fdl_args* new_args(void) {
-  fdl_args* args = NULL;
-  check(fdl_args_create(&args));
-  return args;
-}
-
-static void set_int(fdl_args* args, const char* name, int64_t value) {
-  check(fdl_args_set_ints(args, name, &value, 1));
-}
-
-static void set_string(fdl_args* args, const char* name, const char* value) {
-  check(fdl_args_set_strings(args, name, &value, 1));
-}
-
 static fdl_args* normalization(void) {
   fdl_args* args = new_args();
   check(fdl_args_set_floats(args, "mean", MEAN, 3));

@@ -1,0 +1,17 @@
+# What the four languages must have in common.
+add_executable(exchange exchange.c)
+target_include_directories(exchange PRIVATE ${PROJECT_SOURCE_DIR}/samples/c)
+target_link_libraries(exchange PRIVATE feedline)
+
+foreach(language python java csharp)
+  if(NOT language IN_LIST FEEDLINE_LANGUAGES)
+    return()
+  endif()
+endforeach()
+
+add_test(NAME languages_build
+  COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR} --target evaluate_java exchange_java)
+add_test(NAME languages COMMAND Python::Interpreter -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(languages_build PROPERTIES FIXTURES_SETUP languages RESOURCE_LOCK maven)
+set_tests_properties(languages PROPERTIES FIXTURES_REQUIRED languages TIMEOUT 300
+  ENVIRONMENT "FEEDLINE_BUILD=${PROJECT_BINARY_DIR};PYTHONPATH=${PROJECT_BINARY_DIR}/python")

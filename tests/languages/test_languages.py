@@ -1,0 +1,51 @@
+"""The four languages give the same bytes, and run each other's graphs."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ["FEEDLINE_BUILD"])
+
+
+def programs(name, python_folder):
+    return {
+        "c": [BUILD / "bin" / name],
+        "python": [sys.executable, ROOT / python_folder / f"{name}.py"],
+        "java": [BUILD / "bin" / f"{name}_java"],
+        "csharp": ["dotnet", BUILD / "csharp/bin" / f"{name.title()}.dll"],
+    }
+
+
+def lines(*command):
+    return subprocess.check_output(command, text=True).splitlines()
+
+
+def test_the_samples_agree(tmp_path):
+    random = np.random.default_rng(0)
+    for index in range(35):
+        path = tmp_path / f"class{index % 3}" / f"{index}.{'jpg' if index % 4 else 'png'}"
+        path.parent.mkdir(exist_ok=True)
+        shape = (*random.integers(40, 300, 2), 3)
+        Image.fromarray(random.integers(0, 256, shape, np.uint8)).save(path)
+    samples = programs("evaluate", "samples/python")
+    found = {language: lines(*command, tmp_path)[-1] for language, command in samples.items()}
+    assert found["c"].startswith("checksum: ")
+    assert len(set(found.values())) == 1, found
+
+
+def test_a_graph_saved_in_one_language_runs_in_the_others(tmp_path):
+    exchanges = programs("exchange", "tests/languages")
+    graphs = [tmp_path / f"{language}.json" for language in exchanges]
+    own = [
+        lines(*command, graph, graph)[0]
+        for command, graph in zip(exchanges.values(), graphs, strict=True)
+    ]
+    # The seeds differ only in bits that a double would lose.
+    assert len(set(own)) == len(own)
+    for language, command in exchanges.items():
+        assert lines(*command, tmp_path / "unused.json", *graphs) == own, language
