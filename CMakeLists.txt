@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.26)
 
+include(packaging/preflight.cmake)
+
 # Machine code for Ampere and Hopper; every other card from Turing on compiles the PTX once.
 if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real)
@@ -72,7 +74,7 @@ set_source_files_properties(core/ops/audio/vectorized.cc PROPERTIES
 # library is never unloaded: its threads and exit handlers may outlive a dlclose.
 file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cc)
 add_library(feedline SHARED ${capi_sources})
-target_include_directories(feedline PUBLIC capi/include)
+target_include_directories(feedline PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/capi/include>)
 target_compile_definitions(feedline PRIVATE FEEDLINE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(feedline PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,feedline_core>")
 target_link_options(feedline PRIVATE
@@ -80,7 +82,7 @@ target_link_options(feedline PRIVATE
 set_target_properties(feedline PROPERTIES
   SOVERSION 1 PUBLIC_HEADER ${PROJECT_SOURCE_DIR}/capi/include/feedline.h
   LINK_DEPENDS ${PROJECT_SOURCE_DIR}/capi/feedline.map)
-install(TARGETS feedline)
+include(packaging/c.cmake)
 
 if(FEEDLINE_TESTS)
   enable_testing()

@@ -1,0 +1,15 @@
+# What `cmake --install` gives a C program: library, header, CMake config and pkg-config file.
+include(CMakePackageConfigHelpers)
+
+install(TARGETS feedline EXPORT Feedline LIBRARY DESTINATION lib PUBLIC_HEADER DESTINATION include
+  INCLUDES DESTINATION include)
+install(EXPORT Feedline NAMESPACE Feedline:: FILE FeedlineConfig.cmake
+  DESTINATION lib/cmake/Feedline)
+write_basic_package_version_file(FeedlineConfigVersion.cmake COMPATIBILITY AnyNewerVersion)
+install(FILES ${PROJECT_BINARY_DIR}/FeedlineConfigVersion.cmake DESTINATION lib/cmake/Feedline)
+
+configure_file(${CMAKE_CURRENT_LIST_DIR}/feedline.pc.in feedline.pc @ONLY)
+install(FILES ${PROJECT_BINARY_DIR}/feedline.pc DESTINATION lib/pkgconfig)
+
+# An installed library goes on finding the libraries that it was built with.
+set_target_properties(feedline PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
