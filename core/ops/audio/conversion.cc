@@ -1,5 +1,7 @@
 #include "ops/audio/conversion.h"
 
+#include <hwy/aligned_allocator.h>
+
 #include <algorithm>
 #include <map>
 
@@ -9,8 +11,8 @@
 namespace feedline {
 namespace {
 
-// The input and output frames of one step, whose floats stay in the first-level cache.
-constexpr int64_t kFramesPerStep = 2048;
+// So that the floats of one step stay in the first-level cache.
+constexpr int64_t kValuesPerStep = 4096;
 
 // The weights of the batch's filters. Clips with the same ratio share theirs.
 class FilterBank {
@@ -73,25 +75,73 @@ void write_amplitudes(Conversion job, int channel, int64_t first, const std::vec
   });
 }
 
+void convert_plainly(const Conversion& job) {
+  std::vector<float> amplitudes;
+  for (int64_t first = 0; first < job.out_frames; first += kValuesPerStep) {
+    amplitudes.resize(std::min(kValuesPerStep, job.out_frames - first));
+    for (int channel = 0; channel < job.out_channels(); ++channel) {
+      read_padded(job, channel, first, amplitudes);
+      write_amplitudes(job, channel, first, amplitudes);
+    }
+  }
+}
+
+// Resamples a stretch of frames in all the parts of a clip, which lie interleaved meanwhile.
+template <int kParts>
+class Resampler {
+ public:
+  explicit Resampler(const Conversion& job) : job_(job), length_(job.part_length(kParts)) {}
+
+  void run() {
+    const SincFilter& filter = job_.filter;
+    const int64_t inputs = kValuesPerStep / kParts + filter.taps();
+    const int64_t step = std::min(filter.ratio.length_from(inputs), inputs);
+    const int64_t end = std::min(length_, job_.out_frames);
+    for (int64_t first = 0; first < end; first += step) {
+      const int64_t count = std::min(step, end - first);
+      results_.resize(count * kParts);
+      for (int channel = 0; channel < job_.out_channels(); ++channel) {
+        load(channel, filter.start_of(first), filter.start_of(first + count - 1) + filter.taps());
+        apply_filter(filter, window_.data(), first, results_);
+        store(channel, first, count);
+      }
+    }
+  }
+
+ private:
+  void load(int channel, int64_t start, int64_t end) {
+    line_.resize(end - start);
+    window_.resize(line_.size() * kParts);
+    for (int part = 0; part < kParts; ++part) {
+      read_padded(job_, channel, start + part * job_.part_step(kParts), line_);
+      for (size_t k = 0; k < line_.size(); ++k) window_[k * kParts + part] = line_[k];
+    }
+  }
+
+  void store(int channel, int64_t first, int64_t count) {
+    for (int part = 0; part < kParts && first < job_.out_frames; ++part, first += length_) {
+      line_.resize(std::min(count, job_.out_frames - first));
+      for (size_t k = 0; k < line_.size(); ++k) line_[k] = results_[k * kParts + part];
+      write_amplitudes(job_, channel, first, line_);
+    }
+  }
+
+  const Conversion& job_;
+  int64_t length_;
+  std::vector<float> line_;
+  hwy::AlignedVector<float> window_;
+  std::vector<float> results_;
+};
+
 void convert_on_host(const Conversion& job) {
   if (job.is_copy()) {
-    std::copy_n(job.from, job.frames * job.channels * size_of(job.source.dtype), job.to);
-    return;
-  }
-  const SincFilter& filter = job.filter;
-  const int64_t step =
-      std::min(filter.ratio.length_from(kFramesPerStep + filter.taps()), kFramesPerStep);
-  std::vector<float> window;
-  std::vector<float> result;
-  for (int64_t first = 0; first < job.out_frames; first += step) {
-    result.resize(std::min(step, job.out_frames - first));
-    const int64_t start = filter.start_of(first);
-    window.resize(filter.start_of(first + std::ssize(result) - 1) - start + filter.taps());
-    for (int channel = 0; channel < job.out_channels(); ++channel) {
-      read_padded(job, channel, start, filter.groups == 0 ? result : window);
-      if (filter.groups != 0) apply_filter(filter, window.data(), first, result);
-      write_amplitudes(job, channel, first, result);
-    }
+    std::copy_n(job.from, job.out_frames * job.channels * size_of(job.source.dtype), job.to);
+  } else if (job.filter.groups == 0) {
+    convert_plainly(job);
+  } else if (job.filter.exact) {
+    Resampler<kExactParts>(job).run();
+  } else {
+    Resampler<1>(job).run();
   }
 }
 

@@ -37,6 +37,15 @@ struct Conversion {
     return source.dtype == target.dtype && out_channels() == channels && filter.groups == 0;
   }
 
+  // Under an exact filter, a clip is cut into parts that start at the same phase, so that the same
+  // frame of each has the same weights. These are the output and the input frames of a part.
+  FDL_HOST_DEVICE int64_t part_length(int parts) const {
+    return parts == 1 ? out_frames : round_up(div_up(out_frames, parts), filter.ratio.up);
+  }
+  FDL_HOST_DEVICE int64_t part_step(int parts) const {
+    return part_length(parts) / filter.ratio.up * filter.ratio.down;
+  }
+
   template <class From>
   FDL_HOST_DEVICE From number(int64_t index) const {
     if constexpr (std::is_same_v<From, int16_t>) {  // In a file, they may be unaligned.

@@ -126,10 +126,12 @@ FDL_HOST_DEVICE void load_points(const Fft& fft, Team& team) {
   team.sync();
 }
 
+// By members: GCC copies a whole struct in halves of vectors, which stalls the next load.
 template <class Team>
-FDL_HOST_DEVICE inline auto result_at(const Fft& fft, int i, Team& team) {
-  const Complex<typename Team::Value> z = team[fft.places[i]];
-  return fft.convolves() ? z * fft.chirp[i] : z;
+FDL_HOST_DEVICE inline Complex<typename Team::Value> result_at(const Fft& fft, int i, Team& team) {
+  const auto& z = team[fft.places[i]];
+  if (fft.convolves()) return z * fft.chirp[i];
+  return {z.re, z.im};
 }
 
 template <class Team>

@@ -8,6 +8,7 @@
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "ops/audio/spectrogram_cpu.cc"
+#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
@@ -20,6 +21,7 @@ namespace hn = hwy::HWY_NAMESPACE;
 constexpr hn::ScalableTag<float> kFloats;
 constexpr hn::ScalableTag<int32_t> kIntegers;
 constexpr int kLanes = hn::MaxLanes(kFloats);
+constexpr int kWindowsAhead = 32;
 using Floats = hn::Vec<decltype(kFloats)>;
 
 HWY_INLINE Floats operator*(Floats x, float y) { return hn::Mul(x, hn::Set(kFloats, y)); }
@@ -63,7 +65,11 @@ class LaneTeam {
   HWY_INLINE void put(int bin, Floats power) const {
     const Floats result = stft_.magnitude ? hn::Sqrt(power) : power;
     float* to = job_.result(stft_, channel_, window_, bin);
-    if (!stft_.time_major) return hn::StoreN(result, kFloats, to, count_);
+    if (!stft_.time_major) {
+      // There are more rows than the hardware's prefetcher can follow.
+      if (window_ + kWindowsAhead < job_.windows) hwy::Prefetch(to + kWindowsAhead);
+      return hn::StoreN(result, kFloats, to, count_);
+    }
     std::array<float, kLanes> lanes;
     hn::StoreU(result, kFloats, lanes.data());
     for (int lane = 0; lane < count_; ++lane) to[lane * stft_.bins()] = lanes[lane];

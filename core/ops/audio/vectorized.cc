@@ -44,33 +44,10 @@ void read_common(const Conversion& job, int channel, int64_t first, int64_t coun
   }
 }
 
-// Gives a group of running sums for each of kFrames output frames, which go together so that no
-// addition waits for the one before it.
-template <int kFrames>
-HWY_INLINE void sum_products(const SincFilter& filter, const float* const* inputs, const int* rows,
-                             float* sums) {
-  constexpr hn::CappedTag<float, kTapGroup> kFloats;
-  constexpr int kLanes = hn::MaxLanes(kFloats);
-  const int64_t group_stride = int64_t{filter.rows} * kTapGroup;
-  for (int lane = 0; lane < kTapGroup; lane += kLanes) {
-    hn::Vec<decltype(kFloats)> sum[kFrames];
-    for (int k = 0; k < kFrames; ++k) sum[k] = hn::Zero(kFloats);
-    const float* weights = filter.weights + lane;
-    for (int tap = lane; tap < filter.taps(); tap += kTapGroup, weights += group_stride) {
-      for (int k = 0; k < kFrames; ++k) {
-        sum[k] +=
-            hn::LoadU(kFloats, weights + rows[k] * kTapGroup) * hn::LoadU(kFloats, inputs[k] + tap);
-      }
-    }
-    for (int k = 0; k < kFrames; ++k) hn::StoreU(sum[k], kFloats, sums + k * kTapGroup + lane);
-  }
-}
-
 // Steps from one output frame to the next without dividing.
 struct Position {
-  Position(const SincFilter& filter, const float* window, int64_t frame)
-      : inputs(window),
-        phase(frame * filter.ratio.down % filter.ratio.up),
+  Position(const SincFilter& filter, int64_t frame)
+      : phase(frame * filter.ratio.down % filter.ratio.up),
         row(static_cast<int>(frame % filter.rows)),
         whole_step(filter.ratio.down / filter.ratio.up),
         phase_step(filter.ratio.down % filter.ratio.up) {}
@@ -78,52 +55,67 @@ struct Position {
   HWY_INLINE void advance(const SincFilter& filter) {
     phase += phase_step;
     const bool carry = phase >= filter.ratio.up;
-    inputs += whole_step + carry;
+    input += whole_step + carry;
     phase -= carry ? filter.ratio.up : 0;
     row = row + 1 == filter.rows ? 0 : row + 1;
   }
 
-  const float* inputs;
+  int64_t input = 0;  // In the window.
   int64_t phase;
   int row;  // Of an exact filter.
   int64_t whole_step;
   int64_t phase_step;
 };
 
-void filter_exactly(SincFilter filter, Position position, std::span<float> to) {
-  constexpr int kTogether = 4;
-  constexpr int kRun = 16 * kTogether;
-  std::array<float, kRun * kTapGroup> sums;
-  for (int64_t first = 0; first < std::ssize(to); first += kRun) {
-    const int64_t count = std::min<int64_t>(kRun, std::ssize(to) - first);
-    for (int64_t done = 0; done < count; done += kTogether) {
-      const float* inputs[kTogether];
-      int rows[kTogether];
-      for (int k = 0; k < kTogether; ++k) {
-        inputs[k] = position.inputs;
-        rows[k] = position.row;
-        if (first + done + k + 1 < std::ssize(to)) position.advance(filter);
+// A lane for each part, so that every load is aligned and serves a whole vector of outputs.
+void filter_exactly(SincFilter filter, Position position, const float* window,
+                    std::span<float> to) {
+  constexpr hn::CappedTag<float, kExactParts> kFloats;
+  for (size_t first = 0; first < to.size(); first += kExactParts, position.advance(filter)) {
+    for (size_t part = 0; part < kExactParts; part += hn::MaxLanes(kFloats)) {
+      hn::Vec<decltype(kFloats)> sums[kTapGroup];
+      for (auto& sum : sums) sum = hn::Zero(kFloats);
+      const float* inputs = window + position.input * kExactParts + part;
+      const float* weights = filter.weights + position.row * kTapGroup;
+      for (int group = 0; group < filter.groups; ++group, weights += filter.rows * kTapGroup) {
+        for (int k = 0; k < kTapGroup; ++k, inputs += kExactParts) {
+          sums[k] += hn::Set(kFloats, weights[k]) * hn::LoadU(kFloats, inputs);
+        }
       }
-      sum_products<kTogether>(filter, inputs, rows, &sums[done * kTapGroup]);
+      // In the order of add_group.
+      hn::StoreU(
+          ((sums[0] + sums[1]) + (sums[2] + sums[3])) + ((sums[4] + sums[5]) + (sums[6] + sums[7])),
+          kFloats, &to[first + part]);
     }
-    for (int64_t k = 0; k < count; ++k) to[first + k] = add_group(&sums[k * kTapGroup]);
   }
 }
 
-void filter_between_rows(SincFilter filter, Position position, std::span<float> to) {
+// A lane for each tap of a group.
+void filter_between_rows(SincFilter filter, Position position, const float* window,
+                         std::span<float> to) {
+  constexpr hn::CappedTag<float, kTapGroup> kFloats;
   for (float& amplitude : to) {
     const SincFilter::Blend blend = filter.blend_at(position.phase);
-    const float* inputs[] = {position.inputs, position.inputs};
-    const int rows[] = {blend.row, blend.row + 1};
     std::array<float, 2 * kTapGroup> sums;
-    sum_products<2>(filter, inputs, rows, sums.data());
+    for (size_t lane = 0; lane < kTapGroup; lane += hn::MaxLanes(kFloats)) {
+      auto this_row = hn::Zero(kFloats);
+      auto next_row = hn::Zero(kFloats);
+      const float* weights = filter.weights + blend.row * kTapGroup + lane;
+      for (int group = 0; group < filter.groups; ++group, weights += filter.rows * kTapGroup) {
+        const auto inputs = hn::LoadU(kFloats, window + position.input + group * kTapGroup + lane);
+        this_row += hn::LoadU(kFloats, weights) * inputs;
+        next_row += hn::LoadU(kFloats, weights + kTapGroup) * inputs;
+      }
+      hn::StoreU(this_row, kFloats, &sums[lane]);
+      hn::StoreU(next_row, kFloats, &sums[kTapGroup + lane]);
+    }
     amplitude = mix(add_group(sums.data()), add_group(&sums[kTapGroup]), blend.share);
     position.advance(filter);
   }
 }
 
 void run_filter(const SincFilter& filter, const float* window, int64_t first, std::span<float> to) {
-  (filter.exact ? filter_exactly : filter_between_rows)(filter, {filter, window, first}, to);
+  (filter.exact ? filter_exactly : filter_between_rows)(filter, {filter, first}, window, to);
 }
 
 double find_largest_power(const RegionSearch& search) {

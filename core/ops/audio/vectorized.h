@@ -17,7 +17,10 @@ struct SincFilter;
 
 void read_amplitudes(const Conversion& job, int channel, int64_t first, int64_t count, float* to);
 
-// The output frames from `first` on. `window` holds the input from the start of that frame on.
+constexpr int kExactParts = 16;
+
+// The output frames from `first` on. `window` holds the input from the start of that frame on. With
+// an exact filter, both hold kExactParts parts of the clip, interleaved.
 void apply_filter(const SincFilter& filter, const float* window, int64_t first,
                   std::span<float> to);
 
