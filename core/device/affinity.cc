@@ -25,13 +25,7 @@ int usable_cores() {
   return std::max(CPU_COUNT(&cores), 1);
 }
 
-std::function<void()> bind_near(const Gpu& gpu) {
-  const auto in_context = gpu.scope();
-  std::array<char, 32> bus = {};
-  check(cudaDeviceGetPCIBusId(bus.data(), bus.size(), gpu.id()), "locate the GPU");
-
-  // The list reads like "0-15,32-47".
-  std::ifstream list("/sys/bus/pci/devices/" + to_lower(bus.data()) + "/local_cpulist");
+std::function<void()> bind_to(std::istream& list) {
   const cpu_set_t allowed = allowed_cores();
   cpu_set_t near;
   CPU_ZERO(&near);
@@ -45,6 +39,14 @@ std::function<void()> bind_near(const Gpu& gpu) {
   return [near] {
     if (CPU_COUNT(&near) != 0) sched_setaffinity(0, sizeof near, &near);
   };
+}
+
+std::function<void()> bind_near(const Gpu& gpu) {
+  const auto in_context = gpu.scope();
+  std::array<char, 32> bus = {};
+  check(cudaDeviceGetPCIBusId(bus.data(), bus.size(), gpu.id()), "locate the GPU");
+  std::ifstream list("/sys/bus/pci/devices/" + to_lower(bus.data()) + "/local_cpulist");
+  return bind_to(list);
 }
 
 }  // namespace feedline

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <iosfwd>
 
 #include "device/gpu.h"
 
@@ -10,8 +11,11 @@ namespace feedline {
 // The cores that this thread may run on.
 int usable_cores();
 
-// A function that confines its calling thread to the usable cores nearest the GPU. It does nothing
-// where the system does not say which those are.
+// A function that confines its calling thread to the usable cores of a list like "0-15,32-47". It
+// does nothing if there are none.
+std::function<void()> bind_to(std::istream& list);
+
+// The same for the cores nearest the GPU, where the system says which those are.
 std::function<void()> bind_near(const Gpu& gpu);
 
 }  // namespace feedline
