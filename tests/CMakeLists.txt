@@ -23,7 +23,8 @@ foreach(source IN LISTS test_sources)
 endforeach()
 set_target_properties(test_statistics PROPERTIES ENABLE_EXPORTS ON)  # For NVTX to find.
 
-add_executable(feedline_bench bench/main.c bench/feeding.c bench/images.c)
+file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.c)
+add_executable(feedline_bench ${bench_sources})
 target_link_libraries(feedline_bench PRIVATE test_support)
 
 # `./dev fuzz` builds these with clang. This target gives the linter their compile commands.

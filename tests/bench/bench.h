@@ -12,8 +12,21 @@ void read_files(Settings settings);
 void image_train(Settings settings);
 void image_eval(Settings settings);
 void image_train_cpu(Settings settings);
+void read_clips(Settings settings);
+void audio_gpu(Settings settings);
+void audio_host_decoder(Settings settings);
+void audio_cpu(Settings settings);
 void round_trip(Settings settings);
 void slow_consumer(Settings settings);
+
+typedef struct {
+  const char* name;
+  int batch_size;
+} Unit;
+
+/* Builds the pipeline, releases the graph, and prints the rate of the first output. */
+void measure(fdl_graph* graph, const fdl_value outputs[2], Settings settings, Unit unit,
+             int on_gpu);
 
 /* The length of each of a figure's three trials: FEEDLINE_BENCH_SECONDS, or 2. */
 double trial_seconds(void);

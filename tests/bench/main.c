@@ -11,9 +11,16 @@ static const struct {
   void (*run)(Settings);
   int needs_gpu;
 } WORKLOADS[] = {
-    {"read-files", read_files, 0}, {"image-train", image_train, 1},
-    {"image-eval", image_eval, 1}, {"image-train-cpu", image_train_cpu, 0},
-    {"round-trip", round_trip, 1}, {"slow-consumer", slow_consumer, 1},
+    {"read-files", read_files, 0},
+    {"image-train", image_train, 1},
+    {"image-eval", image_eval, 1},
+    {"image-train-cpu", image_train_cpu, 0},
+    {"read-clips", read_clips, 0},
+    {"audio", audio_gpu, 1},
+    {"audio-host-decoder", audio_host_decoder, 1},
+    {"audio-cpu", audio_cpu, 0},
+    {"round-trip", round_trip, 1},
+    {"slow-consumer", slow_consumer, 1},
 };
 
 double trial_seconds(void) {
