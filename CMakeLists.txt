@@ -58,7 +58,8 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cc core/*.cu)
 add_library(feedline_core STATIC ${core_sources})
 target_include_directories(feedline_core PUBLIC core)
 # Lets square roots and comparisons vectorize. No result changes.
-set_source_files_properties(core/ops/math/evaluate.cc core/ops/random/draws.cc
+set_source_files_properties(
+  core/ops/audio/vectorized.cc core/ops/math/evaluate.cc core/ops/random/draws.cc
   PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
 target_link_libraries(feedline_core PUBLIC
   CUDA::cudart_static dlpack::dlpack JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::EXIF
@@ -66,9 +67,6 @@ target_link_libraries(feedline_core PUBLIC
 target_link_libraries(feedline_core PUBLIC PkgConfig::HIGHWAY PkgConfig::SNDFILE)
 target_link_libraries(feedline_core PUBLIC
   ${ARCHIVE_LIBRARY} GIF::GIF PkgConfig::WEBP TIFF::TIFF ZLIB::ZLIB)
-# Loops that choose between two results are vectorized only if computing both cannot trap.
-set_source_files_properties(core/ops/audio/vectorized.cc PROPERTIES
-  COMPILE_OPTIONS -fno-trapping-math)
 
 # Operators register themselves and nothing refers to them, so the whole archive is linked. The
 # library is never unloaded: its threads and exit handlers may outlive a dlclose.
