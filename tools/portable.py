@@ -68,7 +68,7 @@ def copy_libraries(options: argparse.Namespace, dependencies: dict[str, Path]) -
 
 def build_inputs(build: Path) -> set[Path]:
     """The headers and static libraries that went into the library, from Ninja's records."""
-    names = set()
+    names: set[str] = set()
     for record in output("ninja", "-C", build, "-n", "-t", "deps").split("\n\n"):
         if re.match(r"CMakeFiles/feedline(_core)?\.dir/|lib/libfeedline\.so", record):
             names.update(line.strip() for line in record.splitlines()[1:])

@@ -50,6 +50,7 @@ internal static class EagerTests
         Expect(x ^ y, (p, q) => p ^ q);
         Expect((x > 0) ^ true, (p, _) => p <= 0);
         Expect(Fn.Math.Eq(4, y), (_, q) => q == 4);
+        Expect(Fn.Select(x < y, 0, x), (p, q) => p < q ? 0 : p);
         Equal(0, (Numbers<int>() + 1).Count);
 
         void Expect<T>(Batch found, Func<int, int, T> rule) where T : unmanaged =>
@@ -61,6 +62,10 @@ internal static class EagerTests
         using var tables = Batch.From<int>([0, 1, 2, 3, 4, 5, 6, 7], [2, 2, 2]);
         Same([3, 5], Fn.Subscript(tables, "?, ?", [Numbers(1, 0), 1]).ToArray<int>());
         Same([2, 6], Fn.Subscript(tables, "1, 0").ToArray<int>());
+        Batch a = Batch.From<int>([1, 2], [1, 2]), b = Batch.From<int>([3], [1, 1]);
+        Same([1, 2, 3, 1, 2], Fn.Cat([a, b, a]).ToArray<int>());
+        Batch[] sets = Fn.Cat([new[] { a, b }, [b, b]]);
+        Same([1, 2, 3, 3, 3], sets.SelectMany(set => set.ToArray<int>()));
     }
 
     public static void AnArgumentMayDecideTheNumberOfOutputs()

@@ -34,7 +34,8 @@ internal static class LifetimeTests
     public static void ASpanKeepsItsMemoryThroughDispose()
     {
         bool released = false;
-        var batch = Batch.Wrap<int>(new[] { 1, 2 }, [2], onRelease: () => released = true);
+        int[] numbers = [1, 2];
+        var batch = Batch.Wrap<int>(numbers, [2], onRelease: () => released = true);
         batch[1].WithSpan<int>(second => batch.WithSpan<int>(all =>
         {
             batch.Dispose();
