@@ -17,6 +17,7 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
 
     private readonly PipelineHandle handle;
     private int disposed;
+    private volatile bool cancelled;
 
     // Where the latest loop began. If the pipeline is still there, that loop was left early.
     private long? loopEpoch;
@@ -201,7 +202,11 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
 
     /// <summary>Makes every waiting and later call to feed or run throw
     /// <see cref="OperationCanceledException"/>. It is final.</summary>
-    public void Cancel() => Native.fdl_pipeline_cancel(Handle);
+    public void Cancel()
+    {
+        cancelled = true;
+        Native.fdl_pipeline_cancel(Handle);
+    }
 
     /// <summary>Cancels the pipeline and ends its threads. Its outputs live on.</summary>
     public void Dispose()
@@ -218,8 +223,17 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     {
         ArgumentNullException.ThrowIfNull(name);
         ArgumentNullException.ThrowIfNull(batch);
-        return Native.fdl_pipeline_set_external_input(
-            Handle, name, batch.Handle, stream ?? Streams.None, flags);
+        return UnlessExiting(Native.fdl_pipeline_set_external_input(
+            Handle, name, batch.Handle, stream ?? Streams.None, flags));
+    }
+
+    /// <summary>When the process exits, the library cancels what is left. An exception on a
+    /// background thread would turn that exit into a crash, so the thread waits for the end.
+    /// </summary>
+    private int UnlessExiting(int status)
+    {
+        if (status == Native.FDL_CANCELLED && !cancelled) Thread.Sleep(Timeout.Infinite);
+        return status;
     }
 
     /// <summary>Returns null for the expected statuses, and throws for the others.</summary>
@@ -229,7 +243,7 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
         using (delivered)
         {
             if (expected.Contains(status)) return null;
-            Errors.ThrowUnlessOk(status);
+            Errors.ThrowUnlessOk(UnlessExiting(status));
             return new Outputs(delivered, OutputNames);
         }
     }

@@ -1,5 +1,6 @@
 // What only a whole process can show: a clean exit, and the samples.
 using System.Diagnostics;
+using System.Runtime.InteropServices;
 
 internal static class ProcessTests
 {
@@ -23,6 +24,9 @@ internal static class ProcessTests
     /// <summary>Ends the process with work under way, callbacks due and a thread waiting.</summary>
     internal static int Play(string role)
     {
+        // This handler runs after the library's, and gives the thread that it wakes time to fail.
+        nint sleep = NativeLibrary.GetExport(NativeLibrary.Load("libc.so.6"), "usleep");
+        Equal(0, AtExit(sleep, 300_000, 0));
         var graph = new Graph(new() { BatchSize = 64 });
         graph.SetOutputs(Fn.Random.CoinFlip(graph, shape: 10_000, device: Device.Auto));
         Outputs held = new Pipeline(graph).Run();
@@ -35,6 +39,9 @@ internal static class ProcessTests
         GC.KeepAlive(held);
         return 0;
     }
+
+    [DllImport("libc.so.6", EntryPoint = "__cxa_atexit")]
+    private static extern int AtExit(nint handler, nint argument, nint library);
 
     private static string Run(string program, params string[] arguments)
     {
