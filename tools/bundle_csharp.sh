@@ -22,6 +22,8 @@ cat >"$bundle/run_csharp" <<'SCRIPT'
 set -euo pipefail
 folder=$(dirname "${BASH_SOURCE[0]}")/csharp
 [[ -x $folder/dotnet ]] || tar -C "$folder" -xzf "$folder/runtime.tar.gz"
+# dotnet loads a libstdc++ before the library does, and the host's may be too old.
+export LD_LIBRARY_PATH=$folder/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 FEEDLINE_REQUIRE_GPU=1 exec "$folder/dotnet" "$folder/${1:-Tests}.dll" "${@:2}"
 SCRIPT
 chmod +x "$bundle/run_csharp"
