@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from feedline import _native
-from feedline._args import Frozen
+from feedline._args import Frozen, freeze_all
 from feedline._batch import Batch
 from feedline._call import constant
 from feedline._definition import Definition, split_outputs
@@ -44,9 +44,12 @@ def _batches_of(inputs: Inputs, names: Names) -> tuple[Batch, ...]:
 
 
 class Body(Definition):
-    def __init__(self, owner: "Pipeline", function: Callable[[], Any]) -> None:
+    def __init__(
+        self, owner: "Pipeline", function: Callable[[], Any], reader_overrides: dict[str, Any]
+    ) -> None:
         super().__init__(owner)
         self.function = function
+        self._reader_overrides = freeze_all(reader_overrides)
         self.pipeline: object = None
         self.has_run = False
         self._ops: dict[object, object] = {}
@@ -59,6 +62,8 @@ class Body(Definition):
         return handle
 
     def add(self, op: Operator, args: Frozen, inputs: Inputs, names: Names) -> tuple[Any, ...]:
+        if op.reader and self._reader_overrides:
+            args = tuple(dict(args + self._reader_overrides).items())
         batches = _batches_of(inputs, names)
         handles = tuple(batch._handle for batch in batches)
         context = (NONE, -1, 0, 0, 0, 0, 0, 0, self.pipeline)

@@ -6,7 +6,6 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from feedline import _native
-from feedline._definition import Definition
 from feedline._errors import InvalidArgumentError, WrongTypeError
 from feedline._props import Props, props_of
 from feedline._runner import Runner
@@ -20,11 +19,13 @@ def default_options() -> dict[str, Any]:
 
 class Facts(ABC):
     _options: dict[str, Any]
-    _definition: Definition
     _runner: Runner | None
 
     @abstractmethod
     def _built(self) -> Runner: ...
+
+    @abstractmethod
+    def _readers(self) -> dict[str, dict[str, Any]]: ...
 
     def _props(self) -> Props:
         return self._built().props()
@@ -115,8 +116,7 @@ class Facts(ABC):
     def reader_meta(self, name: str | None = None) -> dict[str, Any]:
         """The size and sharding of one reader, or of all by name, under DALI's keys."""
         size = self._props().num_samples
-        nodes = self._definition.nodes.items()
-        readers = {k: _reader_meta(size, n.args) for k, n in nodes if n.op.startswith("readers.")}
+        readers = {key: _reader_meta(size, args) for key, args in self._readers().items()}
         if name is not None and name not in readers:
             raise InvalidArgumentError(f"there is no reader '{name}' among {list(readers)}")
         return readers if name is None else readers[name]

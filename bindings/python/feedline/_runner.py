@@ -141,13 +141,13 @@ class Runner:
         _native.fdl_pipeline_set_epoch(self.handle, epoch)
         self._moved()
 
-    def _is_fed_by_hand(self, props: Props) -> bool:
+    def is_fed_by_hand(self, props: Props) -> bool:
         return bool(set(props.input_names).difference(*(s.names for s in self._sources)))
 
     def set_epoch(self, epoch: int) -> None:
         with self._locked():
             props = props_of(self.handle)
-            if (props.epoch, props.step) != (epoch, 0) or self._is_fed_by_hand(props):
+            if (props.epoch, props.step) != (epoch, 0) or self.is_fed_by_hand(props):
                 self._move_to(epoch)
             self.reset()
 
@@ -170,7 +170,7 @@ class Runner:
         self.reset()
         if self._epoch_of_loop is not None:
             props = props_of(self.handle)
-            decides = props.has_reader or not self._is_fed_by_hand(props)
+            decides = props.has_reader or not self.is_fed_by_hand(props)
             if decides and props.epoch == self._epoch_of_loop and props.step > 0:
                 self.set_epoch(props.epoch + 1)
 

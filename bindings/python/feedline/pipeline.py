@@ -76,6 +76,7 @@ class Pipeline(Facts):
         self._graph = Graph(self, self._options)
         self._definition: Definition = self._graph
         self._function: Callable[[], Any] | None = None
+        self._reader_overrides: dict[str, Any] = {}  # For a debug body, which has no nodes to name.
         self._checkpoint = checkpoint
         self._runner: Runner | None = None
         self._closed = False
@@ -130,7 +131,7 @@ class Pipeline(Facts):
         elif self._function is None:
             raise InvalidArgumentError("debug=True needs a function to run; use pipeline_def")
         else:
-            self._definition = Body(self, self._function)
+            self._definition = Body(self, self._function, self._reader_overrides)
         try:
             overrides = make_args(freeze_all(self._given))
             handle = _native.fdl_pipeline_create(self._graph.handle, overrides)
@@ -147,6 +148,37 @@ class Pipeline(Facts):
             with self._building:
                 runner = self._runner = self._runner or self._create()
         return runner
+
+    def _readers(self) -> dict[str, dict[str, Any]]:
+        """The arguments of each reader. Only a debug pipeline has to be built to know them."""
+        if self._options.get("debug"):
+            self._props()
+        elif self._runner is None:
+            self._defined_graph().override(self._given)
+        return {k: n.args for k, n in self._definition.nodes.items() if n.op.startswith("readers.")}
+
+    def _set_last_batch(self, mode: str) -> None:
+        """Overrides `pad_last_batch` too. A built pipeline is built anew, at the same place."""
+        readers, old, state = self._readers(), self._runner, vars(self).copy()
+        if old is not None and old.is_fed_by_hand(old.props()):
+            raise InvalidArgumentError(
+                "the pipeline has been built, and would lose what it was fed; make it with "
+                f"last_batch='{mode}' and without pad_last_batch"
+            )
+        self._given = self._given | {"last_batch": mode}
+        self._options = self._options | {"last_batch": mode}
+        if self._options.get("debug"):
+            self._reader_overrides = {"pad_last_batch": False}
+        else:
+            self._given |= {f"{name}.pad_last_batch": False for name in readers}
+        if old is not None:
+            try:
+                self._checkpoint = old.checkpoint()
+                self._runner = self._create()
+            except BaseException:
+                vars(self).update(state)
+                raise
+            _native.fdl_pipeline_release(old.handle)
 
     def build(self) -> None:
         """Lists the readers' files and starts prefetching. The first use does so too."""

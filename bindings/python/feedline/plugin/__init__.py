@@ -1,0 +1,1 @@
+"""Loaders for frameworks. Each module imports its framework, which Feedline does not install."""

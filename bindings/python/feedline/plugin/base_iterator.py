@@ -1,0 +1,258 @@
+"""Loops over one or more pipelines as DALI's iterators do, whatever the framework."""
+
+import math
+import operator
+import warnings
+from abc import abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from enum import Enum
+from typing import Any, Literal, Self, TypeAlias
+
+from feedline._errors import EndOfData, InvalidArgumentError, WrongTypeError
+from feedline._outputs import Outputs, Skipped
+from feedline.pipeline import Pipeline
+
+__all__ = ["BaseIterator", "LastBatchPolicy"]
+
+AutoReset: TypeAlias = bool | Literal["yes", "no"] | None
+Step: TypeAlias = list[dict[str, Any]]
+
+
+class LastBatchPolicy(Enum):
+    """An epoch's short last batch is filled with its last sample, dropped, or left short."""
+
+    FILL = 0
+    DROP = 1
+    PARTIAL = 2
+
+
+_FILL, _DROP, _PARTIAL = LastBatchPolicy
+_POLICIES = {"pad": _FILL, "drop": _DROP, "partial": _PARTIAL}
+
+
+def _policy_of(pipeline: Pipeline, policy: object, fill: bool | None) -> LastBatchPolicy:
+    if fill is not None:
+        return _FILL if fill else _PARTIAL
+    if policy is None:
+        return _POLICIES[pipeline._options.get("last_batch", "pad").lower()]
+    if not isinstance(policy, LastBatchPolicy):
+        raise WrongTypeError(f"'last_batch_policy' is {policy!r}, expected a LastBatchPolicy")
+    return policy
+
+
+def _impose(policy: LastBatchPolicy, pipeline: Pipeline) -> None:
+    """Gives a pipeline with a reader the `last_batch` that the policy needs."""
+    readers = pipeline._readers()
+    if not readers:
+        return
+    pads = any(args.get("pad_last_batch") for args in readers.values())
+    sharded = any(args.get("num_shards", 1) > 1 for args in readers.values())
+    current = "pad" if pads else pipeline.last_batch.lower()
+    if policy is _DROP:
+        wanted = "drop"
+    else:
+        # PARTIAL cuts padding off again. With it, a shard's empty batch keeps its samples' shape.
+        wanted = "pad" if policy is _FILL or sharded or current == "pad" else "partial"
+    if wanted != current:
+        pipeline._set_last_batch(wanted)
+
+
+def _shared(name: str, values: list[Any]) -> Any:
+    if len(set(values)) > 1:
+        raise InvalidArgumentError(f"the pipelines differ in '{name}': {values}")
+    return values[0]
+
+
+class BaseIterator(Iterator[Step]):
+    """Decides where loops end and which samples they get. A subclass makes the tensors.
+
+    Attributes:
+        num_padding: For each pipeline, the samples at the end of the latest step that only repeat
+            another.
+        skipped: The samples that `on_error="skip"` left out of the latest step.
+    """
+
+    def __init__(
+        self,
+        pipelines: Pipeline | Sequence[Pipeline],
+        size: int,
+        reader_name: str | None,
+        auto_reset: AutoReset,
+        fill_last_batch: bool | None,
+        last_batch_policy: LastBatchPolicy | None,
+    ) -> None:
+        self._pipes = list(pipelines) if isinstance(pipelines, Sequence) else [pipelines]
+        if not self._pipes or not all(isinstance(pipe, Pipeline) for pipe in self._pipes):
+            raise WrongTypeError(f"'pipelines' is {pipelines!r}, expected one or more pipelines")
+        if auto_reset not in (True, False, None, "yes", "no"):
+            raise InvalidArgumentError(f"'auto_reset' is {auto_reset!r}, expected True or False")
+        self._size = int(size)
+        if self._size == 0 or (self._size > 0 and reader_name):
+            raise InvalidArgumentError("give 'reader_name' or a positive 'size', but not both")
+        self._auto_reset = auto_reset in (True, "yes")
+        self._policy = _policy_of(self._pipes[0], last_batch_policy, fill_last_batch)
+        self.batch_size: int = _shared("batch_size", [pipe.batch_size for pipe in self._pipes])
+        for pipe in self._pipes:
+            _impose(self._policy, pipe)
+        self._has_reader = _shared("num_samples", [p.num_samples for p in self._pipes]) is not None
+        self._by_epoch = bool(reader_name) or not self._has_reader
+        self._steps = self._steps_in_size() if self._size > 0 else None
+        if reader_name:
+            self._size = self._size_of_shard(reader_name)
+        self._taken = 0  # Steps, in this loop.
+        self._ended = False
+        self.num_padding = [0] * len(self._pipes)
+        self.skipped: list[Skipped] = []
+
+    def _steps_in_size(self) -> int:
+        per_step = self.batch_size * len(self._pipes)
+        if self._policy is not _DROP:
+            return math.ceil(self._size / per_step)
+        if self._size < per_step:
+            raise InvalidArgumentError(f"DROP leaves nothing: 'size' is below a step's {per_step}")
+        return self._size // per_step
+
+    def _size_of_shard(self, reader_name: str) -> int:
+        metas = [pipe.reader_meta(reader_name) for pipe in self._pipes]
+        shards = _shared("num_shards", [meta["number_of_shards"] for meta in metas])
+        if self._policy is _DROP or metas[0]["pad_last_batch"]:
+            return int(metas[0]["epoch_size_padded"] // shards)
+        return len(self._pipes[0]) * self.batch_size
+
+    @abstractmethod
+    def _convert(self, outputs: Outputs, count: int) -> dict[str, Any]:
+        """The first `count` samples of each output, by name."""
+
+    # ---- Looping ----
+
+    def _run_all(self) -> list[Outputs]:
+        """Every pipeline takes the step even if one fails, so that they stay aligned."""
+        first = self._pipes[0]
+        before = first._props()
+        results, errors = [], []
+        for pipe in self._pipes:
+            try:
+                results.append(pipe.run())
+            except Exception as error:
+                errors.append(error)
+        after = first._props()
+        self._taken += (after.epoch, after.step) != (before.epoch, before.step)
+        self._ended = (
+            (self._by_epoch and after.epoch != before.epoch)
+            or (self._steps is not None and self._taken >= self._steps)
+            or any(isinstance(error, EndOfData) for error in errors)
+        )
+        if errors:
+            raise errors[0]
+        return results
+
+    def _is_dropped(self, results: list[Outputs]) -> bool:
+        """A reader drops by itself. A source's last batch is known only once it has come."""
+        return (self._policy is _DROP and not self._has_reader) and any(
+            outputs.last_in_epoch and len(outputs[0]) + len(outputs.skipped) < self.batch_size
+            for outputs in results
+        )
+
+    def _counts(self, results: list[Outputs]) -> list[int]:
+        """How many samples to give from each pipeline. Those past `size` give no batch at all."""
+        if self._policy is not _PARTIAL:
+            return [len(outputs[0]) for outputs in results]
+        counts = [len(outputs[0]) - outputs.num_padding for outputs in results]
+        if self._taken != self._steps:
+            return counts
+        left = self._size - (self._taken - 1) * self.batch_size * len(results)
+        rooms = [left - sum(counts[:i]) for i in range(len(counts))]
+        return [min(count, room) for count, room in zip(counts, rooms, strict=True) if room > 0]
+
+    def __next__(self) -> Step:
+        try:
+            results = [] if self._ended else self._run_all()
+        except EndOfData:
+            results = []
+        if not results or self._is_dropped(results):
+            if self._auto_reset:
+                self.reset()
+            raise StopIteration
+        self.num_padding = [0 if self._policy is _PARTIAL else o.num_padding for o in results]
+        self.skipped = [sample for outputs in results for sample in outputs.skipped]
+        return list(map(self._convert, results, self._counts(results)))
+
+    def next(self) -> Step:
+        return self.__next__()
+
+    def __iter__(self) -> Self:
+        """Starts the next epoch if one has ended, and otherwise goes on where the last loop was."""
+        if self._ended:
+            self.reset()
+        return self
+
+    def reset(self) -> None:
+        """Starts the next epoch after one has ended. In mid-epoch it only warns."""
+        if self._ended:
+            self._taken, self._ended = 0, False
+            for pipe in self._pipes:
+                pipe.reset()
+        elif self._taken > 0 and self._size > 0 and (self._steps or self._pipes[0].step > 0):
+            warnings.warn("reset() does nothing in mid-epoch; use set_epoch()", stacklevel=2)
+
+    def set_epoch(self, epoch: int) -> None:
+        """Moves every pipeline to the start of an epoch."""
+        for pipe in self._pipes:
+            pipe.set_epoch(epoch)
+        self._taken, self._ended = 0, False
+
+    # ---- Asking ----
+
+    def __len__(self) -> int:
+        """The steps in a whole epoch."""
+        if self._size < 0:
+            raise WrongTypeError("an iterator without 'reader_name' or 'size' has no length")
+        return self._steps or len(self._pipes[0])
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def size(self) -> int:
+        """The given size, or with `reader_name` that of a shard, as DALI counts it. Else -1."""
+        return self._size
+
+    @property
+    def epoch(self) -> int:
+        """The pipelines' epoch at the next step."""
+        return self._pipes[0].epoch
+
+    @property
+    def step(self) -> int:
+        """The next step's number in its loop."""
+        return self._pipes[0].step if self._steps is None else 0 if self._ended else self._taken
+
+    # ---- Resuming ----
+
+    def checkpoints(self) -> list[str]:
+        """Of each pipeline, for its `checkpoint` argument."""
+        return [pipe.checkpoint() for pipe in self._pipes]
+
+    def state_dict(self) -> dict[str, Any]:
+        """The place of the next step, in strings and numbers alone."""
+        return {"pipelines": self.checkpoints(), "step": self.step}
+
+    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
+        """Continues from `state_dict()`. A state that is refused changes nothing."""
+        try:
+            checkpoints, step = list(state_dict["pipelines"]), operator.index(state_dict["step"])
+        except (KeyError, TypeError):
+            raise InvalidArgumentError("the state is not from an iterator's state_dict()") from None
+        if len(checkpoints) != len(self._pipes):
+            raise InvalidArgumentError(
+                f"the state is of {len(checkpoints)} pipelines, expected {len(self._pipes)}"
+            )
+        earlier = self.checkpoints()
+        for i, pipe in enumerate(self._pipes):
+            try:
+                pipe.restore(checkpoints[i])
+            except Exception:
+                for moved, checkpoint in zip(self._pipes[:i], earlier, strict=False):
+                    moved.restore(checkpoint)
+                raise
+        self._taken, self._ended = step, self._steps is not None and step >= self._steps
