@@ -1,8 +1,10 @@
 """usage: bench.py FOLDER [WORKLOAD[:OPTION=VALUE...]]...
 
-The workloads of docs/performance.md from Python. The latencies need PyTorch or CuPy.
+The workloads of docs/performance.md from Python. The latencies need PyTorch or CuPy, and
+fed-training needs torchvision.
 """
 
+import itertools
 import statistics
 import sys
 import time
@@ -10,21 +12,25 @@ from importlib.util import find_spec
 
 import feedline as fl
 from feedline import fn, types
-from timing import MEAN, REPEATS, STD, images_per_second, rates_of
+from timing import MEAN, REPEATS, SECONDS, STD, TRIALS, images_per_second, rates_of
 
 
-@fl.pipeline_def(batch_size=256)
-def training(files, device):
+def training_batch(files, device):
     data, labels = fn.readers.file(files=files, random_shuffle=True)
     images = fn.random_resized_crop(fn.decoders.image(data, device=device), size=(224, 224))
     mirror = fn.random.coin_flip()
     return fn.crop_mirror_normalize(images, mirror=mirror, mean=MEAN, std=STD), labels
 
 
-def image_train(folder, device="gpu", **options):
+def listing(folder):
     _, labels = fn.readers.file(file_root=folder, batch_size=4096)
     fl.seed(0)  # So that the reader starts over for the next workload.
-    pipeline = training(labels.origins() * REPEATS, device, **options)
+    return labels.origins() * REPEATS
+
+
+def image_train(folder, device="gpu", **options):
+    training = fl.pipeline_def(training_batch, batch_size=256)
+    pipeline = training(listing(folder), device, **options)
 
     def step():
         images, _ = pipeline.run()
@@ -35,6 +41,57 @@ def image_train(folder, device="gpu", **options):
     rate = images_per_second(step)
     cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
     return f"{rate}, {pipeline.num_threads} threads, {cores:.1f} cores on {pipeline.device_name}"
+
+
+def resnet_trainer():
+    """A function that trains on its batches for some seconds, and returns the images a second."""
+    import torch
+    import torchvision
+
+    torch.backends.cudnn.benchmark = True
+    model = torchvision.models.resnet50().to("cuda", memory_format=torch.channels_last)
+    optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
+
+    def train(batches, seconds):
+        start, total = time.perf_counter(), 0
+        while time.perf_counter() < start + seconds:
+            (batch,) = next(batches)
+            images = batch["data"].to(memory_format=torch.channels_last)
+            labels = batch["label"].flatten().long() % 1000
+            with torch.autocast("cuda", torch.bfloat16):
+                loss = torch.nn.functional.cross_entropy(model(images), labels)
+            optimizer.zero_grad()
+            loss.backward()
+            optimizer.step()
+            total += len(images)
+        torch.cuda.synchronize()
+        return total / (time.perf_counter() - start)
+
+    return train
+
+
+def fed_training(folder, **options):
+    if not find_spec("torchvision"):
+        return "skipped: no torchvision"
+    from feedline.plugin.pytorch import ClassificationIterator
+
+    @fl.pipeline_def(batch_size=256)
+    def on_gpu(files):
+        return [output.gpu() for output in training_batch(files, "gpu")]
+
+    pipeline, train = on_gpu(listing(folder), **options), resnet_trainer()
+    loader = ClassificationIterator(pipeline)
+    sources = itertools.repeat(next(loader)), loader
+    for batches in sources:
+        train(batches, SECONDS / 4)
+    # In turns, so that the card's changing clock affects both alike.
+    trials = [[train(batches, SECONDS) for batches in sources] for _ in range(TRIALS)]
+    shares = sorted(100 * fed / constant for constant, fed in trials)
+    constant, fed = map(statistics.median, zip(*trials, strict=True))
+    return (
+        f"{statistics.median(shares):.1f} % ({shares[0]:.1f} to {shares[-1]:.1f}): {fed:.0f} "
+        f"images/s fed, {constant:.0f} on a constant batch, on {pipeline.device_name}"
+    )
 
 
 def kilobytes():
@@ -78,6 +135,7 @@ WORKLOADS = {
     "image-train": image_train,
     "image-train-debug": lambda folder, **options: image_train(folder, debug=True, **options),
     "image-train-cpu": lambda folder, **options: image_train(folder, "cpu", **options),
+    "fed-training": fed_training,
     "round-trip": round_trip,
     "eager-call": eager_call,
 }

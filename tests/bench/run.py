@@ -56,6 +56,7 @@ ROWS = [
     native("speech", "audio-host-decoder", seconds=0.7),
     native("speech", "audio-cpu"),
     native("speech", "read-clips", seconds=0.7),
+    python("training", "fed-training", "bench.py", "fed-training"),
     native("feeding", "round-trip", seconds=0.3),
     native("feeding", "slow-consumer"),
     python("languages", "python", "bench.py", "image-train round-trip eager-call", seconds=0.4),
