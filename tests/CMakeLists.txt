@@ -43,6 +43,10 @@ endif()
 if("python" IN_LIST FEEDLINE_LANGUAGES)
   add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -rs
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-  set_tests_properties(pytest PROPERTIES TIMEOUT 600 ENVIRONMENT
+  # `./dev test --all` makes this environment from frameworks/environment.yml.
+  add_test(NAME frameworks COMMAND ${PROJECT_SOURCE_DIR}/build/frameworks/bin/python
+    -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR}/frameworks)
+  set_tests_properties(pytest frameworks PROPERTIES TIMEOUT 600 ENVIRONMENT
     "FEEDLINE_LIBRARY=$<TARGET_FILE:feedline>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  set_tests_properties(frameworks PROPERTIES LABELS heavy TIMEOUT 1200)
 endif()

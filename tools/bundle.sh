@@ -12,7 +12,7 @@ if [[ -d $bundle && -n $(ls -A "$bundle") && ! -f $bundle/run_tests ]]; then
   echo "dev: $bundle is neither empty nor an earlier bundle" >&2
   exit 1
 fi
-rm -rf "${bundle:?}"/{bin,lib,include,python}
+rm -rf "${bundle:?}"/{bin,lib,include,python,frameworks}
 mkdir -p "$bundle"/{bin,lib,include,python}
 # The launchers in bin are scripts, which hold this checkout's paths.
 mapfile -t programs < <(grep -IL '^#!' "$build"/bin/*)
@@ -32,6 +32,7 @@ find "$bundle/bin" "$bundle/lib" -type f | while read -r file; do
 done
 if [[ -d $build/python/feedline ]]; then
   cp -rL "$build/python/feedline" "$root"/samples/python/*.py "$bundle/python"
+  cp -r "$root/tests/frameworks" "$bundle"
   patchelf --force-rpath --set-rpath "\$ORIGIN/../../lib" "$bundle"/python/feedline/*.so
 fi
 for part in "${@:3}"; do

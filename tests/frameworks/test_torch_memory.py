@@ -1,0 +1,130 @@
+"""The memory and the ordering of what PyTorch gets. Slow kernels make each race certain."""
+
+import copy
+import weakref
+
+import numpy as np
+import pytest
+import torch
+from pipelines import echo
+from test_frameworks import SHAPE, Torch, late, warmed_up
+
+import feedline as fl
+from feedline import fn
+from feedline.plugin.pytorch import GenericIterator, RaggedIterator, feed_ndarray
+
+BOXES = [np.arange(10.0).reshape(2, 5), np.arange(15.0).reshape(3, 5)]
+TORCH_DEVICES = {"cpu": "cpu", "gpu": "cuda"}
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "bfloat16", "float64"])
+def test_tensors_share_the_batches_memory_and_outlive_the_pipeline(device, dtype, monkeypatch):
+    with fl.Pipeline(batch_size=4) as pipe:
+        steps = fn.external_source(lambda step: np.full((4, 3), step % 2), device=device)
+        pipe.set_outputs(fn.cast(steps, dtype=dtype))
+    addresses, run = [], pipe.run
+
+    def noting_run():
+        outputs = run()
+        addresses.append(outputs[0].data_ptr())
+        return outputs
+
+    monkeypatch.setattr(pipe, "run", noting_run)
+    tensors = [batch["x"] for (batch,) in GenericIterator(pipe, ["x"], size=40)]
+    pipe.close()
+    assert [x.data_ptr() for x in tensors] == addresses
+    assert {(x.dtype, x.device.type) for x in tensors} == {
+        (getattr(torch, dtype), TORCH_DEVICES[device])
+    }
+    assert [x.tolist() for x in tensors] == [[[step % 2] * 3] * 4 for step in range(10)]
+
+
+def test_boxes_of_two_shapes_give_a_list_or_an_error_that_points_to_pad(device):
+    with pytest.raises(fl.InvalidArgumentError, match=r"'boxes'.*\(2, 5\).*\(3, 5\).*fn\.pad"):
+        next(GenericIterator(echo([BOXES], device=device), ["boxes"]))
+    lists = [RaggedIterator.SPARSE_LIST_TAG]
+    (batch,) = next(RaggedIterator(echo([BOXES], device=device), ["boxes"], output_types=lists))
+    assert [x.tolist() for x in batch["boxes"]] == [x.tolist() for x in BOXES]
+    with pytest.raises(fl.InvalidArgumentError, match="'output_types'"):
+        RaggedIterator(echo(), ["boxes"], output_types=["sparse_coo"])
+
+
+def test_two_identical_models_see_the_same_data_with_no_sync(gpu):
+    library, pipe = warmed_up(Torch), echo(device="gpu")
+    loader = GenericIterator(pipe, ["x"])
+    first = torch.nn.Linear(SHAPE[-1], 8).cuda()
+    second, results = copy.deepcopy(first), []
+    with torch.no_grad(), library.side_stream() as stream:
+        for step in range(-1, 20):
+            with library.side_stream():
+                pipe.feed_input("x", late(library, library.new(-1), step))
+            (batch,) = next(loader)
+            early = first(batch["x"])
+            for _ in range(3):
+                library.stall()
+            results.append((early, second(batch["x"]), first(library.new(step))))
+            del batch
+            assert step < 1 or not stream.query()
+        assert all(torch.equal(a, wanted) and torch.equal(b, wanted) for a, b, wanted in results)
+
+
+class Fresh:
+    """500 MB by DLPack alone. The array lives until its deleter has run."""
+
+    def __init__(self, cupy, freed):
+        array = cupy.empty((1, 500 << 20), np.uint8)
+        weakref.finalize(array, freed.append, None)
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
+def test_a_fresh_array_fed_by_dlpack_100_times_leaves_memory_flat(gpu):
+    cupy, pipe, freed, reserved = pytest.importorskip("cupy"), echo(device="gpu"), [], []
+    for step in range(100):
+        pipe.run(x=Fresh(cupy, freed))[0].wait()
+        assert step - 1 <= len(freed) <= step + 1
+        reserved.append(pipe.stats()["memory"]["device_reserved"])
+    pipe.close()
+    assert len(freed) == 100
+    assert max(reserved) - reserved[0] <= 1024 << 20
+
+
+@pytest.mark.parametrize("how", ["copy_to", "address", "feed_ndarray"])
+def test_a_copy_into_a_buffer_that_was_just_freed(gpu, how):
+    library = warmed_up(Torch)
+    (batch,) = echo(device="gpu").run(x=np.full(SHAPE, 5, np.float32))
+    with library.side_stream() as stream:
+        old, before = library.new(1), library.new(0)
+        for _ in range(5):
+            library.stall()
+        before.copy_(old)
+        address = old.data_ptr()
+        del old
+        target = torch.empty(SHAPE, device="cuda")
+        assert target.data_ptr() == address
+        if how == "feed_ndarray":
+            feed_ndarray(batch, target, cuda_stream=stream)
+        else:
+            batch.copy_to(*((address, stream) if how == "address" else (target,)))
+        assert not stream.query()
+        after = target * 1
+        assert (before.unique().tolist(), after.unique().tolist()) == ([1], [5])
+
+
+@pytest.mark.parametrize("same_device", [True, False])
+def test_feed_ndarray(device, same_device):
+    data = np.arange(24, dtype=np.int16).reshape(2, 3, 4)
+    (batch,) = echo(device=device).run(x=data)
+    where = {"dtype": torch.int16, "device": TORCH_DEVICES[device] if same_device else "cpu"}
+    for source, expected in (batch, data), (batch.as_tensor(), data), (batch[1], data[1]):
+        target = torch.zeros(expected.shape, **where)
+        assert feed_ndarray(source, target) is target
+        assert target.tolist() == expected.tolist()
+    for target, message in [
+        (torch.zeros(3, 3, 4, **where), "has the shape"),
+        (torch.zeros(2, 3, 4), "is float32"),
+        (torch.zeros(2, 4, 3, **where).mT, "strided"),
+        (np.zeros((2, 3, 4), np.int16), "torch.Tensor"),
+    ]:
+        with pytest.raises(fl.Error, match=message):
+            feed_ndarray(batch, target)
+        assert not target.any()
