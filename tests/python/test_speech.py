@@ -1,5 +1,7 @@
 """The audio operators together: from files to padded log-mel features."""
 
+from ctypes import c_int64
+
 import numpy as np
 import pytest
 
@@ -81,15 +83,15 @@ def test_threads_change_nothing():
 
 def test_the_instruction_set_changes_nothing():
     """Highway numbers the instruction sets from the best down, with a bit for each."""
-    disable = getattr(capi.lib, "_ZN3hwy14DisableTargetsEl")
+    disable = capi.lib["_ZN3hwy14DisableTargetsEl"]
     avx2, ssse3 = 1 << 9, 1 << 12
     best = features(FILES, "cpu")
     try:
         for first_allowed in (avx2, ssse3):
-            disable(capi.c_int64(first_allowed - 1))
+            disable(c_int64(first_allowed - 1))
             assert_same_features(features(FILES, "cpu"), best)
     finally:
-        disable(capi.c_int64(0))
+        disable(c_int64(0))
 
 
 def test_an_hour_ends_as_exactly_as_it_begins(device):

@@ -76,12 +76,14 @@ Ratio ratio_of(double out, double in) {
           " to ", out, " is a change by more than the limit of ", kLargestRateRatio, " times");
   Ratio ratio = {1, 0};
   Ratio before = {0, 1};
-  for (long double rest = target; rest <= INT32_MAX; rest = 1 / (rest - std::floor(rest))) {
+  long double rest = target;
+  while (rest <= INT32_MAX) {
     const auto term = static_cast<int64_t>(rest);
     const Ratio next = {term * ratio.up + before.up, term * ratio.down + before.down};
     if (std::max(next.up, next.down) > INT32_MAX) break;
     before = std::exchange(ratio, next);
     if (std::abs(target * ratio.down - ratio.up) <= 0x1p-51 * ratio.up) break;
+    rest = 1 / (rest - term);
   }
   return ratio;
 }
