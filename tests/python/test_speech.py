@@ -1,6 +1,7 @@
 """The audio operators together: from files to padded log-mel features."""
 
-from ctypes import c_int64
+import os
+from ctypes import CDLL, c_int64
 
 import numpy as np
 import pytest
@@ -83,7 +84,7 @@ def test_threads_change_nothing():
 
 def test_the_instruction_set_changes_nothing():
     """Highway numbers the instruction sets from the best down, with a bit for each."""
-    disable = capi.lib["_ZN3hwy14DisableTargetsEl"]
+    disable = CDLL(os.environ["FEEDLINE_LIBRARY"])["_ZN3hwy14DisableTargetsEl"]
     avx2, ssse3 = 1 << 9, 1 << 12
     best = features(FILES, "cpu")
     try:
