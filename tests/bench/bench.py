@@ -48,7 +48,6 @@ def resnet_trainer():
     import torch
     import torchvision
 
-    torch.backends.cudnn.benchmark = True
     model = torchvision.models.resnet50().to("cuda", memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
 

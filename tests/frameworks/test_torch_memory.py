@@ -49,23 +49,30 @@ def test_boxes_of_two_shapes_give_a_list_or_an_error_that_points_to_pad(device):
         RaggedIterator(echo(), ["boxes"], output_types=["sparse_coo"])
 
 
-def test_two_identical_models_see_the_same_data_with_no_sync(gpu):
-    library, pipe = warmed_up(Torch), echo(device="gpu")
+@pytest.mark.parametrize("slower", ["loader", "models"])
+def test_two_identical_models_see_the_same_data_with_no_sync(gpu, slower):
+    library, pipe, producer = warmed_up(Torch), echo(device="gpu"), torch.cuda.Stream()
     loader = GenericIterator(pipe, ["x"])
-    first = torch.nn.Linear(SHAPE[-1], 8).cuda()
+    first = torch.nn.Linear(SHAPE[-1], 8).cuda().requires_grad_(False)
     second, results = copy.deepcopy(first), []
-    with torch.no_grad(), library.side_stream() as stream:
-        for step in range(-1, 20):
-            with library.side_stream():
-                pipe.feed_input("x", late(library, library.new(-1), step))
+    with library.side_stream() as consumer:
+        expected = [first(library.new(step)) for step in range(20)]
+        consumer.synchronize()
+        for step in range(20):
+            with torch.cuda.stream(producer):
+                array = library.new(step)
+                pipe.feed_input("x", late(library, array, step) if slower == "loader" else array)
             (batch,) = next(loader)
             early = first(batch["x"])
-            for _ in range(3):
+            if slower == "models":
                 library.stall()
-            results.append((early, second(batch["x"]), first(library.new(step))))
+                producer.synchronize()  # So that the loader is free to reuse the memory.
+            results.append((early, second(batch["x"])))
             del batch
-            assert step < 1 or not stream.query()
-        assert all(torch.equal(a, wanted) and torch.equal(b, wanted) for a, b, wanted in results)
+        busy = not consumer.query()
+        same = [a.equal(x) and b.equal(x) for (a, b), x in zip(results, expected, strict=True)]
+        assert same == [True] * 20
+        assert busy
 
 
 class Fresh:
