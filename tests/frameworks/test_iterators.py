@@ -221,6 +221,15 @@ def test_a_state_continues_exactly(files, taken, length):
         assert pixels(second) == pixels(first) != []
 
 
+def test_one_ranks_state_serves_other_ranks_and_batch_sizes(files):
+    take(first := over(shards(files, batch_size=2)[1]), 1)
+    rest = []
+    for pipe in shards(files, 3, batch_size=1):
+        (loader := over(pipe)).load_state_dict(first.state_dict())
+        rest.append(labels(loader))
+    assert rest == [[[4], [7]], [[5], [8]], [[6], [9]]]
+
+
 def test_checkpoints_start_new_pipelines(files):
     take(first := over(numbered(files, random_shuffle=True)), 1)
     (checkpoint,) = first.checkpoints()
