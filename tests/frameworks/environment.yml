@@ -6,12 +6,11 @@ dependencies:
   - python=3.12
   - pytorch=*=cpu_generic*
   - torchvision=*=cpu*
-  - jax
-  - jaxlib=*=cpu*
   - numpy
   - pillow
   - pytest
   - tqdm
   - pip
   - pip:
+      - jax  # conda-forge's cannot load after Paddle, which brings another oneDNN.
       - paddlepaddle>=3.1
