@@ -13,6 +13,15 @@ bool needs_host_data(const PlannedNode& planned) {
          std::ranges::any_of(planned.node.schema->inputs, &InputSpec::on_host);
 }
 
+// The lanes of a GPU pipeline do much in short stretches, and each time that one wakes to find no
+// free core, its stream runs dry.
+int reserve_of(const Plan& plan) {
+  if (!plan.uses_gpu) return 0;
+  const int cores = usable_cores();
+  const int for_lanes = std::min(plan.options.prefetch_queue_depth, cores / 4);
+  return std::max(plan.options.num_threads - (cores - for_lanes), 0);
+}
+
 }  // namespace
 
 Executor::Executor(const Graph& graph) : plan_(make_plan(graph)), readers_(plan_.options) {
@@ -32,7 +41,7 @@ Executor::Executor(const Graph& graph) : plan_(make_plan(graph)), readers_(plan_
     gpu_->pool(MemoryKind::kDevice);  // The first call is slow, so it is made now.
     if (options.set_affinity) prepare_thread_ = bind_near(*gpu_);
   }
-  threads_.emplace(options.num_threads, prepare_thread_);
+  threads_.emplace(options.num_threads, prepare_thread_, reserve_of(plan_));
 }
 
 Description& Executor::new_description() {

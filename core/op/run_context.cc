@@ -10,6 +10,9 @@ namespace {
 // Less than this is done sooner than the pool's threads wake up.
 constexpr int64_t kLeastParallelCost = 64 << 10;
 
+// A lone sample gains nothing there, and goes only so that no more cores are used than allowed.
+constexpr int64_t kLeastLoneCost = 512 << 10;
+
 }  // namespace
 
 Numbers::Numbers(const Value& constant) {
@@ -92,11 +95,11 @@ void RunContext::for_each_sample_in_parallel(const SampleTask& task,
     total += item.cost;
   });
   const auto run_item = [&](int64_t k) { attempt(task, items[k].sample); };
-  if (total < kLeastParallelCost) {
+  if (total < (items.size() == 1 ? kLeastLoneCost : kLeastParallelCost)) {
     for (int64_t k = 0; k < std::ssize(items); ++k) run_item(k);
   } else {
     std::ranges::stable_sort(items, std::greater(), &Item::cost);
-    setup_.pool.run(std::ssize(items), run_item);
+    setup_.pool.run(std::ssize(items), run_item, total);
   }
 }
 
