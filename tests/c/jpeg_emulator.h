@@ -15,6 +15,7 @@ namespace feedline::jpeg {
 struct Emulated {
   bool attempted = false;  // False if the headers send the file to the host.
   bool accepted = false;
+  bool truncated = false;
   uint32_t faults = 0;
   uint32_t pair_count = 0;
   bool wrote_outside = false;
@@ -37,9 +38,9 @@ inline Emulated emulate(FileBytes file, const DecodeOptions& options = {}, size_
   if (!window) window = {0, 0, shape.height, shape.width};
   const auto size = static_cast<size_t>(window->height * window->width * shape.channels);
   std::vector<uint8_t> output(skew + size + kVectorBytes, kGarbage);
-  ImageJob job =
-      describe({&*frame, &input[skew], &output[skew], options.type, options.orientation_of(header),
-                stored_window(header, options, *window)});
+  ImageJob job = describe({&*frame, &input[skew], options.type, options.orientation_of(header),
+                           stored_window(header, options, *window)});
+  job.output = {&output[skew]};
   std::vector<std::vector<uint8_t>> arrays;
   assign_scratch(job, [&](size_t bytes) { return arrays.emplace_back(bytes, kGarbage).data(); });
 
@@ -55,6 +56,7 @@ inline Emulated emulate(FileBytes file, const DecodeOptions& options = {}, size_
 
   Emulated result{.attempted = true,
                   .accepted = progress.accepted(*frame),
+                  .truncated = progress.truncated(),
                   .faults = progress.faults,
                   .pair_count = frame->pair_count};
   result.pixels.assign(&output[skew], &output[skew + size]);

@@ -118,7 +118,8 @@ int expect_windows(const Bytes& file, const DecodeOptions& options, int count, D
   return accepted;
 }
 
-// Whatever the stages accept, the host accepts too, with the same pixels.
+// Whatever the stages accept, the host accepts too, with the same pixels. What they call
+// truncated, so does the host.
 Emulated expect_agreement(const Bytes& file, const std::string& name) {
   Emulated result;
   const DecodeOptions as_stored{.adjust_orientation = false};
@@ -130,6 +131,10 @@ Emulated expect_agreement(const Bytes& file, const std::string& name) {
     assert_true(error.status() == Status::kBadData);
   }
   assert_false(result.wrote_outside);
+  if (result.truncated) {
+    const std::string refusal = outcome_of([&] { return decode_on_host(file); }).second;
+    if (refusal.find("truncated") == std::string::npos) fail_msg("%s is whole", name.c_str());
+  }
   if (result.accepted) {
     expect_pixels(result, reference(file), name);
     expect_pixels(result, decode_on_host(file, as_stored), name);
@@ -324,7 +329,7 @@ void each_kind_of_damage_is_flagged(void**) {
     return result.faults;
   };
   const Bytes half(plain.begin(), plain.begin() + middle);
-  assert_false(emulate(half).attempted);
+  assert_int_equal(faults_of(half), kNoEnd);
   assert_int_equal(faults_of(with_inserted(half, middle, {0, 0xff, 0xd9})), 0);
   assert_int_equal(faults_of(with_inserted(plain, middle, {0, 0xff, 0xc4})), kBadMarker);
   assert_int_equal(faults_of(with_inserted(plain, middle, {0, 0xff, 0xd0})), kBadMarker);
@@ -342,6 +347,23 @@ void each_kind_of_damage_is_flagged(void**) {
   assert_int_equal(faults_of(restarts), kBadMarker);
   restarts.erase(restarts.begin() + marker, restarts.begin() + marker + 2);
   assert_int_equal(faults_of(restarts), kBadMarker);
+}
+
+void truncated_files_are_judged_without_the_host(void**) {
+  for (const int sampling : {0, 0x22}) {
+    for (const int interval : {0, 2}) {
+      const Bytes whole =
+          encode({.width = 40, .height = 24, .sampling = sampling, .restart_interval = interval});
+      size_t judged = 0;
+      for (size_t size = scan_offset(whole); size < whole.size(); ++size) {
+        judged += expect_agreement({whole.begin(), whole.begin() + size}, cat(size)).truncated;
+      }
+      assert_true(judged > (whole.size() - scan_offset(whole)) / 2);
+      Bytes endless(whole.begin(), whole.begin() + find_marker(whole, 0xd9));
+      endless.resize(whole.size() + 40);
+      assert_false(expect_agreement(endless, "no end marker").truncated);
+    }
+  }
 }
 
 void damage(Bytes& file, Draws& random) {
@@ -456,6 +478,7 @@ int main() {
       cmocka_unit_test(what_follows_the_scan_is_ignored),
       cmocka_unit_test(other_kinds_of_file_are_left_to_the_host),
       cmocka_unit_test(each_kind_of_damage_is_flagged),
+      cmocka_unit_test(truncated_files_are_judged_without_the_host),
       cmocka_unit_test(random_damage_never_gives_other_pixels),
       cmocka_unit_test(real_photos),
       cmocka_unit_test(conformance_files),

@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "codec/bytes.h"
+#include "codec/jpeg/host.h"
 #include "codec/orientation.h"
 
 namespace feedline::jpeg {
@@ -52,7 +53,7 @@ void Decompressor::guarded(Calls calls) {
     return;
   }
   if (errors_.msg_code == JERR_OUT_OF_MEMORY) throw std::bad_alloc();
-  if (errors_.msg_code == JERR_CANT_SUSPEND) fail_as_truncated();
+  if (errors_.msg_code == JERR_CANT_SUSPEND) refuse_as_truncated(file_);
   std::array<char, JMSG_LENGTH_MAX> message{};
   errors_.format_message(reinterpret_cast<j_common_ptr>(&state_.info), message.data());
   fail(Status::kBadData, kRefusal, message.data());
@@ -69,7 +70,7 @@ Decompressor::Decompressor(FileBytes file) : file_(file), source_(suspending_sou
     jpeg_set_marker_processor(info, JPEG_APP0 + 1, on_metadata);
     int result = JPEG_HEADER_TABLES_ONLY;
     while (result == JPEG_HEADER_TABLES_ONLY) result = jpeg_read_header(info, FALSE);
-    if (result == JPEG_SUSPENDED) fail_as_truncated();
+    if (result == JPEG_SUSPENDED) refuse_as_truncated(file_);
   });
   if (info().data_precision != 8) {
     fail(Status::kBadData, kRefusal, "it has ", info().data_precision,
@@ -101,6 +102,8 @@ bool Decompressor::is_lossless() const {
 #endif
 }
 
+// Whether the first scan runs up to the marker that ends the image, with no other between than
+// restarts. libjpeg then cannot fail on it, whatever the data.
 bool Decompressor::scan_ends_image() const {
   const uint8_t* last = file_.data() + file_.size() - 1;
   for (const uint8_t* at = source_.next_input_byte; at < last;) {
@@ -132,14 +135,14 @@ void Decompressor::read_pixels(const Rect& part, std::span<uint8_t> pixels) {
 void Decompressor::read_all(std::span<uint8_t> pixels) {
   const size_t row_bytes = size_t{info().image_width} * info().num_components;
   guarded([&](j_decompress_ptr info) {
-    if (jpeg_start_decompress(info) == FALSE) fail_as_truncated();
+    if (jpeg_start_decompress(info) == FALSE) refuse_as_truncated(file_);
     while (info->output_scanline < info->output_height) {
       std::array<JSAMPROW, kRowsAtOnce> rows{};
       const JDIMENSION count = std::min(kRowsAtOnce, info->output_height - info->output_scanline);
       for (JDIMENSION i = 0; i < count; ++i) {
         rows[i] = &pixels[(info->output_scanline + i) * row_bytes];
       }
-      if (jpeg_read_scanlines(info, rows.data(), count) == 0) fail_as_truncated();
+      if (jpeg_read_scanlines(info, rows.data(), count) == 0) refuse_as_truncated(file_);
     }
     jpeg_finish_decompress(info);  // It may suspend: all the pixels are there.
   });
@@ -153,7 +156,7 @@ void Decompressor::read_part(const Rect& part, std::span<uint8_t> pixels) {
   guarded([&](j_decompress_ptr info) {
     // Several scans are all read at the start.
     const bool safe = jpeg_has_multiple_scans(info) != FALSE || scan_ends_image();
-    if (jpeg_start_decompress(info) == FALSE) fail_as_truncated();
+    if (jpeg_start_decompress(info) == FALSE) refuse_as_truncated(file_);
     JDIMENSION left = 0;
     if (!is_lossless() && !smooths_blocks()) {
       left = std::max<int64_t>(part.x - kCropMargin, 0);
@@ -170,7 +173,7 @@ void Decompressor::read_part(const Rect& part, std::span<uint8_t> pixels) {
       const int64_t top = info->output_scanline - part.y;
       const int64_t count =
           jpeg_read_scanlines(info, rows, std::min(kRowsAtOnce, end - info->output_scanline));
-      if (count == 0) fail_as_truncated();
+      if (count == 0) refuse_as_truncated(file_);
       for (int64_t y = std::max<int64_t>(top, 0); y < std::min(top + count, part.height); ++y) {
         std::memcpy(&pixels[y * row_bytes], rows[y - top] + (part.x - left) * channels, row_bytes);
       }
@@ -187,8 +190,8 @@ bool Decompressor::smooths_blocks() const {
       [](const auto& bits) { return std::ranges::count(bits, 0) < DCTSIZE2; });
 }
 
-void Decompressor::fail_as_truncated() const {
-  fail(Status::kBadData, kRefusal, "the file is truncated after ", file_.size(), " bytes");
+void refuse_as_truncated(FileBytes file) {
+  fail(Status::kBadData, kRefusal, "the file is truncated after ", file.size(), " bytes");
 }
 
 void Decompressor::on_error(j_common_ptr info) {

@@ -27,10 +27,6 @@ class Decompressor {
 
   bool is_lossless() const;
 
-  // Whether the first scan runs up to the marker that ends the image, with no other between than
-  // restarts. libjpeg then cannot fail on it, whatever the data. Only before `read_pixels`.
-  bool scan_ends_image() const;
-
   // Writes a part of the image, as packed rows of gray, RGB or CMYK. The verdict is the whole's.
   void read_pixels(const Rect& part, std::span<uint8_t> pixels);
 
@@ -49,7 +45,7 @@ class Decompressor {
   void read_all(std::span<uint8_t> pixels);
   void read_part(const Rect& part, std::span<uint8_t> pixels);
   bool smooths_blocks() const;
-  [[noreturn]] void fail_as_truncated() const;
+  bool scan_ends_image() const;
   [[noreturn]] static void on_error(j_common_ptr info);
   static boolean on_metadata(j_decompress_ptr info);
 

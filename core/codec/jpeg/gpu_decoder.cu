@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <span>
 #include <utility>
 
 #include "codec/jpeg/plan.h"
@@ -19,12 +20,12 @@ __global__ void __launch_bounds__(Stage::kThreads)
 }
 
 // All the arrays of all the images share one allocation.
-void allocate_scratch(std::span<ImageJob> jobs, Work& work) {
+void allocate_scratch(ImageJob* jobs, std::span<const int64_t> samples, Work& work) {
   constexpr size_t kAlignment = 32;  // A sector of the L2 cache.
   const auto lay_out = [&](uintptr_t start) {
     uintptr_t next = start;
-    for (ImageJob& job : jobs) {
-      assign_scratch(job, [&](size_t bytes) {
+    for (const int64_t i : samples) {
+      assign_scratch(jobs[i], [&](size_t bytes) {
         return reinterpret_cast<void*>(std::exchange(next, next + round_up(bytes, kAlignment)));
       });
     }
@@ -41,13 +42,13 @@ const T* to_device(std::span<T> pinned, Work& work) {
 }
 
 // Images differ in size, so each block looks up its work. The lists follow the order of the stages.
-const Task* upload_tasks(std::span<const ImageJob> jobs, std::span<const size_t> counts,
-                         Work& work) {
+const Task* upload_tasks(const ImageJob* jobs, std::span<const int64_t> samples,
+                         std::span<const size_t> counts, Work& work) {
   const size_t total = std::reduce(counts.begin(), counts.end());
   const std::span tasks(work.scratch<Task>(total, MemoryKind::kPinned), total);
   Task* next = tasks.data();
   for_each_stage([&]<class Stage>(Stage) {
-    for (uint32_t image = 0; image < jobs.size(); ++image) {
+    for (const uint32_t image : samples) {
       const uint32_t parts = Stage::parts(jobs[image]);
       for (uint32_t part = 0; part < parts; ++part) *next++ = {image, part};
     }
@@ -55,47 +56,54 @@ const Task* upload_tasks(std::span<const ImageJob> jobs, std::span<const size_t>
   return to_device(tasks, work);
 }
 
-std::vector<size_t> count_tasks(std::span<const ImageJob> jobs) {
+std::vector<size_t> count_tasks(const ImageJob* jobs, std::span<const int64_t> samples) {
   std::vector<size_t> counts;
   for_each_stage([&]<class Stage>(Stage) {
     size_t& count = counts.emplace_back(0);
-    for (const ImageJob& job : jobs) count += Stage::parts(job);
+    for (const int64_t i : samples) count += Stage::parts(jobs[i]);
   });
   return counts;
 }
 
 }  // namespace
 
-GpuDecoding::GpuDecoding(std::span<const Request> requests, Work& work)
-    : requests_(requests), work_(work) {
-  const size_t size = requests.size();
-  if (size == 0) return;
-  const std::span jobs(work.scratch<ImageJob>(size, MemoryKind::kPinned), size);
-  std::ranges::transform(requests, jobs.begin(), describe);
-  allocate_scratch(jobs, work);
-  const std::vector<size_t> counts = count_tasks(jobs);
-  const Task* tasks = upload_tasks(jobs, counts, work);
-  const ImageJob* device_jobs = to_device(jobs, work);
-  Progress* device_progress = work.scratch<Progress>(size);
-  Progress* progress = work.scratch<Progress>(size, MemoryKind::kPinned);
+GpuDecoding::GpuDecoding(int64_t size, Work& work)
+    : work_(work),
+      size_(size),
+      jobs_(work.scratch<ImageJob>(size, MemoryKind::kPinned)),
+      progress_(work.scratch<Progress>(size, MemoryKind::kPinned)) {}
+
+void GpuDecoding::prepare(int64_t sample, const Request& request) {
+  jobs_[sample] = describe(request);
+}
+
+void GpuDecoding::start(std::vector<int64_t> samples, const Batch& output) {
+  started_ = std::move(samples);
+  if (started_.empty()) return;
+  for (const int64_t i : started_) jobs_[i].output = {output.data<uint8_t>(i)};
+  allocate_scratch(jobs_, started_, work_);
+  const std::vector<size_t> counts = count_tasks(jobs_, started_);
+  const Task* tasks = upload_tasks(jobs_, started_, counts, work_);
+  const ImageJob* device_jobs = to_device(std::span(jobs_, size_), work_);
+  Progress* device_progress = work_.scratch<Progress>(size_);
 
   auto count = counts.begin();
   for_each_stage([&]<class Stage>(Stage) {
-    launch<run_stage<Stage>>(*count, Stage::kThreads, work.stream(), device_jobs, device_progress,
+    launch<run_stage<Stage>>(*count, Stage::kThreads, work_.stream(), device_jobs, device_progress,
                              tasks);
     tasks += *count++;
   });
-  work.copy(progress, device_progress, size * sizeof(Progress));
-  progress_ = progress;
+  work_.copy(progress_, device_progress, size_ * sizeof(Progress));
 }
 
-std::vector<bool> GpuDecoding::wait() const {
-  std::vector<bool> accepted(requests_.size());
-  if (!requests_.empty()) work_.wait();
-  for (size_t i = 0; i < accepted.size(); ++i) {
-    accepted[i] = progress_[i].accepted(*requests_[i].frame);
+GpuDecoding::Unfinished GpuDecoding::wait() const {
+  if (!started_.empty()) work_.wait();
+  Unfinished unfinished;
+  for (const int64_t i : started_) {
+    if (progress_[i].accepted(jobs_[i].frame)) continue;
+    (progress_[i].truncated() ? unfinished.truncated : unfinished.flagged).push_back(i);
   }
-  return accepted;
+  return unfinished;
 }
 
 }  // namespace feedline::jpeg

@@ -105,8 +105,6 @@ bool fill_frame(const Decompressor& decompressor, FileBytes file, Frame& frame) 
       !has_usual_sampling(info)) {
     return false;
   }
-  // The kernels would flag a truncated file too, but the host can judge it while they run.
-  if (!starts_with(file.last(2), "\xff\xd9") && !decompressor.scan_ends_image()) return false;
   for (int i = 0; i < info.num_components; ++i) {
     if (!copy_tables(info, i, frame)) return false;
   }

@@ -19,6 +19,9 @@ ImageHeader peek(FileBytes file);
 // one parser's view of the headers.
 ImageHeader peek_frame(FileBytes file, std::optional<Frame>& frame);
 
+// Fails as `decode` does for a file that ends before its last pixel.
+[[noreturn]] void refuse_as_truncated(FileBytes file);
+
 // Writes the pixels that peek describes.
 void decode(FileBytes file, std::span<uint8_t> pixels);
 

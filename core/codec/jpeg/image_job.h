@@ -25,6 +25,7 @@ enum Fault : uint32_t {
   kBadCode = 1 << 2,       // A code that is not in the table, or a run past coefficient 63.
   kLeftoverData = 1 << 3,  // A restart interval goes on after its last block.
   kOutOfRange = 1 << 4,    // Values at which libjpeg-turbo's 16-bit arithmetic may wrap.
+  kNoEnd = 1 << 5,         // The file ends within the scan.
 };
 
 // What the stages have found out about an image.
@@ -34,6 +35,10 @@ struct Progress {
     return (faults & ~uint32_t{kOutOfRange}) == 0 && intervals_done == frame.interval_count;
   }
   FDL_INLINE bool accepted(const Frame& frame) const { return faults == 0 && indexed(frame); }
+
+  // Whether the file is sound as far as it goes, but lacks blocks. libjpeg-turbo is then sure to
+  // refuse it, and would take as long to find that out as the GPU takes for a whole batch.
+  FDL_INLINE bool truncated() const { return faults == kNoEnd && intervals_done == 0; }
 
   uint32_t scan_end = UINT32_MAX;  // The first marker that is not a restart, from ImageJob::raw.
   uint32_t bit_count = 0;

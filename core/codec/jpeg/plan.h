@@ -55,11 +55,10 @@ inline void set_window(ImageJob& job, const Rect& window) {
   }
 }
 
-// All but the scratch memory.
+// All but the output and the scratch memory.
 inline ImageJob describe(const Request& request) {
   const Frame& frame = *request.frame;
   ImageJob job{.frame = frame, .orientation = request.orientation};
-  job.output = {request.output};
   job.output_type = request.output_type;
   if (job.output_type == OutputType::kAnyData) {
     job.output_type = frame.component_count == 1 ? OutputType::kGray : OutputType::kRgb;

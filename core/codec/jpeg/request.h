@@ -9,12 +9,10 @@
 
 namespace feedline::jpeg {
 
-// `file` and `output` are device memory, at any alignment. The output is the window, upright, as
-// packed HWC.
+// `file` is device memory, at any alignment. The output is the window, upright, as packed HWC.
 struct Request {
   const Frame* frame;
   const uint8_t* file;
-  uint8_t* output;
   OutputType output_type;
   Orientation orientation;
   Rect window;  // In stored pixels, and not empty.

@@ -1,5 +1,4 @@
 #include <algorithm>
-#include <memory>
 #include <optional>
 #include <vector>
 
@@ -81,28 +80,30 @@ class Decoding {
   }
 
   const DecodeOptions& options() const { return options_; }
-  const ImageHeader& header(int64_t i) const { return headers_[i]; }
-  const Rect& window(int64_t i) const { return windows_[i]; }
 
   FileBytes file(int64_t i) const { return file_in(ctx_.input(), i); }
 
-  // Reads each header with peek(sample), and allocates the windows that are to be decoded.
-  template <class Peek>
-  const Batch& add_output(Peek peek) {
-    std::vector<int64_t> channels(ctx_.size());
-    ctx_.for_each_sample_in_parallel(
-        [&](int64_t i) {
-          const ImageHeader header = peek(i);
-          const DecodedShape shape = decoded_shape(header, options_);
-          choose_window(i, shape);
-          channels[i] = shape.channels;
-          headers_[i] = header;
-        },
-        [](int64_t) { return kHeaderCost; });
+  // Returns the window of the upright image that is to be decoded.
+  const Rect& take_header(int64_t i, const ImageHeader& header) {
+    const DecodedShape shape = decoded_shape(header, options_);
+    const Rect whole = {0, 0, shape.height, shape.width};
+    const Rect view = crop_ ? (*crop_)(i, whole.height, whole.width) : whole;
+    const Rect part = ctx_.demand() ? ctx_.demand()(i, view.height, view.width)
+                                    : Rect{0, 0, view.height, view.width};
+    headers_[i] = header;
+    views_[i] = view;
+    return windows_[i] = {view.y + part.y, view.x + part.x, part.height, part.width};
+  }
+
+  // Allocates the windows, after peek(sample) has passed each header to `take_header`.
+  const Batch& add_output(const RunContext::SampleTask& peek) {
+    ctx_.for_each_sample_in_parallel(peek, [](int64_t) { return kHeaderCost; });
     options_.wide = wants_16_bits();
-    return ctx_.add_output(
-        {options_.wide ? DType::kUint16 : DType::kUint8, 3, "HWC"},
-        [&](int64_t i) { return Shape{windows_[i].height, windows_[i].width, channels[i]}; });
+    return ctx_.add_output({options_.wide ? DType::kUint16 : DType::kUint8, 3, "HWC"},
+                           [&](int64_t i) {
+                             return Shape{windows_[i].height, windows_[i].width,
+                                          decoded_shape(headers_[i], options_).channels};
+                           });
   }
 
   // Gives each decoded window its place in an image of the full size, whose other pixels nobody
@@ -143,15 +144,6 @@ class Decoding {
   }
 
  private:
-  void choose_window(int64_t i, const DecodedShape& shape) {
-    const Rect view =
-        crop_ ? (*crop_)(i, shape.height, shape.width) : Rect{0, 0, shape.height, shape.width};
-    views_[i] = windows_[i] = view;
-    if (!ctx_.demand()) return;
-    const Rect part = ctx_.demand()(i, view.height, view.width);
-    windows_[i] = {view.y + part.y, view.x + part.x, part.height, part.width};
-  }
-
   bool wants_16_bits() const {
     if (ctx_.args().has("dtype")) return ctx_.args().dtype("dtype") == DType::kUint16;
     return options_.type == OutputType::kAnyData &&
@@ -167,8 +159,8 @@ class Decoding {
 };
 
 void run_cpu(RunContext& ctx, Decoding& decoding) {
-  decoding.decode_on_host(
-      decoding.add_output([&](int64_t i) { return peek_image(decoding.file(i)); }));
+  decoding.decode_on_host(decoding.add_output(
+      [&](int64_t i) { decoding.take_header(i, peek_image(decoding.file(i))); }));
   ctx.count("gpu_decoded", 0);
 }
 
@@ -196,43 +188,40 @@ void run_gpu(RunContext& ctx, Decoding& decoding) {
   bool any_jpeg = false;
   ctx.for_each_sample([&](int64_t i) { any_jpeg = any_jpeg || jpeg::matches(decoding.file(i)); });
   Batch files = any_jpeg ? copy_of(ctx.input(), MemoryKind::kDevice, scratch) : Batch();
-  // From the pool: malloc would give this much back to the system, and fault it in, at every batch.
-  auto* frames = scratch.scratch<std::optional<jpeg::Frame>>(ctx.size(), MemoryKind::kPageable);
+  jpeg::GpuDecoding kernels(ctx.size(), scratch);
+  const DecodeOptions& options = decoding.options();
+  std::vector<uint8_t> prepared(ctx.size());
   const Batch& output = decoding.add_output([&](int64_t i) {
     const FileBytes file = decoding.file(i);
-    std::construct_at(&frames[i]);
-    return jpeg::matches(file) ? jpeg::peek_frame(file, frames[i]) : peek_image(file);
+    std::optional<jpeg::Frame> frame;
+    const ImageHeader header =
+        jpeg::matches(file) ? jpeg::peek_frame(file, frame) : peek_image(file);
+    const Rect& window = decoding.take_header(i, header);
+    if (!frame) return;
+    kernels.prepare(i, {.frame = &*frame,
+                        .file = files.data<uint8_t>(i),
+                        .output_type = options.type,
+                        .orientation = options.orientation_of(header),
+                        .window = stored_window(header, options, window)});
+    prepared[i] = 1;
   });
 
-  const DecodeOptions& options = decoding.options();
-  std::vector<jpeg::Request> requests;
   std::vector<int64_t> on_gpu;
   std::vector<int64_t> on_host;
-  ctx.for_each_sample([&](int64_t i) {
-    if (!frames[i] || options.wide) {
-      on_host.push_back(i);
-      return;
-    }
-    on_gpu.push_back(i);
-    requests.push_back({.frame = &*frames[i],
-                        .file = files.data<uint8_t>(i),
-                        .output = output.data<uint8_t>(i),
-                        .output_type = options.type,
-                        .orientation = options.orientation_of(decoding.header(i)),
-                        .window = stored_window(decoding.header(i), options, decoding.window(i))});
-  });
-  const jpeg::GpuDecoding kernels(requests, scratch);
+  ctx.for_each_sample(
+      [&](int64_t i) { (prepared[i] != 0 && !options.wide ? on_gpu : on_host).push_back(i); });
+  kernels.start(on_gpu, output);
   decode_and_upload(ctx, decoding, on_host, output);
-  const std::vector<bool> accepted = kernels.wait();
+  const jpeg::GpuDecoding::Unfinished left = kernels.wait();
   files = Batch();
   scratch.finish();
 
-  std::vector<int64_t> flagged;
-  for (size_t k = 0; k < on_gpu.size(); ++k) {
-    if (!accepted[k]) flagged.push_back(on_gpu[k]);
-  }
-  decode_and_upload(ctx, decoding, flagged, output);
-  ctx.count("gpu_decoded", std::ssize(on_gpu) - std::ssize(flagged));
+  ctx.for_each_sample([&](int64_t i) {
+    if (std::ranges::binary_search(left.truncated, i)) jpeg::refuse_as_truncated(decoding.file(i));
+  });
+  decode_and_upload(ctx, decoding, left.flagged, output);
+  ctx.count("gpu_decoded",
+            std::ssize(on_gpu) - std::ssize(left.flagged) - std::ssize(left.truncated));
   ctx.count("host_decoded", 0);
 }
 

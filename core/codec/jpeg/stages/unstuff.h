@@ -119,8 +119,8 @@ struct Unstuff : ChunkStage {
 
   static FDL_INLINE void run(const ImageJob& job, Progress& progress, uint32_t chunk,
                              Shared& shared) {
-    const uint32_t scan_end = progress.scan_end;
-    if (scan_end == UINT32_MAX || chunk > scan_end / kChunkBytes) return;
+    const uint32_t scan_end = std::min(progress.scan_end, job.raw_end);
+    if (chunk > scan_end / kChunkBytes) return;
     phase([&](uint32_t thread) { classify(job, chunk, scan_end, thread, shared); });
     phase([&](uint32_t thread) {
       for (uint32_t i = thread; i < chunk; i += kThreads) {
@@ -194,13 +194,24 @@ struct Unstuff : ChunkStage {
     }
   }
 
+  static FDL_INLINE bool ends_image(const ImageJob& job, uint32_t scan_end) {
+    constexpr uint32_t kMaxFillBytes = 64;  // Any marker may have more 0xff before it.
+    const uint32_t last = std::min(scan_end + kMaxFillBytes, job.raw_end - 1);
+    uint32_t code_at = scan_end + 1;
+    while (code_at < last && job.raw[code_at] == 0xff) ++code_at;
+    return job.raw[code_at] == ScanPiece::kEndOfImage;
+  }
+
   static FDL_INLINE void finish(const ImageJob& job, Progress& progress, uint32_t bytes,
                                 uint32_t restarts) {
-    constexpr uint32_t kMaxFillBytes = 64;  // Any marker may have more 0xff before it.
-    const uint32_t last = std::min(progress.scan_end + kMaxFillBytes, job.raw_end - 1);
-    uint32_t code_at = progress.scan_end + 1;
-    while (code_at < last && job.raw[code_at] == 0xff) ++code_at;
-    if (job.raw[code_at] != ScanPiece::kEndOfImage || restarts + 1 != job.frame.interval_count) {
+    const bool has_end = progress.scan_end != UINT32_MAX;
+    if (!has_end) {
+      atomic_or(progress.faults, kNoEnd);
+      // Missing intervals show that blocks are missing. Else the blocks have to be counted.
+      if (restarts + 1 < job.frame.interval_count) return;
+    }
+    if (has_end ? !ends_image(job, progress.scan_end) || restarts + 1 != job.frame.interval_count
+                : restarts != 0) {
       atomic_or(progress.faults, kBadMarker);
       return;
     }
