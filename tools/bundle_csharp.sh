@@ -27,3 +27,9 @@ export LD_LIBRARY_PATH=$folder/../lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
 FEEDLINE_REQUIRE_GPU=1 exec "$folder/dotnet" "$folder/${1:-Tests}.dll" "${@:2}"
 SCRIPT
 chmod +x "$bundle/run_csharp"
+
+cat >"$bundle/bin/bench_csharp" <<'SCRIPT'
+#!/bin/sh
+exec "$(dirname "$0")/../run_csharp" Bench "$@"
+SCRIPT
+chmod +x "$bundle/bin/bench_csharp"

@@ -28,3 +28,9 @@ jlink --add-modules java.base,java.logging,java.management,jdk.zipfs --no-header
   --no-man-pages --strip-java-debug-attributes --output "$java/runtime"
 find "$java/runtime" -name '*.so' -exec "$STRIP" --strip-unneeded {} +
 tar --create --gzip --remove-files --file "$java/runtime.tar.gz" --directory "$java" runtime
+
+cat >"$bundle/bin/bench_java" <<'SCRIPT'
+#!/bin/sh
+exec "$(dirname "$0")/../java/run" ImageTrain "$@"
+SCRIPT
+chmod +x "$bundle/bin/bench_java"

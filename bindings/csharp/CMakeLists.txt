@@ -65,6 +65,10 @@ if(FEEDLINE_TESTS)
   set_target_properties(model PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}/bin)
   add_dependencies(csharp model)
 
+  file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/bench_csharp
+    CONTENT "#!/bin/sh\nexec '${DOTNET}' '${folder}/bin/Bench.dll' \"$@\"\n"
+    FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
+
   add_test(NAME csharp COMMAND ${DOTNET} ${folder}/bin/Tests.dll)
   add_test(NAME csharp_soak COMMAND ${DOTNET} ${folder}/bin/Tests.dll Soak)
   set_tests_properties(csharp csharp_soak PROPERTIES TIMEOUT 600)

@@ -42,7 +42,7 @@ add_custom_target(java_classes DEPENDS feedline_java ${java}/compiled)
 # The target `name` writes bin/`name`, which runs one source file against this build.
 function(feedline_java_program name source)
   configure_file(program.in ${java}/${name} @ONLY USE_SOURCE_PERMISSIONS)
-  add_custom_target(${name} DEPENDS java_classes
+  add_custom_target(${name} ALL DEPENDS java_classes
     COMMAND ${CMAKE_COMMAND} -E make_directory ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
     COMMAND ${CMAKE_COMMAND} -E copy ${java}/${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} VERBATIM)
 endfunction()

@@ -42,7 +42,8 @@ def mixed(photos):
 def repeating(_photos):
     """A photo's size, filled with one 8 x 8 tile: the GPU's decoders never fall into step."""
     y, x = np.indices((400, 500)) % 8
-    return [saved(Image.fromarray((37 * x + 91 * y).astype("uint8")), quality=95)] * 128
+    tiles = np.dstack([37 * x + 91 * y * channel for channel in (1, 2, 3)]).astype("uint8")
+    return [saved(Image.fromarray(tiles).convert("L"), quality=95)] * 128
 
 
 def corrupt(photos):
