@@ -79,9 +79,10 @@ fdl_status fdl_batch_wrap(const fdl_batch_desc* desc, fdl_stream stream, fdl_rel
   return guarded([&] {
     fdl_batch*& made = result(batch, "batch");
     check_size(desc, "desc");
-    std::function<void()> give_up;
-    if (release != nullptr) give_up = [release, context] { release(context); };
-    made = make_handle<fdl_batch>(wrap(samples_of(*desc), to_stream(stream), std::move(give_up)));
+    std::shared_ptr<Loan> loan;
+    if (release != nullptr) loan = std::make_shared<Loan>([release, context] { release(context); });
+    made = make_handle<fdl_batch>(wrap(samples_of(*desc), to_stream(stream), loan));
+    if (loan) loan->accept();
   });
 }
 
@@ -90,11 +91,13 @@ fdl_status fdl_batch_from_dlpack(void* const* tensors, int64_t count, const char
   return guarded([&] {
     fdl_batch*& made = result(batch, "batch");
     check_flags(flags, FDL_DLPACK_VERSIONED | FDL_DLPACK_SAMPLES);
-    made = make_handle<fdl_batch>(from_dlpack(array(tensors, count, "tensors"),
-                                              {.versioned = (flags & FDL_DLPACK_VERSIONED) != 0,
-                                               .samples = (flags & FDL_DLPACK_SAMPLES) != 0,
-                                               .layout = layout != nullptr ? layout : "",
-                                               .stream = to_stream(stream)}));
+    auto [imported, loan] = from_dlpack(array(tensors, count, "tensors"),
+                                        {.versioned = (flags & FDL_DLPACK_VERSIONED) != 0,
+                                         .samples = (flags & FDL_DLPACK_SAMPLES) != 0,
+                                         .layout = layout != nullptr ? layout : "",
+                                         .stream = to_stream(stream)});
+    made = make_handle<fdl_batch>(std::move(imported));
+    loan->accept();
   });
 }
 

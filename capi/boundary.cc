@@ -2,10 +2,14 @@
 
 #include <array>
 
+#include "base/printable.h"
 #include "device/callbacks.h"
 
 namespace feedline::capi {
 namespace {
+
+// Now, so that leaving a call need not allocate it.
+[[maybe_unused]] const ReleaseCallbacks& callbacks = ReleaseCallbacks::instance();
 
 struct ThreadTexts {
   std::string last_error;
@@ -28,11 +32,14 @@ static_assert(FDL_MAX_NDIM == kMaxRank && FDL_MAX_BATCH_SIZE == kMaxBatchSize);
 
 fdl_status leave(const Error* error) noexcept {
   try {
-    if (error != nullptr) texts().last_error = error->what();
-    ReleaseCallbacks::instance().run_due();
+    if (error != nullptr) {
+      const bool condition = static_cast<int>(error->status()) > 0;  // Polled for, so kept quick.
+      texts().last_error = condition ? error->what() : printable(error->what());
+    }
   } catch (...) {
-    texts().last_error.clear();
+    texts().last_error = "out of memory";  // Short enough to need none.
   }
+  ReleaseCallbacks::instance().run_due();
   return error != nullptr ? static_cast<fdl_status>(error->status()) : FDL_OK;
 }
 

@@ -10,6 +10,9 @@ target_link_libraries(test_support PUBLIC
 # Tests in C use the ABI alone. Those in C++ reach into the core, for logic that the ABI cannot
 # show without a GPU.
 file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c c/test_*.cc)
+if(FEEDLINE_SANITIZER)
+  list(FILTER test_sources EXCLUDE REGEX test_allocation)
+endif()
 foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})

@@ -1,6 +1,7 @@
 // Statuses, and the exception that carries one to the C boundary.
 #pragma once
 
+#include <cerrno>
 #include <cstdint>
 #include <sstream>
 #include <stdexcept>
@@ -35,6 +36,7 @@ enum class Status : int32_t {
 template <class... Parts>
 std::string cat(const Parts&... parts) {
   std::ostringstream text;
+  text.exceptions(std::ios::badbit);  // Or running out of memory would cut the text short.
   text.imbue(std::locale::classic());
   (text << ... << parts);
   return text.str();
@@ -71,6 +73,7 @@ template <class... Parts>
 }
 
 inline Status status_of(std::error_code cause) {
+  if (cause == std::errc::not_enough_memory) return Status::kOutOfMemory;
   return cause == std::errc::no_such_file_or_directory ? Status::kNotFound : Status::kIo;
 }
 
@@ -87,6 +90,19 @@ void require(bool condition, const Parts&... parts) {
 }
 
 // The exception being handled, whatever its type, as an Error. Call it from a catch block.
-Error current_error();
+Error current_error() noexcept;
+
+// C libraries report a failed allocation as they do a damaged file, which must not get a good file
+// skipped. malloc's errno tells the two apart.
+template <class Task>
+decltype(auto) blaming_memory(const Task& task) {
+  errno = 0;
+  try {
+    return task();
+  } catch (const Error& error) {
+    if (errno == ENOMEM && error.status() != Status::kOutOfMemory) throw std::bad_alloc();
+    throw;
+  }
+}
 
 }  // namespace feedline

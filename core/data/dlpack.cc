@@ -155,7 +155,8 @@ DLTensor describe(const Batch& batch, std::optional<int64_t> sample, Export& exp
 
 }  // namespace
 
-Batch from_dlpack(std::span<void* const> tensors, const ImportOptions& options) {
+std::pair<Batch, std::shared_ptr<Loan>> from_dlpack(std::span<void* const> tensors,
+                                                    const ImportOptions& options) {
   require(!tensors.empty(), "there is no DLPack tensor to take the dtype from");
   require(options.samples || tensors.size() == 1, "there are ", tensors.size(),
           " DLPack tensors; without FDL_DLPACK_SAMPLES there must be one");
@@ -166,10 +167,11 @@ Batch from_dlpack(std::span<void* const> tensors, const ImportOptions& options) 
   }
   const auto deleter =
       options.versioned ? call_deleter<DLManagedTensorVersioned> : call_deleter<DLManagedTensor>;
-  return wrap(std::move(all), options.stream,
-              [deleter, owned = std::vector(tensors.begin(), tensors.end())] {
-                std::ranges::for_each(owned, deleter);
-              });
+  auto loan =
+      std::make_shared<Loan>([deleter, owned = std::vector(tensors.begin(), tensors.end())] {
+        std::ranges::for_each(owned, deleter);
+      });
+  return {wrap(std::move(all), options.stream, loan), loan};
 }
 
 void* to_dlpack(const Batch& batch, const ExportOptions& options) {

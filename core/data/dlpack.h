@@ -6,6 +6,7 @@
 #include <string>
 
 #include "data/batch.h"
+#include "device/callbacks.h"
 #include "device/caller_stream.h"
 
 namespace feedline {
@@ -17,8 +18,9 @@ struct ImportOptions {
   CallerStream stream;
 };
 
-// Unless it throws, the batch owns the tensors.
-Batch from_dlpack(std::span<void* const> tensors, const ImportOptions& options);
+// The tensors' deleters run once the loan has been accepted and the batch has gone.
+std::pair<Batch, std::shared_ptr<Loan>> from_dlpack(std::span<void* const> tensors,
+                                                    const ImportOptions& options);
 
 struct ExportOptions {
   std::optional<int64_t> sample;  // Or all of them, stacked.

@@ -1,7 +1,6 @@
 #include "data/wrap.h"
 
 #include "base/error.h"
-#include "device/callbacks.h"
 
 namespace feedline {
 namespace {
@@ -42,7 +41,7 @@ PointerInfo locate(const void* pointer, Device declared) {
   return memory;
 }
 
-Batch wrap(ForeignSamples samples, CallerStream stream, std::function<void()> release) {
+Batch wrap(ForeignSamples samples, CallerStream stream, std::shared_ptr<void> owner) {
   validate(samples.type);
   const int64_t bytes = packed_bytes(samples.type, samples.shapes);
   const PointerInfo memory = locate_samples(samples);
@@ -59,7 +58,6 @@ Batch wrap(ForeignSamples samples, CallerStream stream, std::function<void()> re
     auto* data = static_cast<std::byte*>(const_cast<void*>(samples.pointers[i]));
     list.push_back({data, samples.shapes[i], samples.shapes[i].volume()});
   }
-  auto owner = release ? ReleaseCallbacks::instance().owner(std::move(release)) : nullptr;
   Batch batch(std::move(samples.type), std::move(list), std::move(samples.strides),
               Buffer::foreign(memory.kind, bytes, gpu, std::move(owner)));
   batch.ready = std::move(ready);

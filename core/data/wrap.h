@@ -1,7 +1,7 @@
 // Batches over a caller's memory.
 #pragma once
 
-#include <functional>
+#include <memory>
 #include <vector>
 
 #include "data/batch.h"
@@ -21,8 +21,8 @@ struct ForeignSamples {
 // What the pointer points to, refused unless that is on the declared device.
 PointerInfo locate(const void* pointer, Device declared);
 
-// The data is ready after the work now queued on `stream`. `release` may be empty, and never runs
-// if this throws.
-Batch wrap(ForeignSamples samples, CallerStream stream, std::function<void()> release);
+// The data is ready after the work now queued on `stream`. The batch holds `owner`, which may be
+// null.
+Batch wrap(ForeignSamples samples, CallerStream stream, std::shared_ptr<void> owner);
 
 }  // namespace feedline

@@ -44,10 +44,16 @@ Buffer::Buffer(MemoryKind kind, std::byte* data, size_t size, std::shared_ptr<Gp
     : kind_(kind),
       data_(data),
       gpu_(std::move(gpu)),
-      fate_{.owner = std::move(owner), .size = size} {}
+      fate_{.owner = std::move(owner), .size = size} {
+  Reclaimer::instance();  // The destructor needs it, and cannot be the one to allocate it.
+}
 
 Buffer::~Buffer() {
-  if (make_token_) fate_.token = make_token_();
+  try {
+    if (make_token_) fate_.token = make_token_();
+  } catch (const std::bad_alloc&) {
+    fate_.token = nullptr;  // It then goes uncounted.
+  }
   Reclaimer::instance().retire(std::move(fate_));
 }
 

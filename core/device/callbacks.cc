@@ -21,26 +21,28 @@ ReleaseCallbacks& ReleaseCallbacks::instance() { return per_process<ReleaseCallb
 
 bool ReleaseCallbacks::running() { return in_callback; }
 
-std::shared_ptr<void> ReleaseCallbacks::owner(std::function<void()> callback) {
-  ++outstanding_;
-  return {this, [this, callback = std::move(callback)](void*) {
-            const Lock lock(mutex_);
-            due_.push_back(callback);
-          }};
+void Loan::accept() noexcept {
+  accepted_ = true;
+  ++callbacks_.outstanding_;
+}
+
+Loan::~Loan() {
+  if (!accepted_) return;
+  const std::scoped_lock lock(callbacks_.mutex_);
+  callbacks_.due_.splice(callbacks_.due_.end(), callback_);
 }
 
 // Those that fall due meanwhile are left, or a callback that feeds again would never let go.
 uint64_t ReleaseCallbacks::run_due(Lock& lock) {
   const uint64_t end = started_ + due_.size();
   while (started_ < end) {
-    const uint64_t number = started_++;
-    const std::function<void()> callback = std::move(due_.front());
-    due_.pop_front();
-    in_progress_.insert(number);
+    const auto callback = due_.begin();
+    callback->number = started_++;
+    in_progress_.splice(in_progress_.end(), due_, callback);
     lock.unlock();
-    call(callback);
+    call(callback->function);
     lock.lock();
-    in_progress_.erase(number);
+    in_progress_.erase(callback);
     --outstanding_;
     finished_.notify_all();
   }
@@ -59,7 +61,7 @@ void ReleaseCallbacks::finish_due() {
   Reclaimer::instance().collect();
   Lock lock(mutex_);
   const uint64_t end = run_due(lock);
-  finished_.wait(lock, [&] { return in_progress_.empty() || *in_progress_.begin() >= end; });
+  finished_.wait(lock, [&] { return in_progress_.empty() || in_progress_.front().number >= end; });
 }
 
 }  // namespace feedline

@@ -222,7 +222,12 @@ cudaEvent_t Gpu::take_event() {
 
 void Gpu::give_event(cudaEvent_t event) {
   const std::scoped_lock lock(events_mutex_);
-  spare_events_.push_back(event);
+  try {
+    spare_events_.push_back(event);
+  } catch (const std::bad_alloc&) {
+    const auto in_context = scope();
+    cudaEventDestroy(event);
+  }
 }
 
 bool Gpu::fence() const {

@@ -22,6 +22,10 @@ size_t size_class(size_t size) {
 
 }  // namespace
 
+Pool::Pool(Backend backend) : backend_(std::move(backend)) {
+  cached_.reserve(kMostCachedBlocks);  // `give` runs in destructors, so it allocates nothing.
+}
+
 Pool::Block Pool::take(size_t size) {
   size = size_class(size);
   std::unique_lock lock(mutex_);
@@ -47,24 +51,24 @@ Pool::Block Pool::take(size_t size) {
 }
 
 void Pool::give(Block block) {
-  std::vector<Block> surplus;
-  {
-    const std::scoped_lock lock(mutex_);
-    used_bytes_ -= block.size;
-    if (block.size > backend_.largest_cached) {
-      surplus.push_back(block);
-    } else {
-      cached_.push_back(block);
-      cached_bytes_ += block.size;
-    }
-    while (cached_.size() > kMostCachedBlocks ||
-           cached_bytes_ > std::max(peak_bytes_, kAlwaysCachedBytes)) {
-      surplus.push_back(cached_.front());
-      cached_bytes_ -= cached_.front().size;
-      cached_.erase(cached_.begin());
-    }
+  std::unique_lock lock(mutex_);
+  used_bytes_ -= block.size;
+  if (block.size > backend_.largest_cached) {
+    lock.unlock();
+    return backend_.free(block.data);
   }
-  for (const Block& extra : surplus) backend_.free(extra.data);
+  while (!cached_.empty() &&
+         (cached_.size() == kMostCachedBlocks ||
+          cached_bytes_ + block.size > std::max(peak_bytes_, kAlwaysCachedBytes))) {
+    const Block oldest = cached_.front();
+    cached_.erase(cached_.begin());
+    cached_bytes_ -= oldest.size;
+    lock.unlock();
+    backend_.free(oldest.data);
+    lock.lock();
+  }
+  cached_.push_back(block);
+  cached_bytes_ += block.size;
 }
 
 void Pool::trim() {

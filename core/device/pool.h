@@ -22,7 +22,7 @@ class Pool {
     size_t size = 0;
   };
 
-  explicit Pool(Backend backend) : backend_(std::move(backend)) {}
+  explicit Pool(Backend backend);
   ~Pool() { trim(); }
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;

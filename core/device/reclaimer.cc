@@ -1,8 +1,8 @@
 #include "device/reclaimer.h"
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
-#include <set>
 #include <utility>
 
 #include "base/process.h"
@@ -27,7 +27,19 @@ constexpr auto kFenceWhenQuietFor = 500ms;
 
 Reclaimer& Reclaimer::instance() { return per_process<Reclaimer>(); }
 
-void Reclaimer::retire(Retired memory) {
+void Reclaimer::retire(Retired memory) noexcept {
+  try {
+    hold(memory);
+  } catch (...) {
+    while (memory.quarantine && !memory.quarantine->fence())
+      std::this_thread::sleep_for(kPollInterval);
+    for (const EventPtr& use : memory.uses) {
+      while (!use->done()) std::this_thread::sleep_for(kPollInterval);
+    }
+  }
+}
+
+void Reclaimer::hold(Retired& memory) {
   std::erase_if(memory.uses, [](const EventPtr& use) { return use->seen_done(); });
   if (memory.uses.empty() && !memory.quarantine) return;
 
@@ -35,8 +47,7 @@ void Reclaimer::retire(Retired memory) {
   last_retired_ = Clock::now();
   if (memory.quarantine) {
     memory.token.reset();  // `congested` is the back-pressure here.
-    quarantined_bytes_ += memory.size;
-    quarantined_.push_back(std::move(memory));
+    quarantined_bytes_ += quarantined_.emplace_back(std::move(memory)).size;
     last_quarantined_ = last_retired_;
     congested_ = quarantined_bytes_ >= kFenceBytes || quarantined_.size() >= kFenceCount;
   } else {
@@ -70,11 +81,12 @@ void Reclaimer::collect() {
 // Frees under the lock: when `collect` returns, what had finished is free and its callback is due,
 // even if another thread saw it first.
 void Reclaimer::collect_locked() {
-  std::vector<const Event*> unfinished;
+  std::array<const Event*, 32> unfinished = {};  // The latest, each of which is asked only once.
+  size_t found = 0;
   const auto finished = [&](const EventPtr& use) {
     if (std::ranges::find(unfinished, use.get()) != unfinished.end()) return false;
     if (use->done()) return true;
-    unfinished.push_back(use.get());
+    unfinished[found++ % unfinished.size()] = use.get();
     return false;
   };
   std::erase_if(busy_, [&](const Retired& r) { return std::ranges::all_of(r.uses, finished); });
@@ -98,15 +110,13 @@ void Reclaimer::fence(std::unique_lock<std::mutex>& lock) {
   congested_ = false;
   fencing_ = true;
   lock.unlock();
-  std::set<const Gpu*> fenced;
+  std::shared_ptr<Gpu> fenced;
   for (Retired& memory : taken) {
-    const Gpu* gpu = memory.quarantine.get();
-    if (!fenced.contains(gpu) && gpu->fence()) fenced.insert(gpu);
+    if (memory.quarantine != fenced && memory.quarantine->fence()) fenced = memory.quarantine;
+    if (memory.quarantine == fenced) memory.quarantine.reset();
   }
-  for (Retired& memory : taken) {
-    if (fenced.contains(memory.quarantine.get())) memory.quarantine.reset();
-    retire(std::move(memory));
-  }
+  for (Retired& memory : taken) retire(std::move(memory));
+  fenced.reset();
   taken.clear();
   lock.lock();
   fencing_ = false;

@@ -29,7 +29,8 @@ class Reclaimer {
  public:
   static Reclaimer& instance();
 
-  void retire(Retired memory);
+  // If there is no memory to note it in, this waits for the GPU instead.
+  void retire(Retired memory) noexcept;
 
   // Frees what has finished. Allocations call it; a background thread sees to the rest.
   void collect();
@@ -50,6 +51,7 @@ class Reclaimer {
  private:
   using Clock = std::chrono::steady_clock;
 
+  void hold(Retired& memory);
   void collect_locked();
   void start_working();
   void fence(std::unique_lock<std::mutex>& lock);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <chrono>
 
+#include "base/error.h"
+
 namespace feedline {
 namespace {
 
@@ -25,13 +27,22 @@ struct ThreadPool::Job {
   std::atomic<int32_t> done = 0;
 };
 
+std::thread start_thread(std::function<void()> body) {
+  try {
+    return std::thread(std::move(body));
+  } catch (const std::system_error& error) {
+    fail(Status::kOutOfMemory, "out of memory or over the limit on threads: ", error.what());
+  }
+}
+
 ThreadPool::ThreadPool(int size, const std::function<void()>& on_start, int reserve) {
+  threads_.reserve(size);
   try {
     for (int i = 0; i < size; ++i) {
-      threads_.emplace_back([this, on_start, in_reserve = i < reserve] {
+      threads_.push_back(start_thread([this, on_start, in_reserve = i < reserve] {
         if (on_start) on_start();
         work(in_reserve);
-      });
+      }));
     }
   } catch (...) {
     stop();

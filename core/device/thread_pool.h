@@ -12,6 +12,9 @@
 
 namespace feedline {
 
+// Failing to start is reported as running out of memory, which is what a thread needs.
+std::thread start_thread(std::function<void()> body);
+
 class ThreadPool {
  public:
   // Each thread calls `on_start` first. `reserve` of them, which is not all, work only when the

@@ -38,8 +38,8 @@ size_t InputQueues::find(std::string_view name) {
 }
 
 void InputQueues::settle(size_t input, std::optional<Feed> feed) {
-  --queues_[input].reserved;
   if (feed) queues_[input].feeds.push_back(std::move(*feed));
+  --queues_[input].reserved;
 }
 
 void InputQueues::end_all() {

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "base/printable.h"
 #include "data/copy.h"
 
 namespace feedline {
@@ -84,7 +85,9 @@ void judge_failures(const Node& node, const Origins& origins, NodeEnvironment& e
     const bool bad_file =
         status == Status::kBadData || status == Status::kIo || status == Status::kNotFound;
     if (!bad_file || !env.skip_bad_samples) throw failure->within(sample);
-    env.skipped.emplace(i, Skipped{origin, failure->within(sample).within(node.label())});
+    env.skipped.emplace(
+        i,
+        Skipped{origin, {status, printable(failure->within(sample).within(node.label()).what())}});
   }
 }
 

@@ -41,8 +41,9 @@ Pipeline::Pipeline(const Graph& graph, const Args& overrides)
   for (int i = 0; i < lanes; ++i) {
     idle_streams_.push_back(gpu ? streams_.emplace_back(gpu->context()).get() : nullptr);
   }
+  threads_.reserve(lanes);
   try {
-    for (int i = 0; i < lanes; ++i) threads_.emplace_back([this] { run_lane(); });
+    for (int i = 0; i < lanes; ++i) threads_.push_back(start_thread([this] { run_lane(); }));
     stop_at_exit(*this, gpu != nullptr);
   } catch (...) {
     stop();
@@ -195,7 +196,7 @@ Outputs Pipeline::deliver(Lock& lock, bool was_finished) {
   wake_callers_.notify_all();
   if (iteration->error) {
     executor_.statistics().add_delivery(true, 0, false);
-    throw Error(iteration->error->status(), iteration->error->what());
+    throw Error(*iteration->error);
   }
   Outputs& outputs = *iteration->outputs;
   const EventPtr done = std::exchange(outputs.done, nullptr);
@@ -212,20 +213,22 @@ std::optional<Schedule::Fed> Pipeline::fed_by(const std::vector<Feed>& feeds) {
 
 void Pipeline::execute_next(Lock& lock) {
   const int64_t bytes = inputs_.next_bytes();
-  std::vector<Feed> feeds = inputs_.pop();
-  const Step step = schedule_.next(fed_by(feeds));
-  const auto iteration = started_.emplace_back(std::make_shared<Iteration>(step.position));
+  const auto iteration = started_.emplace_back(std::make_shared<Iteration>(schedule_.position()));
   cudaStream_t stream = idle_streams_.front();
-  idle_streams_.pop_front();
-  if (can_start()) wake_lanes_.notify_one();
-  lock.unlock();
+  idle_streams_.erase(idle_streams_.begin());
 
   const auto start = Clock::now();
-  Iteration result = {step.position};
+  Iteration result = {iteration->position};
+  std::vector<Feed> feeds;
   try {
+    feeds = inputs_.pop();
+    const Step step = schedule_.next(fed_by(feeds));
+    if (can_start()) wake_lanes_.notify_one();
+    lock.unlock();
     result.outputs = executor_.run(step, feeds, stream, cancelled_);
   } catch (...) {
     result.error = current_error();
+    if (lock) lock.unlock();
   }
   // Before the result shows, so that their release callbacks are due once the caller has seen it.
   feeds.clear();
@@ -254,7 +257,11 @@ void Pipeline::run_lane() {
     } else if (lag_.too_large()) {
       poll_lagging_consumer(wake_lanes_, lock);
     } else {
-      execute_next(lock);
+      try {
+        execute_next(lock);
+      } catch (const std::bad_alloc&) {
+        wake_lanes_.wait_for(lock, kLookInEvery);  // Nothing has changed, so it can try again.
+      }
     }
   }
 }

@@ -93,7 +93,7 @@ class Pipeline {
   InputQueues inputs_;
   Schedule schedule_;
   std::deque<std::shared_ptr<Iteration>> started_;  // And not delivered; oldest first.
-  std::deque<cudaStream_t> idle_streams_;           // One for each lane; null without a GPU.
+  std::vector<cudaStream_t> idle_streams_;          // One for each lane; null without a GPU.
   // The feeds' reads on callers' streams. The memory that one uses holds its event until it is
   // over.
   std::vector<std::weak_ptr<const Event>> feed_events_;

@@ -30,7 +30,9 @@ uint64_t Reader::fingerprint() const {
 
 std::shared_ptr<const Reader> open_reader(const Node& node) {
   try {
-    return node.schema->make_source != nullptr ? std::make_shared<Reader>(node) : nullptr;
+    return node.schema->make_source != nullptr
+               ? blaming_memory([&] { return std::make_shared<Reader>(node); })
+               : nullptr;
   } catch (...) {
     throw current_error().within(node.label());
   }

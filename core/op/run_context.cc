@@ -60,7 +60,7 @@ Numbers RunContext::numbers(std::string_view name) const {
 
 void RunContext::attempt(const SampleTask& task, int64_t sample) {
   try {
-    task(sample);
+    blaming_memory([&] { task(sample); });
   } catch (...) {
     setup_.slots.failures[sample] = current_error();
   }

@@ -1,0 +1,232 @@
+/* Fails each allocation in turn: one call fails and says why, nothing leaks, and the rest goes on.
+ *
+ * This program replaces malloc, so it is left out of sanitizer builds. */
+#include <errno.h>
+#include <png.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "calls.h"
+#include "photos.h"
+
+// NOLINTBEGIN(*-reserved-identifier, *-inconsistent-declaration-parameter-name): glibc's names.
+void* __libc_malloc(size_t size);
+void* __libc_calloc(size_t count, size_t size);
+void* __libc_realloc(void* block, size_t size);
+void* __libc_memalign(size_t alignment, size_t size);
+void __libc_free(void* block);
+
+static int64_t countdown; /* The allocation that takes it from 1 to 0 fails. */
+static int64_t live_blocks;
+
+static int fails(void) {
+  if (__atomic_sub_fetch(&countdown, 1, __ATOMIC_SEQ_CST) != 0) return 0;
+  errno = ENOMEM;
+  return 1;
+}
+
+static void* counted(void* block) {
+  if (block != NULL) __atomic_add_fetch(&live_blocks, 1, __ATOMIC_SEQ_CST);
+  return block;
+}
+
+void* malloc(size_t size) { return fails() ? NULL : counted(__libc_malloc(size)); }
+void* calloc(size_t count, size_t size) {
+  return fails() ? NULL : counted(__libc_calloc(count, size));
+}
+void* aligned_alloc(size_t alignment, size_t size) {
+  return fails() ? NULL : counted(__libc_memalign(alignment, size));
+}
+void* memalign(size_t alignment, size_t size) { return aligned_alloc(alignment, size); }
+
+int posix_memalign(void** block, size_t alignment, size_t size) {
+  *block = aligned_alloc(alignment, size);
+  return *block != NULL ? 0 : ENOMEM;
+}
+
+void* realloc(void* block, size_t size) {
+  if (block == NULL) return malloc(size);
+  return fails() ? NULL : __libc_realloc(block, size);
+}
+
+void free(void* block) {
+  if (block != NULL) __atomic_sub_fetch(&live_blocks, 1, __ATOMIC_SEQ_CST);
+  __libc_free(block);
+}
+// NOLINTEND(*-reserved-identifier, *-inconsistent-declaration-parameter-name)
+
+static int failures;
+
+/* The call may run out of memory once in a scenario, and must then succeed when it is made again.
+ */
+#define RETRY(call)                        \
+  do {                                     \
+    if (!ran_out((call), __LINE__)) break; \
+    OK(call);                              \
+  } while (0)
+
+static int ran_out(fdl_status status, int line) {
+  if (status == FDL_OK) return 0;
+  expect_status(status, FDL_ERROR_OUT_OF_MEMORY, "memory", __FILE__, line);
+  assert_int_equal(++failures, 1);
+  return 1;
+}
+
+static void fail_each_allocation(void (*scenario)(void)) {
+  for (int i = 0; i < 8; ++i) scenario(); /* What lasts for the process is made now. */
+  const int64_t before = live_blocks;
+  int64_t count = 0;
+  int reported = 0;
+  do {
+    failures = 0;
+    __atomic_store_n(&countdown, ++count, __ATOMIC_SEQ_CST);
+    scenario();
+    reported += failures;
+  } while (__atomic_exchange_n(&countdown, 0, __ATOMIC_SEQ_CST) <= 0);
+  print_message("%d allocations, of which %d failed a call\n", (int)count, reported);
+  assert_true(reported > count / 4);
+  /* glibc keeps a block with each thread stack that it caches. */
+  assert_int_in_range(live_blocks - before, -4, 4);
+}
+
+/* Made beforehand, as the tests' own helpers expect their allocations to succeed. */
+static struct {
+  fdl_args* reader;
+  fdl_args* crop;
+  fdl_args* input;
+  fdl_args* options;
+  int known;
+  char first_images[2 * 3 * 8 * 8];
+} given;
+
+static fdl_pipeline* photo_pipeline_with_retries(void) {
+  fdl_graph* graph = NULL;
+  fdl_value values[2];
+  RETRY(fdl_graph_create(NULL, &graph));
+  RETRY(fdl_graph_add(graph, "readers.file", given.reader, NULL, NULL, 0, values, 2, NULL));
+  fdl_value value = 0;
+  RETRY(fdl_graph_add(graph, "decoders.image", NULL, values, NULL, 1, &value, 1, NULL));
+  RETRY(fdl_graph_add(graph, "random_resized_crop", given.crop, &value, NULL, 1, values, 1, NULL));
+  RETRY(fdl_graph_set_outputs(graph, values, NULL, 2));
+  const char* dot = NULL;
+  RETRY(fdl_graph_to_dot(graph, &dot));
+  fdl_pipeline* pipeline = NULL;
+  RETRY(fdl_pipeline_create(graph, given.options, &pipeline));
+  fdl_graph_release(graph);
+  return pipeline;
+}
+
+static void load_photos(void) {
+  fdl_pipeline* pipeline = photo_pipeline_with_retries();
+  fdl_pipeline_props info = {.struct_size = sizeof info};
+  RETRY(fdl_pipeline_info(pipeline, &info));
+  fdl_outputs* outputs = NULL;
+  if (ran_out(fdl_pipeline_run(pipeline, -1, &outputs), __LINE__)) {
+    OK(fdl_pipeline_set_epoch(pipeline, 0));
+    OK(fdl_pipeline_run(pipeline, -1, &outputs));
+  }
+  assert_int_equal(outputs_props(outputs).num_skipped,
+                   0); /* No good file is taken for a bad one. */
+  fdl_batch* images = NULL;
+  RETRY(fdl_outputs_get(outputs, 0, &images));
+  char pixels[sizeof given.first_images];
+  RETRY(fdl_batch_copy_to(images, pixels, sizeof pixels, FDL_DEVICE_CPU, FDL_STREAM_NONE, 0));
+  if (given.known++ == 0) memcpy(given.first_images, pixels, sizeof pixels);
+  assert_memory_equal(pixels, given.first_images, sizeof pixels);
+  RETRY(fdl_pipeline_set_epoch(pipeline, 5));
+  fdl_batch_release(images);
+  fdl_outputs_release(outputs);
+  fdl_pipeline_release(pipeline);
+}
+
+static fdl_batch* wrap_with_retries(int* releases) {
+  static const uint8_t pixels[] = {1, 2, 3, 4, 5, 6};
+  static const int64_t shape[] = {1, 2, 3};
+  const fdl_batch_desc desc = dense_desc(pixels, FDL_UINT8, 1, 3, shape);
+  fdl_batch* batch = NULL;
+  RETRY(fdl_batch_wrap(&desc, FDL_STREAM_NONE, count_release, releases, &batch));
+  return batch;
+}
+
+static void feed_and_export(void) {
+  fdl_graph* graph = NULL;
+  fdl_value value = 0;
+  fdl_pipeline* pipeline = NULL;
+  RETRY(fdl_graph_create(given.options, &graph));
+  RETRY(fdl_graph_add(graph, "external_source", given.input, NULL, NULL, 0, &value, 1, NULL));
+  RETRY(fdl_graph_set_outputs(graph, &value, NULL, 1));
+  RETRY(fdl_pipeline_create(graph, NULL, &pipeline));
+  int releases = 0;
+  fdl_batch* batch = wrap_with_retries(&releases);
+  void* tensor = NULL;
+  fdl_batch* imported = NULL;
+  RETRY(fdl_batch_to_dlpack(batch, FDL_ALL_SAMPLES, FDL_STREAM_NONE, 0, &tensor));
+  RETRY(fdl_batch_from_dlpack(&tensor, 1, "HWC", FDL_STREAM_NONE, 0, &imported));
+  for (int i = 0; i < 2; ++i) {
+    RETRY(fdl_pipeline_set_external_input(pipeline, "x", imported, FDL_STREAM_NONE,
+                                          i * FDL_FEED_NO_COPY));
+  }
+  fdl_outputs* outputs = NULL;
+  RETRY(fdl_pipeline_run(pipeline, -1, &outputs));
+  fdl_batch_release(imported);
+  assert_int_equal(releases, 0);
+  fdl_batch_release(batch);
+  fdl_outputs_release(outputs);
+  fdl_pipeline_release(pipeline);
+  fdl_graph_release(graph);
+  assert_int_equal(releases, 1);
+}
+
+static void call_eagerly(void) {
+  int releases = 0;
+  fdl_batch* batch = wrap_with_retries(&releases);
+  fdl_args* args = NULL;
+  fdl_op* op = NULL;
+  fdl_batch* flipped = NULL;
+  RETRY(fdl_args_create(&args));
+  RETRY(fdl_args_set_ints(args, "horizontal", (int64_t[]){1}, 1));
+  RETRY(fdl_op_create("flip", args, NULL, 1, &op));
+  RETRY(fdl_op_run(op, (const fdl_batch*[]){batch}, 1, NULL, &flipped, 1, NULL));
+  assert_memory_equal(batch_props(flipped).data, ((uint8_t[]){4, 5, 6, 1, 2, 3}), 6);
+  const void* shown = NULL;
+  int64_t size = 0;
+  RETRY(fdl_batch_render(flipped, "png", NULL, &shown, &size));
+  RETRY(fdl_batch_render(flipped, "text", NULL, &shown, &size));
+  assert_string_equal(shown, "Batch of 1 sample: uint8, HWC, shape (1, 2, 3), on the CPU");
+  fdl_batch_release(flipped);
+  fdl_batch_release(batch);
+  fdl_op_release(op);
+  fdl_args_release(args);
+  assert_int_equal(releases, 1);
+}
+
+static void in_a_photo_pipeline(void** state) {
+  (void)state;
+  const char* folder = make_photos(2);
+  png_image image = {.version = PNG_IMAGE_VERSION, .width = 4, .height = 3};
+  assert_true(png_image_write_to_file(&image, photo_path(folder, 1), 0, "twelve bytes", 0, NULL));
+  given.reader = args_of("file_root=%s", folder);
+  given.crop = args_of("size=8,8");
+  fail_each_allocation(load_photos);
+}
+
+static void in_feeding_and_dlpack(void** state) {
+  (void)state;
+  given.input = args_of("name=x");
+  fail_each_allocation(feed_and_export);
+}
+
+static void in_eager_calls(void** state) {
+  (void)state;
+  fail_each_allocation(call_eagerly);
+}
+
+int main(void) {
+  given.options = args_of("batch_size=2 num_threads=1 prefetch_queue_depth=1 on_error=skip");
+  const struct CMUnitTest tests[] = {
+      cmocka_unit_test(in_a_photo_pipeline),
+      cmocka_unit_test(in_feeding_and_dlpack),
+      cmocka_unit_test(in_eager_calls),
+  };
+  return cmocka_run_group_tests(tests, NULL, NULL);
+}
