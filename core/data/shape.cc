@@ -21,13 +21,15 @@ void Shape::push_back(int64_t extent) {
 
 int64_t Shape::volume(int first, int last) const {
   constexpr int64_t kLimit = int64_t{1} << 56;
-  int64_t product = 1;
+  int64_t product = 1;  // Of the extents that are not 0, so that an empty sample's strides fit too.
+  bool empty = false;
   for (int axis = first; axis < last; ++axis) {
+    empty = empty || extents_[axis] == 0;
     require(extents_[axis] >= 0, "the shape ", *this, " has a negative extent");
-    const bool overflow = __builtin_mul_overflow(product, extents_[axis], &product);
+    const bool overflow = __builtin_mul_overflow(product, std::max<int64_t>(extents_[axis], 1), &product);
     require(!overflow && product <= kLimit, "the shape ", *this, " is too large");
   }
-  return product;
+  return empty ? 0 : product;
 }
 
 std::ostream& operator<<(std::ostream& out, const Shape& shape) {

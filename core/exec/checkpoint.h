@@ -1,4 +1,4 @@
-// The stored form of a pipeline's position. docs/formats.md describes it.
+// The stored form of a pipeline's position. docs/compatibility.md describes it.
 #pragma once
 
 #include <span>

@@ -1,5 +1,6 @@
 #include "support.h"
 
+#include <dirent.h>
 #include <ftw.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -259,6 +260,15 @@ double statistic(const fdl_pipeline* pipeline, const char* key) {
     sum += strtod(at + length, NULL);
   }
   return sum;
+}
+
+int count_entries(const char* folder) {
+  DIR* entries = opendir(folder);
+  assert_non_null(entries);
+  int count = 0;
+  while (readdir(entries) != NULL) ++count;
+  closedir(entries);
+  return count;
 }
 
 void sleep_ms(int milliseconds) { usleep(milliseconds * 1000); }

@@ -83,4 +83,7 @@ fdl_status feed(fdl_pipeline* pipeline, const char* name, fdl_batch_desc desc, f
 /* The sum of the numbers that have this key anywhere in the statistics. */
 double statistic(const fdl_pipeline* pipeline, const char* key);
 
+/* In a folder, such as the process's threads in /proc/self/task. */
+int count_entries(const char* folder);
+
 void sleep_ms(int milliseconds);

@@ -1,5 +1,4 @@
 /* Eager calls: the same results as a pipeline's, on the caller's stream, with no races. */
-#include <dirent.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -98,24 +97,15 @@ static void a_result_is_dense_and_its_own_whatever_the_input(void** state) {
   fdl_batch_release(strided);
 }
 
-static int count_threads(void) {
-  DIR* tasks = opendir("/proc/self/task");
-  assert_non_null(tasks);
-  int count = 0;
-  while (readdir(tasks) != NULL) ++count;
-  closedir(tasks);
-  return count;
-}
-
 static void calls_share_a_pool_of_the_size_that_they_ask_for(void** state) {
   (void)state;
   fdl_op_context context = new_context();
   context.batch_size = 1;
-  const int before = count_threads();
+  const int before = count_entries("/proc/self/task");
   context.num_threads = 37;
   for (int i = 0; i < 5; ++i) fdl_batch_release(call("random.coin_flip", NULL, &context, ""));
   /* A small pool that has not been asked for lately may have gone. */
-  assert_int_in_range(count_threads() - before, 20, 37);
+  assert_int_in_range(count_entries("/proc/self/task") - before, 20, 37);
 }
 
 static void bad_calls_are_refused_and_leave_nothing(void** state) {
