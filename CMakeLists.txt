@@ -49,24 +49,27 @@ add_compile_options(
   "$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-ffp-contract=off>"
   "$<$<COMPILE_LANGUAGE:CUDA>:--expt-relaxed-constexpr;--fmad=false;-lineinfo>")
 if(FEEDLINE_SANITIZER)
-  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-fsanitize=${FEEDLINE_SANITIZER};-g1;-O1>")
-  add_link_options(-fsanitize=${FEEDLINE_SANITIZER})
+  set(sanitize -fsanitize=${FEEDLINE_SANITIZER} -fno-sanitize-recover=all)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize};-g1;-O0>")
+  add_link_options(${sanitize})
 endif()
 
 # The static CUDA runtime lets the library load where there is no CUDA at all.
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS core/*.cc core/*.cu)
 add_library(feedline_core STATIC ${core_sources})
 target_include_directories(feedline_core PUBLIC core)
-# Lets square roots and comparisons vectorize. No result changes.
+target_link_libraries(feedline_core PUBLIC
+  ${ARCHIVE_LIBRARY} CUDA::cudart_static dlpack::dlpack GIF::GIF JPEG::JPEG
+  nlohmann_json::nlohmann_json PkgConfig::EXIF PkgConfig::HIGHWAY PkgConfig::SNDFILE
+  PkgConfig::WEBP PNG::PNG Threads::Threads TIFF::TIFF ZLIB::ZLIB ${CMAKE_DL_LIBS})
+# These let square roots, and loops that choose between two results, vectorize. No result changes.
 set_source_files_properties(
   core/ops/audio/vectorized.cc core/ops/math/evaluate.cc core/ops/random/draws.cc
   PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
-target_link_libraries(feedline_core PUBLIC
-  CUDA::cudart_static dlpack::dlpack JPEG::JPEG nlohmann_json::nlohmann_json PkgConfig::EXIF
-  PNG::PNG Threads::Threads ${CMAKE_DL_LIBS})
-target_link_libraries(feedline_core PUBLIC PkgConfig::HIGHWAY PkgConfig::SNDFILE)
-target_link_libraries(feedline_core PUBLIC
-  ${ARCHIVE_LIBRARY} GIF::GIF PkgConfig::WEBP TIFF::TIFF ZLIB::ZLIB)
+if(FEEDLINE_SANITIZER)
+  target_precompile_headers(feedline_core PUBLIC
+    "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/tools/precompiled.h>")
+endif()
 
 # Operators register themselves and nothing refers to them, so the whole archive is linked. The
 # library is never unloaded: its threads and exit handlers may outlive a dlclose.

@@ -11,8 +11,10 @@ target_link_libraries(test_support PUBLIC
 # show without a GPU.
 file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c c/test_*.cc)
 if(FEEDLINE_SANITIZER)
-  list(FILTER test_sources EXCLUDE REGEX test_allocation)
+  # A sanitizer has a heap of its own, which these could neither replace nor measure.
+  list(FILTER test_sources EXCLUDE REGEX "test_(allocation|soak)")
 endif()
+add_custom_target(c_tests)
 foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
@@ -21,8 +23,10 @@ foreach(source IN LISTS test_sources)
   else()
     target_link_libraries(${name} PRIVATE feedline_core cmocka::cmocka)
   endif()
+  set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
   add_test(NAME ${name} COMMAND ${name})
-  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  add_dependencies(c_tests ${name})
 endforeach()
 set_target_properties(test_statistics PROPERTIES ENABLE_EXPORTS ON)  # For NVTX to find.
 

@@ -23,13 +23,28 @@ def is_shell(path: Path) -> bool:
     return path.read_bytes().startswith(b"#!/usr/bin/env bash")
 
 
+def toolchain() -> list[str]:
+    prefix = Path(os.environ["CONDA_PREFIX"])
+    sysroot = prefix / "x86_64-conda-linux-gnu/sysroot"
+    return [f"--gcc-toolchain={prefix}", "--target=x86_64-conda-linux-gnu", f"--sysroot={sysroot}"]
+
+
+def precompile(build: Path) -> list[str]:
+    """Makes the header that halves clang-tidy's time for a C++ file."""
+    cuda = Path(os.environ["CONDA_PREFIX"]) / "targets/x86_64-linux/include"
+    flags = ["-std=gnu++20", "-O3", "-fPIC", "-fpch-instantiate-templates", f"-isystem{cuda}"]
+    files = [str(ROOT / "tools/precompiled.h"), "-o", str(build / "lint.pch")]
+    return ["clang++-22", *toolchain(), *flags, "-xc++-header", *files]
+
+
 def clang_tidy(path: Path, build: Path) -> list[str]:
     prefix = Path(os.environ["CONDA_PREFIX"])
-    toolchain = [f"--gcc-toolchain={prefix}", "--target=x86_64-conda-linux-gnu"]
-    toolchain.append(f"--sysroot={prefix}/x86_64-conda-linux-gnu/sysroot")
     command = ["clang-tidy", "--quiet", str(path)]
     if path.suffix != ".cu":
-        return [*command, "-p", str(build), *(f"--extra-arg={flag}" for flag in toolchain)]
+        flags = toolchain()
+        if path.suffix == ".cc":
+            flags += ["-include-pch", str(build / "lint.pch"), "-Xclang", "-fno-validate-pch"]
+        return [*command, "-p", str(build), *(f"--extra-arg={flag}" for flag in flags)]
     # clang does not understand nvcc's command lines.
     cuda = prefix / "targets/x86_64-linux"
     # Its CUDA mode always includes a header of cuRAND, which the project does not use.
@@ -39,7 +54,7 @@ def clang_tidy(path: Path, build: Path) -> list[str]:
     return [
         *command,
         "--",
-        *toolchain,
+        *toolchain(),
         *("-xcuda", "-std=c++20", "--cuda-host-only", "-nocudalib", f"--cuda-path={cuda}"),
         *("-Wno-unknown-cuda-version", f"-I{ROOT}/core", f"-I{ROOT}/capi/include"),
         *(f"-isystem{d}" for d in (cuda / "include", cuda / "include/cccl", prefix / "include")),
@@ -67,6 +82,7 @@ def commands(files: list[Path], build: Path | None) -> list[list[str]]:
     ]
     compiled = sorted({LINT_TARGETS[f.suffix] for f in files if f.suffix in LINT_TARGETS})
     tools.append((["cmake", "--build", str(build), "--target"], compiled))
+    tools.append(([sys.executable], [str(ROOT / "tools/layers.py")]))
     units = [f for f in files if f.suffix in {".c", ".cc", ".cu"}]
     return [tool + names for tool, names in tools if names] + [clang_tidy(f, build) for f in units]
 
@@ -87,6 +103,8 @@ def main() -> int:
     options = parser.parse_args()
     files = [f.resolve() for f in options.files] or project_files()
     todo = commands(files, options.build)
+    if options.build and any(f.suffix == ".cc" for f in files):
+        subprocess.run(precompile(options.build), check=True)
     print(f"lint: {len(todo)} runs over {len(files)} files", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         failures = list(pool.map(passes, todo)).count(False)

@@ -26,7 +26,8 @@ int64_t Shape::volume(int first, int last) const {
   for (int axis = first; axis < last; ++axis) {
     empty = empty || extents_[axis] == 0;
     require(extents_[axis] >= 0, "the shape ", *this, " has a negative extent");
-    const bool overflow = __builtin_mul_overflow(product, std::max<int64_t>(extents_[axis], 1), &product);
+    const bool overflow =
+        __builtin_mul_overflow(product, std::max<int64_t>(extents_[axis], 1), &product);
     require(!overflow && product <= kLimit, "the shape ", *this, " is too large");
   }
   return empty ? 0 : product;

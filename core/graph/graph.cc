@@ -79,11 +79,12 @@ int Graph::add(std::string_view op, const Args& args, std::vector<Port> inputs,
                NamedPorts per_sample) {
   require(nodes_.size() < kMostNodes, "a graph can have at most ", kMostNodes, " nodes");
   Node node = make_node(op, args, std::move(inputs), std::move(per_sample));
+  Ordinals ordinals = ordinals_;
   try {
     require(!names_.contains(node.name), "another node already has this name");
     for (const Port port : node.inputs) check_port(port);
     for (const auto& [name, port] : node.per_sample) check_port(port);
-    node.ordinal = ordinals_.take(node);
+    node.ordinal = ordinals.take(node);
   } catch (const Error& error) {
     throw error.within(node.label());
   }
@@ -91,8 +92,11 @@ int Graph::add(std::string_view op, const Args& args, std::vector<Port> inputs,
   for (int n = index; node.name.empty() || names_.contains(node.name); ++n) {
     node.name = cat(op, "#", n);
   }
+  // Nothing changes until nothing can fail.
+  if (nodes_.size() == nodes_.capacity()) nodes_.reserve(2 * nodes_.size() + 1);
   names_.emplace(node.name, index);
   nodes_.push_back(std::move(node));
+  ordinals_ = ordinals;
   return index;
 }
 

@@ -1,4 +1,4 @@
-// The JSON forms of graphs and schemas. docs/graph-json.md describes the first.
+// The JSON forms of graphs and schemas. docs/compatibility.md describes the first.
 #pragma once
 
 #include <string>

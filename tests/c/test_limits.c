@@ -34,8 +34,10 @@ static void a_graph_has_a_largest_size_and_builds_at_it(void** state) {
   (void)state;
   fdl_graph* graph = new_graph();
   fdl_value value = add(graph, "random.coin_flip", 0, "");
-  for (int i = 1; i < 1 << 16; ++i) OK(fdl_graph_add(graph, "copy", NULL, &value, NULL, 1, &value, 1, NULL));
-  GIVES(INVALID, "at most 65536 nodes", fdl_graph_add(graph, "copy", NULL, &value, NULL, 1, NULL, 0, NULL));
+  for (int i = 1; i < 1 << 16; ++i)
+    OK(fdl_graph_add(graph, "copy", NULL, &value, NULL, 1, &value, 1, NULL));
+  GIVES(INVALID, "at most 65536 nodes",
+        fdl_graph_add(graph, "copy", NULL, &value, NULL, 1, NULL, 0, NULL));
   fdl_pipeline* pipeline = build(graph, &value, 1, "batch_size=1 prefetch_queue_depth=1");
   fdl_batch* coin = run_one(pipeline);
   assert_int_equal(batch_props(coin).num_samples, 1);
@@ -53,9 +55,11 @@ static void a_batch_over_4_gib_is_fed_computed_and_copied_out(void** state) {
   for (int i = 0; i < COUNT(marks); ++i) bytes[marks[i]] = i + 1;
 
   fdl_graph* graph = new_graph();
-  const fdl_value wide = add(graph, "cast", add(graph, "external_source", 0, "name=x"), "dtype=int32 device=%s", device);
+  const fdl_value wide = add(graph, "cast", add(graph, "external_source", 0, "name=x"),
+                             "dtype=int32 device=%s", device);
   fdl_pipeline* pipeline = build(graph, &wide, 1, "batch_size=2");
-  OK(feed(pipeline, "x", dense_desc(bytes, FDL_UINT8, 2, 1, &each), FDL_STREAM_NONE, FDL_FEED_NO_COPY));
+  OK(feed(pipeline, "x", dense_desc(bytes, FDL_UINT8, 2, 1, &each), FDL_STREAM_NONE,
+          FDL_FEED_NO_COPY));
   fdl_batch* batch = run_one(pipeline);
   assert_int_equal(batch_props(batch).num_bytes, 8 * each);
   int32_t* copy = strcmp(device, "gpu") == 0 ? fetch(batch) : NULL;
@@ -76,7 +80,8 @@ static void a_file_that_vanishes_fails_one_call_and_may_come_back(void** state) 
   assert_int_equal(rename(photo_path(folder, 8), scratch("away")), 0);
   for (int step = 1; step < 4; ++step) fdl_outputs_release(run(pipeline));
   fdl_outputs* outputs = NULL;
-  GIVES(FDL_ERROR_NOT_FOUND, "8.jpg): cannot read the file", fdl_pipeline_run(pipeline, -1, &outputs));
+  GIVES(FDL_ERROR_NOT_FOUND, "8.jpg): cannot read the file",
+        fdl_pipeline_run(pipeline, -1, &outputs));
   assert_int_equal(rename(scratch("away"), photo_path(folder, 8)), 0);
 
   fdl_pipeline* untouched = photo_pipeline(folder, "cpu", options);
@@ -92,10 +97,14 @@ static void a_message_shows_a_file_name_as_one_line_of_utf8(void** state) {
   const char* shown = "/a\\n\\u001b\xEF\xBF\xBD\"\xc3\xa9.jpg)";
   for (int skip = 0; skip < 2; ++skip) {
     fdl_graph* graph = new_graph();
-    const fdl_value image = add(graph, "decoders.image", add(graph, "readers.file", 0, "file_root=%s", scratch("names")), "");
-    fdl_pipeline* pipeline = build(graph, &image, 1, "batch_size=1 on_error=%s", skip ? "skip" : "fail");
+    const fdl_value image =
+        add(graph, "decoders.image",
+            add(graph, "readers.file", 0, "file_root=%s", scratch("names")), "");
+    fdl_pipeline* pipeline =
+        build(graph, &image, 1, "batch_size=1 on_error=%s", skip ? "skip" : "fail");
     fdl_outputs* outputs = NULL;
-    GIVES(skip ? FDL_OK : FDL_ERROR_BAD_DATA, skip ? "" : shown, fdl_pipeline_run(pipeline, -1, &outputs));
+    GIVES(skip ? FDL_OK : FDL_ERROR_BAD_DATA, skip ? "" : shown,
+          fdl_pipeline_run(pipeline, -1, &outputs));
     if (skip) {
       fdl_skipped_props skipped = {.struct_size = sizeof skipped};
       OK(fdl_outputs_skipped(outputs, 0, &skipped));

@@ -15,7 +15,8 @@ typedef struct {
 
 static Usage usage(const char* device) {
   const struct mallinfo heap = mallinfo();
-  return (Usage){(int64_t)heap.uordblks + heap.hblkhd, strcmp(device, "gpu") == 0 ? gpu_bytes_used() : 0,
+  return (Usage){(int64_t)heap.uordblks + heap.hblkhd,
+                 strcmp(device, "gpu") == 0 ? gpu_bytes_used() : 0,
                  count_entries("/proc/self/task"), count_entries("/proc/self/fd")};
 }
 
@@ -31,7 +32,8 @@ static void a_hundred_thousand_steps(void** state) {
   const char* device = device_of(state);
   fdl_graph* graph = new_graph();
   const fdl_value values[] = {
-      add(graph, "cast", add(graph, "external_source", 0, "name=x device=%s", device), "dtype=float32"),
+      add(graph, "cast", add(graph, "external_source", 0, "name=x device=%s", device),
+          "dtype=float32"),
       add(graph, "readers.file", 0, "file_root=%s random_shuffle=1", make_photos(3))};
   fdl_pipeline* pipeline = build(graph, values, 2, "batch_size=1 num_threads=2");
   static const uint8_t bytes[64];
@@ -56,7 +58,8 @@ static void a_thousand_pipelines(void** state) {
   for (int i = 0; i < 1000; ++i) {
     if (i == 10) lasting = photo_pipeline(folder, device, "batch_size=1 num_threads=1");
     if (i == 50) before = usage(device);
-    fdl_pipeline* pipeline = photo_pipeline(folder, device, "batch_size=1 num_threads=2 prefetch_queue_depth=2");
+    fdl_pipeline* pipeline =
+        photo_pipeline(folder, device, "batch_size=1 num_threads=2 prefetch_queue_depth=2");
     fdl_outputs* outputs = i % 3 != 0 ? run(pipeline) : NULL;
     if (i % 3 == 1) fdl_outputs_release(outputs);
     fdl_pipeline_release(pipeline);
