@@ -41,6 +41,7 @@ target_include_directories(fuzz_targets PRIVATE c)
 target_link_libraries(fuzz_targets PRIVATE feedline_core)
 
 add_subdirectory(languages)
+add_subdirectory(released)
 
 add_test(NAME frame_server COMMAND frame_server)
 if(NOT DEFINED ENV{FEEDLINE_REQUIRE_GPU})

@@ -43,7 +43,10 @@ void StreamTimer::stop() { record(stop_); }
 std::optional<double> StreamTimer::seconds() const {
   const auto in_context = gpu_->scope();
   float milliseconds = 0;
-  if (cudaEventElapsedTime(&milliseconds, start_, stop_) != cudaSuccess) return std::nullopt;
+  if (stop_ == nullptr || cudaEventQuery(stop_) != cudaSuccess ||
+      cudaEventElapsedTime(&milliseconds, start_, stop_) != cudaSuccess) {
+    return std::nullopt;
+  }
   return milliseconds * 1e-3;
 }
 

@@ -1,6 +1,7 @@
 """The four languages give the same bytes, and run each other's graphs."""
 
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -36,6 +37,30 @@ def test_the_samples_agree(tmp_path):
     found = {language: lines(*command, tmp_path)[-1] for language, command in samples.items()}
     assert found["c"].startswith("checksum: ")
     assert len(set(found.values())) == 1, found
+
+
+def test_the_readmes_examples_are_the_samples_and_run(tmp_path, monkeypatch):
+    shown = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "README.md").read_text(), re.S))
+    sources = ["quickstart.c", "quickstart.py", "Quickstart.java", "Quickstart/Program.cs"]
+    (tmp_path / "photos/cats").mkdir(parents=True)
+    for index in range(3):
+        Image.new("RGB", (40, 30)).save(tmp_path / f"photos/cats/{index}.jpg")
+    monkeypatch.chdir(tmp_path)
+    commands = programs("quickstart", "samples/python")
+    for (language, command), source in zip(commands.items(), sources, strict=True):
+        assert shown[language] == (ROOT / "samples" / language / source).read_text()
+        assert lines(*command) == ["3 images"], language
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        prose = re.sub(r"```.*?```|`[^`]*`", "code", page.read_text(), flags=re.S)
+        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", prose):
+            target = page.parent / name if name else page
+            assert target.exists(), (page.name, name)
+            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
+            anchors = [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
+            assert anchor in anchors, (page.name, name, anchor)
 
 
 def test_a_graph_saved_in_one_language_runs_in_the_others(tmp_path):

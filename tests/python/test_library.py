@@ -13,31 +13,10 @@ from PIL import Image
 LIBRARY = Path(os.environ["FEEDLINE_LIBRARY"])
 SAMPLE = LIBRARY.parent.parent / "bin/train_loader"
 
-# Released functions. The list only ever grows.
-FUNCTIONS = {
-    "": "version abi_version last_error gpu_count schemas",
-    "args_": "create set_ints set_floats set_strings set_batch release",
-    "batch_": "create wrap from_dlpack to_dlpack info sample event wait copy_to render retain "
-    "release",
-    "graph_": "create add set_outputs to_json from_json to_dot release",
-    "pipeline_": "create set_external_input end_input run info set_epoch checkpoint restore "
-    "end_step stats cancel release",
-    "op_": "create run release",
-    "outputs_": "info get skipped release",
-}
-
 
 def readelf(*options):
     tool = shutil.which(os.environ.get("READELF", "readelf")) or pytest.skip("no readelf")
     return subprocess.check_output([tool, "--wide", *options, LIBRARY], text=True)
-
-
-def test_exports_are_the_released_functions_and_no_more_than_fifty():
-    exported = set(re.findall(r"(?:GLOBAL|WEAK|UNIQUE) +\w+ +\d+ (\w+)", readelf("--dyn-syms")))
-    assert exported == {
-        f"fdl_{k}{verb}" for k, verbs in FUNCTIONS.items() for verb in verbs.split()
-    }
-    assert len(exported) <= 50
 
 
 def test_it_needs_no_cuda_library():

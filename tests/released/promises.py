@@ -1,0 +1,66 @@
+"""What a library promises, as lines of text. As a program: records them for a new release.
+
+usage: promises.py LIBRARY FOLDER
+"""
+
+import ctypes
+import json
+import os
+import re
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+HEADER = Path(__file__).resolve().parents[2] / "capi/include/feedline.h"
+
+
+def symbols(library):
+    command = [os.environ.get("READELF", "readelf"), "--wide", "--dyn-syms", library]
+    listing = subprocess.check_output(command, text=True)
+    return sorted(re.findall(r"(?:GLOBAL|WEAK|UNIQUE) +\w+ +\d+ (\w+)", listing))
+
+
+def schemas(library):
+    text = ctypes.c_char_p()
+    assert ctypes.CDLL(library).fdl_schemas(ctypes.byref(text)) == 0
+    return json.loads(text.value)
+
+
+def argument_lines(owner, arguments):
+    """What may only grow, such as the choices, has a line for each item."""
+    for argument in arguments:
+        start = f"{owner} {argument['name']}"
+        default = f" = {json.dumps(argument['default'])}" if "default" in argument else ""
+        yield f"{start}: {argument['type']}{default}"
+        yield from (f"{start} takes {choice}" for choice in argument.get("choices", []))
+        if argument["per_sample"]:
+            yield f"{start} varies per sample"
+
+
+def demands(described):
+    """What a caller must give. A released operator may never ask for more."""
+    for op in described["operators"]:
+        needed = [arg["name"] for arg in op["args"] if arg["required"]]
+        inputs = sum(not given["optional"] for given in op["inputs"])
+        outputs = ", ".join(output["name"] for output in op["outputs"])
+        yield f"{op['name']}({', '.join([f'{inputs} inputs', *needed])}) -> {outputs}"
+
+
+def operator_lines(library):
+    described = schemas(library)
+    lines = [*demands(described), *argument_lines("options", described["options"])]
+    common = set.intersection(*({arg["name"] for arg in op["args"]} for op in described["operators"]))
+    for op in described["operators"]:
+        lines += [f"{op['name']} input {i}: {given['name']}" for i, given in enumerate(op["inputs"])]
+        for arg in op["args"]:
+            lines += argument_lines("*" if arg["name"] in common else op["name"], [arg])
+    return sorted(set(lines))
+
+
+if __name__ == "__main__":
+    folder = Path(sys.argv[2])
+    folder.mkdir(exist_ok=True)
+    shutil.copy(HEADER, folder)
+    (folder / "symbols.txt").write_text("\n".join(symbols(sys.argv[1])) + "\n")
+    (folder / "operators.txt").write_text("\n".join(operator_lines(sys.argv[1])) + "\n")

@@ -1,0 +1,489 @@
+/* Feedline: turns files, or a program's own buffers, into batches of tensors on the GPU.
+ *
+ * This header is C99 and is the reference manual of the C ABI. A program describes a *graph* of
+ * operators, makes a *pipeline* from it, and calls fdl_pipeline_run for one set of *outputs* after
+ * another, each a *batch* of samples. fdl_schemas lists the operators and their arguments.
+ *
+ * Rules that hold for every function:
+ *
+ * - A fallible call returns a status. Unless it is FDL_OK, fdl_last_error has the cause, no handle
+ *   was made (handle results are set to NULL), and nothing passed in changed hands.
+ * - Each handle that a call gives you is yours to release, once, in any order, from any thread.
+ *   Release accepts NULL. A handle that is released, or inherited through fork, gives
+ *   FDL_ERROR_INVALID_HANDLE, and releasing it does nothing.
+ * - Any number of threads may use a handle at once.
+ * - Strings are UTF-8 and end with a zero. What you pass in is copied, unless it says otherwise.
+ * - Structs begin with their size and only ever grow. Zero them and set `struct_size`.
+ * - No call changes the current CUDA device or breaks a CUDA graph capture. Feeding, running,
+ *   waiting and copying never wait for the whole device. The first use of a GPU, which loads the
+ *   kernels, may; so may creating and releasing a pipeline.
+ *   Only fdl_gpu_count, device "auto" and work that involves a GPU initialize CUDA.
+ */
+#ifndef FEEDLINE_H
+#define FEEDLINE_H
+
+#include <stdint.h>
+
+#if defined(__GNUC__)
+#define FDL_API __attribute__((visibility("default")))
+#else
+#define FDL_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+/* ---- Types ---------------------------------------------------------------------------------- */
+
+typedef struct fdl_args fdl_args;
+typedef struct fdl_batch fdl_batch;
+typedef struct fdl_graph fdl_graph;
+typedef struct fdl_pipeline fdl_pipeline;
+typedef struct fdl_outputs fdl_outputs;
+typedef struct fdl_op fdl_op;
+
+/* Positive statuses are ordinary conditions; negative ones are errors. */
+typedef int32_t fdl_status;
+enum {
+  FDL_OK = 0,
+  FDL_END = 1,        /* An input has ended, and all that was fed has been delivered. */
+  FDL_NO_DATA = 2,    /* A non-blocking input has not been fed. */
+  FDL_QUEUE_FULL = 3, /* A non-blocking input holds as many feeds as it may. */
+  FDL_TIMEOUT = 4,
+  FDL_CANCELLED = 5,
+  FDL_STEP_DUE = 6, /* A debug pipeline needs its body run; see fdl_pipeline_end_step. */
+  FDL_ERROR_INVALID_ARGUMENT = -1,
+  FDL_ERROR_WRONG_TYPE = -2, /* Of an argument, or of a batch's elements. */
+  FDL_ERROR_INVALID_HANDLE = -3,
+  FDL_ERROR_NOT_FOUND = -4, /* A file or folder is missing, or a data set is empty. */
+  FDL_ERROR_IO = -5,
+  FDL_ERROR_BAD_DATA = -6, /* A file is damaged, too large or in a format that we do not read. */
+  FDL_ERROR_OUT_OF_MEMORY = -7,
+  FDL_ERROR_NO_GPU = -8,
+  FDL_ERROR_CUDA = -9,
+  FDL_ERROR_CONTEXT_LOST = -10, /* This process can no longer use the GPU. */
+  FDL_ERROR_INTERNAL = -11
+};
+
+typedef int32_t fdl_dtype;
+enum {
+  FDL_BOOL = 1,
+  FDL_UINT8 = 2,
+  FDL_UINT16 = 3,
+  FDL_UINT32 = 4,
+  FDL_UINT64 = 5,
+  FDL_INT8 = 6,
+  FDL_INT16 = 7,
+  FDL_INT32 = 8,
+  FDL_INT64 = 9,
+  FDL_FLOAT16 = 10,
+  FDL_BFLOAT16 = 11,
+  FDL_FLOAT32 = 12,
+  FDL_FLOAT64 = 13
+};
+
+/* Where memory is. The pointer always tells: naming the CPU or the GPU has that checked. Pinned
+ * memory is on the CPU. Managed memory is on the GPU unless you name the CPU. */
+typedef int32_t fdl_device;
+enum { FDL_DEVICE_AUTO = 0, FDL_DEVICE_CPU = 1, FDL_DEVICE_GPU = 2 };
+
+/* A cudaStream_t of the GPU's primary context. 0 and 1 are the legacy default stream and 2 is the
+ * per-thread one. A stream that is capturing a CUDA graph is refused. */
+typedef intptr_t fdl_stream;
+#define FDL_STREAM_NONE ((fdl_stream)(-1))
+
+#define FDL_MAX_NDIM 8
+#define FDL_MAX_BATCH_SIZE 65535
+#define FDL_MAX_OUTPUTS 256 /* Of one operator. */
+
+/* ---- Library -------------------------------------------------------------------------------- */
+
+/* The release, such as "0.1.0". The string is static. */
+FDL_API const char* fdl_version(void);
+
+/* Rises with each release that adds to this header. Nothing is ever taken away, so a program
+ * works with any library whose number is at least the FDL_ABI_VERSION it was compiled with. */
+#define FDL_ABI_VERSION 1
+FDL_API int32_t fdl_abi_version(void);
+
+/* Why this thread's latest call that did not return FDL_OK did not. Valid until its next one. */
+FDL_API const char* fdl_last_error(void);
+
+/* 0 without a GPU or a driver. */
+FDL_API int32_t fdl_gpu_count(void);
+
+/* The operators with their inputs, outputs and arguments, and the pipeline options, as JSON.
+ * Like every text or picture that a call writes to a pointer, it is valid until this thread's next
+ * such call. */
+FDL_API fdl_status fdl_schemas(const char** json);
+
+/* ---- Named arguments ------------------------------------------------------------------------ */
+
+/* A scalar is a list of one. Booleans are the integers 0 and 1, integers serve where floats are
+ * expected, and a dtype is an fdl_dtype or its name ("float32"). Setting a name again replaces its
+ * value. Values are checked where the arguments are used; NULL stands for no arguments there. */
+FDL_API fdl_status fdl_args_create(fdl_args** args);
+FDL_API fdl_status fdl_args_set_ints(fdl_args* args, const char* name, const int64_t* values,
+                                     int64_t count);
+FDL_API fdl_status fdl_args_set_floats(fdl_args* args, const char* name, const double* values,
+                                       int64_t count);
+FDL_API fdl_status fdl_args_set_strings(fdl_args* args, const char* name, const char* const* values,
+                                        int64_t count);
+
+/* Copies the elements of a batch of one sample, in row-major order, from either device. */
+FDL_API fdl_status fdl_args_set_batch(fdl_args* args, const char* name, const fdl_batch* batch);
+
+FDL_API void fdl_args_release(fdl_args* args);
+
+/* ---- Batches -------------------------------------------------------------------------------- */
+
+/* Samples of one dtype, rank, layout and device, each with its own shape. A batch may have no
+ * samples, and a sample no elements. */
+typedef struct fdl_batch_desc {
+  int64_t struct_size;
+  int64_t num_samples;
+  fdl_dtype dtype;
+  int32_t ndim; /* Of one sample. */
+  fdl_device device;
+  int32_t device_id;  /* For fdl_batch_create: which GPU. -1 is the current one. */
+  const char* layout; /* A letter for each axis, such as "HWC", or NULL. */
+
+  /* `ndim` extents for each sample, or just once if `same_shape` is not 0. */
+  const int64_t* shapes;
+  int64_t same_shape;
+
+  /* The rest is for fdl_batch_wrap. Give `data` or `samples`. */
+  const void* data;           /* One block. */
+  const void* const* samples; /* A pointer for each sample. */
+  const int64_t* strides;     /* In bytes, listed like `shapes`. NULL means row-major and dense. */
+  int64_t sample_stride; /* The bytes from one sample of `data` to the next. 0 means back to back,
+                            which `strides` rules out for more than one sample. */
+} fdl_batch_desc;
+
+/* Allocates uninitialized samples, back to back, on FDL_DEVICE_CPU or FDL_DEVICE_GPU. Fill them
+ * through fdl_batch_sample. */
+FDL_API fdl_status fdl_batch_create(const fdl_batch_desc* desc, fdl_batch** batch);
+
+/* Runs once, when the last handle is released and the last read of the memory has finished. It
+ * runs at the end of some fdl_* call, by any of your threads, with no lock held;
+ * fdl_batch_release(NULL) is a call that does nothing else. It may call the library: other
+ * callbacks do not run inside those calls, and a feed from it behaves as with FDL_FEED_NO_WAIT. */
+typedef void (*fdl_release_fn)(void* context);
+
+/* Makes a batch of your memory, without copying. The data is ready after the work now queued on
+ * `stream`, or already with FDL_STREAM_NONE and in pageable memory. `release` may be NULL; it does
+ * not run if this call fails. */
+FDL_API fdl_status fdl_batch_wrap(const fdl_batch_desc* desc, fdl_stream stream,
+                                  fdl_release_fn release, void* context, fdl_batch** batch);
+
+enum {
+  FDL_DLPACK_VERSIONED = 1, /* DLManagedTensorVersioned, not DLManagedTensor. */
+  FDL_DLPACK_SAMPLES = 2,   /* Import: each tensor is one sample. */
+  /* Export: the stream will still exist when the deleter runs, as PyTorch's do. The memory can then
+   * be reused sooner. It is as safe without the flag. */
+  FDL_DLPACK_STREAM_OUTLIVES = 4,
+  FDL_DLPACK_NO_ORDER = 8 /* Export: wait for nothing, as DLPack's stream -1 asks. */
+};
+
+/* Wraps one tensor whose first axis counts the samples, or `count` samples. On success the batch
+ * owns the tensors; their deleters run as an fdl_release_fn does. */
+FDL_API fdl_status fdl_batch_from_dlpack(void* const* tensors, int64_t count, const char* layout,
+                                         fdl_stream stream, uint32_t flags, fdl_batch** batch);
+
+/* Exports one sample, or FDL_ALL_SAMPLES as one tensor, which needs equal shapes. It waits as
+ * fdl_batch_wait does. The tensor shares the batch's memory until you call its deleter, which you
+ * may do on any thread, with kernels that use the tensor still queued. */
+#define FDL_ALL_SAMPLES ((int64_t)(-1))
+FDL_API fdl_status fdl_batch_to_dlpack(const fdl_batch* batch, int64_t sample, fdl_stream stream,
+                                       uint32_t flags, void** tensor);
+
+/* Pointers in these structs are valid while the handle is held. */
+typedef struct fdl_batch_props {
+  int64_t struct_size;
+  int64_t num_samples;
+  fdl_dtype dtype;
+  int32_t ndim;
+  fdl_device device;
+  int32_t device_id;  /* -1 on the CPU. */
+  const char* layout; /* Empty if there is none. */
+  int64_t same_shape; /* 1 if all samples have one shape. */
+  int64_t num_bytes;  /* Of all samples, back to back. */
+  void* data;         /* Their start if they do lie so, as those of outputs do; else NULL. */
+} fdl_batch_props;
+
+typedef struct fdl_sample_props {
+  int64_t struct_size;
+  void* data;
+  int64_t num_bytes;
+  int64_t shape[FDL_MAX_NDIM];
+  int64_t strides[FDL_MAX_NDIM]; /* In bytes. */
+  const char* origin;            /* The file it came from, or empty. */
+  int64_t index;                 /* In the data set, or -1. */
+} fdl_sample_props;
+
+/* Neither waits for the data. */
+FDL_API fdl_status fdl_batch_info(const fdl_batch* batch, fdl_batch_props* props);
+FDL_API fdl_status fdl_batch_sample(const fdl_batch* batch, int64_t index, fdl_sample_props* props);
+
+/* The cudaEvent_t that completes when the data is ready, valid while the handle is held; 0 for a
+ * CPU batch that is ready. If you use only this, hold the handle until your own work is done. */
+FDL_API fdl_status fdl_batch_event(const fdl_batch* batch, intptr_t* event);
+
+/* Makes later work on `stream` wait for the data, without blocking the host. You may then release
+ * this handle with that stream's kernels still queued; the stream must outlive the release.
+ * FDL_STREAM_NONE blocks the host until the data is ready. */
+FDL_API fdl_status fdl_batch_wait(fdl_batch* batch, fdl_stream stream);
+
+enum { FDL_COPY_SYNC = 1 /* Also block the host until the copy is done. */ };
+
+/* Packs the samples back to back into `size` or fewer bytes at `destination`. The copy runs after
+ * the work queued on `stream` and before that stream's later work, and the batch may be released
+ * at once. With FDL_STREAM_NONE, or into pageable memory, it is done on return. */
+FDL_API fdl_status fdl_batch_copy_to(const fdl_batch* batch, void* destination, int64_t size,
+                                     fdl_device device, fdl_stream stream, uint32_t flags);
+
+/* Shows a batch to a person. The `format` is one of:
+ *
+ *   "text"  Its size, dtype, layout, device, shapes and files. It does not wait for the data.
+ *   "png"   A contact sheet of samples that are pictures: HWC, CHW or of rank 2. uint8 is shown as
+ *           it is, and any other type is stretched from each sample's least value to its greatest.
+ *
+ * `options` may hold `max_samples` (8 for text, 64 for a sheet), `columns` (8), and `tile_size`
+ * (256), to which larger pictures shrink. `mean` and `std` undo a normalization in place of the
+ * stretching. A zero follows the `size` bytes at `data`. */
+FDL_API fdl_status fdl_batch_render(const fdl_batch* batch, const char* format,
+                                    const fdl_args* options, const void** data, int64_t* size);
+
+/* Another handle to the same memory, for another owner. */
+FDL_API fdl_status fdl_batch_retain(const fdl_batch* batch, fdl_batch** other);
+
+FDL_API void fdl_batch_release(fdl_batch* batch);
+
+/* ---- Graphs --------------------------------------------------------------------------------- */
+
+/* An output of a node. It belongs to its graph, needs no release, and is never 0. */
+typedef int64_t fdl_value;
+
+/* `options` are pipeline options, which are stored with the graph; see fdl_pipeline_create. */
+FDL_API fdl_status fdl_graph_create(const fdl_args* options, fdl_graph** graph);
+
+/* Adds a node that runs the operator `op`.
+ *
+ * `input_names` is NULL, or has an entry for each of the `inputs`. An input whose name is NULL or
+ * empty is the operator's next input; a named one gives that argument a value for each sample.
+ *
+ * The node's first `capacity` outputs are written to `outputs`, and their full number to
+ * `num_outputs`, which may be NULL. */
+FDL_API fdl_status fdl_graph_add(fdl_graph* graph, const char* op, const fdl_args* args,
+                                 const fdl_value* inputs, const char* const* input_names,
+                                 int64_t num_inputs, fdl_value* outputs, int64_t capacity,
+                                 int64_t* num_outputs);
+
+/* Chooses what the pipeline delivers. Nodes that no output needs do not run. `names` may be NULL,
+ * which names them "output0", "output1" and so on. */
+FDL_API fdl_status fdl_graph_set_outputs(fdl_graph* graph, const fdl_value* values,
+                                         const char* const* names, int64_t count);
+
+/* The JSON carries a format version, and every later release reads it. */
+FDL_API fdl_status fdl_graph_to_json(const fdl_graph* graph, const char** json);
+FDL_API fdl_status fdl_graph_from_json(const char* json, fdl_graph** graph);
+
+/* The graph in Graphviz's language, for `dot` to draw. */
+FDL_API fdl_status fdl_graph_to_dot(const fdl_graph* graph, const char** dot);
+
+FDL_API void fdl_graph_release(fdl_graph* graph);
+
+/* ---- Pipelines ------------------------------------------------------------------------------ */
+
+/* Lists the readers' files and starts prefetching. The pipeline does not need the graph afterwards.
+ *
+ * `options` override the graph's. `batch_size` must be in one or the other; fdl_schemas lists the
+ * rest. A name such as "Reader.shard_id" overrides an argument of the node named "Reader". */
+FDL_API fdl_status fdl_pipeline_create(const fdl_graph* graph, const fdl_args* options,
+                                       fdl_pipeline** pipeline);
+
+enum {
+  FDL_FEED_SYNC = 1,    /* Block the host until the data has been read. */
+  FDL_FEED_NO_COPY = 2, /* Use the memory in place. It cannot be strided. */
+  FDL_FEED_LAST = 4,    /* This is the last batch of its epoch. */
+  FDL_FEED_NO_WAIT = 8  /* Give FDL_QUEUE_FULL even if the input is blocking. */
+};
+
+/* Queues 0 to `batch_size` samples, from any memory, for the `external_source` node `name`.
+ *
+ *   Call                         The data is read              You may overwrite it
+ *   a stream                     after the work queued on it   by later work on that stream
+ *   a stream and FDL_FEED_SYNC   the same                      on return
+ *   FDL_STREAM_NONE, or          now                           on return
+ *     pageable memory
+ *   FDL_FEED_NO_COPY             after the work queued on the  when the release callback runs
+ *                                stream, in place
+ *
+ * The handle stays yours, and may be released at once. An input holds `input_queue_depth` feeds
+ * that fdl_pipeline_run has not delivered; past that it gives FDL_QUEUE_FULL, or waits if it is
+ * `blocking`; or FDL_END, if another input has ended so that there will never be room. A refused
+ * feed changes nothing. */
+FDL_API fdl_status fdl_pipeline_set_external_input(fdl_pipeline* pipeline, const char* name,
+                                                   const fdl_batch* batch, fdl_stream stream,
+                                                   uint32_t flags);
+
+/* Says, for good, that the input `name`, or every input if it is NULL, gets no more feeds. */
+FDL_API fdl_status fdl_pipeline_end_input(fdl_pipeline* pipeline, const char* name);
+
+/* Delivers the next iteration, going on from epoch to epoch. Its CPU batches are ready; its GPU
+ * batches may still be being written, so wait for them. A failed iteration fails this one call and
+ * uses up its feeds. After FDL_TIMEOUT, FDL_NO_DATA and FDL_END nothing has changed. */
+#define FDL_WAIT_FOREVER ((int64_t)(-1))
+FDL_API fdl_status fdl_pipeline_run(fdl_pipeline* pipeline, int64_t timeout_ms,
+                                    fdl_outputs** outputs);
+
+/* Pointers in this struct are valid while the handle is held. */
+typedef struct fdl_pipeline_props {
+  int64_t struct_size;
+  int64_t batch_size;
+  int64_t num_threads;
+  int64_t device_id;       /* -1 if no node runs on a GPU. */
+  const char* device_name; /* The card's, or "CPU". */
+  int64_t num_samples;     /* In the data set; -1 without a reader, like the next two. */
+  int64_t shard_samples;   /* Those that this shard delivers in an epoch, without padding. */
+  int64_t num_steps;       /* In an epoch. */
+  int64_t epoch;           /* Of the iteration that fdl_pipeline_run delivers next. */
+  int64_t step;
+  int64_t num_inputs;
+  const char* const* input_names;
+  int64_t num_outputs;
+  const char* const* output_names;
+  int64_t num_classes; /* Of the first reader; 0 unless it reads a folder for each class. */
+  const char* const* class_names;
+} fdl_pipeline_props;
+
+FDL_API fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_props* props);
+
+/* Moves to the start of an epoch. What was prefetched or fed but not delivered is dropped. */
+FDL_API fdl_status fdl_pipeline_set_epoch(fdl_pipeline* pipeline, int64_t epoch);
+
+/* The place of the iteration that fdl_pipeline_run delivers next, as JSON that every later release
+ * reads: the epoch, the samples done by all shards, the seeds, and fingerprints of the graph and
+ * the data set. */
+FDL_API fdl_status fdl_pipeline_checkpoint(const fdl_pipeline* pipeline, const char** json);
+
+/* Continues from a checkpoint, with its seeds, on any number of shards and at any batch size. It
+ * drops what fdl_pipeline_set_epoch does. A checkpoint of another graph or data set is refused. */
+FDL_API fdl_status fdl_pipeline_restore(fdl_pipeline* pipeline, const char* json);
+
+/* Debug mode. A pipeline with the option `debug` is created from a graph with no nodes, and
+ * computes nothing by itself. Its *body* is your code, which makes the same eager calls at each
+ * step and may look at the values between them. It gets the bytes that a graph of those calls
+ * would.
+ *
+ *   while ((status = fdl_pipeline_run(pipeline, timeout, &outputs)) == FDL_STEP_DUE) {
+ *     the body: fdl_op_run, with the pipeline in its context, for readers and inputs too
+ *     fdl_pipeline_end_step(pipeline, results, names, count);
+ *   }
+ *
+ * The first step teaches the pipeline its readers, inputs and outputs; until then it takes feeds by
+ * any name. If a call of the body gives FDL_STEP_DUE, what the pipeline has just learnt changes the
+ * step: leave the body, and call fdl_pipeline_run again.
+ *
+ * This call ends the step, for fdl_pipeline_run to deliver. `names` may be NULL. With a `count` of
+ * 0 it gives up a step that has failed, which is used up and not delivered. So is one that this
+ * call refuses. */
+FDL_API fdl_status fdl_pipeline_end_step(fdl_pipeline* pipeline, const fdl_batch* const* outputs,
+                                         const char* const* names, int64_t count);
+
+/* Where each node ran and for how long, who waited for whom, bytes copied and memory held, as
+ * JSON. */
+FDL_API fdl_status fdl_pipeline_stats(const fdl_pipeline* pipeline, const char** json);
+
+/* Makes every waiting and later call to feed or run give FDL_CANCELLED. It is final. */
+FDL_API fdl_status fdl_pipeline_cancel(fdl_pipeline* pipeline);
+
+/* Cancels, then waits until the pipeline has stopped reading what it was fed and the release
+ * callbacks that this makes due have returned. Outputs live on. */
+FDL_API void fdl_pipeline_release(fdl_pipeline* pipeline);
+
+/* ---- Outputs -------------------------------------------------------------------------------- */
+
+/* Pointers in these structs are valid while the handle is held. */
+typedef struct fdl_outputs_props {
+  int64_t struct_size;
+  int64_t num_outputs;
+  const char* const* names;
+  int64_t epoch;
+  int64_t step;          /* In the epoch. */
+  int64_t last_in_epoch; /* 1 or 0. */
+  int64_t num_padding;   /* The samples at the end of each batch that only repeat another. */
+  int64_t num_skipped;   /* The samples left out under on_error=skip. */
+} fdl_outputs_props;
+
+typedef struct fdl_skipped_props {
+  int64_t struct_size;
+  const char* origin;
+  int64_t index; /* In the data set, or -1. */
+  const char* message;
+  int64_t status;
+} fdl_skipped_props;
+
+FDL_API fdl_status fdl_outputs_info(const fdl_outputs* outputs, fdl_outputs_props* props);
+
+/* A new handle to one output. Each output has memory of its own, which the library does not touch
+ * once it is ready and which you may write to. A CPU output is in pageable memory. */
+FDL_API fdl_status fdl_outputs_get(const fdl_outputs* outputs, int64_t index, fdl_batch** batch);
+
+FDL_API fdl_status fdl_outputs_skipped(const fdl_outputs* outputs, int64_t index,
+                                       fdl_skipped_props* props);
+
+FDL_API void fdl_outputs_release(fdl_outputs* outputs);
+
+/* ---- Eager calls ---------------------------------------------------------------------------- */
+
+/* An operator with its arguments checked, to be called on batches with no graph. `input_names` and
+ * `num_inputs` are as for fdl_graph_add. A reader lists its files here. */
+FDL_API fdl_status fdl_op_create(const char* name, const fdl_args* args,
+                                 const char* const* input_names, int64_t num_inputs, fdl_op** op);
+
+typedef struct fdl_op_context {
+  int64_t struct_size;
+
+  /* Where GPU work is queued. FDL_STREAM_NONE is a stream of the library's, one for each GPU. */
+  fdl_stream stream;
+  int64_t device_id;   /* The GPU, unless an input is on one. -1 is the current device. */
+  int64_t num_threads; /* Of the pool, which calls share. 0 is the usable cores. */
+
+  /* A call draws and reads what a pipeline with this seed and batch size does at this step of this
+   * epoch, in its random node number `ordinal`. A reader gives FDL_END past the epoch's last step.
+   * FDL_NEXT_STEP goes on from the op's previous such call, and from epoch to epoch. */
+  int64_t seed;
+  int64_t ordinal;
+  int64_t epoch;
+  int64_t step;
+  int64_t batch_size; /* 0 is the size of the inputs. An operator with no input needs it. */
+
+  /* A debug pipeline whose step this call is part of. It stands in for the members above. */
+  fdl_pipeline* pipeline;
+} fdl_op_context;
+#define FDL_NEXT_STEP ((int64_t)(-1))
+
+/* Runs the operator now, on this thread. The `inputs` are in the order of `input_names`, and have
+ * equal numbers of samples. A NULL `context` is FDL_STREAM_NONE, device -1, FDL_NEXT_STEP and
+ * zeros.
+ *
+ * On the GPU it returns once the work is queued, behind the inputs' events; wait for the results as
+ * for a pipeline's. It blocks only for GPU data that the host must read. The inputs may be released
+ * at once, but wrapped memory must not be overwritten before the results are ready, except by later
+ * work on `stream`. A result never shares memory with an input.
+ *
+ * The first `capacity` results are written to `outputs`, each a new handle, and their full number
+ * to `num_outputs`, which may be NULL. */
+FDL_API fdl_status fdl_op_run(fdl_op* op, const fdl_batch* const* inputs, int64_t num_inputs,
+                              const fdl_op_context* context, fdl_batch** outputs, int64_t capacity,
+                              int64_t* num_outputs);
+
+FDL_API void fdl_op_release(fdl_op* op);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* FEEDLINE_H */
