@@ -32,10 +32,9 @@ dependencies:
   - python=3.12
   - pip
   - scikit-build-core
-  - auditwheel
   - openjdk=17
   - maven
-  - dotnet-sdk=10
+  - dotnet-sdk=8
   # Tests: the references, and the photos of the demo
   - cmocka
   - numpy

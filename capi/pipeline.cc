@@ -81,6 +81,7 @@ fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_props* p
                         .num_steps = shard ? shard->steps() : -1,
                         .epoch = next.epoch,
                         .step = next.step,
+                        .offset = next.offset,
                         .num_inputs = std::ssize(described->inputs),
                         .input_names = described->inputs.data(),
                         .num_outputs = std::ssize(described->outputs),
@@ -109,8 +110,17 @@ fdl_status fdl_pipeline_restore(fdl_pipeline* pipeline, const char* json) {
 fdl_status fdl_pipeline_end_step(fdl_pipeline* pipeline, const fdl_batch* const* outputs,
                                  const char* const* names, int64_t count) {
   return guarded([&] {
-    resolve(pipeline)->pipeline.end_step(batches_of(array(outputs, count, "outputs")),
-                                         optional_names(names, count));
+    const auto handle = resolve(pipeline);
+    std::vector<Batch> batches;
+    std::vector<std::string> given;
+    try {
+      batches = batches_of(array(outputs, count, "outputs"));
+      given = optional_names(names, count);
+    } catch (...) {
+      handle->pipeline.end_step({}, {});
+      throw;
+    }
+    handle->pipeline.end_step(batches, std::move(given));
   });
 }
 

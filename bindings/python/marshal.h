@@ -171,8 +171,8 @@ static PyObject* from_fdl_sample_props(const fdl_sample_props* p) {
 }
 
 static PyObject* from_fdl_pipeline_props(const fdl_pipeline_props* p) {
-  return Py_BuildValue("LLLsLLLLLNNN", p->batch_size, p->num_threads, p->device_id, p->device_name,
-                       p->num_samples, p->shard_samples, p->num_steps, p->epoch, p->step,
+  return Py_BuildValue("LLLsLLLLLLNNN", p->batch_size, p->num_threads, p->device_id, p->device_name,
+                       p->num_samples, p->shard_samples, p->num_steps, p->epoch, p->step, p->offset,
                        from_strings(p->input_names, p->num_inputs),
                        from_strings(p->output_names, p->num_outputs),
                        from_strings(p->class_names, p->num_classes));

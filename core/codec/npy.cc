@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "data/words.h"
 
 namespace feedline::npy {
 namespace {
@@ -128,21 +129,6 @@ void check_size(const Header& header, int64_t file_size) {
   }
 }
 
-// Calls `visitor` with an unsigned integer of the element's size.
-template <class Visitor>
-void visit_word(DType dtype, Visitor visitor) {
-  switch (size_of(dtype)) {
-    case 1:
-      return visitor(uint8_t{});
-    case 2:
-      return visitor(uint16_t{});
-    case 4:
-      return visitor(uint32_t{});
-    default:
-      return visitor(uint64_t{});
-  }
-}
-
 // Halves the longest axis until a block fits the cache on both sides, since what is contiguous on
 // one is scattered on the other.
 template <class Word>
@@ -209,7 +195,7 @@ void to_row_major(const Header& header, const std::byte* from, std::byte* to) {
   if (shape.volume() == 0) return;
   Shape from_strides = shape;
   for (int axis = 0; axis < shape.rank(); ++axis) from_strides[axis] = shape.volume(0, axis);
-  visit_word(header.dtype, [&]<class Word>(Word) {
+  visit_word(size_of(header.dtype), [&]<class Word>(Word) {
     copy_block(reinterpret_cast<const Word*>(from), from_strides, reinterpret_cast<Word*>(to),
                dense_strides(shape, 1), shape);
   });
@@ -217,7 +203,7 @@ void to_row_major(const Header& header, const std::byte* from, std::byte* to) {
 
 void to_native_values(const Header& header, std::byte* data) {
   if (!header.big_endian && header.dtype != DType::kBool) return;
-  visit_word(header.dtype, [&]<class Word>(Word) {
+  visit_word(size_of(header.dtype), [&]<class Word>(Word) {
     for (Word& word : std::span(reinterpret_cast<Word*>(data), header.shape.volume())) {
       word = header.dtype == DType::kBool ? word != 0
                                           : __builtin_bswap64(word) >> (64 - 8 * sizeof(Word));

@@ -83,7 +83,7 @@ Step EagerOp::choose_step(std::span<const Batch> inputs, const CallContext& cont
   Schedule schedule(full_size, reader != nullptr && reader->pads(), shard, seeds);
   const std::scoped_lock lock(mutex_);
   if (!context.step) {
-    next_.epoch = std::max(next_.epoch, context.epoch);
+    if (context.epoch > next_.epoch) next_ = {context.epoch};
     schedule.move_to(next_);
   } else if (shard && *context.step >= shard->steps()) {
     fail(Status::kEnd, op_->node().label(), ": an epoch has only ", shard->steps(), " steps");

@@ -103,6 +103,12 @@ std::vector<Feed> InputQueues::pop() {
   return feeds;
 }
 
+void InputQueues::pop_undeclared() {
+  for (Queue& queue : queues_) {
+    if (!queue.input && !queue.feeds.empty()) queue.feeds.pop_front();
+  }
+}
+
 void InputQueues::put_back(std::span<const Feed> feeds) {
   for (const Feed& feed : feeds) queues_[find(feed.input->name)].feeds.push_front(feed);
 }

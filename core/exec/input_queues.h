@@ -62,6 +62,9 @@ class InputQueues {
   std::vector<Feed> pop();
   std::vector<Feed> pop_all();
 
+  // Drops a feed of each name that has not been declared, for a step that failed before it was.
+  void pop_undeclared();
+
   // Undoes `pop`.
   void put_back(std::span<const Feed> feeds);
 

@@ -74,6 +74,23 @@ Origins origins_of(const RunContext& context, const NodeInputs& inputs) {
   return nullptr;
 }
 
+// Where samples decide a rank, a batch with none may have the wrong one, which a later node would
+// refuse. There is nothing to compute then, so its outputs are left empty.
+void run_kernel(const PlannedNode& planned, RunContext& context) {
+  const Schema& schema = *planned.node.schema;
+  try {
+    (planned.runs_on_host ? schema.cpu_kernel : schema.gpu_kernel)(context);
+  } catch (const Error& error) {
+    bool any_sample = false;
+    context.for_each_sample([&](int64_t) { any_sample = true; });
+    if (any_sample || context.num_inputs() == 0 || error.status() != Status::kInvalidArgument)
+      throw;
+    context.outputs().clear();
+    for (size_t i = 0; i < planned.node.num_outputs(); ++i)
+      context.add_output(context.input().type(), nullptr);
+  }
+}
+
 // Throws for the first sample that this node failed on, unless it can be skipped.
 void judge_failures(const Node& node, const Origins& origins, NodeEnvironment& env) {
   for (int64_t i = 0; i < std::ssize(env.slots.failures); ++i) {
@@ -143,7 +160,7 @@ NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEn
     if (inputs.source != nullptr) {
       inputs.source->read(context, inputs.indices);
     } else {
-      (planned.runs_on_host ? schema.cpu_kernel : schema.gpu_kernel)(context);
+      run_kernel(planned, context);
     }
     const Origins origins = origins_of(context, inputs);
     judge_failures(planned.node, origins, env);

@@ -313,17 +313,19 @@ void Pipeline::set_epoch(int64_t epoch) {
 Checkpoint Pipeline::checkpoint() const {
   const Lock lock(mutex_);
   const bool unknown = options().debug && !body_.known();
-  require(!unknown || restored_identity_.has_value(),
+  require(!unknown || unchecked_restore_.has_value(),
           "a debug pipeline has no checkpoint before its body has run once");
   return {next_to_deliver(), schedule_.seeds(),
-          unknown ? *restored_identity_ : identity_of(executor_)};
+          unknown ? unchecked_restore_->identity : identity_of(executor_)};
 }
 
 void Pipeline::restore(const Checkpoint& checkpoint) {
   Lock lock(mutex_);
   check_not_cancelled(cancelled_);
   if (options().debug && !body_.known()) {
-    restored_identity_ = checkpoint.identity;
+    unchecked_restore_ = {checkpoint.identity, unchecked_restore_
+                                                   ? unchecked_restore_->position_before
+                                                   : next_to_deliver()};
   } else {
     check_identity(checkpoint.identity, identity_of(executor_));
   }

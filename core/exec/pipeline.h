@@ -106,7 +106,11 @@ class Pipeline {
   std::mutex body_mutex_;  // Held through each of the body's calls. It is taken before `mutex_`.
   Body body_;
   std::shared_ptr<OpenStep> open_step_;
-  std::optional<Identity> restored_identity_;  // To be checked once the body is known.
+  struct UncheckedRestore {
+    Identity identity;
+    Position position_before;
+  };
+  std::optional<UncheckedRestore> unchecked_restore_;  // Until the body is known.
 
   std::deque<Stream> streams_;
   std::mutex threads_mutex_;

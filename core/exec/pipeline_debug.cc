@@ -139,7 +139,16 @@ void Pipeline::learn_end(const OpenStep& open, std::vector<std::string> names) {
             ", but the first had ", join(executor_.description()->outputs));
     return;
   }
-  if (restored_identity_) check_identity(*restored_identity_, identity_of(executor_));
+  if (const auto restored = std::exchange(unchecked_restore_, std::nullopt)) {
+    try {
+      check_identity(restored->identity, identity_of(executor_));
+    } catch (const Error&) {
+      restored_seeds_.reset();
+      schedule_ = executor_.readers().schedule();
+      schedule_.move_to(restored->position_before);
+      throw;
+    }
+  }
   executor_.learn_outputs(std::move(names));
   body_.close();
   inputs_.close_declarations();
@@ -186,6 +195,7 @@ void Pipeline::end_step(std::span<const Batch> results, std::vector<std::string>
     iteration->outputs = std::move(outputs);
     if (!iteration->outputs) {
       started_.clear();
+      inputs_.pop_undeclared();
       executor_.statistics().add_delivery(true, 0, false);
     }
   }

@@ -3,11 +3,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-fdl_op_context new_context(void) {
-  return (fdl_op_context){
-      .struct_size = sizeof(fdl_op_context), .stream = FDL_STREAM_NONE, .device_id = -1};
-}
-
 fdl_op* new_op(const char* name, int count, const char* argument, const char* args) {
   fdl_op* op = NULL;
   fdl_args* parsed = args_of("%s", args);

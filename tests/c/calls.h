@@ -3,9 +3,6 @@
 
 #include "support.h"
 
-/* No stream, the current device and the first step. */
-fdl_op_context new_context(void);
-
 /* An operator with `count` inputs. The second, if `argument` is not NULL, gives that argument. */
 fdl_op* new_op(const char* name, int count, const char* argument, const char* args);
 

@@ -27,6 +27,7 @@ static void it_continues_exactly_from_every_step(void** state) {
     if (steps % 2 != 0) fdl_outputs_release(run(second));
     OK(fdl_pipeline_restore(second, checkpoint_after(first, steps)));
     assert_int_equal(pipeline_props(second).step, steps % 3);
+    assert_int_equal(pipeline_props(second).offset, steps % 3 * 3);
     for (int i = 0; i < 4; ++i) assert_same_outputs(run(second), run(first));
     fdl_pipeline_release(first);
     fdl_pipeline_release(second);

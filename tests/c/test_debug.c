@@ -19,7 +19,7 @@ struct Body {
 
 static void start(Body* body, const char* options) {
   fdl_graph* graph = new_graph();
-  body->context = new_context();
+  body->context = (fdl_op_context)FDL_OP_CONTEXT_INIT;
   OK(try_create(graph, &body->context.pipeline, "debug=1 %s", options));
   fdl_graph_release(graph);
 }
@@ -127,6 +127,9 @@ static void checkpoints_pass_between_the_two_modes(void** state) {
   fdl_outputs* outputs = NULL;
   GIVES(INVALID, "another data set", try_step(&body, &outputs));
   fdl_pipeline_release(compiled);
+  compiled = photo_pipeline(body.folder, "cpu", "batch_size=2");
+  assert_same_steps(&body, compiled, 2);
+  fdl_pipeline_release(compiled);
   fdl_pipeline_release(body.context.pipeline);
 }
 
@@ -192,6 +195,25 @@ static void early_feeds_are_checked_once_the_body_is_known(void** state) {
   fdl_pipeline_release(pipeline);
 }
 
+static void a_step_that_fails_before_its_input_still_uses_up_a_feed(void** state) {
+  (void)state;
+  Body body = {.calls = coin_then_input, .args = "name=x"};
+  start(&body, "batch_size=8");
+  fdl_pipeline* pipeline = body.context.pipeline;
+  for (int size = 1; size <= 2; ++size) feed_words(pipeline, "x", size, 0);
+  fdl_outputs* outputs = NULL;
+  GIVES(FDL_STEP_DUE, "", fdl_pipeline_run(pipeline, 0, &outputs));
+  GIVES(FDL_ERROR_INVALID_HANDLE, "null",
+        fdl_pipeline_end_step(pipeline, (const fdl_batch*[]){NULL}, NULL, 1));
+  outputs = step(&body);
+  fdl_batch* fed = output(outputs, 0);
+  assert_int_equal(outputs_props(outputs).step, 1);
+  assert_int_equal(batch_props(fed).num_samples, 2);
+  fdl_batch_release(fed);
+  fdl_outputs_release(outputs);
+  fdl_pipeline_release(pipeline);
+}
+
 static void a_body_that_changes_is_refused_by_operator(void** state) {
   (void)state;
   Body body = {0};
@@ -249,6 +271,7 @@ int main(void) {
       cmocka_unit_test(checkpoints_pass_between_the_two_modes),
       ON_BOTH_DEVICES(feeds_decide_the_steps_from_the_first_one_on),
       cmocka_unit_test(early_feeds_are_checked_once_the_body_is_known),
+      cmocka_unit_test(a_step_that_fails_before_its_input_still_uses_up_a_feed),
       cmocka_unit_test(a_body_that_changes_is_refused_by_operator),
       cmocka_unit_test(only_an_empty_graph_makes_a_debug_pipeline),
   };

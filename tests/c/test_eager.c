@@ -11,7 +11,7 @@ enum { INVALID = FDL_ERROR_INVALID_ARGUMENT, FRESH = 42 };
 static void calls_give_what_a_pipeline_gives_at_that_step(void** state) {
   const char* folder = make_photos(8);
   fdl_pipeline* pipeline = photo_pipeline(folder, device_of(state), "batch_size=4 seed=5");
-  fdl_op_context context = new_context();
+  fdl_op_context context = FDL_OP_CONTEXT_INIT;
   context.seed = 5;
   context.batch_size = 4;
   fdl_batch* results[2];
@@ -38,10 +38,10 @@ static void a_reader_goes_on_from_step_to_step_and_epoch_to_epoch(void** state) 
   fdl_args* args = args_of("file_root=%s random_shuffle=1 pad_last_batch=1", folder);
   OK(fdl_op_create("readers.file", args, NULL, 0, &op));
   fdl_args_release(args);
-  fdl_op_context context = new_context();
-  context.step = FDL_NEXT_STEP;
+  fdl_op_context context = FDL_OP_CONTEXT_INIT;
   context.batch_size = 2;
-  for (int i = 0; i < 7; ++i) {
+  for (int i = 0; i < 10; ++i) {
+    if (i == 7) OK(fdl_pipeline_set_epoch(pipeline, context.epoch = 9));
     fdl_batch* results[3];
     int64_t count = 0;
     OK(fdl_op_run(op, NULL, 0, &context, results, 3, &count));
@@ -99,7 +99,7 @@ static void a_result_is_dense_and_its_own_whatever_the_input(void** state) {
 
 static void calls_share_a_pool_of_the_size_that_they_ask_for(void** state) {
   (void)state;
-  fdl_op_context context = new_context();
+  fdl_op_context context = FDL_OP_CONTEXT_INIT;
   context.batch_size = 1;
   const int before = count_entries("/proc/self/task");
   context.num_threads = 37;
@@ -126,7 +126,7 @@ static void bad_calls_are_refused_and_leave_nothing(void** state) {
         fdl_op_run(op, inputs, 2, NULL, results, 2, NULL));
   assert_null(results[0]);
   GIVES(INVALID, "created for 2", fdl_op_run(op, inputs, 1, NULL, results, 2, NULL));
-  fdl_op_context context = new_context();
+  fdl_op_context context = FDL_OP_CONTEXT_INIT;
   context.step = -2;
   GIVES(INVALID, "'step' is -2", fdl_op_run(op, inputs, 2, &context, results, 2, NULL));
   GIVES(INVALID, "needs a batch_size", try_call("random.coin_flip", NULL, NULL, results, ""));
@@ -155,7 +155,7 @@ static void a_gpu_call_follows_its_input_without_blocking(void** state) {
   Rig rig = new_rig("gpu", DEVICE, WORDS);
   cudaStream_t own = gpu_new_stream();
   for (int way = 0; way < 2; ++way) {
-    fdl_op_context context = new_context();
+    fdl_op_context context = FDL_OP_CONTEXT_INIT;
     if (way == 1) context.stream = (fdl_stream)own;
     int releases = 0;
     fdl_batch* result =
@@ -191,7 +191,7 @@ static void a_loop_of_calls_behind_a_slow_stream_keeps_its_memory_bounded(void**
   (void)state;
   Rig rig = new_rig("gpu", DEVICE, 64 << 20);
   fdl_batch* input = wrap(rig_desc(&rig), NULL);
-  fdl_op_context context = new_context();
+  fdl_op_context context = FDL_OP_CONTEXT_INIT;
   context.stream = (fdl_stream)rig.stream;
   gpu_delay(rig.stream, 4 * SLOW_MS);
   for (int i = 0; i < 48; ++i) {

@@ -97,7 +97,7 @@ static void text_gives_shapes_type_device_and_files_each_on_one_line(void** stat
   write_text(scratch("odd/c.jpg"), "xyz");
   char args[512] = "file_root=";
   strncat(args, scratch("odd"), 400);
-  fdl_op_context context = new_context();
+  fdl_op_context context = FDL_OP_CONTEXT_INIT;
   context.batch_size = 3;
   const char* text = text_of(call("readers.file", NULL, &context, args), "max_samples=2");
   assert_non_null(strstr(text, "Batch of 3 samples: uint8, rank 1, on the CPU\n  0: (1) "));

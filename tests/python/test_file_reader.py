@@ -180,3 +180,9 @@ def test_ambiguous_file_lists_are_refused(tmp_path, text, message):
     (tmp_path / "list.txt").write_bytes(text)
     with pytest.raises(capi.Error, match=message):
         read_all(file_list=tmp_path / "list.txt")
+
+
+def test_absolute_paths_need_no_working_directory(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    tmp_path.rmdir()
+    assert len(capi.apply("readers.file", files=[__file__])[0]) == 1

@@ -241,3 +241,9 @@ def test_rotate_is_torchvisions(apply, angle, expand):
 def test_both_are_dalis(apply, op, args, border):
     image = noise(57, 80, 3)
     assert_near(apply(op, [image], **args, **border), [dali(op, image, **args, **border)], 1)
+
+
+def test_a_hole_in_a_float_image_stays_one_pixel(apply):
+    image = np.ones((3, 3, 1), np.float32)
+    image[1, 1] = np.nan
+    np.testing.assert_array_equal(apply("rotate", [image], angle=0)[0], image)

@@ -15,6 +15,7 @@ class Props(NamedTuple):
     num_steps: int
     epoch: int
     step: int
+    offset: int
     input_names: tuple[str, ...]
     output_names: tuple[str, ...]
     class_names: tuple[str, ...]

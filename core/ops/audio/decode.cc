@@ -62,7 +62,10 @@ std::vector<DecodedAudio> decode_files(RunContext& ctx) {
 
 // A file that cannot be brought to the rate is a bad file, which `on_error` can skip.
 Ratio ratio_for(const DecodedAudio& clip, double rate, int out_channels) {
+  constexpr double kMostUpsampling = 256;  // A damaged header must not ask for gigabytes.
   try {
+    require(rate <= kMostUpsampling * clip.rate, "the file's rate is ", clip.rate, " Hz, over ",
+            kMostUpsampling, " times lower than 'sample_rate'");
     const Ratio ratio = rate == 0 ? Ratio() : ratio_of(rate, clip.rate);
     check_clip_size(ratio.length_from(clip.frames), out_channels);
     return ratio;

@@ -1,7 +1,7 @@
 #include "ops/augment/coloring.h"
 
+#include "base/avx2.h"
 #include "ops/augment/arguments.h"
-#include "ops/augment/avx2.h"
 #include "ops/image/image.h"
 
 namespace feedline {
@@ -11,7 +11,7 @@ void recolor_on_host(const Recolor& shared, const RecolorFormat& format) {
   // Each loop works on a copy of the sample, which its stores cannot be taken to change.
   if (format.is_interleaved_bytes()) {
     return visit_counts(format.counts, [&]<int In, int Out>() {
-      run_vectorized([&] {
+      with_avx2([&] {
         const Recolor sample = shared;
         for (int64_t pixel = 0; pixel < sample.pixels; ++pixel) {
           sample.map_bytes<In, Out>(sample.in, sample.out, pixel);

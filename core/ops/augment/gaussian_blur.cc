@@ -3,8 +3,8 @@
 #include <map>
 #include <numeric>
 
+#include "base/avx2.h"
 #include "ops/augment/arguments.h"
-#include "ops/augment/avx2.h"
 #include "ops/image/image.h"
 
 namespace feedline {
@@ -116,7 +116,7 @@ void blur_planes(const Blur& sample, const float* weights, In from, Out to) {
   const std::span x_weights(weights + sample.x.first_weight, sample.x.radius + 1);
   std::vector<float> padded(length + 2 * margin);
   std::vector<float> result(length);
-  run_vectorized([&] {
+  with_avx2([&] {
     for (int64_t row = 0; row < sample.planes * sample.rows; ++row) {
       const auto y = static_cast<int32_t>(row % sample.rows);
       MirrorWalk up = {y, -1, sample.rows};

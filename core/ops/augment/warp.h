@@ -118,7 +118,10 @@ struct Warper {
   template <class Tap>
   FDL_HOST_DEVICE void blend(int64_t out, float down, float right, const Tap& tap) const {
     constexpr int kAtOnce = Rgb ? 3 : 1;
-    const auto mix = [](float a, float b, float weight) { return a + (b - a) * weight; };
+    // A NaN must not spread to pixels that it has no weight in.
+    const auto mix = [](float a, float b, float weight) {
+      return weight == 0 ? a : a + (b - a) * weight;
+    };
     for (int64_t c = 0; c < (Rgb ? 3 : warp.extents.channels); c += kAtOnce) {
       Value values[kAtOnce];
       for (int k = 0; k < kAtOnce; ++k) {

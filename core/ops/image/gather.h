@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "data/element.h"
+#include "data/words.h"
 #include "device/work.h"
 #include "ops/image/image.h"
 
@@ -45,15 +46,6 @@ struct ValueMap {
     return (value - channel.mean) / channel.std * scale + shift;
   }
 };
-
-// Calls `visitor(Word{})` with the unsigned integer of that many bytes.
-template <class Visitor>
-void visit_word(int size, const Visitor& visitor) {
-  if (size == 1) return visitor(uint8_t{});
-  if (size == 2) return visitor(uint16_t{});
-  if (size == 4) return visitor(uint32_t{});
-  visitor(uint64_t{});
-}
 
 // `count` pixels of three bytes, from `in` rightwards or leftwards, to three rows of floats.
 void normalize_pixels(const uint8_t* in, bool leftwards, int64_t count, const Channel* channels,

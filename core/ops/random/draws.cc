@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "base/avx2.h"
 #include "data/element.h"
-#include "ops/tensor/avx2.h"
 
 namespace feedline::draws {
 
@@ -13,7 +13,7 @@ void draw_on_host(const Draws& draws, DType dtype, const double* table) {
   for (int64_t begin = 0; begin < draws.count; begin += kPiece) {
     const int64_t count = std::min(kPiece, draws.count - begin);
     if (draws.kind == Draws::kNormal) {
-      tensor::with_avx2([&values, draws, begin, count] {
+      with_avx2([&values, draws, begin, count] {
         for (int64_t k = 0; k < count; ++k) values[k] = draws.normal_at(begin + k);
       });
     } else {

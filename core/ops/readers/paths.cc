@@ -14,6 +14,11 @@ std::string normal_form(std::string path) {
 
 }  // namespace
 
+std::string working_directory_if_any() {
+  std::error_code gone;
+  return std::filesystem::current_path(gone);
+}
+
 std::string path_in(std::string_view folder, std::string_view name) {
   std::string path(name.starts_with('/') ? "" : folder);
   if (!path.empty() && !path.ends_with('/')) path += '/';

@@ -13,11 +13,14 @@ namespace feedline {
 // `name` within `folder`, or itself if it is absolute or the folder is "".
 std::string path_in(std::string_view folder, std::string_view name);
 
+// Empty if it has been deleted, which absolute paths do not mind.
+std::string working_directory_if_any();
+
 struct Paths {
   std::string root;  // What the names are relative to, or "" if none was given.
   Names names;
   // Relative paths stay put if the program moves.
-  std::string working_directory = std::filesystem::current_path();
+  std::string working_directory = working_directory_if_any();
 
   int64_t size() const { return names.size(); }
   std::string as_given(int64_t i) const { return path_in(root, names[i]); }

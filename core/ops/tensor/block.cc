@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "ops/tensor/avx2.h"
-#include "ops/tensor/words.h"
+#include "base/avx2.h"
+#include "data/words.h"
 
 namespace feedline::tensor {
 namespace {

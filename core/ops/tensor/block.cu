@@ -1,9 +1,9 @@
 // Bound by memory. So a thread writes an aligned chunk of 16 bytes wherever its elements come from,
 // and a transposition goes through square tiles, which keep both the reads and the writes whole.
+#include "data/words.h"
 #include "ops/tensor/block.h"
 #include "ops/tensor/divisor.h"
 #include "ops/tensor/tasks.cuh"
-#include "ops/tensor/words.h"
 
 namespace feedline::tensor {
 namespace {

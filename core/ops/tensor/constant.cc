@@ -2,9 +2,9 @@
 #include <cstring>
 
 #include "data/element.h"
+#include "data/words.h"
 #include "ops/tensor/axes.h"
 #include "ops/tensor/block.h"
-#include "ops/tensor/words.h"
 
 namespace feedline::tensor {
 namespace {

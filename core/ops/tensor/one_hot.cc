@@ -1,7 +1,7 @@
 #include "ops/tensor/one_hot.h"
 
+#include "data/words.h"
 #include "ops/tensor/axes.h"
-#include "ops/tensor/words.h"
 
 namespace feedline::tensor {
 namespace {
@@ -64,8 +64,9 @@ void run(RunContext& ctx) {
   const Args& args = ctx.args();
   const DType dtype = args.dtype("dtype");
   const int64_t classes = args.integer("num_classes");
-  bool scalars = !args.has("axis");
-  ctx.for_each_sample([&](int64_t i) { scalars = scalars && input.elements(i) == 1; });
+  std::optional<bool> single;  // With no sample to look at, the rank tells labels from masks.
+  ctx.for_each_sample([&](int64_t i) { single = single.value_or(true) && input.elements(i) == 1; });
+  const bool scalars = !args.has("axis") && single.value_or(input.rank() <= 1);
   const SampleType before =
       scalars ? SampleType{dtype} : SampleType{dtype, input.rank(), input.layout()};
   const int axis = axis_at(args.has("axis") ? args.integer("axis") : -1, before.rank + 1, "axis");

@@ -1,6 +1,6 @@
+#include "data/words.h"
 #include "ops/tensor/one_hot.h"
 #include "ops/tensor/tasks.cuh"
-#include "ops/tensor/words.h"
 
 namespace feedline::tensor {
 namespace {

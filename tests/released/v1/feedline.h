@@ -350,6 +350,7 @@ typedef struct fdl_pipeline_props {
   int64_t num_steps;       /* In an epoch. */
   int64_t epoch;           /* Of the iteration that fdl_pipeline_run delivers next. */
   int64_t step;
+  int64_t offset; /* The epoch's samples before that step, over all shards. */
   int64_t num_inputs;
   const char* const* input_names;
   int64_t num_outputs;
@@ -375,7 +376,8 @@ FDL_API fdl_status fdl_pipeline_restore(fdl_pipeline* pipeline, const char* json
 /* Debug mode. A pipeline with the option `debug` is created from a graph with no nodes, and
  * computes nothing by itself. Its *body* is your code, which makes the same eager calls at each
  * step and may look at the values between them. It gets the bytes that a graph of those calls
- * would.
+ * would, if the outputs need them all: a graph drops the others, while here they run and can skip
+ * samples.
  *
  *   while ((status = fdl_pipeline_run(pipeline, timeout, &outputs)) == FDL_STEP_DUE) {
  *     the body: fdl_op_run, with the pipeline in its context, for readers and inputs too
@@ -422,7 +424,7 @@ typedef struct fdl_skipped_props {
   const char* origin;
   int64_t index; /* In the data set, or -1. */
   const char* message;
-  int64_t status;
+  int64_t status; /* An fdl_status. */
 } fdl_skipped_props;
 
 FDL_API fdl_status fdl_outputs_info(const fdl_outputs* outputs, fdl_outputs_props* props);
@@ -465,9 +467,12 @@ typedef struct fdl_op_context {
 } fdl_op_context;
 #define FDL_NEXT_STEP ((int64_t)(-1))
 
+/* Start from this: zeros would mean the legacy stream, GPU 0, and step 0 at every call. */
+#define FDL_OP_CONTEXT_INIT \
+  {sizeof(fdl_op_context), FDL_STREAM_NONE, -1, 0, 0, 0, 0, FDL_NEXT_STEP, 0, 0}
+
 /* Runs the operator now, on this thread. The `inputs` are in the order of `input_names`, and have
- * equal numbers of samples. A NULL `context` is FDL_STREAM_NONE, device -1, FDL_NEXT_STEP and
- * zeros.
+ * equal numbers of samples. A NULL `context` is FDL_OP_CONTEXT_INIT.
  *
  * On the GPU it returns once the work is queued, behind the inputs' events; wait for the results as
  * for a pipeline's. It blocks only for GPU data that the host must read. The inputs may be released

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-namespace feedline::tensor {
+namespace feedline {
 
 // Calls `visitor(Word{})` with the unsigned type of that many bytes.
 template <class Visitor>
@@ -18,4 +18,4 @@ void visit_word(int size, const Visitor& visitor) {
   // clang-format on
 }
 
-}  // namespace feedline::tensor
+}  // namespace feedline
