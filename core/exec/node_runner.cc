@@ -154,7 +154,6 @@ Demand demand_of(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvir
 }
 
 NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env) {
-  const Schema& schema = *planned.node.schema;
   try {
     RunContext context(prepare(planned, inputs, env));
     if (inputs.source != nullptr) {
