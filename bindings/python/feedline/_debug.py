@@ -13,6 +13,7 @@ from feedline._dtypes import to_array
 from feedline._eager import all_batches, create_op, with_batches
 from feedline._errors import Error, Line, StepDue, in_fn_spelling, users_line
 from feedline._operand import Symbolic
+from feedline._props import props_of
 from feedline._streams import NONE
 from feedline._targets import Inputs, Names, Operator, definition
 
@@ -68,13 +69,14 @@ class Body(Definition):
         handles = tuple(batch._handle for batch in batches)
         context = (NONE, -1, 0, 0, 0, 0, 0, 0, self.pipeline)
         try:
-            made = _native.fdl_op_run(self._op(op, args, names), handles, context)
+            handle = self._op(op, args, names)
+            if self.has_run:
+                self.count += 1
+            else:  # Before the call, since a reader is known even if its first file is bad.
+                self.record(op, args, users_line())
+            made = _native.fdl_op_run(handle, handles, context)
         except Error as error:
             raise _at_line(error, op.name, users_line()) from None
-        if self.has_run:
-            self.count += 1
-        else:
-            self.record(op, args, users_line())
         outputs = tuple(map(DebugBatch, made))
         # The pipeline's stream is not the one on which another library may overwrite an input.
         if any(batch._producer is not None for batch in batches):
@@ -85,11 +87,12 @@ class Body(Definition):
         """Every step offers its sources anew, but the first ones keep their place."""
         if any(known.names == source.names for known in self.sources):
             return
+        source.seek(props_of(self.pipeline))
         self.sources.append(source)
         source.join(self.pipeline)
 
     def run_step(self) -> None:
-        """Ends the step that is due, or gives it up and raises."""
+        """Ends the step that is due, or gives it up and raises. Ctrl-C leaves it to begin again."""
         self.count = 0
         outer = definition.set(self)
         try:
@@ -97,7 +100,7 @@ class Body(Definition):
             batches = _batches_of(returned, (None,) * len(returned))
         except StepDue:
             return
-        except BaseException:
+        except Exception:
             _native.fdl_pipeline_end_step(self.pipeline, ((), ()))
             raise
         finally:

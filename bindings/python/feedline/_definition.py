@@ -31,6 +31,10 @@ class Definition(ABC):
     def add(self, op: Operator, args: Frozen, inputs: Inputs, names: Names) -> tuple[Any, ...]:
         """The outputs of one operator on one set of inputs."""
 
+    def readers(self) -> dict[str, dict[str, Any]]:
+        """The arguments of each reader."""
+        return {name: n.args for name, n in self.nodes.items() if n.op.startswith("readers.")}
+
     def add_source(self, source: "Source") -> None:
         self.sources.append(source)
 

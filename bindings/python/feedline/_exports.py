@@ -1,5 +1,6 @@
 """A batch's memory as NumPy, DLPack and the CUDA array interface take it."""
 
+import ctypes
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ from feedline._streams import LEGACY, NONE, is_torchs_own
 
 ALL_SAMPLES = -1
 _DLPACK_CPU = (1, 0)
+_DLPACK_FLAGS_AT, _DLPACK_READ_ONLY = 24, 1  # In DLManagedTensorVersioned.
 
 
 class Props(NamedTuple):
@@ -40,6 +42,12 @@ class _Interface:
             "strides": view.strides,
             "typestr": f"|V{to_numpy(BY_CODE[view.dtype]).itemsize}",
         }
+
+
+def _mark_read_only(capsule: object) -> None:
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    ctypes.c_uint64.from_address(tensor + _DLPACK_FLAGS_AT).value |= _DLPACK_READ_ONLY
 
 
 def fetch(handle: object, shape: tuple[int, ...], dtype: int) -> Array:
@@ -142,7 +150,10 @@ class Exporter:
             flags |= _native.FDL_DLPACK_NO_ORDER
         elif raw > LEGACY and is_torchs_own(raw, own[1]):
             flags |= _native.FDL_DLPACK_STREAM_OUTLIVES
-        return _native.fdl_batch_to_dlpack(self._handle, self._index, raw, flags)
+        capsule = _native.fdl_batch_to_dlpack(self._handle, self._index, raw, flags)
+        if self._foreign and own == _DLPACK_CPU and flags & _native.FDL_DLPACK_VERSIONED:
+            _mark_read_only(capsule)
+        return capsule
 
     @property
     def __cuda_array_interface__(self) -> dict[str, Any]:

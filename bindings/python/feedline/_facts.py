@@ -79,12 +79,12 @@ class Facts(ABC):
     @property
     def epoch(self) -> int:
         """Of the next step."""
-        return props_of(self._built().handle).epoch
+        return self._built().position().epoch
 
     @property
     def step(self) -> int:
         """The next step's number in its epoch."""
-        return props_of(self._built().handle).step
+        return self._built().position().step
 
     @property
     def num_samples(self) -> int | None:

@@ -24,6 +24,11 @@ class Props(NamedTuple):
     def has_reader(self) -> bool:
         return self.num_steps >= 0
 
+    @property
+    def is_mid_epoch(self) -> bool:
+        """After a restore at a larger batch size, step 0 may have samples before it."""
+        return self.step > 0 or self.offset > 0
+
 
 def props_of(pipeline: object) -> Props:
     return Props._make(_native.fdl_pipeline_info(pipeline))

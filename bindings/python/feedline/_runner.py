@@ -1,21 +1,47 @@
 """Drives a built pipeline: its waits, its sources, its debug body and its epochs."""
 
+import json
 import math
 import threading
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from typing import Any
 
 from feedline import _native
 from feedline._debug import Body
 from feedline._definition import Definition
-from feedline._errors import ClosedError, EndOfData, Error, NoDataError, StepDue, TimedOutError
+from feedline._errors import (
+    BadDataError,
+    ClosedError,
+    EndOfData,
+    Error,
+    FileError,
+    NoDataError,
+    NotFoundError,
+    StepDue,
+    TimedOutError,
+)
 from feedline._graph import Graph
 from feedline._outputs import Outputs, outputs_of
 from feedline._props import Props, props_of
+from feedline._results import Results
 
 # Python handles Ctrl-C between the slices of a wait.
 _SLICE_MS = 50
+
+
+class _Step:
+    """A step on its way from the library to the caller."""
+
+    __slots__ = ("before", "counted", "error", "taken")
+
+    def __init__(self, pipeline: object) -> None:
+        self.before: Any = _native.fdl_pipeline_info(pipeline)
+        self.taken = Results()  # Its outputs, once the library has delivered them.
+        self.error: Exception | None = None
+        self.counted = False  # By the sources.
 
 
 class Runner:
@@ -26,7 +52,8 @@ class Runner:
         self._lookahead = lookahead
         self._lock = threading.RLock()
         self._sources_ended = False  # And nobody has asked for their next epoch.
-        self._interrupted = False
+        # Steps that the library is done with, but that Ctrl-C or a question kept from the caller.
+        self._held: deque[_Step] = deque()
         self._epoch_of_loop: int | None = None
         self._body = definition if isinstance(definition, Body) else None
         if self._body is not None:
@@ -41,26 +68,63 @@ class Runner:
         props_of(self.handle)  # Raises after a fork, where the lock may be held for good.
         return self._lock
 
-    def props(self) -> Props:
-        """A debug pipeline has to run its first step to know most of them."""
-        if self._body is not None and not self._body.has_run:
-            with self._locked(), suppress(NoDataError, TimedOutError, StopIteration):
-                self._learn(self._body)
-        return props_of(self.handle)
+    def position(self) -> Props:
+        """Has the place of the step that the caller gets next."""
+        props = props_of(self.handle)
+        if not self._held:
+            return props
+        before = Props._make(self._held[0].before)
+        return props._replace(epoch=before.epoch, step=before.step, offset=before.offset)
 
-    def _learn(self, body: Body) -> None:
-        while not body.has_run:
-            self._fill(1)
-            with suppress(StepDue):  # Nothing can be delivered before the body has run.
-                _native.fdl_pipeline_run(self.handle, 0)
+    def props(self) -> Props:
+        self._learn(whole=False)
+        return self.position()
+
+    def _learn(self, whole: bool) -> None:
+        """A debug pipeline has to run a step to know itself. One that fails shows the reader."""
+        body = self._body
+        if body is None or body.has_run:
+            return
+        with self._locked(), suppress(NoDataError, TimedOutError, StopIteration):
+            while not body.has_run and (whole or not self._held):
+                if self._held and (error := self._held[-1].error):
+                    is_of_data = isinstance(error, BadDataError | FileError | NotFoundError)
+                    if not is_of_data or len(self._held) >= props_of(self.handle).num_steps:
+                        raise error
+                self._try_step(body)
+
+    def _try_step(self, body: Body) -> None:
+        self._fill(1)
+        step = _Step(self.handle)
+        with suppress(StepDue):  # Nothing can be delivered before the body has run.
+            _native.fdl_pipeline_run(self.handle, 0)
+        try:
             self._run_body(body)
+        except Exception as error:
+            if not props_of(self.handle).has_reader:
+                raise
+            step.error = error
+            self._held.append(step)
 
     def _run_body(self, body: Body) -> None:
+        had_run = body.has_run
         try:
             body.run_step()
-        except BaseException:
+        except Exception:
             self._step_used()
             raise
+        if body.has_run and not had_run and self._sources:
+            self._align_with_reader()
+
+    def _align_with_reader(self) -> None:
+        """A debug body may have called a source before the reader that its place depends on."""
+        props = props_of(self.handle)
+        can_repeat = all(s.items.replays for s in self._sources) and not self.is_fed_by_hand(props)
+        if props.has_reader and (props.epoch > 0 or props.is_mid_epoch) and can_repeat:
+            _native.fdl_pipeline_restore(self.handle, _native.fdl_pipeline_checkpoint(self.handle))
+            for source in self._sources:
+                source.seek(props)
+            self._fill(1)
 
     def _step_used(self) -> None:
         """Raises what went wrong with a source's part in the step."""
@@ -68,13 +132,25 @@ class Runner:
         for error in filter(None, errors):
             raise error from error.__cause__
 
-    def _next(self, timeout: float | None) -> Outputs:
+    def _take(self, step: _Step, wait: int) -> Outputs:
+        try:
+            if not step.taken:
+                step.taken.add(_native.fdl_pipeline_run, self.handle, wait)
+        except KeyboardInterrupt:
+            now, before = props_of(self.handle), Props._make(step.before)
+            if not step.taken and (now.epoch, now.step) != (before.epoch, before.step):
+                with suppress(Exception):  # Ctrl-C has taken the place of this step's error.
+                    self._step_used()
+            raise
+        return outputs_of(step.taken[0])
+
+    def _next(self, step: _Step, timeout: float | None) -> Outputs:
         deadline, wait = math.inf, _SLICE_MS
         if timeout is not None:
             deadline, wait = time.monotonic() + timeout, math.ceil(min(timeout * 1000, wait))
         while True:
             try:
-                return outputs_of(_native.fdl_pipeline_run(self.handle, wait))
+                return self._take(step, wait)
             except TimedOutError as error:
                 if (left := deadline - time.monotonic()) <= 0:
                     raise error.reword(f"no step was ready within {timeout} s") from None
@@ -94,22 +170,31 @@ class Runner:
 
     def run(self, timeout: float | None) -> Outputs:
         if self._body is None and not self._sources:
-            return self._next(timeout)
+            return self._deliver(self._next, timeout)
         with self._locked():
-            try:
-                return self._run_with_sources(timeout)
-            except KeyboardInterrupt:
-                self._interrupted = bool(self._sources)
-                raise
+            return self._deliver(self._next_with_sources, timeout)
 
-    def _run_with_sources(self, timeout: float | None) -> Outputs:
-        if self._interrupted:  # Perhaps between two feeds of one step, so all are made anew.
-            self.restore(self.checkpoint())
-        if self._sources_ended or self._fill(self._lookahead):
+    def _deliver(
+        self, get: Callable[[_Step, float | None], Outputs], timeout: float | None
+    ) -> Outputs:
+        step = self._held.popleft() if self._held else _Step(self.handle)
+        if step.error is not None:
+            raise step.error
+        try:
+            return get(step, timeout)
+        except KeyboardInterrupt:
+            if step.taken:
+                self._held.appendleft(step)
+            raise
+
+    def _next_with_sources(self, step: _Step, timeout: float | None) -> Outputs:
+        if not step.taken and (self._sources_ended or self._fill(self._lookahead)):
             self._sources_ended = any(source.cycle != "raise" for source in self._sources)
             raise EndOfData("the source has no more data")
-        outputs = self._next(timeout)
-        self._step_used()
+        outputs = self._next(step, timeout)
+        if not step.counted:
+            step.counted = True
+            self._step_used()
         if not all(source.pending for source in self._sources) and self._fill(1):
             outputs.last_in_epoch = self._sources_ended = True
         return outputs
@@ -132,7 +217,8 @@ class Runner:
         return True
 
     def _moved(self) -> None:
-        self._sources_ended = self._interrupted = False
+        self._held.clear()
+        self._sources_ended = False
         self._epoch_of_loop = None
         for source in self._sources:
             source.seek(props_of(self.handle))
@@ -146,14 +232,19 @@ class Runner:
 
     def set_epoch(self, epoch: int) -> None:
         with self._locked():
-            props = props_of(self.handle)
-            if (props.epoch, props.step) != (epoch, 0) or self.is_fed_by_hand(props):
+            props = self.position()
+            if props.epoch != epoch or props.is_mid_epoch or self.is_fed_by_hand(props):
                 self._move_to(epoch)
             self.reset()
 
     def checkpoint(self) -> str:
-        self.props()
-        return _native.fdl_pipeline_checkpoint(self.handle)
+        self._learn(whole=True)
+        text = _native.fdl_pipeline_checkpoint(self.handle)
+        if not self._held:
+            return text
+        props = self.position()
+        place = {"epoch": props.epoch, "step": props.step, "offset": props.offset}
+        return json.dumps(json.loads(text) | place, indent=2)
 
     def restore(self, checkpoint: str | bytes) -> None:
         with self._locked():
@@ -162,6 +253,10 @@ class Runner:
             _native.fdl_pipeline_restore(self.handle, checkpoint)
             self._moved()
 
+    def cancel(self) -> None:
+        _native.fdl_pipeline_cancel(self.handle)
+        self._held.clear()
+
     def reset(self) -> None:
         self._sources_ended = False
 
@@ -169,9 +264,9 @@ class Runner:
         """Leaves the epoch that an earlier loop did not finish, unless its feeder decides that."""
         self.reset()
         if self._epoch_of_loop is not None:
-            props = props_of(self.handle)
+            props = self.position()
             decides = props.has_reader or not self.is_fed_by_hand(props)
-            if decides and props.epoch == self._epoch_of_loop and props.step > 0:
+            if decides and props.epoch == self._epoch_of_loop and props.is_mid_epoch:
                 self.set_epoch(props.epoch + 1)
 
     def note_loop(self, epoch: int) -> None:
@@ -184,7 +279,7 @@ class Loop(Iterator[Outputs]):
     def __init__(self, runner: Runner, run: Callable[[], Outputs]) -> None:
         runner.begin_loop()
         self._runner, self._run = runner, run
-        self._epoch = props_of(runner.handle).epoch
+        self._epoch = runner.position().epoch
         self._done = False
 
     def __next__(self) -> Outputs:
@@ -196,7 +291,7 @@ class Loop(Iterator[Outputs]):
             self._finish()
             raise
         except Exception:
-            self._done = props_of(self._runner.handle).epoch != self._epoch
+            self._done = self._runner.position().epoch != self._epoch
             raise
         finally:
             self._runner.note_loop(self._epoch)

@@ -1,48 +1,63 @@
 """`fn.external_source`, and the callables and iterables that feed it."""
 
-import inspect
 from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias, overload
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, overload
 
 import numpy as np
 
 from feedline._call import call
 from feedline._dtypes import DataType, name_of
 from feedline._eager import eager
-from feedline._errors import EndOfData, InvalidArgumentError, WrongTypeError
-from feedline._feeding import feed
+from feedline._errors import EndOfData, InvalidArgumentError
+from feedline._feeding import Feed
+from feedline._items import Items
 from feedline._props import Props, props_of
+from feedline._results import Results
 from feedline._streams import Stream
 from feedline._targets import Operator, definition
 from feedline.data_node import DataNode
 from feedline.types import BatchInfo, SampleInfo
 
+if TYPE_CHECKING:
+    from feedline.pipeline import Pipeline
+
 _Cycle: TypeAlias = bool | Literal["no", "quiet", "raise"] | None
 _CYCLES = {None: "no", False: "no", True: "quiet", "no": "no", "quiet": "quiet", "raise": "raise"}
 
 
-def _takes_an_argument(function: Any) -> bool:
-    try:
-        kinds = [parameter.kind for parameter in inspect.signature(function).parameters.values()]
-    except ValueError:
-        return False
-    return any(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds)
+class _Share(NamedTuple):
+    """How a pipeline divides an epoch into steps."""
+
+    shard: int
+    num_shards: int
+    last_batch: str
+
+
+@dataclass
+class _Draft:
+    """The step that is being fed. After Ctrl-C it goes on from here, so nothing is lost."""
+
+    rows: list[Sequence[Any]] = field(default_factory=list)
+    batches: Sequence[Any] | None = None
+    fed: Results = field(default_factory=Results)  # An entry for each input that has its batch.
+    error: Exception | None = None
+    is_last: bool = False
 
 
 @dataclass(eq=False)
 class Source:
     """Feeds its inputs a few steps ahead, on the thread that runs the pipeline."""
 
-    origin: Any
+    items: Items
     inputs: list[dict[str, Any]]  # The arguments of each input's node.
     several: bool  # An item holds something for each input.
     batch: bool
     batch_info: bool
     cycle: str
     stream: Stream
-    drop_short: bool
+    owner: Callable[[], "Pipeline | None"]
 
     # For each step that is fed but not delivered, what went wrong with it.
     pending: deque[Exception | None] = field(default_factory=deque)
@@ -50,75 +65,49 @@ class Source:
     unused: frozenset[str] = frozenset()  # The inputs that no output needs.
     _epoch: int = 0
     _step: int = 0
-    _items: Iterator[Any] | None = None
-    _to_skip: int = 0
-    _started: bool = False
+    _since: tuple[int, int] = (0, 0)  # A step of this epoch, and its offset.
+    _draft: _Draft = field(default_factory=_Draft)
 
     def __post_init__(self) -> None:
-        origin = self.origin
         self.names = [args["name"] for args in self.inputs]
-        self._iterable = isinstance(origin, Iterable) or inspect.isgeneratorfunction(origin)
-        # An iterator class of the user's may start over in its __iter__; the built-in ones cannot.
-        self._one_pass = isinstance(origin, Iterator) and not inspect.ismethod(origin.__iter__)
-        if not self._iterable and not callable(origin):
-            raise WrongTypeError(
-                f"fn.external_source: the source is a {type(origin).__name__}, expected a "
-                "callable, an iterable or a generator function"
-            )
-        if self.cycle != "no" and (self._one_pass or not self._iterable):
-            raise InvalidArgumentError(
-                "fn.external_source: 'cycle' needs a source that can start over, such as a list or "
-                "a generator function"
-            )
-        self._indexed = not self._iterable and _takes_an_argument(origin)
 
     def check_can_resume(self) -> None:
-        if self._one_pass and self._started:
+        if self.items.is_spent:
             raise InvalidArgumentError(
                 f"the source of '{self.names[0]}' is an iterator that has been used and cannot go "
                 "back; give a generator function or a callable instead"
             )
 
+    def _share(self) -> _Share:
+        owner = self.owner()
+        assert owner is not None
+        readers = list(owner._definition.readers().values())
+        pads = any(args.get("pad_last_batch") for args in readers)
+        first = readers[0] if readers else {}
+        last_batch = "pad" if pads else owner.last_batch.lower()
+        return _Share(first.get("shard_id", 0), first.get("num_shards", 1), last_batch)
+
     def seek(self, props: Props) -> None:
         """Moves to the pipeline's position. Beside a reader, an iterable runs on across epochs."""
-        self._epoch, self._step = props.epoch, props.step
-        steps = props.step + props.epoch * max(props.num_steps, 0)
-        self._to_skip = steps * (1 if self.batch else props.batch_size)
+        self._epoch, self._step, self._since = props.epoch, props.step, (props.step, props.offset)
+        if self.batch:
+            place, per_epoch = props.step, props.num_steps
+        else:
+            place, per_epoch = props.offset // self._share().num_shards, props.shard_samples
+        self.items.seek(place + props.epoch * max(per_epoch, 0))
+        self.items.wraps = props.has_reader
         self.pending.clear()
-        self.restart()
+        self._draft, self.ended = _Draft(), False
 
     def restart(self) -> None:
-        self._items, self.ended = None, False
-        if self._one_pass and self._started:
-            self._to_skip = 0
+        self.items.seek(0)
+        self.ended = False
 
     def join(self, pipeline: object) -> None:
         """Feeds the step of a debug body that is under way."""
-        self.seek(props_of(pipeline))
         self.fill(pipeline, props_of(pipeline), 1)
         if not self.pending:
             raise EndOfData("the source has no more data")
-
-    def _start_over(self) -> Iterator[Any]:
-        self._started = True
-        self._items = iter(self.origin if isinstance(self.origin, Iterable) else self.origin())
-        return self._items
-
-    def _next_item(self) -> Any:
-        try:
-            return next(self._start_over() if self._items is None else self._items)
-        except StopIteration:
-            if self.cycle != "quiet":
-                raise
-        return next(self._start_over())
-
-    def _get(self, index: Any) -> Any:
-        if not self._iterable:
-            return self.origin(index) if self._indexed else self.origin()
-        while self._to_skip > 0:
-            self._to_skip -= 1
-            self._next_item()
-        return self._next_item()
 
     def _split(self, item: Any) -> Sequence[Any]:
         if not self.several:
@@ -130,59 +119,90 @@ class Source:
             )
         return item
 
-    def _get_samples(self, props: Props) -> Sequence[Any]:
-        first, size = self._step * props.batch_size, props.batch_size
+    def _samples_of_step(self, props: Props, share: _Share) -> range:
+        """Their numbers among this shard's samples of the epoch."""
+        size, per_step = props.batch_size, props.batch_size * share.num_shards
+        offset = self._since[1] + (self._step - self._since[0]) * per_step
         if props.has_reader:
-            size = min(size, props.shard_samples - first)
-        rows = []
+            size = min(size, len(range(offset + share.shard, props.num_samples, share.num_shards)))
+        first = offset // share.num_shards
+        return range(first, first + size)
+
+    def _get_samples(self, props: Props) -> Sequence[Any]:
+        share, rows = self._share(), self._draft.rows
+        samples = self._samples_of_step(props, share)
+        self.items.catch_up()
+        if not samples and share.last_batch == "pad":  # The step has one sample, to be repeated.
+            info = SampleInfo(max(samples.start - 1, 0), 0, self._step, self._epoch)
+            return [[x] for x in self._split(self.items.repeat(info))]
         try:
-            for i in range(size):
-                item = self._get(SampleInfo(first + i, i, self._step, self._epoch))
+            for i in range(len(rows), len(samples)):
+                item = self.items.get(SampleInfo(samples[i], i, self._step, self._epoch))
                 # The source may fill the same buffer for its next sample.
                 rows.append([x.copy() if type(x) is np.ndarray else x for x in self._split(item)])
         except StopIteration:
-            if not rows or self.drop_short:
+            if not rows or share.last_batch == "drop":
                 raise
-            self.ended = True
-        return list(zip(*rows, strict=True)) if rows else list(map(_no_samples, self.inputs))
+            self._draft.is_last = True
+        except Exception:
+            self.items.skip(len(samples) - len(rows) - 1)
+            raise
+        return list(zip(*rows, strict=True)) if rows else [_blank(a, 0) for a in self.inputs]
 
     def _get_batches(self, props: Props) -> Sequence[Any]:
-        if not self.batch:
-            return self._get_samples(props)
-        index = BatchInfo(self._step, self._epoch) if self.batch_info else self._step
-        return self._split(self._get(index))
-
-    def _feed_step(self, pipeline: object, props: Props) -> Exception | None:
-        """A step that fails is fed no samples, so that all inputs stay aligned."""
-        unfed = {i: args for i, args in enumerate(self.inputs) if args["name"] not in self.unused}
+        place = self.items.place
         try:
-            batches = self._get_batches(props)
-            for i, args in list(unfed.items()):
-                feed(pipeline, args["name"], batches[i], None, self.stream, 0, args)
-                del unfed[i]
-        except StopIteration:
+            if not self.batch:
+                return self._get_samples(props)
+            index = BatchInfo(self._step, self._epoch) if self.batch_info else self._step
+            return self._split(self.items.get(index))
+        except KeyboardInterrupt:
+            if self.items.replays:  # A generator that it has passed through is finished.
+                self.items.seek(place)
+                self._draft = _Draft()
             raise
-        except Exception as error:
-            for args in unfed.values():
-                feed(pipeline, args["name"], _no_samples(args), None, None, 0, args)
-            return error
-        return None
+
+    def _feed_rest(self, pipeline: object, batches: Sequence[Any], stream: Stream) -> None:
+        fed = self._draft.fed
+        for i, args in list(enumerate(self.inputs))[len(fed) :]:
+            if args["name"] in self.unused:
+                fed[i] = None
+            else:
+                Feed(args["name"], batches[i], None, stream, 0, args).send(pipeline, fed)
+
+    def _feed_step(self, pipeline: object, props: Props) -> None:
+        """A step that fails is fed blanks, so that the inputs and the offset stay aligned."""
+        draft = self._draft
+        if draft.error is None:
+            try:
+                draft.batches = draft.batches or self._get_batches(props)
+                return self._feed_rest(pipeline, draft.batches, self.stream)
+            except StopIteration:
+                raise
+            except Exception as error:
+                draft.error = error
+        count = 0 if self.batch else len(self._samples_of_step(props, self._share()))
+        return self._feed_rest(pipeline, [_blank(args, count) for args in self.inputs], None)
 
     def fill(self, pipeline: object, props: Props, depth: int) -> None:
         while len(self.pending) < depth and not self.ended:
             if props.has_reader and self._step >= props.num_steps:
-                self._epoch, self._step = self._epoch + 1, 0
+                self._epoch, self._step, self._since = self._epoch + 1, 0, (0, 0)
             try:
                 with eager():
-                    self.pending.append(self._feed_step(pipeline, props))
-                self._step += 1
+                    self._feed_step(pipeline, props)
             except StopIteration:
-                self.ended = True
+                self._draft, self.ended = _Draft(), True
+                return
+            # Python handles no signal between these lines, until the last call has returned.
+            done, self._draft = self._draft, _Draft()
+            self._step, self.ended, self.items.wraps = self._step + 1, done.is_last, False
+            self.pending.append(done.error)
 
 
-def _no_samples(args: dict[str, Any]) -> Any:
+def _blank(args: dict[str, Any], count: int) -> Any:
     ndim = args.get("ndim") or len(args.get("layout") or "")
-    return np.empty((0,) * (ndim + 1), name_of(args.get("dtype") or DataType.UINT8))
+    return np.zeros((count,) + (0,) * ndim, name_of(args.get("dtype") or DataType.UINT8))
 
 
 def _for_output(value: Any, index: int) -> Any:
@@ -250,8 +270,7 @@ def external_source(
         repeat_last: Not supported.
     """
     target = definition.get()
-    owner = target.owner() if target else None
-    if target is None or owner is None:
+    if target is None or target.owner() is None:
         raise InvalidArgumentError("fn.external_source: it needs a pipeline; try feedline.as_batch")
     if cycle not in _CYCLES:
         raise InvalidArgumentError(
@@ -271,10 +290,11 @@ def external_source(
         own["name"] = own["name"] or f"external_source#{target.count + i}"
         inputs.append(args | own)
     if source is not None:
-        drop = owner._options.get("last_batch") == "drop"
-        several = num_outputs is not None
+        items, several = Items(source, _CYCLES[cycle]), num_outputs is not None
         target.add_source(
-            Source(source, inputs, several, batch, batch_info, _CYCLES[cycle], cuda_stream, drop)
+            Source(
+                items, inputs, several, batch, batch_info, _CYCLES[cycle], cuda_stream, target.owner
+            )
         )
     nodes: list[DataNode] = [call(Operator("external_source"), (), given) for given in inputs]
     return nodes[0] if num_outputs is None else nodes

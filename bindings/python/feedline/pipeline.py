@@ -15,9 +15,10 @@ from feedline._debug import Body
 from feedline._definition import Definition
 from feedline._errors import ClosedError, Error, InvalidArgumentError
 from feedline._facts import Facts, default_options
-from feedline._feeding import feed
+from feedline._feeding import Feed, send_together
 from feedline._graph import Graph
 from feedline._outputs import Outputs
+from feedline._results import Results
 from feedline._runner import Loop, Runner
 from feedline._streams import Stream
 from feedline._targets import definition
@@ -155,7 +156,7 @@ class Pipeline(Facts):
             self._props()
         elif self._runner is None:
             self._defined_graph().override(self._given)
-        return {k: n.args for k, n in self._definition.nodes.items() if n.op.startswith("readers.")}
+        return self._definition.readers()
 
     def _set_last_batch(self, mode: str) -> None:
         """Overrides `pad_last_batch` too. A built pipeline is built anew, at the same place."""
@@ -243,10 +244,15 @@ class Pipeline(Facts):
         flags = _native.FDL_FEED_SYNC if sync else 0
         flags |= _native.FDL_FEED_NO_COPY if no_copy else 0
         flags |= _native.FDL_FEED_LAST if last else 0
+        self._feed_of(name, data, layout, cuda_stream, flags).send(handle, Results())
+
+    def _feed_of(
+        self, name: str, data: Any, layout: str | None = None, stream: Stream = None, flags: int = 0
+    ) -> Feed:
         node = self._definition.nodes.get(name)
         if self._definition.sources and any(name in s.names for s in self._definition.sources):
             raise InvalidArgumentError(f"input '{name}': it is fed by its source")
-        feed(handle, name, data, layout, cuda_stream, flags, node.args if node else {})
+        return Feed(name, data, layout, stream, flags, node.args if node else {})
 
     def end_input(self, name: str | None = None) -> None:
         """Says, for good, that this input, or every input, gets no more feeds."""
@@ -263,8 +269,8 @@ class Pipeline(Facts):
         runner = self._runner or self._built()
         if timeout is not None and not timeout >= 0:
             raise InvalidArgumentError(f"'timeout' is {timeout}, expected 0 or more seconds")
-        for name in inputs:
-            self.feed_input(name, inputs[name])
+        if inputs:
+            send_together(runner.handle, [self._feed_of(name, inputs[name]) for name in inputs])
         self.iter_setup()
         outputs = runner.run(timeout)
         if cuda_stream is not None:
@@ -309,7 +315,7 @@ class Pipeline(Facts):
 
     def cancel(self) -> None:
         """Makes every waiting and later call to feed or run raise CancelledError."""
-        _native.fdl_pipeline_cancel(self._built().handle)
+        self._built().cancel()
 
     def close(self) -> None:
         """Stops the pipeline and gives back what it was fed. Its outputs live on."""

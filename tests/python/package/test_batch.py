@@ -102,11 +102,14 @@ def test_what_is_not(data, message):
 
 def test_nothing_is_copied_and_memory_outlives_its_users():
     assert np.shares_memory(fl.as_batch(CUBE).as_array(), CUBE)
-    assert not fl.as_batch([b"constant"]).at(0).flags.writeable
+    constant = fl.as_batch([b"constant"])
+    for view in constant.at(0), np.from_dlpack(constant), np.from_dlpack(constant[0]):
+        assert not view.flags.writeable
+    assert np.from_dlpack(constant, copy=True).flags.writeable
     (batch,) = echo().run(x=CUBE)
     views = [np.asarray(batch), np.from_dlpack(batch), batch.at(0), np.from_dlpack(batch[0])]
     assert {view.ctypes.data for view in views} == {batch.data_ptr()}
-    assert views[0].flags.writeable
+    assert all(view.flags.writeable for view in views)
     for copy in np.array(batch), np.from_dlpack(batch, copy=True), np.array(batch[0]):
         assert not np.shares_memory(copy, views[0])
     del batch

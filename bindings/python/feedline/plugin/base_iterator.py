@@ -186,13 +186,16 @@ class BaseIterator(Iterator[Step]):
             self.reset()
         return self
 
+    def _is_mid_epoch(self) -> bool:
+        return self._pipes[0]._props().is_mid_epoch
+
     def reset(self) -> None:
         """Starts the next epoch after one has ended. In mid-epoch it only warns."""
         if self._ended:
             self._taken, self._ended = 0, False
             for pipe in self._pipes:
                 pipe.reset()
-        elif self._taken > 0 and self._size > 0 and (self._steps or self._pipes[0].step > 0):
+        elif self._taken > 0 and self._size > 0 and (self._steps or self._is_mid_epoch()):
             warnings.warn("reset() does nothing in mid-epoch; use set_epoch()", stacklevel=2)
 
     def set_epoch(self, epoch: int) -> None:
