@@ -65,10 +65,9 @@ static uLong checksum_to_the_epochs_end(fdl_pipeline* pipeline) {
 
 static void the_stored_graph_and_checkpoint_give_the_first_releases_bytes(void** state) {
   (void)state;
-  const uLong released = 0;
+  const uLong released = 1512828176;
   fdl_pipeline* pipeline = stored_pipeline();
   for (int i = 0; i < STEPS_BEFORE_CHECKPOINT; ++i) fdl_outputs_release(run(pipeline));
-  { const char* j; fdl_pipeline_checkpoint(pipeline, &j); FILE* f = fopen(RELEASE "/checkpoint.json", "w"); fprintf(f, "%s\n", j); fclose(f); } /*ONCE*/
   assert_int_equal(checksum_to_the_epochs_end(pipeline), released);
   pipeline = stored_pipeline();
   OK(fdl_pipeline_restore(pipeline, stored(RELEASE "/checkpoint.json")));
