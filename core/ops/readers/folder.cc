@@ -1,6 +1,9 @@
 // Lists the files under a folder.
+#include <dirent.h>
+
 #include <algorithm>
 #include <map>
+#include <memory>
 
 #include "base/error.h"
 #include "ops/readers/listing.h"
@@ -16,16 +19,23 @@ struct Entries {
   std::vector<std::string> folders;
 };
 
+// Not by fs::directory_iterator, which ends the process if it runs out of memory.
 Entries entries_of(const std::string& folder, const NameFilter& filter) {
-  std::error_code error;
-  const fs::directory_iterator iterator(folder, error);
-  if (error) fail_io(error, "cannot list the folder '", folder, "'");
+  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
+  const auto next = [&] {
+    if (listing) errno = 0;
+    const dirent* entry = listing ? readdir(listing.get()) : nullptr;
+    if (entry != nullptr || errno == 0) return entry;
+    fail_io({errno, std::generic_category()}, "cannot list the folder '", folder, "'");
+  };
   Entries entries;
-  for (const fs::directory_entry& entry : iterator) {
-    std::string name = entry.path().filename();
+  while (const dirent* entry = next()) {
+    std::string name = entry->d_name;
     // Archives made on a Mac keep their hidden files in a visible folder.
     if (name.starts_with('.') || name == "__MACOSX") continue;
-    if (entry.is_directory(error)) {
+    std::error_code unreadable;  // Such a link counts as a file, to be reported when it is read.
+    const bool ask = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
+    if (ask ? fs::is_directory(path_in(folder, name), unreadable) : entry->d_type == DT_DIR) {
       entries.folders.push_back(std::move(name));
     } else if (filter.matches(name)) {
       entries.files.push_back(std::move(name));
