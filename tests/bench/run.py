@@ -38,7 +38,7 @@ def python(group, name, script, request, **more):
 
 
 def sweep(name, options="", data="photos"):
-    return native("sweeps", name, f"image-train:{options}", data, seconds=0.3)
+    return native("sweeps", name, f"image-train:{options}", data, seconds=0.2)
 
 
 ROWS = [
@@ -46,7 +46,7 @@ ROWS = [
     native("images", "image-train-4", "image-train:num_threads=4", bar="Feedline, 4 threads"),
     native("images", "image-eval"),
     native("images", "read-files", seconds=0.7, bar="Only reading the files"),
-    native("cpu", "image-train-cpu", bar="Feedline without a GPU"),
+    native("cpu", "image-train-cpu", seconds=1, bar="Feedline without a GPU"),
     native("cpu", "image-train-cpu-2", "image-train-cpu:num_threads=2", seconds=1),
     python("cpu", "pillow-2", "peers.py", "pillow:2", seconds=1),
     python("peers", "dali", "peers.py", "dali", bar="DALI"),
@@ -54,7 +54,7 @@ ROWS = [
     python("peers", "dataloader", "peers.py", "dataloader", seconds=0.7, bar="PyTorch DataLoader"),
     native("speech", "audio"),
     native("speech", "audio-host-decoder", seconds=0.7),
-    native("speech", "audio-cpu"),
+    native("speech", "audio-cpu", seconds=1),
     native("speech", "read-clips", seconds=0.7),
     python("training", "fed-training", "bench.py", "fed-training"),
     native("feeding", "round-trip", seconds=0.3),
