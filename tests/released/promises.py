@@ -50,9 +50,13 @@ def demands(described):
 def operator_lines(library):
     described = schemas(library)
     lines = [*demands(described), *argument_lines("options", described["options"])]
-    common = set.intersection(*({arg["name"] for arg in op["args"]} for op in described["operators"]))
+    common = set.intersection(
+        *({arg["name"] for arg in op["args"]} for op in described["operators"])
+    )
     for op in described["operators"]:
-        lines += [f"{op['name']} input {i}: {given['name']}" for i, given in enumerate(op["inputs"])]
+        lines += [
+            f"{op['name']} input {i}: {given['name']}" for i, given in enumerate(op["inputs"])
+        ]
         for arg in op["args"]:
             lines += argument_lines("*" if arg["name"] in common else op["name"], [arg])
     return sorted(set(lines))

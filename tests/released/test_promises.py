@@ -20,7 +20,9 @@ def lines_of(path):
 def declarations(header):
     """Functions, constants and macros, and each struct member with those before it."""
     code = re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.S)
-    found = re.findall(r"FDL_API [^;#]*;|FDL_\w+ = -?\d+|#define FDL_(?!ABI).*|typedef [^{;]*;", code)
+    found = re.findall(
+        r"FDL_API [^;#]*;|FDL_\w+ = -?\d+|#define FDL_(?!ABI).*|typedef [^{;]*;", code
+    )
     for body, name in re.findall(r"typedef struct \w+ \{(.*?)\} (\w+);", code, re.S):
         members = body.split(";")
         found += [f"{name}: {';'.join(members[:n])}" for n in range(1, len(members))]

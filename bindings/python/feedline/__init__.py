@@ -1,6 +1,7 @@
 """Turns files, or a program's own buffers, into batches of tensors on the GPU."""
 
-from feedline import _native, data_node, fn, math, pipeline, tensors, types
+import feedline.fn as fn  # Generated, so that a type checker may not find it in the source tree.
+from feedline import _native, data_node, math, pipeline, tensors, types
 from feedline._batch import Batch, Tensor, as_batch
 from feedline._eager import eager, seed
 from feedline._errors import (
