@@ -32,6 +32,7 @@ Executor::Executor(const Graph& graph) : plan_(make_plan(graph)), readers_(plan_
     works_on_host_ = works_on_host_ || needs_host_data(planned);
   }
   std::vector<std::string> names;
+  names.reserve(plan_.outputs.size());
   for (const GraphOutput& output : plan_.outputs) names.push_back(output.name);
   learn_outputs(std::move(names));
 
@@ -92,6 +93,7 @@ Outputs Executor::run(const Step& step, const std::vector<Feed>& feeds, cudaStre
     if (feed.in_place) taken.insert(feed.batch.buffer().get());
   }
   std::vector<Batch> results;
+  results.reserve(plan_.outputs.size());
   for (const auto& [name, port] : plan_.outputs) {
     results.push_back(values[port.node].at(port.output).on(plan_.nodes[port.node].device, work));
   }

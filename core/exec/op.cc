@@ -70,6 +70,7 @@ const PlannedNode& Op::placed(std::span<const Batch> inputs) const {
   }
   if (forms_.size() == 1) return forms_[0];
   std::vector<Device> devices;
+  devices.reserve(inputs.size());
   for (const Port port : node().inputs) devices.push_back(inputs[port.node].device());
   return *std::ranges::find(forms_, device_for(node(), devices), &PlannedNode::device);
 }

@@ -12,6 +12,7 @@
 #include "exec/consumer_lag.h"
 #include "exec/executor.h"
 #include "exec/input_queues.h"
+#include "exec/read_ahead.h"
 
 namespace feedline {
 
@@ -81,6 +82,8 @@ class Pipeline {
   std::shared_ptr<OpenStep> running_step() const;
   void learn(const std::shared_ptr<const Op>& op, const PlannedNode& planned);
   void learn_end(const OpenStep& open, std::vector<std::string> names);
+  NodeResult read_in_step(size_t index, const std::shared_ptr<const Op>& op, const Step& step,
+                          NodeEnvironment& env);
   Outputs collect_step(const OpenStep& open, std::span<const Batch> results);
 
   Executor executor_;
@@ -105,6 +108,7 @@ class Pipeline {
   // Debug mode has no lanes, and `started_` holds at most the step that is open or has just ended.
   std::mutex body_mutex_;  // Held through each of the body's calls. It is taken before `mutex_`.
   Body body_;
+  std::map<size_t, ReadAhead> read_ahead_;  // By the call's index. `body_mutex_` guards it.
   std::shared_ptr<OpenStep> open_step_;
   struct UncheckedRestore {
     Identity identity;

@@ -93,6 +93,18 @@ void Pipeline::learn(const std::shared_ptr<const Op>& op, const PlannedNode& pla
   fail(Status::kStepDue, node.label(), ": it changes the step, which has to begin again");
 }
 
+NodeResult Pipeline::read_in_step(size_t index, const std::shared_ptr<const Op>& op,
+                                  const Step& step, NodeEnvironment& env) {
+  ReadAhead& ahead = read_ahead_[index];
+  std::optional<NodeResult> result = ahead.take(step);
+  if (!result) result = op->run(op->placed({}), {}, step, env);
+  Lock lock(mutex_);
+  Schedule schedule = schedule_;
+  lock.unlock();
+  ahead.start(op, schedule.next(std::nullopt), executor_);
+  return std::move(*result);
+}
+
 std::vector<Batch> Pipeline::run_in_step(const std::shared_ptr<const Op>& op,
                                          std::span<const Batch> inputs) {
   const std::scoped_lock one_at_a_time(body_mutex_);
@@ -120,6 +132,8 @@ std::vector<Batch> Pipeline::run_in_step(const std::shared_ptr<const Op>& op,
     for (const Feed& feed : open->feeds) {
       if (feed.in_place) theirs.push_back(feed.batch);
     }
+  } else if (op->reader() && planned.device == Device::kCpu && open->skipped.empty()) {
+    result = read_in_step(index, op, open->step, env);
   } else {
     result = op->run(planned, inputs, open->step, env);
   }

@@ -19,6 +19,7 @@ std::vector<bool> find_needed(const Graph& graph) {
 
 Device place(const Node& node, const Plan& plan) {
   std::vector<Device> inputs;
+  inputs.reserve(node.inputs.size());
   for (const Port port : node.inputs) inputs.push_back(plan.nodes[port.node].device);
   return device_for(node, inputs);
 }
