@@ -6,7 +6,8 @@ internal static class EpochTests
         using var folder = Folder.OfPictures(42);
         (LastBatch, int[], int)[] cases =
         [
-            (LastBatch.Partial, [16, 16, 10], 0), (LastBatch.Drop, [16, 16], 0),
+            (LastBatch.Partial, [16, 16, 10], 0),
+            (LastBatch.Drop, [16, 16], 0),
             (LastBatch.Pad, [16, 16, 16], 6),
         ];
         foreach (var (policy, sizes, padding) in cases)

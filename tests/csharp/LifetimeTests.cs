@@ -19,12 +19,23 @@ internal static class LifetimeTests
         }
         Action[] uses =
         [
-            () => graph.ToJson(), () => Fn.Copy(node), () => _ = new Pipeline(graph),
-            () => pipeline.Run(), () => _ = pipeline.Epoch, () => pipeline.Cancel(),
-            () => pipeline.Feed("x", Numbers(1)), () => _ = pipeline.First(),
-            () => batch.ToArray<int>(), () => _ = batch.DataPointer, () => _ = batch.Event,
-            () => batch.WithSpan<int>(_ => { }), () => batch.Retain(), () => Fn.Copy(batch),
-            () => live.Feed("x", batch), () => _ = sample.DataPointer, () => sample.ToArray<int>(),
+            () => graph.ToJson(),
+            () => Fn.Copy(node),
+            () => _ = new Pipeline(graph),
+            () => pipeline.Run(),
+            () => _ = pipeline.Epoch,
+            () => pipeline.Cancel(),
+            () => pipeline.Feed("x", Numbers(1)),
+            () => _ = pipeline.First(),
+            () => batch.ToArray<int>(),
+            () => _ = batch.DataPointer,
+            () => _ = batch.Event,
+            () => batch.WithSpan<int>(_ => { }),
+            () => batch.Retain(),
+            () => Fn.Copy(batch),
+            () => live.Feed("x", batch),
+            () => _ = sample.DataPointer,
+            () => sample.ToArray<int>(),
             () => outputs[0].ToArray<int>(),
         ];
         foreach (Action use in uses) Throws<ObjectDisposedException>(use);

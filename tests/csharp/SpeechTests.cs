@@ -58,9 +58,16 @@ internal static class SpeechTests
         short[] samples = [.. silence, .. tone, .. silence];
         return
         [
-            .. "RIFF"u8, .. Bytes(36 + 2 * samples.Length), .. "WAVEfmt "u8, .. Bytes(16),
-            .. Bytes<short>(1, 1), .. Bytes(FileRate, 2 * FileRate), .. Bytes<short>(2, 16),
-            .. "data"u8, .. Bytes(2 * samples.Length), .. Bytes(samples),
+            .. "RIFF"u8,
+            .. Bytes(36 + 2 * samples.Length),
+            .. "WAVEfmt "u8,
+            .. Bytes(16),
+            .. Bytes<short>(1, 1),
+            .. Bytes(FileRate, 2 * FileRate),
+            .. Bytes<short>(2, 16),
+            .. "data"u8,
+            .. Bytes(2 * samples.Length),
+            .. Bytes(samples),
         ];
     }
 

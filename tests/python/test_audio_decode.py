@@ -160,9 +160,10 @@ def test_a_tiny_file_that_claims_a_huge_length_is_refused_at_once(apply, soundfi
 
 
 def test_a_rate_that_would_make_a_file_huge_is_refused(apply):
-    clip = np.zeros(1 << 20, "int16")
-    refuses_as_bad(apply, wav(clip, 1), "limit of 4096 times", sample_rate=16000)
-    refuses_as_bad(apply, wav(clip, 4), "too long", sample_rate=16000)
+    clip = np.zeros(1 << 23, "int16")
+    refuses_as_bad(apply, wav(clip[:1000], 4), "4 Hz, over 256 times lower", sample_rate=16000)
+    refuses_as_bad(apply, wav(clip[:1000], 2**30), "limit of 4096 times", sample_rate=16000)
+    refuses_as_bad(apply, wav(clip, 100), "too long", sample_rate=25600)
 
 
 def test_bad_files_are_skipped_and_each_has_its_own_cause(device, tmp_path):
