@@ -65,7 +65,7 @@ target_link_libraries(feedline_core PUBLIC
 # These let square roots, and loops that choose between two results, vectorize. No result changes.
 set_source_files_properties(
   core/ops/audio/vectorized.cc core/ops/math/evaluate.cc core/ops/random/draws.cc
-  PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math")
+  PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
 if(FEEDLINE_SANITIZER)
   target_precompile_headers(feedline_core PUBLIC
     "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/tools/precompiled.h>")

@@ -13,6 +13,13 @@ file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c c/test_*.cc)
 if(FEEDLINE_SANITIZER)
   # A sanitizer has a heap of its own, which these could neither replace nor measure.
   list(FILTER test_sources EXCLUDE REGEX "test_(allocation|soak)")
+  target_compile_definitions(test_support PUBLIC SANITIZED)
+  # The emulated GPU has one thread, and takes minutes unless it is optimized.
+  if(FEEDLINE_SANITIZER STREQUAL thread)
+    list(FILTER test_sources EXCLUDE REGEX test_jpeg_stages)
+  endif()
+  set_source_files_properties(c/test_jpeg_stages.cc
+    PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 add_custom_target(c_tests)
 foreach(source IN LISTS test_sources)

@@ -47,6 +47,9 @@ static void a_graph_has_a_largest_size_and_builds_at_it(void** state) {
 
 /* The second sample starts below 4 GiB and ends above it, and the first is over 2 GiB. */
 static void a_batch_over_4_gib_is_fed_computed_and_copied_out(void** state) {
+#ifdef SANITIZED
+  skip(); /* Its shadow memory would not fit. */
+#endif
   const char* device = device_of(state);
   const int64_t each = (INT64_C(1) << 29) + 1000;
   uint8_t* bytes = mmap(NULL, 2 * each, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
