@@ -74,6 +74,9 @@ static int fork_beside_a_busy_thread(void) {
 static const char* program;
 
 static void run_scenario(const char* name, const char* folder, const char* device) {
+#ifdef SANITIZED
+  if (strcmp(name, "exit") != 0) skip(); /* Sanitizers cannot follow a fork beside other threads. */
+#endif
   const pid_t child = fork();
   if (child == 0) {
     execl(program, program, name, folder, device, NULL);
