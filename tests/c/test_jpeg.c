@@ -194,6 +194,21 @@ static void photos_on_the_gpu(void** state) {
   assert_int_equal(expect_libjpeg_bytes("gpu"), files.count);
 }
 
+/* Their walks never fall into step. A width of 500 breaks the repetition at the end of each row. */
+static void repeating_scans_stay_on_the_gpu(void** state) {
+  (void)state;
+  need_gpu();
+  for (int i = 0; i < 4 * COUNT(kUsualSamplings); ++i) {
+    add_made((jpeg_recipe){.width = i % 2 == 0 ? 500 : 2048,
+                           .height = i % 2 == 0 ? 200 : 1024,
+                           .sampling = kUsualSamplings[i / 4],
+                           .quality = 95,
+                           .optimize = i / 4 % 2 == 1,
+                           .pattern = i / 2 % 2 == 0 ? PATTERN_FLAT : PATTERN_TILES});
+  }
+  assert_int_equal(expect_libjpeg_bytes("gpu"), files.count);
+}
+
 static void the_host_fills_in_within_a_gpu_batch(void** state) {
   (void)state;
   need_gpu();
@@ -201,8 +216,8 @@ static void the_host_fills_in_within_a_gpu_batch(void** state) {
   add_made((jpeg_recipe){.width = 99, .height = 51, .sampling = 0x22, .progressive = true});
   add_made((jpeg_recipe){.width = 31, .height = 9, .sampling = 0x31});
   add_made(plain);
-  /* This one never falls into step. */
-  add_made((jpeg_recipe){.width = 500, .height = 400, .quality = 95, .pattern = PATTERN_TILES});
+  /* This one needs too many rounds of repair. */
+  add_made((jpeg_recipe){.width = 500, .height = 1600, .quality = 95, .pattern = PATTERN_TILES});
   add_made(plain);
   add_made((jpeg_recipe){.width = 7, .height = 7, .progressive = true});
   assert_int_equal(expect_libjpeg_bytes("gpu"), 2);
@@ -285,6 +300,7 @@ int main(void) {
       cmocka_unit_test_teardown(made_files_on_the_gpu, clear_files),
       cmocka_unit_test_teardown(photos_on_the_cpu, clear_files),
       cmocka_unit_test_teardown(photos_on_the_gpu, clear_files),
+      cmocka_unit_test_teardown(repeating_scans_stay_on_the_gpu, clear_files),
       cmocka_unit_test_teardown(the_host_fills_in_within_a_gpu_batch, clear_files),
       cmocka_unit_test_teardown(orientations_and_output_types_agree, clear_files),
       cmocka_unit_test_teardown(ten_thousand_damaged_files_agree, clear_files),

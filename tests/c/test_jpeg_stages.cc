@@ -230,21 +230,28 @@ void dense_noise_is_repaired(void**) {
   }
 }
 
-void repeating_scans_are_exact_or_given_up(void**) {
-  int given_up = 0;
+// Their walks never fall into step. A width of 500 breaks the repetition at the end of each row.
+void repeating_scans_are_followed(void**) {
   for (const jpeg_pattern pattern : {PATTERN_FLAT, PATTERN_TILES}) {
     for (const int sampling : kUsualSamplings) {
-      jpeg_recipe recipe{
-          .width = 500, .height = 400, .sampling = sampling, .quality = 95, .pattern = pattern};
-      recipe.optimize = sampling == 0x11;
-      const Emulated result = expect_agreement(encode(recipe), name_of(recipe));
-      assert_int_equal(result.faults, result.accepted ? 0U : kNoSync);
-      given_up += !result.accepted;
-      recipe.restart_interval = 20;
-      expect_exact(recipe);
+      for (const int interval : {0, 20, 900}) {
+        for (const auto& [width, height] : {std::pair{500, 200}, {1024, 768}}) {
+          expect_exact({.width = width,
+                        .height = height,
+                        .sampling = sampling,
+                        .quality = 95,
+                        .restart_interval = interval,
+                        .optimize = sampling == 0x11,
+                        .pattern = pattern});
+        }
+      }
     }
   }
-  assert_true(given_up > 0);
+}
+
+void scans_that_need_too_many_rounds_are_given_up(void**) {
+  const jpeg_recipe tall{.width = 500, .height = 1600, .quality = 95, .pattern = PATTERN_TILES};
+  assert_int_equal(expect_agreement(encode(tall), name_of(tall)).faults, kNoSync);
 }
 
 void orientations_and_output_types(void**) {
@@ -471,7 +478,8 @@ int main() {
       cmocka_unit_test(rare_samplings_and_long_sides),
       cmocka_unit_test(large_scans_with_and_without_restarts),
       cmocka_unit_test(dense_noise_is_repaired),
-      cmocka_unit_test(repeating_scans_are_exact_or_given_up),
+      cmocka_unit_test(repeating_scans_are_followed),
+      cmocka_unit_test(scans_that_need_too_many_rounds_are_given_up),
       cmocka_unit_test(orientations_and_output_types),
       cmocka_unit_test(windows_of_every_sampling_and_orientation),
       cmocka_unit_test(windows_of_unfinished_progressive_files),

@@ -91,7 +91,7 @@ struct ImageJob {
   Global<uint32_t> interval_ends;  // In bits.
   Global<uint16_t> entries;        // For each subsequence, a WalkState.
   Global<uint32_t> exits;          // For each subsequence, a WalkResult.
-  Global<uint32_t> repair_lists;   // Two lists of subsequences.
+  Global<uint32_t> repair_list;    // The subsequences to walk again.
   Global<uint32_t> first_blocks;   // For each subsequence, the blocks that end before it.
   Global<BlockRecord> blocks;      // In scan order.
   Global<uint32_t> dc_bases;       // For each tile of MCUs and component, the sum before the tile.

@@ -92,7 +92,7 @@ void assign_scratch(ImageJob& job, Allocate allocate) {
   assign(job.interval_ends, frame.interval_count);
   assign(job.entries, subsequences);
   assign(job.exits, subsequences);
-  assign(job.repair_lists, 2 * subsequences);
+  assign(job.repair_list, subsequences);
   assign(job.first_blocks, subsequences);
   assign(job.blocks, size_t{frame.mcu_count} * frame.blocks_per_mcu);
   assign(job.dc_bases, SumDcWithinTiles::parts(job) * kMaxComponents);

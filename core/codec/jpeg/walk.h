@@ -61,7 +61,13 @@ class Walker {
   FDL_INLINE WalkResult walk(uint32_t subsequence, WalkState entry,
                              Observer&& observer = {}) const {
     const uint32_t end = std::min((subsequence + 1) * kSubsequenceBits, bit_count_);
-    uint32_t position = subsequence * kSubsequenceBits + entry.overshoot();
+    return walk_bits(subsequence * kSubsequenceBits, end, entry, observer);
+  }
+
+  template <class Observer = NoObserver>
+  FDL_INLINE WalkResult walk_bits(uint32_t start, uint32_t end, WalkState entry,
+                                  Observer&& observer = {}) const {
+    uint32_t position = start + entry.overshoot();
     uint32_t zigzag = entry.zigzag();
     uint32_t slot = entry.slot();
     uint32_t blocks = 0;

@@ -3,20 +3,28 @@
 
 #include <cstdint>
 
+#include "codec/jpeg/repetition.h"
 #include "codec/jpeg/walk.h"
 
 namespace feedline::jpeg {
 
 // One block for each image. For most there is nothing to repair, and this is only a prefix sum.
-// Otherwise each round carries the true state one subsequence further, at the speed of one thread.
-// Some valid scans, such as a repeating tile, never fall into step; the host is faster at those.
+// Otherwise each round carries the true state one subsequence further, at the speed of one thread,
+// or across a whole stretch that repeats. The host is faster at scans that need very many rounds.
 struct Repair : ThreadBlock<256> {
-  static constexpr uint32_t kMaxRounds = 64;
+  static constexpr uint32_t kMaxRounds = 96;
+
+  // The subsequences whose entry is not the exit of the one before.
+  struct Mismatches {
+    uint32_t count;
+    uint32_t first;
+  };
 
   struct Shared {
     alignas(kVectorBytes) uint32_t tables[kMaxComponents * kSkimTableWords];
     PrefixSum blocks;
-    uint32_t list_sizes[2];  // For even and odd rounds.
+    Mismatches mismatches;
+    Repetition<kThreads>::Shared repetition;
   };
 
   static uint32_t parts(const ImageJob& /*job*/) { return 1; }
@@ -24,16 +32,7 @@ struct Repair : ThreadBlock<256> {
   static FDL_INLINE void run(const ImageJob& job, Progress& progress, uint32_t /*part*/,
                              Shared& shared) {
     const uint32_t count = progress.subsequence_count;
-    phase([&](uint32_t thread) {
-      if (thread == 0) shared.list_sizes[0] = 0;
-    });
-    phase([&](uint32_t thread) {
-      for (uint32_t i = thread + 1; i < count; i += kThreads) {
-        if (WalkResult{job.exits[i - 1]}.state().packed == job.entries[i]) continue;
-        job.repair_lists[atomic_add(shared.list_sizes[0], 1)] = i;
-      }
-    });
-    for (uint32_t round = 0; shared.list_sizes[round % 2] != 0; ++round) {
+    for (uint32_t round = 0; list_mismatches(job, count, shared.mismatches); ++round) {
       if (round == kMaxRounds) {
         phase([&](uint32_t thread) {
           if (thread != 0) return;
@@ -50,36 +49,39 @@ struct Repair : ThreadBlock<256> {
   }
 
  private:
-  // Walks the listed subsequences again, and lists those after them whose entry has changed.
+  // Also sets their entries. Returns whether there are any.
+  static FDL_INLINE bool list_mismatches(const ImageJob& job, uint32_t count, Mismatches& found) {
+    phase([&](uint32_t thread) {
+      if (thread == 0) found = {.count = 0, .first = count};
+    });
+    phase([&](uint32_t thread) {
+      for (uint32_t i = thread + 1; i < count; i += kThreads) {
+        const WalkState entry = WalkResult{job.exits[i - 1]}.state();
+        if (entry.packed == job.entries[i]) continue;
+        job.entries[i] = entry.packed;
+        job.repair_list[atomic_add(found.count, 1)] = i;
+        atomic_min(found.first, i);
+      }
+    });
+    return found.count != 0;
+  }
+
   static FDL_INLINE void repair_listed(const ImageJob& job, const Progress& progress,
                                        uint32_t round, Shared& shared) {
-    const uint32_t count = progress.subsequence_count;
-    const uint32_t size = shared.list_sizes[round % 2];
-    const uint32_t* list = &job.repair_lists[round % 2 * count];
-    uint32_t& next_size = shared.list_sizes[(round + 1) % 2];
-    uint32_t* next_list = &job.repair_lists[(round + 1) % 2 * count];
-    phase([&](uint32_t thread) {
-      if (round == 0) {
+    if (round == 0) {
+      phase([&](uint32_t thread) {
         copy_vectors(shared.tables, job.skim_tables.get(),
                      job.frame.pair_count * kSkimTableWords * 4, thread);
-      }
-      if (thread == 0) next_size = 0;
-      for (uint32_t item = thread; item < size; item += kThreads) {
-        job.entries[list[item]] = WalkResult{job.exits[list[item] - 1]}.state().packed;
-      }
-    });
+      });
+    }
     const Walker walker(job, progress.bit_count, shared.tables, job.stream.get(), 0);
     phase([&](uint32_t thread) {
-      for (uint32_t item = thread; item < size; item += kThreads) {
-        const uint32_t i = list[item];
-        const WalkResult before{job.exits[i]};
-        const WalkResult after = walker.walk(i, {job.entries[i]});
-        job.exits[i] = after.packed;
-        if (after.state().packed != before.state().packed && i + 1 < count) {
-          next_list[atomic_add(next_size, 1)] = i + 1;
-        }
+      for (uint32_t item = thread; item < shared.mismatches.count; item += kThreads) {
+        const uint32_t i = job.repair_list[item];
+        job.exits[i] = walker.walk(i, {job.entries[i]}).packed;
       }
     });
+    Repetition<kThreads>(job, progress, walker, shared.mismatches.first).follow(shared.repetition);
   }
 };
 

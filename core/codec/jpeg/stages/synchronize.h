@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <cstdint>
 
+#include "codec/jpeg/repetition.h"
 #include "codec/jpeg/walk.h"
 
 namespace feedline::jpeg {
@@ -17,6 +18,7 @@ namespace feedline::jpeg {
 // before its own subsequences, so that the first of those nearly always gets the true state.
 struct Synchronize : ThreadBlock<256> {
   static constexpr uint32_t kOverlap = 16;
+  static constexpr uint32_t kPatience = 16;  // Rounds before asking whether the data repeats.
 
   using Scan = StagedScan<kThreads, kMaxSharedBytes - 8 * kThreads>;
 
@@ -26,6 +28,7 @@ struct Synchronize : ThreadBlock<256> {
     WalkState entries[kThreads];
     uint8_t to_walk[kThreads];
     uint32_t to_walk_counts[2];  // For even and odd rounds.
+    uint32_t periods_found;
   };
 
   static uint32_t parts(const ImageJob& job) {
@@ -44,13 +47,14 @@ struct Synchronize : ThreadBlock<256> {
       shared.scan.fill(job, bit_count, first, count, thread);
       shared.entries[thread] = {};
       shared.to_walk[thread] = thread;
+      if (thread == 0) shared.periods_found = 0;
     });
 
     // Late rounds occupy one warp. Blocks pick different ones, to use all of an SM's schedulers.
     const uint32_t rotation = (part + bit_count / 8) * kWarpSize;
     const Walker walker = shared.scan.walker(job, bit_count, first);
     // Each round settles at least one more subsequence, so there are at most `count`.
-    for (uint32_t round = 0, pending = count; pending != 0; ++round) {
+    for (uint32_t round = 1, pending = count; pending != 0; ++round) {
       uint32_t& next_pending = shared.to_walk_counts[round % 2];
       phase([&](uint32_t thread) {
         if (thread == 0) next_pending = 0;
@@ -59,6 +63,8 @@ struct Synchronize : ThreadBlock<256> {
         const uint32_t i = shared.to_walk[item];
         shared.exits[i] = walker.walk(first + i, shared.entries[i]);
       });
+      // Data that repeats would take them all, and is left to the next stage.
+      if (round % kPatience == 0 && is_repeating(job, progress, first, shared)) break;
       phase([&](uint32_t i) {
         if (i == 0 || i >= count) return;
         const WalkState entry = shared.exits[i - 1].state();
@@ -74,6 +80,22 @@ struct Synchronize : ThreadBlock<256> {
       job.entries[first + i] = shared.entries[i].packed;
       job.exits[first + i] = shared.exits[i].packed;
     });
+  }
+
+ private:
+  // Looks at one of the subsequences that were just walked.
+  static FDL_INLINE bool is_repeating(const ImageJob& job, const Progress& progress, uint32_t first,
+                                      Shared& shared) {
+    phase([&](uint32_t thread) {
+      const uint32_t start = (first + shared.to_walk[0]) * kSubsequenceBits;
+      FDL_NO_UNROLL
+      for (uint32_t period = thread + 1; period <= kLongestPeriod; period += kThreads) {
+        if (!repeats(job, progress, start, period, kSubsequenceBits)) continue;
+        atomic_add(shared.periods_found, 1);
+        return;
+      }
+    });
+    return shared.periods_found != 0;
   }
 };
 
