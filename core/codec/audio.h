@@ -28,8 +28,8 @@ struct DecodedAudio {
   const std::byte* data() const { return in_file != nullptr ? in_file : decoded.data(); }
 };
 
-// Other files that hold integers give them as `integer_dtype` (int16, int32 or float32), scaled to
-// its range. The rest give float32.
+// Plain 16-bit WAV gives int16. Other files that hold integers give them as `integer_dtype` (int16,
+// int32 or float32), scaled to its range. The rest give float32.
 DecodedAudio decode_audio(std::span<const std::byte> file, DType integer_dtype);
 
 }  // namespace feedline

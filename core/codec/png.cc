@@ -6,8 +6,6 @@
 #include <array>
 #include <bit>
 #include <csetjmp>
-#include <cstring>
-#include <memory>
 #include <new>
 #include <string_view>
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <vector>
 
+#include "base/host_device.h"
 #include "codec/bytes.h"
 #include "codec/orientation.h"
 #include "codec/tiff_file.h"
@@ -49,8 +50,12 @@ struct Page {
     if (header.model == ColorModel::kCmyk && extras > 0 && meanings[0] != EXTRASAMPLE_UNSPECIFIED) {
       refuse("CMYK with alpha is not supported");
     }
-    premultiplied =
-        header.model == ColorModel::kRgba && extras > 0 && meanings[0] == EXTRASAMPLE_ASSOCALPHA;
+    if (header.model == ColorModel::kGrayAlpha && photometric == PHOTOMETRIC_MINISWHITE) {
+      refuse("gray with alpha in which zero is white is not supported");
+    }
+    const bool has_alpha =
+        header.model == ColorModel::kRgba || header.model == ColorModel::kGrayAlpha;
+    premultiplied = has_alpha && extras > 0 && meanings[0] == EXTRASAMPLE_ASSOCALPHA;
   }
 
   bool is_gray() const { return photometric <= PHOTOMETRIC_MINISBLACK; }
@@ -148,8 +153,8 @@ uint16_t sample_at(const Page& page, const uint8_t* row, int64_t i, bool wide) {
   }
   const int most = (1 << page.bits) - 1;
   int value = packed_sample(row, i, page.bits);
-  // Like Pillow, only up to 8 bits, and never alpha.
-  if (page.photometric == PHOTOMETRIC_MINISWHITE && page.samples == 1) value = most - value;
+  // Like Pillow, only up to 8 bits.
+  if (page.photometric == PHOTOMETRIC_MINISWHITE) value = most - value;
   return page.header.model == ColorModel::kPalette ? value : value * (255 / most);
 }
 
@@ -166,13 +171,15 @@ class Tiles {
         height_(file.field<uint32_t>(tiled_ ? TIFFTAG_TILELENGTH : TIFFTAG_ROWSPERSTRIP, -1)) {
     if (!tiled_) height_ = std::min(height_, page.header.height);
     const int64_t most = std::max(4 * page.header.width * page.header.height, kLargestSpareTile);
-    if (width_ == 0 || height_ == 0 || width_ > most / height_) {
+    // Tiles are decoded whole, so what they cover beyond the image costs time as well as memory.
+    if (width_ == 0 || height_ == 0 || width_ > most / height_ ||
+        round_up(page.header.width, width_) > 4 * most / round_up(page.header.height, height_)) {
       refuse("its tiles of ", width_, " x ", height_, " pixels do not suit its size");
     }
   }
 
   void read() {
-    const int64_t row_bytes = (width_ * stored_channels() * page_.bits + 7) / 8;
+    const int64_t row_bytes = div_up(width_ * stored_channels() * page_.bits, 8);
     // calloc touches no memory, so a header that overstates the size costs little.
     const std::unique_ptr<uint8_t[], decltype(&free)> tile(
         static_cast<uint8_t*>(calloc(height_, row_bytes)), free);
@@ -245,9 +252,10 @@ void divide_by_alpha(const ImageHeader& header, std::span<uint8_t> pixels) {
   const auto at = [&](int64_t i) -> uint32_t {
     return wide ? load<uint16_t>(pixels.data(), i) : pixels[i];
   };
-  for (int64_t i = 0; i < header.samples(); i += 4) {
-    const uint32_t alpha = at(i + 3);
-    for (int64_t c = i; c < i + 3; ++c) {
+  const int colors = channel_count(header.model) - 1;
+  for (int64_t i = 0; i < header.samples(); i += colors + 1) {
+    const uint32_t alpha = at(i + colors);
+    for (int64_t c = i; c < i + colors; ++c) {
       store_sample(pixels.data(), c, wide, alpha == 0 ? 0 : std::min(at(c) * most / alpha, most));
     }
   }

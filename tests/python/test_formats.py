@@ -4,6 +4,7 @@ import os
 import struct
 import subprocess
 import sys
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -189,6 +190,23 @@ def test_signed_and_floating_tiff_is_clipped_for_colours_but_never_for_masks(dev
     expect_pillows(files, device)
     with refuses(f"holds the value {odd}, but any_data needs whole numbers"):
         decode(files, device, output_type="ANY_DATA")
+
+
+def test_tiff_of_gray_and_alpha(device):
+    pixels = np.uint8([[[64, 128], [9, 0], [200, 255]]])
+    premultiplied = tiff_of(pixels, GRAY, tags={338: [1]})
+    expected = np.uint8([[[127, 128], [0, 0], [200, 255]]])
+    assert_same(decode([premultiplied], device, output_type="ANY_DATA"), [expected])
+    with refuses("gray with alpha in which zero is white"):
+        decode([tiff_of(pixels, 0, tags={338: [2]})], device)
+
+
+def test_tiff_tiles_may_not_reach_far_beyond_the_image(device):
+    tile, count = zlib.compress(bytes(16 << 20), 1), 5000
+    tags = {256: [16 * count], 257: [1], 258: [8], 259: [8], 262: [GRAY], 322: [16], 323: [1 << 20]}
+    with refuses("tiles of 16 x 1048576 pixels do not suit its size"):
+        decode([assembled(tags | {324: [8] * count, 325: [len(tile)] * count}, [tile])], device)
+    expect_pillows([tiff_of(noise(1, 3000, 1), GRAY, tile=256)], device)
 
 
 def png_with_text(key, text, how):
