@@ -39,6 +39,19 @@ def mixed(photos):
             yield path.read_bytes()
 
 
+def host_files(photos):
+    """Only those files of `mixed` that the host decodes."""
+    return list(mixed(photos))[::10] * 10
+
+
+def framed(photos):
+    """Each photo in the middle of 3 megapixels of white, which is one code again and again."""
+    for path in photos[:32]:
+        canvas, photo = Image.new("RGB", (2000, 1500), "white"), Image.open(path)
+        canvas.paste(photo, ((2000 - photo.width) // 2, (1500 - photo.height) // 2))
+        yield saved(canvas, optimize=True)
+
+
 def repeating(_photos):
     """A photo's size, filled with one 8 x 8 tile: the GPU's decoders never fall into step."""
     y, x = np.indices((400, 500)) % 8
@@ -54,7 +67,7 @@ def corrupt(photos):
     return files + cut
 
 
-MAKERS = {make.__name__: make for make in (camera, mixed, repeating, corrupt)}
+MAKERS = {make.__name__: make for make in (camera, mixed, host_files, framed, repeating, corrupt)}
 
 
 def make(name, photos_folder, folder):

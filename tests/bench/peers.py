@@ -7,6 +7,7 @@ import itertools
 import math
 import os
 import random
+import statistics
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
@@ -15,7 +16,7 @@ import numpy as np
 from PIL import Image
 
 from data_sets import photos_in
-from timing import MEAN, REPEATS, STD, images_per_second
+from timing import MEAN, REPEATS, STD, images_per_second, rates_of
 
 BATCH, SIDE = 256, 224
 
@@ -99,23 +100,40 @@ def torchvision_cuda(files, _threads):
     return step
 
 
-def dali(files, threads):
+def dali(files, threads, depth=2, **decoder_settings):
     library = import_module("nvidia.dali")
     fn = library.fn
 
-    @library.pipeline_def(batch_size=BATCH, num_threads=threads, device_id=0)
+    @library.pipeline_def(batch_size=BATCH, num_threads=threads, prefetch_queue_depth=depth)
     def training():
         data, labels = fn.readers.file(files=files, random_shuffle=True)
-        images = fn.decoders.image_random_crop(data, device="mixed")
+        images = fn.decoders.image_random_crop(data, device="mixed", **decoder_settings)
         images = fn.resize(images, size=(SIDE, SIDE))
         mirror = fn.random.coin_flip()
         return fn.crop_mirror_normalize(images, mirror=mirror, mean=MEAN, std=STD), labels
 
-    pipeline = training()
+    pipeline = training(device_id=0)
     return lambda: len(pipeline.run()[0])
 
 
-PEERS = {"pillow": pillow, "dataloader": data_loader, "torchvision": torchvision_cuda, "dali": dali}
+def tuned_dali(files, threads):
+    """With the share of its hardware decoders, and the depth, that do best in a short trial."""
+
+    def rate_with(settings):
+        return statistics.median(rates_of(dali(files, threads, **settings), 0.3, seconds=0.15))
+
+    shares = (0, 0.5, 0.65, 0.8, 0.9, 1)
+    tried = [{"depth": depth, "hw_decoder_load": share} for depth in (2, 4) for share in shares]
+    return dali(files, threads, **max(tried, key=rate_with))
+
+
+PEERS = {
+    "pillow": pillow,
+    "dataloader": data_loader,
+    "torchvision": torchvision_cuda,
+    "dali": dali,
+    "dali-tuned": tuned_dali,
+}
 
 
 def main(folder, *requests):

@@ -33,12 +33,12 @@ def native(group, name, request=None, data="photos", **more):
     return Row(group, name, f"feedline_bench {{{data}}} {request or name}", **more)
 
 
-def python(group, name, script, request, **more):
-    return Row(group, name, f"{script} {{photos}} {request}", **more)
+def python(group, name, script, request, data="photos", **more):
+    return Row(group, name, f"{script} {{{data}}} {request}", **more)
 
 
 def sweep(name, options="", data="photos"):
-    return native("sweeps", name, f"image-train:{options}", data, seconds=0.2)
+    return native("sweeps", name, f"image-train:{options}", data, seconds=0.7)
 
 
 ROWS = [
@@ -49,6 +49,7 @@ ROWS = [
     native("cpu", "image-train-cpu", seconds=1, bar="Feedline without a GPU"),
     native("cpu", "image-train-cpu-2", "image-train-cpu:num_threads=2", seconds=1),
     python("cpu", "pillow-2", "peers.py", "pillow:2", seconds=1),
+    python("peers", "dali-tuned", "peers.py", "dali-tuned", bar="DALI, tuned"),
     python("peers", "dali", "peers.py", "dali", bar="DALI"),
     python("peers", "torchvision", "peers.py", "torchvision", seconds=0.7, bar="torchvision, CUDA"),
     python("peers", "dataloader", "peers.py", "dataloader", seconds=0.7, bar="PyTorch DataLoader"),
@@ -59,7 +60,9 @@ ROWS = [
     python("training", "fed-training", "bench.py", "fed-training"),
     native("feeding", "round-trip", seconds=0.3),
     native("feeding", "slow-consumer"),
-    python("languages", "python", "bench.py", "image-train round-trip eager-call", seconds=0.3),
+    python("languages", "python", "bench.py", "image-train"),
+    python("languages", "python-latency", "bench.py", "round-trip eager-call", seconds=0.3),
+    python("languages", "python-debug", "bench.py", "image-train-debug", seconds=0.7),
     Row("languages", "java", "bench_java {photos}"),
     Row("languages", "csharp", "bench_csharp {photos}"),
     *(sweep(f"batch-{size}", f"batch_size={size}") for size in (1, 32, 1024)),
@@ -67,7 +70,11 @@ ROWS = [
     sweep("unoptimized", "optimize=0"),
     sweep("camera", "batch_size=64", "camera"),
     sweep("mixed", data="mixed"),
+    sweep("host-files", data="host_files"),
+    python("sweeps", "dali-mixed", "peers.py", "dali", "mixed", seconds=0.7),
     sweep("repeating", data="repeating"),
+    python("sweeps", "dali-repeating", "peers.py", "dali", "repeating", seconds=0.7),
+    sweep("framed", "batch_size=64", "framed"),
     sweep("corrupt", "on_error=skip", "corrupt"),
 ]
 
