@@ -13,14 +13,25 @@ void set(fdl_args* handle, const char* name, Value value) {
 }
 
 template <class T>
-std::vector<T> elements_of(const Batch& batch) {
-  std::vector<std::byte> bytes(batch.total_bytes());
-  copy_out(batch, bytes.data(), std::ssize(bytes), Device::kCpu, std::nullopt, true);
-  std::vector<T> elements(batch.elements(0));
+std::vector<T> elements_of(const Batch& host) {
+  std::vector<T> elements(host.elements(0));
   for (int64_t i = 0; i < std::ssize(elements); ++i) {
-    elements[i] = load_as<T>(batch.dtype(), bytes.data(), i);
+    elements[i] = load_as<T>(host.dtype(), host.data(0), i);
   }
   return elements;
+}
+
+Value value_of(const Batch& batch, const char* name) {
+  require(batch.size() == 1, "the batch for argument '", name, "' has ", batch.size(),
+          " samples, expected 1");
+  const Batch host = copy_to_host(batch);
+  if (is_floating(host.dtype())) return elements_of<double>(host);
+  if (host.dtype() == DType::kUint64) {
+    for (const uint64_t number : elements_of<uint64_t>(host)) {
+      require(number <= INT64_MAX, "argument '", name, "' has ", number, ", expected below 2^63");
+    }
+  }
+  return elements_of<int64_t>(host);
 }
 
 }  // namespace
@@ -67,15 +78,7 @@ fdl_status fdl_args_set_strings(fdl_args* args, const char* name, const char* co
 }
 
 fdl_status fdl_args_set_batch(fdl_args* args, const char* name, const fdl_batch* batch) {
-  return guarded([&] {
-    const auto handle = resolve(batch);
-    const Batch& value = handle->batch;
-    require(value.size() == 1, "the batch for argument '", not_null(name, "name"), "' has ",
-            value.size(), " samples, expected 1");
-    set(args, name,
-        is_floating(value.dtype()) ? Value(elements_of<double>(value))
-                                   : Value(elements_of<int64_t>(value)));
-  });
+  return guarded([&] { set(args, name, value_of(resolve(batch)->batch, not_null(name, "name"))); });
 }
 
 void fdl_args_release(fdl_args* args) {

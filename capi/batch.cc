@@ -41,6 +41,8 @@ ForeignSamples samples_of(const fdl_batch_desc& desc) {
   require(desc.strides == nullptr || desc.sample_stride != 0 || desc.num_samples <= 1,
           "with 'strides', one block of several samples needs a 'sample_stride'");
   packed_bytes(foreign.type, foreign.shapes);  // Refuses sizes that the sums below would overflow.
+  foreign.one_block = true;
+  foreign.pointers.reserve(foreign.shapes.size());
   const auto* next = static_cast<const std::byte*>(desc.data);
   for (const Shape& shape : foreign.shapes) {
     foreign.pointers.push_back(next);

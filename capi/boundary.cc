@@ -1,6 +1,9 @@
 #include "boundary.h"
 
+#include <pthread.h>
+
 #include <array>
+#include <memory>
 
 #include "base/printable.h"
 #include "device/callbacks.h"
@@ -17,9 +20,24 @@ struct ThreadTexts {
 };
 
 // A callback has its own, so that its calls spoil no result of the call that it runs in.
+using BothTexts = std::array<ThreadTexts, 2>;
+
+// `exit` destroys thread_local objects before it runs the program's handlers, which may still call
+// us. A key's destructor runs only when a thread ends.
+pthread_key_t texts_key() {
+  static const pthread_key_t key = [] {
+    pthread_key_t made = {};
+    pthread_key_create(&made, [](void* both) { std::destroy_at(static_cast<BothTexts*>(both)); });
+    return made;
+  }();
+  return key;
+}
+
 ThreadTexts& texts() {
-  thread_local std::array<ThreadTexts, 2> both;
-  return both[ReleaseCallbacks::running() ? 1 : 0];
+  alignas(BothTexts) thread_local std::byte storage[sizeof(BothTexts)];
+  auto* both = static_cast<BothTexts*>(pthread_getspecific(texts_key()));
+  if (both == nullptr) pthread_setspecific(texts_key(), both = new (storage) BothTexts());
+  return (*both)[ReleaseCallbacks::running() ? 1 : 0];
 }
 
 }  // namespace

@@ -10,6 +10,7 @@ namespace {
 // A value holds some bits of its graph's handle, so that one from another graph is noticed.
 constexpr int kOutputBits = 8;
 constexpr int kNodeBits = 24;
+static_assert(FDL_MAX_OUTPUTS == kMostOutputs && kMostOutputs <= 1 << kOutputBits);
 
 int64_t tag_of(const fdl_graph* graph) {
   return static_cast<int64_t>(reinterpret_cast<uintptr_t>(graph) % INT32_MAX) + 1;
@@ -19,11 +20,15 @@ fdl_value encode(const fdl_graph* graph, Port port) {
   return (tag_of(graph) << kNodeBits | port.node) << kOutputBits | port.output;
 }
 
-Port decode(const fdl_graph* graph, fdl_value value) {
-  require(value >> (kNodeBits + kOutputBits) == tag_of(graph), "the value ", value,
-          " is not an output of a node of this graph");
-  return {static_cast<int>(value >> kOutputBits & ((1 << kNodeBits) - 1)),
-          static_cast<int>(value & ((1 << kOutputBits) - 1))};
+std::vector<Port> decode(const fdl_graph* graph, std::span<const fdl_value> values) {
+  std::vector<Port> ports;
+  for (const fdl_value value : values) {
+    require(value >> (kNodeBits + kOutputBits) == tag_of(graph), "the value ", value,
+            " is not an output of a node of this graph");
+    ports.push_back({static_cast<int>(value >> kOutputBits & ((1 << kNodeBits) - 1)),
+                     static_cast<int>(value & ((1 << kOutputBits) - 1))});
+  }
+  return ports;
 }
 
 }  // namespace
@@ -41,22 +46,13 @@ fdl_status fdl_graph_add(fdl_graph* graph, const char* op, const fdl_args* args,
                          int64_t* num_outputs) {
   return guarded([&] {
     const auto handle = resolve(graph);
-    const auto values = array(inputs, num_inputs, "inputs");
+    const std::vector<Port> ports = decode(graph, array(inputs, num_inputs, "inputs"));
     const auto results = array(outputs, capacity, "outputs");
-    std::vector<Port> positional;
-    NamedPorts per_sample;
-    for (size_t i = 0; i < values.size(); ++i) {
-      const char* name = input_names != nullptr ? input_names[i] : nullptr;
-      if (name == nullptr || *name == '\0') {
-        positional.push_back(decode(graph, values[i]));
-      } else {
-        require(per_sample.emplace(name, decode(graph, values[i])).second, "argument '", name,
-                "' is given twice");
-      }
-    }
+    const auto [positional, per_sample] =
+        SortedInputs(not_null(op, "op"), ports, optional_names(input_names, num_inputs));
     const Args constants = args_of(args);
     const std::scoped_lock lock(handle->mutex);
-    const int node = handle->graph.add(not_null(op, "op"), constants, positional, per_sample);
+    const int node = handle->graph.add(op, constants, positional, per_sample);
     const auto count = static_cast<int64_t>(handle->graph.nodes()[node].num_outputs());
     for (int i = 0; i < std::ssize(results); ++i) {
       results[i] = i < count ? encode(graph, {node, i}) : 0;
@@ -69,10 +65,10 @@ fdl_status fdl_graph_set_outputs(fdl_graph* graph, const fdl_value* values,
                                  const char* const* names, int64_t count) {
   return guarded([&] {
     const auto handle = resolve(graph);
+    const std::vector<Port> ports = decode(graph, array(values, count, "values"));
     std::vector<GraphOutput> outputs;
-    for (const fdl_value value : array(values, count, "values")) {
-      const char* name = names != nullptr ? names[outputs.size()] : nullptr;
-      outputs.push_back({name != nullptr ? name : "", decode(graph, value)});
+    for (std::string& name : optional_names(names, count)) {
+      outputs.push_back({std::move(name), ports[outputs.size()]});
     }
     const std::scoped_lock lock(handle->mutex);
     handle->graph.set_outputs(std::move(outputs));

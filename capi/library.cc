@@ -1,6 +1,6 @@
 #include "boundary.h"
 #include "device/cuda.h"
-#include "graph/json.h"
+#include "graph/schemas_json.h"
 
 using namespace feedline;
 using namespace feedline::capi;

@@ -12,7 +12,6 @@ namespace feedline {
 
 // The values are those of fdl_status, where each is described.
 enum class Status : int32_t {
-  kOk = 0,
   kEnd = 1,
   kNoData = 2,
   kQueueFull = 3,

@@ -107,6 +107,8 @@ Batch Batch::select(std::span<const int64_t> indices) const {
   std::vector<Sample> samples;
   std::vector<Shape> strides;
   std::vector<Origin> chosen_origins;
+  samples.reserve(indices.size());
+  if (origins) chosen_origins.reserve(indices.size());
   for (const int64_t i : indices) {
     samples.push_back(samples_[i]);
     if (strided()) strides.push_back(strides_[i]);

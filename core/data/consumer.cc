@@ -66,6 +66,12 @@ void copy_out(const Batch& batch, std::byte* to, int64_t size, Device declared, 
   if (sync || !stream) done->wait();
 }
 
+Batch copy_to_host(const Batch& batch) {
+  Batch host = allocate_like(batch, MemoryKind::kPageable, nullptr);
+  copy_out(batch, host.packed_data(), host.total_bytes(), Device::kCpu, std::nullopt, true);
+  return host;
+}
+
 void Consumer::use_on(cudaStream_t stream) {
   if (!buffer_->gpu()) return;
   const Use use = {stream, owner_of(stream)};

@@ -20,6 +20,9 @@ EventPtr ready_event(const Batch& batch);
 void copy_out(const Batch& batch, std::byte* to, int64_t size, Device declared, CallerStream stream,
               bool sync);
 
+// A packed copy in pageable memory, which is done on return.
+Batch copy_to_host(const Batch& batch);
+
 // One holder of a buffer, with the streams that it may have queued work on.
 class Consumer {
  public:

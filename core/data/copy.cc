@@ -25,13 +25,13 @@ void pack_on_stream(const Batch& batch, std::byte* to, MemoryKind kind, Work& wo
   if (work.traffic() != nullptr) work.traffic()->count(batch.kind(), kind, batch.total_bytes());
 }
 
+}  // namespace
+
 Batch allocate_like(const Batch& batch, MemoryKind kind, const std::shared_ptr<Gpu>& gpu) {
   Batch copy = Batch::allocate(batch.type(), batch.shapes(), kind, gpu);
   copy.origins = batch.origins;
   return copy;
 }
-
-}  // namespace
 
 void pack_on_host(const Batch& batch, std::byte* to, Traffic* traffic) {
   gather_on_host(find_runs(batch, to));

@@ -161,7 +161,7 @@ std::pair<Batch, std::shared_ptr<Loan>> from_dlpack(std::span<void* const> tenso
   require(options.samples || tensors.size() == 1, "there are ", tensors.size(),
           " DLPack tensors; without FDL_DLPACK_SAMPLES there must be one");
   check_batch_size(std::ssize(tensors));
-  ForeignSamples all = {.type = {.layout = options.layout}};
+  ForeignSamples all = {.type = {.layout = options.layout}, .one_block = tensors.size() == 1};
   for (void* managed : tensors) {
     add_samples(tensor_of(managed, options.versioned), !options.samples, all);
   }

@@ -9,6 +9,7 @@ std::vector<Runs> find_runs(const Batch& batch, std::byte* to) {
     return {{.from = batch.packed_data(), .to = to, .count = 1, .length = batch.total_bytes()}};
   }
   std::vector<Runs> samples;
+  samples.reserve(batch.size());
   for (int64_t i = 0; i < batch.size(); ++i) {
     if (batch.elements(i) == 0) continue;
     const Shape& shape = batch.shape(i);

@@ -17,6 +17,7 @@ PointerInfo locate_samples(const ForeignSamples& samples) {
     require(samples.pointers[i] != nullptr, "sample ", i, " has the shape ", samples.shapes[i],
             ", but its pointer is null");
     const PointerInfo memory = locate(samples.pointers[i], samples.device);
+    if (samples.one_block) return memory;
     if (!first) first = memory;
     if (memory.kind != first->kind ||
         (memory.kind == MemoryKind::kDevice && memory.gpu != first->gpu)) {

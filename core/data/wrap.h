@@ -13,6 +13,7 @@ struct ForeignSamples {
   SampleType type;
   Device device = Device::kAuto;  // As declared.
   int gpu = -1;                   // For a GPU batch with no elements, whose pointers say nothing.
+  bool one_block = false;         // So that the first pointer tells where all are.
   std::vector<const void*> pointers = {};
   std::vector<Shape> shapes = {};
   std::vector<Shape> strides = {};  // In bytes; empty if dense.

@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kLargestCachedBlock = size_t{1} << 20;
 
 std::vector<const void*>& kernels() {
-  static std::vector<const void*> all;
+  static auto& all = *new std::vector<const void*>();  // Outlives the exit handlers.
   return all;
 }
 
@@ -195,7 +195,7 @@ Pool& Gpu::pool(MemoryKind kind) { return pools().of(kind).pool; }
 
 size_t Gpu::bytes_reserved(MemoryKind kind) {
   const CudaPool& pool = pools().of(kind);
-  if (!pool.handle) return pool.pool.bytes_in_use();
+  if (!pool.handle) return pool.pool.bytes_held();
   const auto in_context = scope();
   uint64_t bytes = 0;
   check(cudaMemPoolGetAttribute(pool.handle.get(), cudaMemPoolAttrReservedMemCurrent, &bytes),

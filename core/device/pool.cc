@@ -83,6 +83,11 @@ size_t Pool::bytes_in_use() const {
   return used_bytes_;
 }
 
+size_t Pool::bytes_held() const {
+  const std::scoped_lock lock(mutex_);
+  return used_bytes_ + cached_bytes_;
+}
+
 std::shared_ptr<Pool> host_pool() {
   struct Shared {
     std::mutex mutex;

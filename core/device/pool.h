@@ -37,6 +37,7 @@ class Pool {
   void trim();
 
   size_t bytes_in_use() const;
+  size_t bytes_held() const;  // With the cached blocks.
 
  private:
   Backend backend_;

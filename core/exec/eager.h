@@ -37,11 +37,4 @@ class EagerOp {
   Position next_;
 };
 
-// The stream of calls that name none. It is null for no GPU, and otherwise lasts for good.
-cudaStream_t shared_stream(const std::shared_ptr<Gpu>& gpu);
-
-// Memory is reused only once the host has seen the GPU finish with it, and a loop of calls can run
-// a thousand launches ahead. So this waits for earlier calls while theirs is more than 4 GiB.
-void limit_backlog(const Outputs& outputs);
-
 }  // namespace feedline

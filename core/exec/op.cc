@@ -10,21 +10,14 @@ namespace feedline {
 namespace {
 
 Node node_of(std::string_view name, const Args& args, const std::vector<std::string>& input_names) {
-  std::vector<Port> inputs;
-  NamedPorts per_sample;
-  for (int i = 0; i < std::ssize(input_names); ++i) {
-    if (input_names[i].empty()) {
-      inputs.push_back({i, 0});
-    } else {
-      require(per_sample.emplace(input_names[i], Port{i, 0}).second, name, ": argument '",
-              input_names[i], "' is given twice");
-    }
-  }
+  std::vector<Port> ports(input_names.size());
+  for (int i = 0; i < std::ssize(ports); ++i) ports[i].node = i;
+  auto [inputs, per_sample] = SortedInputs(name, ports, input_names);
   return make_node(name, args, std::move(inputs), std::move(per_sample));
 }
 
 // Operators take samples that are dense and aligned, which a caller's memory need not be.
-Operand operand_of(const Batch& batch, Work& work) {
+Operand dense_operand(const Batch& batch, Work& work) {
   if (!batch.strided() && !first_misaligned(batch)) return Operand(batch);
   if (batch.device() == Device::kGpu) return Operand(copy_of(batch, MemoryKind::kDevice, work));
   return Operand(host_copy_of(batch, MemoryKind::kPageable, nullptr, work.traffic()));
@@ -40,8 +33,7 @@ bool stages_in_parallel(const Batch& batch, const PlannedNode& planned) {
 Operand staged(const Batch& batch, NodeEnvironment& env) {
   constexpr int64_t kPiece = 256 << 10;
   const int64_t bytes = batch.total_bytes();
-  Batch copy = Batch::allocate(batch.type(), batch.shapes(), MemoryKind::kPinned, env.work.gpu());
-  copy.origins = batch.origins;
+  Batch copy = allocate_like(batch, MemoryKind::kPinned, env.work.gpu());
   env.pool.run(div_up(bytes, kPiece), [&](int64_t piece) {
     const int64_t start = piece * kPiece;
     std::memcpy(copy.packed_data() + start, batch.packed_data() + start,
@@ -85,7 +77,7 @@ NodeResult Op::run(const PlannedNode& planned, std::span<const Batch> inputs, co
            batch.size(), " samples, expected ", step.samples.size());
     }
     operands.push_back(stages_in_parallel(batch, planned) ? staged(batch, env)
-                                                          : operand_of(batch, env.work));
+                                                          : dense_operand(batch, env.work));
   }
   const auto operand_at = [&](Port port) { return &operands[port.node]; };
   return run_node(planned, inputs_of(node(), reader_.get(), step, operand_at), env);

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "exec/eager.h"
 #include "exec/exit.h"
+#include "exec/shared.h"
 
 namespace feedline {
 namespace {
@@ -287,11 +287,13 @@ std::string Pipeline::statistics_json() {
   return executor_.statistics().to_json(gpu.get());
 }
 
+Pipeline::Undelivered Pipeline::take_undelivered() {
+  return {inputs_.pop_all(), std::exchange(started_, {}), std::exchange(open_step_, nullptr)};
+}
+
 // It ends with the lock let go, so that what it drops is freed without it.
 void Pipeline::move_to(Position position, Lock& lock) {
-  const std::vector<Feed> feeds = inputs_.pop_all();
-  const auto started = std::exchange(started_, {});
-  const auto open = std::exchange(open_step_, nullptr);
+  const Undelivered dropped = take_undelivered();
   schedule_ = executor_.readers().schedule(restored_seeds_);
   schedule_.move_to(position);
   wake_lanes_.notify_one();
@@ -310,13 +312,21 @@ void Pipeline::set_epoch(int64_t epoch) {
   move_to({epoch}, lock);
 }
 
+// The lanes go on meanwhile, as this may take long, and what it reads no longer changes.
+Identity Pipeline::known_identity(Lock& lock) const {
+  lock.unlock();
+  const Identity identity = identity_of(executor_);
+  lock.lock();
+  return identity;
+}
+
 Checkpoint Pipeline::checkpoint() const {
-  const Lock lock(mutex_);
+  Lock lock(mutex_);
   const bool unknown = options().debug && !body_.known();
   require(!unknown || unchecked_restore_.has_value(),
           "a debug pipeline has no checkpoint before its body has run once");
-  return {next_to_deliver(), schedule_.seeds(),
-          unknown ? unchecked_restore_->identity : identity_of(executor_)};
+  const Identity identity = unknown ? unchecked_restore_->identity : known_identity(lock);
+  return {next_to_deliver(), schedule_.seeds(), identity};
 }
 
 void Pipeline::restore(const Checkpoint& checkpoint) {
@@ -327,7 +337,7 @@ void Pipeline::restore(const Checkpoint& checkpoint) {
                                                    ? unchecked_restore_->position_before
                                                    : next_to_deliver()};
   } else {
-    check_identity(checkpoint.identity, identity_of(executor_));
+    check_identity(checkpoint.identity, known_identity(lock));
   }
   restored_seeds_ = checkpoint.seeds;
   move_to(checkpoint.position, lock);
@@ -355,9 +365,7 @@ void Pipeline::close() {
     return (options().debug || std::ssize(idle_streams_) == options().prefetch_queue_depth) &&
            !inputs_.any_reserved();
   });
-  const std::vector<Feed> feeds = inputs_.pop_all();
-  const auto started = std::exchange(started_, {});
-  const auto open = std::exchange(open_step_, nullptr);
+  const Undelivered dropped = take_undelivered();
   const auto feed_events = std::exchange(feed_events_, {});
   lock.unlock();
   for (const auto& weak : feed_events) {

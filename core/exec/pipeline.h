@@ -64,6 +64,12 @@ class Pipeline {
     std::optional<Error> error = {};
   };
 
+  struct Undelivered {
+    std::vector<Feed> feeds;
+    std::deque<std::shared_ptr<Iteration>> started;
+    std::shared_ptr<OpenStep> open_step;
+  };
+
   void reserve_place(size_t input, bool wait);
   void settle_place(size_t input, std::optional<Feed> feed);
   bool can_start() const;
@@ -74,7 +80,9 @@ class Pipeline {
   Statistics::Wait reason_to_wait() const;
   void run_lane();
   Position next_to_deliver() const;
+  Undelivered take_undelivered();
   void move_to(Position position, Lock& lock);
+  Identity known_identity(Lock& lock) const;
   static std::optional<Schedule::Fed> fed_by(const std::vector<Feed>& feeds);
 
   [[noreturn]] void ask_for_step();

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "exec/eager.h"
 #include "exec/pipeline.h"
+#include "exec/shared.h"
 
 namespace feedline {
 namespace {
@@ -68,7 +68,8 @@ void Pipeline::learn(const std::shared_ptr<const Op>& op, const PlannedNode& pla
   executor_.learn_node(node, op->reader());
   body_.add(op);
   executor_.statistics().add_node(
-      node.name.empty() ? cat(node.schema->name, "#", body_.size() - 1) : node.name, planned);
+      node.name.empty() ? default_node_name(node.schema->name, body_.size() - 1) : node.name,
+      planned);
   if (is_external_input(*node.schema)) {
     inputs_.declare({node.name, planned.device, node.args});
   } else if (!op->reader()) {

@@ -21,6 +21,7 @@ Step Schedule::next(std::optional<Fed> fed) {
   Step step = {.position = position_, .seeds = seeds_};
   const int64_t start = position_.offset;
   int64_t end = start + (fed ? fed->size : batch_size_);
+  step.samples.reserve(batch_size_);
   if (shard_) {
     end = std::min(start + batch_size_ * shard_->count, shard_->data_set_size);
     for (int64_t p = start + shard_->id; p < end; p += shard_->count) step.samples.push_back(p);
@@ -50,7 +51,7 @@ void Schedule::move_to(Position position) {
 }
 
 void check_epoch(int64_t epoch) {
-  require(epoch >= 0 && epoch < INT64_MAX / 2, "'epoch' is ", epoch, ", expected 0 to 2^62");
+  require(epoch >= 0 && epoch <= int64_t{1} << 62, "'epoch' is ", epoch, ", expected 0 to 2^62");
 }
 
 }  // namespace feedline

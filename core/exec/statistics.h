@@ -8,6 +8,7 @@
 #include <string>
 
 #include "device/profiling.h"
+#include "device/stream_timer.h"
 #include "graph/plan.h"
 #include "op/run_context.h"
 

@@ -1,6 +1,7 @@
 #include "graph/document.h"
 
 #include <algorithm>
+#include <array>
 #include <set>
 
 #include "base/error.h"
@@ -59,8 +60,9 @@ Members::Members(const Json& json, const std::vector<std::string>& known) : json
 }
 
 const Json& Members::get(const char* key, Json::value_t type) const {
-  static const Json kEmpty[] = {Json::object(), Json::array(), ""};
-  const Json& empty = *std::ranges::find(kEmpty, type, &Json::type);
+  // Never destroyed, as an exit handler may still read a document.
+  static const auto& kinds = *new std::array<Json, 3>{Json::object(), Json::array(), ""};
+  const Json& empty = *std::ranges::find(kinds, type, &Json::type);
   const auto it = json_.find(key);
   if (it == json_.end() || it->is_null()) return empty;
   require(it->type() == type, "'", key, "' is ", it->type_name(), ", expected ", empty.type_name());
@@ -69,8 +71,8 @@ const Json& Members::get(const char* key, Json::value_t type) const {
 
 int64_t Members::count(const char* key) const {
   const auto it = json_.find(key);
-  require(it != json_.end() && it->is_number_unsigned() && it->get<uint64_t>() < INT64_MAX / 2, "'",
-          key, "' must be a whole number from 0 to 2^62");
+  require(it != json_.end() && it->is_number_unsigned() && it->get<uint64_t>() <= uint64_t{1} << 62,
+          "'", key, "' must be a whole number from 0 to 2^62");
   return *it;
 }
 

@@ -58,6 +58,20 @@ std::string Node::label() const {
   return name.starts_with(schema->name + "#") ? name : cat(schema->name, " '", name, "'");
 }
 
+SortedInputs::SortedInputs(std::string_view op, std::span<const Port> ports,
+                           std::span<const std::string> names) {
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (names[i].empty()) {
+      inputs.push_back(ports[i]);
+    } else {
+      require(per_sample.emplace(names[i], ports[i]).second, op, ": argument '", names[i],
+              "' is given twice");
+    }
+  }
+}
+
+std::string default_node_name(std::string_view op, size_t index) { return cat(op, "#", index); }
+
 Node make_node(std::string_view op, const Args& args, std::vector<Port> inputs,
                NamedPorts per_sample) {
   Node node = {
@@ -90,7 +104,7 @@ int Graph::add(std::string_view op, const Args& args, std::vector<Port> inputs,
   }
   const int index = static_cast<int>(nodes_.size());
   for (int n = index; node.name.empty() || names_.contains(node.name); ++n) {
-    node.name = cat(op, "#", n);
+    node.name = default_node_name(op, n);
   }
   // Nothing changes until nothing can fail.
   if (nodes_.size() == nodes_.capacity()) nodes_.reserve(2 * nodes_.size() + 1);

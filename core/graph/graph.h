@@ -3,6 +3,7 @@
 
 #include <map>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,18 @@ struct Node {
   // How messages name it.
   std::string label() const;
 };
+
+// A node's inputs as the C ABI lists them: one with a name is a per-sample argument.
+struct SortedInputs {
+  SortedInputs(std::string_view op, std::span<const Port> ports,
+               std::span<const std::string> names);
+
+  std::vector<Port> inputs;
+  NamedPorts per_sample;
+};
+
+// What a node is called if it has no name of its own.
+std::string default_node_name(std::string_view op, size_t index);
 
 // Checks an operator's arguments and its number of inputs. The name stays empty if none is given.
 Node make_node(std::string_view op, const Args& args, std::vector<Port> inputs,

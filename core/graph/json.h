@@ -1,4 +1,4 @@
-// The JSON forms of graphs and schemas. docs/compatibility.md describes the first.
+// The JSON form of a graph, which docs/compatibility.md describes.
 #pragma once
 
 #include <string>
@@ -9,8 +9,5 @@ namespace feedline {
 
 std::string graph_to_json(const Graph& graph);
 Graph graph_from_json(std::string_view text);
-
-// Every operator, and the pipeline options.
-std::string schemas_to_json();
 
 }  // namespace feedline

@@ -91,10 +91,7 @@ class Picture {
 Batch first_on_host(const Batch& batch, int64_t count) {
   std::vector<int64_t> indices(count);
   std::iota(indices.begin(), indices.end(), 0);
-  const Batch first = batch.select(indices);
-  Batch host = Batch::allocate(first.type(), first.shapes(), MemoryKind::kPageable, nullptr);
-  copy_out(first, host.packed_data(), host.total_bytes(), Device::kCpu, std::nullopt, true);
-  return host;
+  return copy_to_host(batch.select(indices));
 }
 
 std::string to_png(const std::vector<uint8_t>& pixels, Size size) {

@@ -6,7 +6,7 @@
 #include "support.h"
 
 /* A kernel this slow is still running when the host has done everything else. */
-enum { SLOW_MS = 150, WORDS = 1 << 16, STALE = 111, GARBAGE = 666 };
+enum { SLOW_MS = 150, WORDS = 1 << 16, FRESH = 42, STALE = 111, GARBAGE = 666 };
 
 typedef enum { DEVICE, PINNED, PAGEABLE } Memory;
 

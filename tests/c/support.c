@@ -262,6 +262,18 @@ double statistic(const fdl_pipeline* pipeline, const char* key) {
   return sum;
 }
 
+void wait_for_statistic(const fdl_pipeline* pipeline, const char* key, double value) {
+  for (int waited = 0; statistic(pipeline, key) < value; ++waited) {
+    if (waited == 60000) fail_msg("'%s' has not reached %g", key, value);
+    sleep_ms(1);
+  }
+}
+
+void* release_batch(void* batch) {
+  fdl_batch_release(batch);
+  return NULL;
+}
+
 int count_entries(const char* folder) {
   DIR* entries = opendir(folder);
   assert_non_null(entries);

@@ -13,6 +13,8 @@
 
 #define COUNT(array) ((int64_t)(sizeof(array) / sizeof((array)[0])))
 
+enum { INVALID = FDL_ERROR_INVALID_ARGUMENT };
+
 /* The call must succeed; or give this status, with a message that contains `text`. */
 #define OK(call) expect_status((call), FDL_OK, "", __FILE__, __LINE__)
 #define GIVES(status, text, call) expect_status((call), status, text, __FILE__, __LINE__)
@@ -82,6 +84,12 @@ fdl_status feed(fdl_pipeline* pipeline, const char* name, fdl_batch_desc desc, f
 
 /* The sum of the numbers that have this key anywhere in the statistics. */
 double statistic(const fdl_pipeline* pipeline, const char* key);
+
+/* Fails the test if it has not reached that value within a minute. */
+void wait_for_statistic(const fdl_pipeline* pipeline, const char* key, double value);
+
+/* fdl_batch_release as the body of a thread. */
+void* release_batch(void* batch);
 
 /* In a folder, such as the process's threads in /proc/self/task. */
 int count_entries(const char* folder);

@@ -6,7 +6,7 @@
 #include "calls.h"
 #include "photos.h"
 
-enum { INVALID = FDL_ERROR_INVALID_ARGUMENT, FILES = 23, IMAGE_BYTES = 3 * 32 * 32 * 4 };
+enum { FILES = 23, IMAGE_BYTES = 3 * 32 * 32 * 4 };
 
 /* Valid until the next call. */
 static const char* checkpoint_after(fdl_pipeline* pipeline, int steps) {

@@ -1,8 +1,6 @@
 /* What happens when CUDA says no. These tests cause errors that compute-sanitizer would report. */
 #include "races.h"
 
-enum { FRESH = 42 };
-
 static void the_legacy_stream_is_refused_during_a_capture(void** state) {
   (void)state;
   Rig rig = new_rig("gpu", DEVICE, WORDS);

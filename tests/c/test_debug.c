@@ -5,8 +5,6 @@
 #include "calls.h"
 #include "photos.h"
 
-enum { INVALID = FDL_ERROR_INVALID_ARGUMENT };
-
 typedef struct Body Body;
 struct Body {
   fdl_status (*calls)(const Body* body, fdl_batch* results[2]);

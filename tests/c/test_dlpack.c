@@ -1,10 +1,10 @@
-/* DLPack's corners, with hand-made tensors. tests/python/test_frameworks.py has real ones. */
+/* DLPack's corners, with hand-made tensors. tests/python/package/test_frameworks.py has real ones.
+ */
 #include <dlpack/dlpack.h>
 #include <stdlib.h>
 
 #include "races.h"
 
-static const fdl_status INVALID = FDL_ERROR_INVALID_ARGUMENT;
 static const fdl_stream NONE = FDL_STREAM_NONE;
 static int32_t numbers[] = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11};
 static int deletions;

@@ -6,8 +6,6 @@
 #include "photos.h"
 #include "races.h"
 
-enum { INVALID = FDL_ERROR_INVALID_ARGUMENT, FRESH = 42 };
-
 static void calls_give_what_a_pipeline_gives_at_that_step(void** state) {
   const char* folder = make_photos(8);
   fdl_pipeline* pipeline = photo_pipeline(folder, device_of(state), "batch_size=4 seed=5");

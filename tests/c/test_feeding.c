@@ -4,7 +4,6 @@
 
 #include "races.h"
 
-static const fdl_status INVALID = FDL_ERROR_INVALID_ARGUMENT;
 static const fdl_stream NONE = FDL_STREAM_NONE;
 
 /* The input "x" is the output. */
@@ -266,7 +265,9 @@ static void with_a_timeout_a_larger_feed_is_left_to_a_lane(void** state) {
   fdl_pipeline* pipeline = echo("cpu", "no_copy=1", "");
   const int64_t count = 1 << 20;
   int32_t* words = calloc(count, sizeof *words);
-  for (int round = 0; round < 20; ++round) {
+  /* Who does the small ones depends on timing, so it goes on until the caller has done some. */
+  for (int round = 0; round < 20 || statistic(pipeline, "iterations_on_caller") == 0; ++round) {
+    assert_true(round < 5000);
     for (int i = 0; i < 10; ++i) {
       OK(feed(pipeline, "x", dense_desc(words, FDL_INT32, 1, 0, NULL), NONE, 0));
       fdl_outputs_release(run(pipeline));

@@ -6,8 +6,6 @@
 #include "calls.h"
 #include "photos.h"
 
-static const fdl_status INVALID = FDL_ERROR_INVALID_ARGUMENT;
-
 static void bad_nodes_are_refused_by_name_and_leave_the_graph_usable(void** state) {
   (void)state;
   fdl_graph* graph = new_graph();
@@ -236,6 +234,10 @@ static void a_batch_serves_as_an_argument(void** state) {
   fdl_batch* constant = wrap(dense_desc(mean, FDL_FLOAT32, 1, 1, &three), NULL);
   fdl_args* args = args_of("");
   OK(fdl_args_set_batch(args, "mean", constant));
+  fdl_batch_release(constant);
+  const uint64_t huge = (uint64_t)INT64_MAX + 1;
+  constant = wrap(dense_desc(&huge, FDL_UINT64, 1, 0, NULL), NULL);
+  GIVES(INVALID, "'seed' has 9223372036854775808", fdl_args_set_batch(args, "seed", constant));
   fdl_batch_release(constant);
 
   fdl_graph* graph = new_graph();

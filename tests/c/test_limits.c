@@ -7,8 +7,6 @@
 #include "calls.h"
 #include "photos.h"
 
-enum { INVALID = FDL_ERROR_INVALID_ARGUMENT };
-
 static fdl_status try_wrap(int64_t count, int32_t ndim, const int64_t* shape, fdl_dtype dtype) {
   const fdl_batch_desc desc = dense_desc("", dtype, count, ndim, shape);
   fdl_batch* batch = NULL;

@@ -7,8 +7,6 @@
 #include "photos.h"
 #include "races.h"
 
-enum { FRESH = 42 };
-
 /* First, so that no kernel of the library has run yet. */
 static void busy_streams_delay_neither_feed_nor_run_nor_wait(void** state) {
   (void)state;

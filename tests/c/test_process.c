@@ -23,6 +23,28 @@ static int exit_while_prefetching(const char* folder, const char* device) {
   return 0;
 }
 
+static fdl_pipeline* left_open;
+
+static void use_texts(void) {
+  const char* json = NULL;
+  fdl_graph* graph = NULL;
+  OK(fdl_pipeline_checkpoint(left_open, &json));
+  assert_non_null(strstr(json, "\"step\": 1"));
+  GIVES(INVALID, "unknown operator",
+        fdl_graph_from_json("{\"format\": \"feedline.graph\", \"version\": 1, "
+                            "\"nodes\": [{\"op\": \"nothing\"}]}",
+                            &graph));
+}
+
+/* The handler is the first to be registered, so all that the library cleans up goes before it. */
+static int checkpoint_at_exit(const char* folder, const char* device) {
+  assert_int_equal(atexit(use_texts), 0);
+  left_open = photo_pipeline(folder, device, "batch_size=16");
+  fdl_outputs_release(run(left_open));
+  use_texts();
+  return 0;
+}
+
 static int use_after_fork(const char* folder, const char* device) {
   fdl_pipeline* inherited = photo_pipeline(folder, "cpu", "batch_size=4");
   fdl_batch* batch = run_one(inherited);
@@ -75,7 +97,8 @@ static const char* program;
 
 static void run_scenario(const char* name, const char* folder, const char* device) {
 #ifdef SANITIZED
-  if (strcmp(name, "exit") != 0) skip(); /* Sanitizers cannot follow a fork beside other threads. */
+  /* Sanitizers cannot follow a fork beside other threads. */
+  if (strcmp(name, "fork") == 0 || strcmp(name, "busy") == 0) skip();
 #endif
   const pid_t child = fork();
   if (child == 0) {
@@ -89,6 +112,11 @@ static void exit_stops_live_pipelines(void** state) {
   const char* device = device_of(state);
   const char* folder = make_photos(32);
   for (int i = 0; i < 8; ++i) run_scenario("exit", folder, device);
+}
+
+static void exit_handlers_may_call_the_library(void** state) {
+  const char* device = device_of(state);
+  run_scenario("handler", make_photos(32), device);
 }
 
 static void cpu_pipelines_leave_cuda_to_a_forked_child(void** state) {
@@ -106,11 +134,13 @@ int main(int argc, char** argv) {
   if (argc == 4) {
     alarm(60);
     if (strcmp(argv[1], "busy") == 0) return fork_beside_a_busy_thread();
+    if (strcmp(argv[1], "handler") == 0) return checkpoint_at_exit(argv[2], argv[3]);
     return (strcmp(argv[1], "exit") == 0 ? exit_while_prefetching : use_after_fork)(argv[2],
                                                                                     argv[3]);
   }
   const struct CMUnitTest tests[] = {
       ON_BOTH_DEVICES(exit_stops_live_pipelines),
+      ON_BOTH_DEVICES(exit_handlers_may_call_the_library),
       ON_BOTH_DEVICES(cpu_pipelines_leave_cuda_to_a_forked_child),
       cmocka_unit_test(a_child_inherits_no_lock),
   };

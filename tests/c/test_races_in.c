@@ -3,7 +3,7 @@
 
 #include "races.h"
 
-enum { FRESH = 42, LANES = 4 };
+enum { LANES = 4 };
 
 /* Every pairing of a source that a stream can write with an input. */
 static const struct {

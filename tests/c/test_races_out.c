@@ -4,7 +4,7 @@
 
 #include "races.h"
 
-enum { FRESH = 42, STEPS = 20 };
+enum { STEPS = 20 };
 
 static void* data_of(const fdl_batch* batch) { return batch_props(batch).data; }
 
@@ -68,11 +68,6 @@ static void by_two_models(fdl_batch* batch, int32_t value, cudaStream_t stream) 
   OK(fdl_batch_wait(batch, (fdl_stream)cudaStreamLegacy));
   gpu_expect(cudaStreamLegacy, data_of(batch), WORDS, value);
   fdl_batch_release(batch);
-}
-
-static void* release_batch(void* batch) {
-  fdl_batch_release(batch);
-  return NULL;
 }
 
 static void by_per_thread_stream_released_elsewhere(fdl_batch* batch, int32_t value,

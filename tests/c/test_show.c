@@ -7,7 +7,7 @@
 #include "calls.h"
 #include "photos.h"
 
-enum { INVALID = FDL_ERROR_INVALID_ARGUMENT, GAP = 4 };
+enum { GAP = 4 };
 
 static fdl_status render(fdl_batch* batch, const char* format, const char* options,
                          const void** data, int64_t* size) {

@@ -74,7 +74,7 @@ static void a_consumer_that_comes_late_leaves_the_lanes_idle(void** state) {
   (void)state;
   fdl_pipeline* pipeline = photo_pipeline(make_photos(2), "cpu", "batch_size=1");
   for (int i = 0; i < 6; ++i) {
-    while (statistic(pipeline, "runs") < 5 * (i + 4)) sleep_ms(1);
+    wait_for_statistic(pipeline, "runs", 5 * (i + 4));
     sleep_ms(20);
     fdl_outputs_release(run(pipeline));
   }

@@ -201,11 +201,6 @@ static void slow_callback(void* stage) {
   bump(stage);
 }
 
-static void* release_batch(void* batch) {
-  fdl_batch_release(batch);
-  return NULL;
-}
-
 static void release_waits_for_a_callback_on_another_thread(void** state) {
   (void)state;
   fdl_pipeline* pipeline = blocking_echo();
