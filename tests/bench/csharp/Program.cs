@@ -5,7 +5,10 @@ using System.Diagnostics;
 using System.Globalization;
 using Feedline;
 
-const int Repeats = 16, Trials = 3, Seconds = 2, MostFiles = 4096;
+const int Repeats = 16, Trials = 3, MostFiles = 4096;
+double trialSeconds = double.Parse(
+    Environment.GetEnvironmentVariable("FEEDLINE_BENCH_SECONDS") ?? "2",
+    CultureInfo.InvariantCulture);
 
 if (args.Length is not (1 or 2))
 {
@@ -33,10 +36,10 @@ graph.SetOutputs(image, label);
 
 long? threads = args.Length > 1 ? long.Parse(args[1], CultureInfo.InvariantCulture) : null;
 using var pipeline = new Pipeline(graph, new() { BatchSize = 256, NumThreads = threads });
-RateOver(Seconds / 2.0);
+RateOver(trialSeconds / 2);
 var wall = Stopwatch.StartNew();
 TimeSpan cpuStart = CpuTime();
-double[] rates = [.. Enumerable.Range(0, Trials).Select(_ => RateOver(Seconds)).Order()];
+double[] rates = [.. Enumerable.Range(0, Trials).Select(_ => RateOver(trialSeconds)).Order()];
 Console.WriteLine(
     $"{"image-train from C#",-32} {rates[Trials / 2],7:F0} images/s " +
     $"({rates[0]:F0} to {rates[^1]:F0}), {pipeline.NumThreads} threads, " +

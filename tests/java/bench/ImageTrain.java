@@ -20,7 +20,8 @@ import java.util.List;
 public final class ImageTrain {
   private static final int REPEATS = 16;
   private static final int TRIALS = 3;
-  private static final int SECONDS = 2;
+  private static final double SECONDS =
+      Double.parseDouble(System.getenv().getOrDefault("FEEDLINE_BENCH_SECONDS", "2"));
   private static final int MOST_FILES = 4096;
 
   private ImageTrain() {}
@@ -35,7 +36,7 @@ public final class ImageTrain {
       options.numThreads(Integer.parseInt(args[1]));
     }
     try (Graph graph = define(Path.of(args[0])); var pipeline = new Pipeline(graph, options)) {
-      rateOver(pipeline, SECONDS / 2.0);
+      rateOver(pipeline, SECONDS / 2);
       long start = System.nanoTime();
       long cpuStart = cpuNanos();
       double[] rates = new double[TRIALS];
