@@ -178,7 +178,7 @@ def test_skipped_samples_leave_their_batch_and_are_reported(files, device, own):
     for i in 1, 8, 9:
         files[i].write_bytes(b"")
     loader = over(numbered(files, device, on_error="skip", **own))
-    steps = [(step, [sample.sample_index for sample in loader.skipped]) for step in loader]
+    steps = [(step, [sample.index for sample in loader.skipped]) for step in loader]
     assert [skipped for _, skipped in steps] == [[1], [], [8, 9]]
     assert labels(step for step, _ in steps) == [[0, 2, 3], [4, 5, 6, 7], []]
     full, empty = (step[0]["data"] for step, _ in steps[1:])
@@ -186,6 +186,40 @@ def test_skipped_samples_leave_their_batch_and_are_reported(files, device, own):
 
     loader = over(numbered(files, device, on_error="skip"), FILL)
     assert (labels(take(loader, 1)), loader.num_padding) == ([[0, 2, 3, 3]], [1])
+
+
+def test_numpy_scalars_serve_as_a_readers_arguments(files):
+    pipe = numbered(files, shard_id=np.int64(1), num_shards=np.int64(2), pad_last_batch=np.False_)
+    assert labels(over(pipe)) == [[1, 3, 5, 7], [9]]
+
+
+@pytest.mark.parametrize("at", range(3))
+@pytest.mark.parametrize("place", ["the second pipeline", "the conversion"])
+def test_ctrl_c_loses_no_step(files, monkeypatch, place, at):
+    expected = labels(over(shards(files, batch_size=2)))
+    pipes = shards(files, batch_size=2)
+    loader = over(pipes)
+    steps = take(loader, at)
+    saved = loader.state_dict()
+
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    target = (torch, "from_dlpack") if place == "the conversion" else (pipes[1], "iter_setup")
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(*target, interrupt)
+        next(loader)
+    resumed = over(shards(files, batch_size=2))
+    resumed.load_state_dict(loader.state_dict())
+    assert resumed.state_dict() == saved
+    assert labels([*steps, *loader]) == expected
+    assert labels(loader) == expected
+
+
+def test_a_source_may_reuse_a_tensor(device):
+    buffer = torch.zeros(2, dtype=torch.bfloat16, device="cuda" if device == "gpu" else "cpu")
+    pipe = echo(lambda info: buffer.fill_(info.idx_in_epoch), batch=False, device=device)
+    assert torch.from_dlpack(pipe.run()[0]).tolist() == [[i, i] for i in range(4)]
 
 
 def test_a_failed_step_keeps_the_pipelines_aligned_and_the_epoch_whole(files):

@@ -22,8 +22,9 @@ from feedline._errors import (
     TimedOutError,
     WrongTypeError,
 )
+from feedline._library import gpu_count, schemas
 from feedline._operand import NewAxis
-from feedline._outputs import Outputs, Skipped
+from feedline._outputs import Outputs, SkippedSample
 from feedline.data_node import DataNode
 from feedline.pipeline import Pipeline, pipeline_def
 
@@ -46,7 +47,7 @@ __all__ = [
     "Outputs",
     "Pipeline",
     "QueueFullError",
-    "Skipped",
+    "SkippedSample",
     "Tensor",
     "TimedOutError",
     "WrongTypeError",
@@ -59,6 +60,7 @@ __all__ = [
     "newaxis",
     "pipeline",
     "pipeline_def",
+    "schemas",
     "seed",
     "tensors",
     "types",
@@ -66,8 +68,3 @@ __all__ = [
 
 __version__ = _native.fdl_version()
 newaxis = NewAxis()
-
-
-def gpu_count() -> int:
-    """0 without a GPU or a driver. It initializes CUDA, which a forked child then cannot use."""
-    return _native.fdl_gpu_count()

@@ -38,7 +38,7 @@ def freeze(name: str, value: Any) -> Any:
         raise WrongTypeError(
             f"argument '{name}' is a {type(value).__name__}, expected numbers or strings"
         )
-    return tuple(array.ravel().tolist())
+    return tuple(array.ravel().tolist()) if array.ndim > 0 else array.item()
 
 
 def freeze_all(values: dict[str, Any]) -> Frozen:

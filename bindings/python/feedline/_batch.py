@@ -16,6 +16,7 @@ from feedline._errors import Error, InvalidArgumentError, WrongTypeError
 from feedline._exports import ALL_SAMPLES, Exporter, fetch
 from feedline._imports import Unknown, View, import_batch, view_of, view_of_sample, wrap_views
 from feedline._operand import Operand, Slicer
+from feedline._ops import copy_aside
 from feedline._streams import NONE, Stream, raw_stream
 
 
@@ -180,9 +181,7 @@ class Batch(Operand, Exporter):
         return fetch(self._handle, self._dense_shape(), self._props.dtype)
 
     def _copy(self, device: str) -> "Batch":
-        from feedline._eager import copy_aside
-
-        return copy_aside(self, device)
+        return Batch(copy_aside(self._handle, device))
 
     def as_tensor(self) -> Tensor:
         self._dense_shape()

@@ -9,7 +9,8 @@ import numpy as np
 from feedline._args import PLAIN, freeze
 from feedline._dtypes import Array, code_of, name_of
 from feedline._eager import settings
-from feedline._errors import Error, InvalidArgumentError, in_fn_spelling
+from feedline._errors import Error, InvalidArgumentError
+from feedline._locations import in_fn_spelling
 from feedline._operand import Operand
 from feedline._targets import Inputs, Names, Operator, Target, definition
 from feedline.data_node import DataNode

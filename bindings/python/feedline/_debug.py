@@ -10,11 +10,12 @@ from feedline._batch import Batch
 from feedline._call import constant
 from feedline._definition import Definition, split_outputs
 from feedline._dtypes import to_array
-from feedline._eager import all_batches, create_op, with_batches
-from feedline._errors import Error, Line, StepDue, in_fn_spelling, users_line
+from feedline._errors import Error, StepDue
+from feedline._inputs import all_batches, with_batches
+from feedline._locations import Line, in_fn_spelling, reword, users_line
 from feedline._operand import Symbolic
+from feedline._ops import Context, create_op, exact_key
 from feedline._props import props_of
-from feedline._streams import NONE
 from feedline._targets import Inputs, Names, Operator, definition
 
 if TYPE_CHECKING:
@@ -34,7 +35,7 @@ class DebugBatch(Symbolic, Batch):  # type: ignore[misc]
 
 def _at_line(error: Error, op: str, line: Line | None) -> Error:
     message = re.sub(r"(?<=the first step called )(?!it,)", "fn.", str(in_fn_spelling(error, op)))
-    return error.reword(f"{message}\nThe call is here:\n  {line}")
+    return reword(error, f"{message}\nThe call is here:\n  {line}")
 
 
 def _batches_of(inputs: Inputs, names: Names) -> tuple[Batch, ...]:
@@ -56,7 +57,7 @@ class Body(Definition):
         self._ops: dict[object, object] = {}
 
     def _op(self, op: Operator, args: Frozen, names: Names) -> object:
-        key = (op.name, args, names)
+        key = (op.name, exact_key(args), names)
         handle = self._ops.get(key) or create_op(op.name, args, names)
         if not self.has_run:  # The library refuses any other.
             self._ops[key] = handle
@@ -67,14 +68,13 @@ class Body(Definition):
             args = tuple(dict(args + self._reader_overrides).items())
         batches = _batches_of(inputs, names)
         handles = tuple(batch._handle for batch in batches)
-        context = (NONE, -1, 0, 0, 0, 0, 0, 0, self.pipeline)
         try:
             handle = self._op(op, args, names)
             if self.has_run:
                 self.count += 1
             else:  # Before the call, since a reader is known even if its first file is bad.
                 self.record(op, args, users_line())
-            made = _native.fdl_op_run(handle, handles, context)
+            made = _native.fdl_op_run(handle, handles, Context(pipeline=self.pipeline))
         except Error as error:
             raise _at_line(error, op.name, users_line()) from None
         outputs = tuple(map(DebugBatch, made))

@@ -6,7 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from feedline._args import Frozen
-from feedline._errors import InvalidArgumentError, Line
+from feedline._errors import InvalidArgumentError
+from feedline._locations import Line
 from feedline._targets import Inputs, Names, Operator
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Operators that run now: their settings, their random draws and the cache of their handles."""
+"""Operators that run now: their settings, their random draws and their readers."""
 
 import itertools
 import os
@@ -6,58 +6,19 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 from typing import Any
 
 from feedline import _native
-from feedline._args import Frozen, make_args
-from feedline._batch import Batch, as_batch
+from feedline._args import Frozen
+from feedline._batch import Batch
 from feedline._errors import InvalidArgumentError
-from feedline._imports import import_batch, import_repeated
-from feedline._streams import NONE, Stream, raw_stream
+from feedline._imports import import_batch
+from feedline._inputs import all_batches, with_batches
+from feedline._ops import Context, create_op, shared_op
+from feedline._streams import Stream, raw_stream
 from feedline._targets import Inputs, Names, Operator, definition
 
 _NEXT_STEP = -1
-
-
-def create_op(name: str, args: Frozen, names: Names) -> object:
-    return _native.fdl_op_create(name, make_args(args), names)
-
-
-_cached_op = lru_cache(maxsize=1024)(create_op)
-os.register_at_fork(after_in_child=_cached_op.cache_clear)
-
-
-def _is_scalar(data: Any) -> bool:
-    return isinstance(data, int | float) or getattr(data, "shape", None) == ()
-
-
-def _lists_arrays(data: Any) -> bool:
-    return isinstance(data, list | tuple) and any(
-        not isinstance(item, list | tuple) and not _is_scalar(item) for item in data
-    )
-
-
-def with_batches(inputs: Inputs, names: Names) -> Inputs:
-    """Makes a batch of each list of arrays. If no input is a batch then, of each array too."""
-    found = [as_batch(data) if _lists_arrays(data) else data for data in inputs]
-    # Per-sample arguments, which come last, have no say.
-    if any(isinstance(data, Batch) for data in found[: names.count(None)]):
-        return tuple(found)
-    return tuple(x if isinstance(x, Batch) or _is_scalar(x) else as_batch(x) for x in found)
-
-
-def all_batches(inputs: Inputs, size: int | None = None) -> tuple[Batch, ...]:
-    """What is no batch becomes every sample of one."""
-    size = next((len(data) for data in inputs if isinstance(data, Batch)), size)
-
-    def repeated(data: Any) -> Batch:
-        if size is None:
-            raise InvalidArgumentError("the inputs are all scalars, so it needs batch_size")
-        handle, producer = import_repeated(data, size)
-        return Batch(handle, True, producer)
-
-    return tuple(data if isinstance(data, Batch) else repeated(data) for data in inputs)
 
 
 class Draws:
@@ -120,10 +81,10 @@ class Settings:
                 "outside a pipeline's definition it runs at once, and needs batch_size"
             )
         draws = self.draws
-        handle = draws.reader(op, args, names) if op.reader else _cached_op(op.name, args, names)
+        handle = draws.reader(op, args, names) if op.reader else shared_op(op.name, args, names)
         epoch = draws.count(op, args, names) if op.random else 0
         step = _NEXT_STEP if op.reader else 0
-        rest = (self.device_id, self.num_threads, draws.seed, 0, epoch, step, size or 0, None)
+        rest = (self.device_id, self.num_threads, draws.seed, 0, epoch, step, size or 0)
         results = []
         for inputs in sets:
             stream, handles = self.stream, []
@@ -136,13 +97,12 @@ class Settings:
                 # On the producer's stream, its later writes to the input wait for this call.
                 if stream is None:
                     stream = data._producer
-            made = _native.fdl_op_run(handle, tuple(handles), (raw_stream(stream), *rest))
+            made = _native.fdl_op_run(handle, tuple(handles), Context(raw_stream(stream), *rest))
             results.append(tuple(map(Batch, made)))
         return results
 
 
 def _checked_size(size: Any) -> int:
-    size = size[0] if type(size) is tuple and len(size) == 1 else size
     if type(size) is not int or not 0 < size <= _native.FDL_MAX_BATCH_SIZE:
         raise InvalidArgumentError(
             f"argument 'batch_size' is {size!r}, expected 1 to {_native.FDL_MAX_BATCH_SIZE}"
@@ -152,13 +112,6 @@ def _checked_size(size: Any) -> int:
 
 # The default is shared on purpose: threads that set nothing count their draws together.
 settings = ContextVar("feedline.settings", default=Settings())  # noqa: B039
-
-
-def copy_aside(batch: Batch, device: str) -> Batch:
-    """A copy that no debug body records."""
-    op = _cached_op("copy", (("device", device),), (None,))
-    (handle,) = _native.fdl_op_run(op, (batch._handle,), (NONE, -1, 0, 0, 0, 0, 0, 0, None))
-    return Batch(handle)
 
 
 def seed(value: int) -> None:

@@ -1,11 +1,7 @@
-"""An exception for each status of the C ABI, and the user's line that an error belongs to."""
+"""An exception for each status of the C ABI."""
 
-import linecache
-import os
 import queue
-import re
-import sys
-from typing import Any, NamedTuple, Self
+from typing import Any
 
 from feedline import _native
 
@@ -19,10 +15,6 @@ class Error(RuntimeError):
     def __init_subclass__(cls) -> None:
         if cls.__module__ == __name__:
             cls.__module__ = "feedline"  # As tracebacks should spell it.
-
-    def reword(self, message: str) -> Self:
-        self.args = (message,)
-        return self
 
 
 class InvalidArgumentError(Error, ValueError):
@@ -114,32 +106,3 @@ _CLASSES = {kind.status: kind for kind in _KINDS}
 def class_of(status: int) -> type[Any]:
     """What the native module raises."""
     return _CLASSES.get(status, Error)
-
-
-_PACKAGE = os.path.dirname(__file__) + os.sep
-
-
-class Line(NamedTuple):
-    file: str
-    number: int
-
-    def __str__(self) -> str:
-        code = linecache.getline(self.file, self.number).strip()
-        return f'File "{self.file}", line {self.number}' + (f"\n    {code}" if code else "")
-
-
-def users_line() -> Line:
-    """The innermost line on the stack that is outside this package."""
-    frame = sys._getframe(1)
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
-        frame = frame.f_back
-    return Line(frame.f_code.co_filename, frame.f_lineno)
-
-
-def in_fn_spelling(error: Error, op: str) -> Error:
-    message = str(error)
-    if message.startswith("fn."):
-        return error
-    if named := re.match(rf"{re.escape(op)}(#\d+)?(?=: | ')", message):
-        return error.reword(f"fn.{op}{message[named.end() :]}")
-    return error.reword(f"fn.{op}: {message}")

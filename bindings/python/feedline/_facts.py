@@ -7,14 +7,14 @@ from typing import Any
 
 from feedline import _native
 from feedline._errors import InvalidArgumentError, WrongTypeError
+from feedline._library import schemas
 from feedline._props import Props, props_of
 from feedline._runner import Runner
 
 
 @functools.cache
 def default_options() -> dict[str, Any]:
-    options = json.loads(_native.fdl_schemas())["options"]
-    return {option["name"]: option.get("default") for option in options}
+    return {option["name"]: option.get("default") for option in schemas()["options"]}
 
 
 class Facts(ABC):

@@ -10,6 +10,7 @@ from feedline._dtypes import code_of
 from feedline._errors import Error, QueueFullError
 from feedline._exports import Props as BatchProps
 from feedline._imports import Unknown, import_batch
+from feedline._locations import at_input
 from feedline._props import Props, props_of
 from feedline._results import Results
 from feedline._streams import Stream, raw_stream
@@ -38,7 +39,7 @@ class Feed:
             else:
                 handle, stream = import_batch(data, layout, stream, False)
         except Error as error:
-            raise error.reword(f"input '{name}': {error}") from None
+            raise at_input(error, name) from None
         if type(stream) is Unknown and not (
             flags & _native.FDL_FEED_NO_COPY or declared.get("no_copy")
         ):

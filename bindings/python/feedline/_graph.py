@@ -1,20 +1,43 @@
 """Defines a graph, and finds the line that made a node which fails."""
 
 import json
+import math
+import os
 from typing import TYPE_CHECKING, Any
 
 from feedline import _native
 from feedline._args import Frozen, freeze_all, make_args
 from feedline._call import constant
 from feedline._definition import Definition, split_outputs
-from feedline._errors import Error, InvalidArgumentError, WrongTypeError, in_fn_spelling, users_line
+from feedline._errors import Error, InvalidArgumentError, WrongTypeError
 from feedline._exports import host_array_of
+from feedline._locations import in_fn_spelling, reword, users_line
 from feedline._operand import Operand
 from feedline._targets import Inputs, Names, Operator, definition
 from feedline.data_node import DataNode
 
 if TYPE_CHECKING:
     from feedline.pipeline import Pipeline
+
+
+def _in_json(value: Any) -> Any:
+    """A frozen value as graph JSON spells it."""
+    if isinstance(value, tuple):
+        return list(map(_in_json, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return os.fsdecode(value) if isinstance(value, bytes) else value
+
+
+def _override_node(nodes: list[dict[str, Any]], key: str, value: Any) -> None:
+    name, _, argument = key.rpartition(".")
+    node = next((node for node in nodes if node["name"] == name), None)
+    if node is None:
+        raise InvalidArgumentError(f"'{key}': there is no node '{name}'")
+    if argument == "name":
+        raise InvalidArgumentError(f"'{key}': a node's name cannot be overridden")
+    node["args"][argument] = value
+    node.get("per_sample", {}).pop(argument, None)
 
 
 class Graph(Definition):
@@ -38,6 +61,16 @@ class Graph(Definition):
             name, _, argument = key.rpartition(".")
             if name in self.nodes:
                 self.nodes[name].args[argument] = value
+
+    def copy_with(self, options: dict[str, Any]) -> object:
+        """The handle of the graph that a pipeline with these options runs."""
+        stored = json.loads(_native.fdl_graph_to_json(self.handle))
+        for key, value in freeze_all(options):
+            if "." in key:
+                _override_node(stored["nodes"], key, _in_json(value))
+            else:
+                stored["options"][key] = _in_json(value)
+        return _native.fdl_graph_from_json(json.dumps(stored).encode())
 
     def _value_of(self, data: Any) -> int:
         if not isinstance(data, DataNode):
@@ -73,7 +106,7 @@ class Graph(Definition):
             if str(error).startswith((f"{name}: ", f"{node.op} '{name}': ")):
                 error = in_fn_spelling(error, node.op)
                 return (
-                    error.reword(f"{error}\nThe node was made here:\n  {node.line}")
+                    reword(error, f"{error}\nThe node was made here:\n  {node.line}")
                     if node.line
                     else error
                 )

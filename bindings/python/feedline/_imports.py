@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -29,6 +30,14 @@ class View(NamedTuple):
 
 class Unknown(int):
     """A stream behind the producer's work so far, though not the one that its later work is on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Examined:
+    """Stands for an array whose memory and stream are already known."""
+
+    view: View
+    stream: Stream
 
 
 def _view_of_array(array: Array) -> View:
@@ -69,6 +78,8 @@ def _examine(data: Any, stream: Stream) -> tuple[object, Stream]:
     """A View or a DLPack capsule, and the stream on which it gets ready: `stream`, if given."""
     if isinstance(data, (np.ndarray, np.generic)):
         return _view_of_array(to_array(data)), stream
+    if isinstance(data, Examined):
+        return data.view, data.stream
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(data, torch.Tensor):
         # Its protocols do not name its stream, and take several times as long.

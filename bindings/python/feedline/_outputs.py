@@ -1,17 +1,18 @@
 """What one step of a pipeline delivers."""
 
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from feedline import _native
 from feedline._batch import Batch
 from feedline._errors import Error, class_of
 
 
-class Skipped(NamedTuple):
+@dataclass(frozen=True, kw_only=True)
+class SkippedSample:
     """A sample that was left out under `on_error="skip"`."""
 
     origin: str
-    sample_index: int  # In the data set, or -1.
+    index: int  # In the data set, or -1.
     message: str
     kind: type[Error]  # What it would have raised.
 
@@ -24,10 +25,15 @@ class Outputs(tuple[Batch, ...]):
     step: int
     last_in_epoch: bool
     num_padding: int  # The samples at the end of each batch that only repeat another.
-    skipped: tuple[Skipped, ...] = ()
+    skipped: tuple[SkippedSample, ...] = ()
 
     def as_dict(self) -> dict[str, Batch]:
         return dict(zip(self.names, self, strict=True))
+
+
+def _skipped_of(handle: object, number: int) -> SkippedSample:
+    origin, index, message, status = _native.fdl_outputs_skipped(handle, number)
+    return SkippedSample(origin=origin, index=index, message=message, kind=class_of(status))
 
 
 def outputs_of(handle: object) -> Outputs:
@@ -36,6 +42,5 @@ def outputs_of(handle: object) -> Outputs:
     outputs.names, outputs.epoch, outputs.step = names, epoch, step
     outputs.last_in_epoch, outputs.num_padding = last, padding
     for i in range(num_skipped):
-        origin, index, message, status = _native.fdl_outputs_skipped(handle, i)
-        outputs.skipped += (Skipped(origin, index, message, class_of(status)),)
+        outputs.skipped += (_skipped_of(handle, i),)
     return outputs

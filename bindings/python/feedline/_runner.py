@@ -24,6 +24,7 @@ from feedline._errors import (
     TimedOutError,
 )
 from feedline._graph import Graph
+from feedline._locations import reword
 from feedline._outputs import Outputs, outputs_of
 from feedline._props import Props, props_of
 from feedline._results import Results
@@ -35,12 +36,13 @@ _SLICE_MS = 50
 class _Step:
     """A step on its way from the library to the caller."""
 
-    __slots__ = ("before", "counted", "error", "taken")
+    __slots__ = ("before", "counted", "error", "outputs", "taken")
 
     def __init__(self, pipeline: object) -> None:
         self.before: Any = _native.fdl_pipeline_info(pipeline)
         self.taken = Results()  # Its outputs, once the library has delivered them.
         self.error: Exception | None = None
+        self.outputs: Outputs | None = None  # If the caller has put them back.
         self.counted = False  # By the sources.
 
 
@@ -153,7 +155,7 @@ class Runner:
                 return self._take(step, wait)
             except TimedOutError as error:
                 if (left := deadline - time.monotonic()) <= 0:
-                    raise error.reword(f"no step was ready within {timeout} s") from None
+                    raise reword(error, f"no step was ready within {timeout} s") from None
                 wait = math.ceil(min(left * 1000, _SLICE_MS))
                 continue
             except StepDue:
@@ -180,12 +182,24 @@ class Runner:
         step = self._held.popleft() if self._held else _Step(self.handle)
         if step.error is not None:
             raise step.error
+        if step.outputs is not None:
+            return step.outputs
         try:
             return get(step, timeout)
         except KeyboardInterrupt:
             if step.taken:
                 self._held.appendleft(step)
             raise
+
+    def put_back(self, before: Props, outcome: Outputs | Exception) -> None:
+        """Undoes the latest `run`, which began at that position, so that the next repeats it."""
+        step = _Step(self.handle)
+        step.before = before
+        if isinstance(outcome, Exception):
+            step.error = outcome
+        else:
+            step.outputs = outcome
+        self._held.appendleft(step)
 
     def _next_with_sources(self, step: _Step, timeout: float | None) -> Outputs:
         if not step.taken and (self._sources_ended or self._fill(self._lookahead)):

@@ -10,11 +10,13 @@ import numpy as np
 from feedline._call import call
 from feedline._dtypes import DataType, name_of
 from feedline._eager import eager
-from feedline._errors import EndOfData, InvalidArgumentError
+from feedline._errors import EndOfData, Error, InvalidArgumentError
 from feedline._feeding import Feed
 from feedline._items import Items
+from feedline._locations import at_input
 from feedline._props import Props, props_of
 from feedline._results import Results
+from feedline._snapshots import snapshot
 from feedline._streams import Stream
 from feedline._targets import Operator, definition
 from feedline.data_node import DataNode
@@ -40,6 +42,7 @@ class _Draft:
     """The step that is being fed. After Ctrl-C it goes on from here, so nothing is lost."""
 
     rows: list[Sequence[Any]] = field(default_factory=list)
+    uncopied: Sequence[Any] | None = None  # The next row, still in the source's own buffers.
     batches: Sequence[Any] | None = None
     fed: Results = field(default_factory=Results)  # An entry for each input that has its batch.
     error: Exception | None = None
@@ -81,10 +84,8 @@ class Source:
     def _share(self) -> _Share:
         owner = self.owner()
         assert owner is not None
-        readers = list(owner._definition.readers().values())
-        pads = any(args.get("pad_last_batch") for args in readers)
-        first = readers[0] if readers else {}
-        last_batch = "pad" if pads else owner.last_batch.lower()
+        first: dict[str, Any] = next(iter(owner._definition.readers().values()), {})
+        last_batch = owner._last_batch_in_effect()
         return _Share(first.get("shard_id", 0), first.get("num_shards", 1), last_batch)
 
     def seek(self, props: Props) -> None:
@@ -128,6 +129,20 @@ class Source:
         first = offset // share.num_shards
         return range(first, first + size)
 
+    def _copy_of(self, name: str, sample: Any) -> Any:
+        try:
+            return None if name in self.unused else snapshot(sample, self.stream)
+        except Error as error:
+            raise at_input(error, name) from None
+
+    def _add_row(self, info: SampleInfo) -> None:
+        """It copies, as the source may fill the same buffers for its next sample."""
+        draft = self._draft
+        draft.uncopied = draft.uncopied or self._split(self.items.get(info))
+        row = list(map(self._copy_of, self.names, draft.uncopied))
+        draft.uncopied = None
+        draft.rows.append(row)
+
     def _get_samples(self, props: Props) -> Sequence[Any]:
         share, rows = self._share(), self._draft.rows
         samples = self._samples_of_step(props, share)
@@ -137,9 +152,7 @@ class Source:
             return [[x] for x in self._split(self.items.repeat(info))]
         try:
             for i in range(len(rows), len(samples)):
-                item = self.items.get(SampleInfo(samples[i], i, self._step, self._epoch))
-                # The source may fill the same buffer for its next sample.
-                rows.append([x.copy() if type(x) is np.ndarray else x for x in self._split(item)])
+                self._add_row(SampleInfo(samples[i], i, self._step, self._epoch))
         except StopIteration:
             if not rows or share.last_batch == "drop":
                 raise
@@ -258,6 +271,7 @@ def external_source(
         cycle: At the end of an iterable, "no" makes `run` raise StopIteration until `reset`,
             "raise" makes it do so once, and "quiet" (or True) starts over within the epoch.
         batch: If False, the source gives one sample at a time, and may take a `SampleInfo`.
+            Each is copied at once, so it may reuse its buffer.
         batch_info: The callable takes a `BatchInfo` instead of the step.
         cuda_stream: The stream on which the source's GPU data gets ready. By default, its
             library's current one.

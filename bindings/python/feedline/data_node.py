@@ -8,6 +8,8 @@ from feedline._operand import Symbolic
 if TYPE_CHECKING:
     from feedline._graph import Graph
 
+__all__ = ["DataNode"]
+
 
 class DataNode(Symbolic):
     """One output of a node. It stands for the batch that the node gives at each step."""

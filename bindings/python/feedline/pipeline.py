@@ -158,6 +158,11 @@ class Pipeline(Facts):
             self._defined_graph().override(self._given)
         return self._definition.readers()
 
+    def _last_batch_in_effect(self) -> str:
+        """`pad_last_batch` on any of the readers known so far overrides the option."""
+        pads = any(args.get("pad_last_batch") for args in self._definition.readers().values())
+        return "pad" if pads else self.last_batch.lower()
+
     def _set_last_batch(self, mode: str) -> None:
         """Overrides `pad_last_batch` too. A built pipeline is built anew, at the same place."""
         readers, old, state = self._readers(), self._runner, vars(self).copy()
@@ -186,8 +191,8 @@ class Pipeline(Facts):
         self._built()
 
     def serialize(self, *, filename: _Path | None = None) -> str:
-        """The graph and its options as JSON, which every language loads. Sources are left out."""
-        text = _native.fdl_graph_to_json(self._defined_graph().handle)
+        """The graph as JSON, which every language loads: with its overrides, without sources."""
+        text = _native.fdl_graph_to_json(self._defined_graph().copy_with(self._given))
         if filename is not None:
             Path(filename).write_text(text, encoding="utf-8")
         return text
@@ -210,7 +215,7 @@ class Pipeline(Facts):
 
     def to_dot(self) -> str:
         """The graph in Graphviz's language."""
-        return _native.fdl_graph_to_dot(self._defined_graph().handle)
+        return _native.fdl_graph_to_dot(self._defined_graph().copy_with(self._given))
 
     def save_graph_to_dot_file(self, filename: _Path, **_style: bool | None) -> None:
         Path(filename).write_text(self.to_dot(), encoding="utf-8")

@@ -3,6 +3,7 @@
 from typing import Any
 
 from feedline._batch import Batch, Tensor, as_batch
+from feedline._errors import InvalidArgumentError
 from feedline._streams import Stream
 
 __all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]
@@ -15,9 +16,15 @@ class _OnDevice(type):
         return isinstance(instance, cls.__bases__) and instance.device == cls.__name__[-3:].lower()  # type: ignore[attr-defined]
 
     def __call__(cls, data: Any, layout: str | None = None, stream: Stream = None) -> Any:
-        if issubclass(cls, Batch):
-            return as_batch(data, layout, stream=stream)
-        return as_batch([data], layout, stream=stream)[0]
+        is_batch = issubclass(cls, Batch)
+        batch = as_batch(data if is_batch else [data], layout, stream=stream)
+        made = batch if is_batch else batch[0]
+        if not isinstance(made, cls):
+            raise InvalidArgumentError(
+                f"{cls.__name__}: the data is on the {batch.device.upper()}; feedline.as_batch "
+                "takes either device, and its cpu() and gpu() copy"
+            )
+        return made
 
 
 class TensorListCPU(Batch, metaclass=_OnDevice):

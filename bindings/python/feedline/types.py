@@ -8,9 +8,55 @@ from typing import Any
 import numpy as np
 
 from feedline._call import constant
-from feedline._dtypes import Array, name_of, to_numpy
-from feedline._dtypes import DataType as DataType
+from feedline._dtypes import Array, DataType, name_of, to_numpy
 from feedline._exports import host_array_of
+
+__all__ = [
+    "ANY_DATA",
+    "BFLOAT16",
+    "BGR",
+    "BOOL",
+    "CPU_ONLY_DEVICE_ID",
+    "FLOAT",
+    "FLOAT16",
+    "FLOAT32",
+    "FLOAT64",
+    "GRAY",
+    "INT8",
+    "INT16",
+    "INT32",
+    "INT64",
+    "INTERP_CUBIC",
+    "INTERP_GAUSSIAN",
+    "INTERP_LANCZOS3",
+    "INTERP_LINEAR",
+    "INTERP_NN",
+    "INTERP_TRIANGULAR",
+    "NCHW",
+    "NFCHW",
+    "NFHWC",
+    "NHWC",
+    "NO_TYPE",
+    "RGB",
+    "SAME",
+    "UINT8",
+    "UINT16",
+    "UINT32",
+    "UINT64",
+    "BatchInfo",
+    "Constant",
+    "DALIDataType",
+    "DALIImageType",
+    "DALIInterpType",
+    "DataType",
+    "ImageType",
+    "InterpType",
+    "SampleInfo",
+    "ScalarConstant",
+    "YCbCr",
+    "to_dali_type",
+    "to_numpy_type",
+]
 
 
 class ImageType(StrEnum):
@@ -68,6 +114,7 @@ NFCHW = "FCHW"
 NFHWC = "FHWC"
 SAME = ""
 
+# The default, which forbids nothing: a pipeline leaves CUDA alone unless a node asks for a GPU.
 CPU_ONLY_DEVICE_ID = -1
 
 

@@ -1,14 +1,34 @@
-"""Small pipelines, data sets and child processes for the tests of the package."""
+"""Small pipelines, arrays, data sets and child processes for the tests of the package."""
 
+import runpy
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import feedline as fl
 from feedline import fn
+
+
+class OnlyDlpack:
+    def __init__(self, array):
+        self.array = array
+
+    def __dlpack_device__(self):
+        return self.array.__dlpack_device__()
+
+    def __dlpack__(self, **options):
+        return self.array.__dlpack__(**options)
+
+
+def sample_script(name):
+    """The globals of one of samples/python."""
+    here = Path(__file__).parent
+    places = [here.parent, here.parents[2] / "samples/python"]  # A bundle, or the checkout.
+    return runpy.run_path(str(next(path for f in places if (path := f / name).exists())))
 
 
 def photo_folder(root, count=10):

@@ -8,24 +8,13 @@ import weakref
 import numpy as np
 import pytest
 from PIL import Image
-from pipelines import echo
+from pipelines import OnlyDlpack, echo
 
 import feedline as fl
 from feedline import _streams, fn, tensors, types
 
 DTYPES = [str(dtype) for dtype in types.DataType if dtype != types.BFLOAT16]
 CUBE = np.arange(60).reshape(3, 4, 5)
-
-
-class OnlyDlpack:
-    def __init__(self, array):
-        self.array = array
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
-
-    def __dlpack__(self, **options):
-        return self.array.__dlpack__(**options)
 
 
 class OldDlpack(OnlyDlpack):
@@ -233,3 +222,11 @@ def test_a_stream_outlives_the_batch_that_it_waited_for():
     assert reference() is not None
     del view
     assert reference() is None
+
+
+@pytest.mark.parametrize("kind", ["TensorList", "Tensor"])
+def test_dalis_classes_refuse_data_of_the_other_device(kind, device):
+    data = fn.copy(CUBE, device=device).as_tensor()
+    assert getattr(tensors, kind + device.upper())(data).device == device
+    with pytest.raises(ValueError, match=f"the data is on the {device.upper()}"):
+        getattr(tensors, kind + ("GPU" if device == "cpu" else "CPU"))(data)

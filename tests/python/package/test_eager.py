@@ -297,3 +297,11 @@ def test_what_a_debug_pipeline_lacks():
         fl.Pipeline(1, debug=True).run()
     with pytest.raises(TypeError, match="root"):
         training(debug=True)
+
+
+def test_a_negative_zero_is_not_taken_for_an_earlier_zero():
+    def zeros(**size):
+        return [fn.constant(fdata=zero, shape=(), **size) for zero in (0.0, -0.0)]
+
+    for batches in zeros(batch_size=1), fl.pipeline_def(zeros, batch_size=1, debug=True)().run():
+        assert [np.signbit(batch.at(0)) for batch in batches] == [False, True]

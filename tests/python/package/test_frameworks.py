@@ -9,7 +9,7 @@ import os
 
 import numpy as np
 import pytest
-from pipelines import echo
+from pipelines import OnlyDlpack, echo
 
 import feedline as fl
 from feedline import fn
@@ -89,11 +89,6 @@ def library(request, gpu):
     return warmed_up(request.param)
 
 
-class OnlyDlpack:
-    def __init__(self, array):
-        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
-
-
 def late(library, array, value):
     library.stall()
     library.fill(array, value)
@@ -125,6 +120,18 @@ def test_a_feed_is_ordered_both_ways_with_no_stream_given(library, form, debug):
             library.fill(array, -1)
     assert extremes(pipe.run()[0].as_array() for _ in range(STEPS)) == EXPECTED
     assert pipe.stats()["bytes_copied"]["device_to_host"] == 0
+
+
+@pytest.mark.parametrize("form", ["stacked", "strided", "dlpack"])
+def test_a_source_of_samples_may_reuse_its_buffer(library, form):
+    def samples(info):
+        return FORMS[form](late(library, array, info.idx_in_epoch))
+
+    with library.side_stream():
+        array = library.new(-1)
+        pipe = echo(samples, batch=False, device="gpu", batch_size=STEPS, prefetch_queue_depth=1)
+        (batch,) = pipe.run()
+    assert extremes(batch.as_array()) == EXPECTED
 
 
 @pytest.mark.parametrize("options", [{}, {"sync": True}, {"no_copy": True}])

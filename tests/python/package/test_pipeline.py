@@ -5,15 +5,13 @@ import inspect
 import json
 import os
 import pickle
-import runpy
 import weakref
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
-from pipelines import contents, echo, photo_folder, training, values
+from pipelines import contents, echo, photo_folder, sample_script, training, values
 
 import feedline as fl
 from feedline import fn, types
@@ -155,7 +153,7 @@ def test_bad_samples(tmp_path, paths, debug):
     steps = list(training(tmp_path, debug=debug, on_error="skip"))
     assert [step[1].indices() for step in steps] == [[0, 1, 2, 3], [4, 6, 7], [8]]
     (skipped,) = steps[1].skipped
-    assert skipped[:2] == (str(paths[5]), 5)
+    assert (skipped.origin, skipped.index) == (str(paths[5]), 5)
     assert (skipped.kind, "empty" in skipped.message) == (fl.BadDataError, True)
 
     pipe = training(tmp_path, debug=debug)
@@ -180,6 +178,34 @@ def test_a_stored_graph_serves_every_shard(tmp_path, paths):
     assert shard.reader_meta()["Reader"]["shard_id"] == 1
     pipe.save_graph_to_dot_file(tmp_path / "graph.dot", show_tensors=True)
     assert "random_resized_crop" in (tmp_path / "graph.dot").read_text()
+
+
+def test_a_stored_graph_has_its_overrides(tmp_path, paths):
+    overrides = {"Reader.num_shards": 3, "Reader.shard_id": np.int64(1), "batch_size": 2}
+    overrides |= {"Reader.file_root": bytes(tmp_path), "crop_mirror_normalize#4.mirror": 1}
+    text = training("elsewhere").serialize()
+    for pipe in Pipeline.deserialize(text, **overrides), training("elsewhere", **overrides):
+        again = Pipeline.deserialize(pipe.serialize())
+        assert [contents(step) for step in again] == [contents(step) for step in pipe]
+        assert (again.batch_size, again.shard_samples) == (2, 3)
+    for key, message in ("Raeder.seed", "no node"), ("Reader.name", "name"), ("Reader.x", "'x'"):
+        with pytest.raises(ValueError, match=message):
+            Pipeline.deserialize(text, **{key: "a"}).serialize()
+    constant = pipeline_def(lambda: fn.constant(fdata=1, name="c"), batch_size=1)
+    text = constant(**{"c.fdata": [-np.inf, 2]}).serialize()
+    assert values([Pipeline.deserialize(text).run()]) == [[[-np.inf, 2]]]
+
+
+def test_numpy_scalars_are_scalars(tmp_path, paths):
+    given = {"num_shards": np.int64(2), "shard_id": np.array(1), "pad_last_batch": np.False_}
+    meta = training(tmp_path, batch_size=np.int32(2), **given).reader_meta("Reader")
+    assert (meta["number_of_shards"], meta["shard_id"], meta["pad_last_batch"]) == (2, 1, False)
+    assert len(fn.random.coin_flip(batch_size=np.int64(3))) == 3
+
+
+def test_the_schemas_list_operators_and_options():
+    assert "resize" in [op["name"] for op in fl.schemas()["operators"]]
+    assert "batch_size" in [option["name"] for option in fl.schemas()["options"]]
 
 
 @both_modes
@@ -309,10 +335,7 @@ def test_any_file_name(tmp_path):
 
 
 def test_the_sample(tmp_path, paths, capsys):
-    here = Path(__file__).parent
-    places = [here.parent, here.parents[2] / "samples/python"]  # A bundle, or the checkout.
-    script = next(path for folder in places if (path := folder / "evaluate.py").exists())
-    runpy.run_path(str(script))["main"](str(tmp_path))
+    sample_script("evaluate.py")["main"](str(tmp_path))
     images = fn.resize([np.asarray(Image.open(path)) for path in paths], resize_shorter=256)
     statistics = {"mean": [123.675, 116.28, 103.53], "std": [58.395, 57.12, 57.375]}
     data = fn.crop_mirror_normalize(images, crop=(224, 224), **statistics).as_array().tobytes()

@@ -5,7 +5,7 @@ import itertools
 
 import numpy as np
 import pytest
-from pipelines import contents, echo, photo_folder, values
+from pipelines import OnlyDlpack, contents, echo, photo_folder, values
 
 import feedline as fl
 from feedline import fn, types
@@ -119,6 +119,49 @@ def test_batch_and_sample_info(debug):
     assert len(values(echo(samples, batch=False, last_batch="drop", debug=debug))) == 1
 
 
+class Subclass(np.ndarray):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("make", "lend"),
+    [
+        (bytearray, None),
+        (bytearray, memoryview),
+        (list, None),
+        (lambda zeros: np.array(zeros).view(Subclass), None),
+        (np.array, OnlyDlpack),
+    ],
+)
+def test_a_source_of_samples_may_reuse_any_buffer(debug, make, lend):
+    buffer = make([0, 0])
+
+    def samples():
+        for i in range(5):
+            buffer[0] = i
+            yield lend(buffer) if lend else buffer
+
+    assert values(echo(samples, batch=False, debug=debug)) == [[[i, 0] for i in range(4)], [[4, 0]]]
+
+
+def test_an_interrupt_while_a_sample_is_copied_loses_nothing(debug):
+    interrupts, numbers = [KeyboardInterrupt], itertools.count()
+
+    class Late:
+        def __init__(self):
+            self.number = next(numbers)
+
+        def __array__(self, dtype=None, copy=None):
+            if self.number == 2 and interrupts:
+                raise interrupts.pop()
+            return np.array(self.number)
+
+    pipe = echo(Late, batch=False, debug=debug)
+    with pytest.raises(KeyboardInterrupt):
+        pipe.run()
+    assert values([pipe.run()]) == [[0, 1, 2, 3]]
+
+
 def test_several_outputs(debug, device):
     def pairs():
         for i in range(5):
@@ -213,6 +256,7 @@ def test_a_source_may_call_operators(debug):
         ({"source": BATCHES, "cycle": "always"}, "'always'"),
         ({"num_outputs": 2}, "need a 'source'"),
         ({"source": [([1],)], "num_outputs": 2}, "gave 1, expected 2 outputs"),
+        ({"source": ["text"], "batch": False}, "input 'x': the elements are"),
         ({"source": [[1] * 5]}, "batch_size is 4"),
     ],
 )

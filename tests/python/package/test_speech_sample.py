@@ -1,22 +1,17 @@
 """samples/python/speech.py prints the regions and draws them."""
 
-import runpy
-from pathlib import Path
-
 import numpy as np
 from PIL import Image
+from pipelines import sample_script
 
 from audio_references import hiss, wav
 
 
 def test_the_speech_sample(tmp_path, capsys):
-    here = Path(__file__).parent
-    places = [here.parent, here.parents[2] / "samples/python"]  # A bundle, or the checkout.
-    script = next(path for folder in places if (path := folder / "speech.py").exists())
     clips = [np.pad(hiss(16000), 16000), np.zeros(8000, "int16"), hiss(0)]
     for i, clip in enumerate(clips):
         wav(clip).tofile(tmp_path / f"{i}.wav")
-    sample = runpy.run_path(str(script))
+    sample = sample_script("speech.py")
     sample["main"](str(tmp_path), str(tmp_path / "speech.png"))
     assert [line.split(": ")[1] for line in capsys.readouterr().out.splitlines()[:3]] == [
         "0.87 s to 2.13 s of 3.00 s",

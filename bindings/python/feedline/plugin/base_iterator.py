@@ -9,13 +9,15 @@ from enum import Enum
 from typing import Any, Literal, Self, TypeAlias
 
 from feedline._errors import EndOfData, InvalidArgumentError, WrongTypeError
-from feedline._outputs import Outputs, Skipped
+from feedline._outputs import Outputs, SkippedSample
+from feedline._props import Props
 from feedline.pipeline import Pipeline
 
 __all__ = ["BaseIterator", "LastBatchPolicy"]
 
 AutoReset: TypeAlias = bool | Literal["yes", "no"] | None
 Step: TypeAlias = list[dict[str, Any]]
+_Run: TypeAlias = tuple[Props, Outputs | Exception]  # Where a pipeline was, and what it gave.
 
 
 class LastBatchPolicy(Enum):
@@ -45,9 +47,8 @@ def _impose(policy: LastBatchPolicy, pipeline: Pipeline) -> None:
     readers = pipeline._readers()
     if not readers:
         return
-    pads = any(args.get("pad_last_batch") for args in readers.values())
     sharded = any(args.get("num_shards", 1) > 1 for args in readers.values())
-    current = "pad" if pads else pipeline.last_batch.lower()
+    current = pipeline._last_batch_in_effect()
     if policy is _DROP:
         wanted = "drop"
     else:
@@ -102,7 +103,7 @@ class BaseIterator(Iterator[Step]):
         self._taken = 0  # Steps, in this loop.
         self._ended = False
         self.num_padding = [0] * len(self._pipes)
-        self.skipped: list[Skipped] = []
+        self.skipped: list[SkippedSample] = []
 
     def _steps_in_size(self) -> int:
         per_step = self.batch_size * len(self._pipes)
@@ -125,17 +126,16 @@ class BaseIterator(Iterator[Step]):
 
     # ---- Looping ----
 
-    def _run_all(self) -> list[Outputs]:
+    def _run_all(self, runs: list[_Run]) -> list[Outputs]:
         """Every pipeline takes the step even if one fails, so that they stay aligned."""
-        first = self._pipes[0]
-        before = first._props()
-        results, errors = [], []
         for pipe in self._pipes:
+            start = pipe._props()
             try:
-                results.append(pipe.run())
+                runs.append((start, pipe.run()))
             except Exception as error:
-                errors.append(error)
-        after = first._props()
+                runs.append((start, error))
+        errors = [outcome for _, outcome in runs if isinstance(outcome, Exception)]
+        before, after = runs[0][0], self._pipes[0]._props()
         self._taken += (after.epoch, after.step) != (before.epoch, before.step)
         self._ended = (
             (self._by_epoch and after.epoch != before.epoch)
@@ -144,7 +144,7 @@ class BaseIterator(Iterator[Step]):
         )
         if errors:
             raise errors[0]
-        return results
+        return [outcome for _, outcome in runs if isinstance(outcome, Outputs)]
 
     def _is_dropped(self, results: list[Outputs]) -> bool:
         """A reader drops by itself. A source's last batch is known only once it has come."""
@@ -165,8 +165,19 @@ class BaseIterator(Iterator[Step]):
         return [min(count, room) for count, room in zip(counts, rooms, strict=True) if room > 0]
 
     def __next__(self) -> Step:
+        runs: list[_Run] = []
+        place = self._taken, self._ended
         try:
-            results = [] if self._ended else self._run_all()
+            return self._take_step(runs)
+        except KeyboardInterrupt:
+            for pipe, run in zip(self._pipes, runs, strict=False):
+                pipe._built().put_back(*run)
+            self._taken, self._ended = place
+            raise
+
+    def _take_step(self, runs: list[_Run]) -> Step:
+        try:
+            results = [] if self._ended else self._run_all(runs)
         except EndOfData:
             results = []
         if not results or self._is_dropped(results):

@@ -7,6 +7,7 @@ import torch
 
 from feedline._batch import Batch, Tensor
 from feedline._errors import InvalidArgumentError, WrongTypeError
+from feedline._locations import reword
 from feedline._outputs import Outputs
 from feedline._streams import Stream
 from feedline.pipeline import Pipeline
@@ -88,7 +89,7 @@ class GenericIterator(BaseIterator):
             message = f"output '{name}': {error}"
             if not batch.is_dense_tensor():
                 message += "; RaggedIterator gives lists of tensors"
-            raise error.reword(message) from None
+            raise reword(error, message) from None
         if len(tensor) == 0:
             # No sample is left to tell the shape, which a model checks all the same.
             return tensor.new_empty((0, *self._sample_shapes.get(name, tensor.shape[1:])))
