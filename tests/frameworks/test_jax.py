@@ -2,14 +2,15 @@
 
 import os
 
+import jax
 import numpy as np
 import pytest
 from pipelines import echo, photo_folder, training
 
 import feedline as fl
 
+# JAX reads it at its first use of a device.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-jax = pytest.importorskip("jax")
 
 
 def test_a_model_learns_from_batches_that_it_shares(device, tmp_path):

@@ -1,12 +1,11 @@
 """Paddle's CPU build takes batches through DLPack, and through a copy to a tensor's address."""
 
 import numpy as np
+import paddle
 import pytest
 from pipelines import echo, photo_folder, training
 
 import feedline as fl
-
-paddle = pytest.importorskip("paddle")
 
 
 def by_dlpack(batch):
