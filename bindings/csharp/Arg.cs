@@ -98,6 +98,11 @@ public sealed class FloatArg : Arg, IEnumerable<double>
     public static implicit operator FloatArg?(int[]? values) =>
         values?.Select(value => (double)value).ToArray();
 
+    /// <summary>Any number of values, such as a shape.</summary>
+    [return: NotNullIfNotNull(nameof(values))]
+    public static implicit operator FloatArg?(long[]? values) =>
+        values?.Select(value => (double)value).ToArray();
+
     /// <summary>A value for each sample, in a graph or in an eager call.</summary>
     [return: NotNullIfNotNull(nameof(operand))]
     public static implicit operator FloatArg?(Operand? operand) =>

@@ -188,9 +188,15 @@ public sealed unsafe partial class Batch : Operand<Batch>, IReadOnlyList<Sample>
     /// <param name="maxSamples">How many are shown. Default: 64.</param>
     /// <param name="columns">Default: 8.</param>
     /// <param name="tileSize">Larger pictures shrink to this. Default: 256.</param>
-    public byte[] ToPng(int? maxSamples = null, int? columns = null, int? tileSize = null) =>
+    /// <param name="mean">With <paramref name="std"/>, it undoes a normalization. Without them,
+    /// other types than uint8 are stretched.</param>
+    /// <param name="std">The standard deviation of that normalization.</param>
+    public byte[] ToPng(
+        int? maxSamples = null, int? columns = null, int? tileSize = null, FloatArg? mean = null,
+        FloatArg? std = null) =>
         Render("png", new(
-            ("max_samples", maxSamples), ("columns", columns), ("tile_size", tileSize)));
+            ("max_samples", maxSamples), ("columns", columns), ("tile_size", tileSize),
+            ("mean", mean), ("std", std)));
 
     /// <summary>The size, dtype, layout, device, shapes and files. It does not wait for the data.
     /// </summary>

@@ -84,6 +84,7 @@ public sealed unsafe class EagerScope : IDisposable
     {
         private readonly Dictionary<string, long> draws = [];
         private readonly Dictionary<string, OpHandle> readers = [];
+        private long latestDraw;
 
         public long Seed => seed;
 
@@ -92,7 +93,13 @@ public sealed unsafe class EagerScope : IDisposable
         public long CountDraw(OperatorCall call)
         {
             string key = call.HasOwnSeed ? call.Key : "";
-            lock (draws) return (draws[key] = draws.GetValueOrDefault(key) + 1) - 1;
+            lock (draws)
+            {
+                if (call.RepeatsDraws) return latestDraw;
+                latestDraw = draws.GetValueOrDefault(key);
+                draws[key] = latestDraw + 1;
+                return latestDraw;
+            }
         }
 
         /// <summary>A reader is kept, as it holds the listing and the position.</summary>

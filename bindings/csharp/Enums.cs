@@ -75,7 +75,7 @@ public enum Status
     /// <summary>A file or folder is missing, or a data set is empty.</summary>
     NotFound = Native.FDL_ERROR_NOT_FOUND,
     /// <summary>A file could not be read.</summary>
-    IOError = Native.FDL_ERROR_IO,
+    IO = Native.FDL_ERROR_IO,
     /// <summary>A file is damaged, too large or in a format that Feedline does not read.</summary>
     BadData = Native.FDL_ERROR_BAD_DATA,
     /// <summary>The host or the GPU has no memory left.</summary>
@@ -83,9 +83,9 @@ public enum Status
     /// <summary>There is no GPU or no driver.</summary>
     NoGpu = Native.FDL_ERROR_NO_GPU,
     /// <summary>A CUDA call failed.</summary>
-    CudaError = Native.FDL_ERROR_CUDA,
+    Cuda = Native.FDL_ERROR_CUDA,
     /// <summary>This process can no longer use the GPU.</summary>
     ContextLost = Native.FDL_ERROR_CONTEXT_LOST,
     /// <summary>A fault of Feedline's.</summary>
-    InternalError = Native.FDL_ERROR_INTERNAL,
+    Internal = Native.FDL_ERROR_INTERNAL,
 }

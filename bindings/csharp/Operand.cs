@@ -70,13 +70,8 @@ public abstract class Operand<T> : Operand where T : Operand<T>
     /// <summary>The operator <c>math.bit_xor</c>.</summary>
     public static T operator ^(Operand<T> a, Operand<T> b) => Apply("math.bit_xor", a, b);
 
-    private static T Apply(string op, params Operand<T>[] inputs)
-    {
-        T result = new OperatorCall(op, OperatorKind.Plain).On(inputs)[0];
-        // Nobody can dispose of the middle of `a * b + c`, so the collector must hurry.
-        if (result is Batch batch) batch.Handle.AddPressure(batch.ByteCount);
-        return result;
-    }
+    private static T Apply(string op, params Operand<T>[] inputs) =>
+        new OperatorCall(op, OperatorKind.Plain).On(inputs)[0];
 }
 
 internal sealed class Scalar<T>(object value, DType type) : Operand<T> where T : Operand<T>

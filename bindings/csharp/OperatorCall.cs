@@ -24,7 +24,9 @@ internal sealed unsafe class OperatorCall
 
     public OperatorKind Kind { get; }
 
-    public bool HasOwnSeed => constants.Has("seed");
+    public bool HasOwnSeed => constants["seed"] is not (null or -1L);
+
+    public bool RepeatsDraws => constants["repeat_draws"] is 1L;
 
     /// <summary>Equal for calls of the same operator with the same constant arguments.</summary>
     public string Key => $"{Name}({constants.Key})";
@@ -145,7 +147,12 @@ internal sealed unsafe class OperatorCall
         }
         GC.KeepAlive(inputs);
         var batches = new Batch[count];
-        for (int i = 0; i < count; i++) batches[i] = new Batch(new BatchHandle(results[i]));
+        for (int i = 0; i < count; i++)
+        {
+            batches[i] = new Batch(new BatchHandle(results[i]));
+            // Nobody can dispose of the middle of `F(G(x))` or `a * b + c`, so the collector must.
+            batches[i].Handle.AddPressure(batches[i].ByteCount);
+        }
         return batches;
     }
 

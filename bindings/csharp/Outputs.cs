@@ -4,31 +4,6 @@ using Feedline.Interop;
 
 namespace Feedline;
 
-/// <summary>A sample that was left out because it could not be read or decoded.</summary>
-public sealed class SkippedSample
-{
-    internal SkippedSample(fdl_skipped_props props)
-    {
-        (Origin, Message) = (Utf8.Decode(props.origin), Utf8.Decode(props.message));
-        (Index, Status) = (props.index < 0 ? null : props.index, (Status)props.status);
-    }
-
-    /// <summary>The file it came from, or empty.</summary>
-    public string Origin { get; }
-
-    /// <summary>Its place in the data set, if it came from one.</summary>
-    public long? Index { get; }
-
-    /// <summary>The kind of failure.</summary>
-    public Status Status { get; }
-
-    /// <summary>The cause.</summary>
-    public string Message { get; }
-
-    /// <inheritdoc/>
-    public override string ToString() => Message;
-}
-
 /// <summary>The batches of one iteration, which it owns: <c>var (images, labels) = outputs;</c>.
 /// Those on the GPU may still be being written; see <see cref="Batch.Wait"/>.</summary>
 public sealed unsafe class Outputs : IReadOnlyList<Batch>, IDisposable

@@ -56,7 +56,7 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
 
     /// <summary>The samples that this shard delivers in an epoch, without padding; or null without
     /// a reader.</summary>
-    public long? NumShardSamples => Known(Props.shard_samples);
+    public long? ShardSamples => Known(Props.shard_samples);
 
     /// <summary>The steps in an epoch, or null without a reader.</summary>
     public long? NumSteps => Known(Props.num_steps);
@@ -194,7 +194,7 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
 
     /// <summary>Where each node ran and for how long, who waited for whom, bytes copied and memory
     /// held.</summary>
-    public JsonElement GetStatistics()
+    public JsonElement GetStats()
     {
         Native.fdl_pipeline_stats(Handle, out nint json);
         return Library.ParseJson(json);

@@ -49,8 +49,7 @@ def default_of(arg: Argument) -> str:
 
 def arguments_of(op: Operator) -> list[Argument]:
     """Its own first, then those that every operator has."""
-    common = ("name", "device", "host_fallback")
-    return sorted(op.args, key=lambda arg: (arg.name in common, not arg.required))
+    return sorted(op.args, key=lambda arg: (arg.is_common, not arg.required))
 
 
 def input_name(op: Operator, name: str) -> str:

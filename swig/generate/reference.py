@@ -52,22 +52,22 @@ def describe(spec: Input) -> str:
     return " ".join(parts)
 
 
-def section(op: Operator, common: list[Argument]) -> str:
+def section(op: Operator) -> str:
     each = f" One for each of `{op.output_for_each}`." if op.output_for_each else ""
     ports = [("input", f"`{spec.name}`", describe(spec)) for spec in op.inputs]
     ports += [("output", f"`{output.name}`", output.doc + each) for output in op.outputs]
     parts = [f"### {op.name}\n", f"{op.doc}\n", table(("", "Name", "Meaning"), ports)]
-    own = [arg for arg in op.args if arg not in common]
+    own = [arg for arg in op.args if not arg.is_common]
     return "\n".join(parts + ([arguments(own)] if own else []))
 
 
 def reference(schemas: Schemas) -> str:
     operators = schemas.operators
-    common = [arg for arg in operators[0].args if all(arg in op.args for op in operators)]
+    common = [arg for arg in operators[0].args if arg.is_common]
     index = ", ".join(f"[`{op.name}`](#{op.name.replace('.', '')})" for op in operators)
     parts = [INTRODUCTION, f"{index}\n", "## Pipeline options\n", arguments(schemas.options)]
     parts += ["## Arguments of every operator\n", arguments(common), "## Operators\n"]
-    return "\n".join(parts + [section(op, common) for op in operators])
+    return "\n".join(parts + [section(op) for op in operators])
 
 
 if __name__ == "__main__":

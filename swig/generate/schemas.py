@@ -2,10 +2,32 @@
 
 import ctypes
 import json
+import re
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+COMMON_ARGUMENTS = ("name", "device", "host_fallback")  # Every operator has them.
+
+# The type of an argument's choices is named after its operator and itself, such as ResizeMode, and
+# that of a pipeline option after the option. These are the exceptions, by "operator argument" or
+# by the argument alone. Arguments with one type name share one type, which has all their choices.
+CHOICE_TYPES = {
+    "image_type": "ImageType",
+    "output_type": "ImageType",
+    "interp_type": "InterpType",
+    "mag_filter": "InterpType",
+    "min_filter": "InterpType",
+    "mel_formula": "MelFormula",
+    "missing_component_behavior": "MissingComponentBehavior",
+    "out_of_bounds_policy": "OutOfBoundsPolicy",
+    "crop rounding": "CropRounding",
+    "crop_mirror_normalize rounding": "CropRounding",
+    "crop_mirror_normalize output_layout": "ImageLayout",
+    "preemphasis_filter border": "PreemphasisBorder",
+}
 
 
 @dataclass(frozen=True)
@@ -23,6 +45,20 @@ class Argument:
     choices: list[str] = field(default_factory=list)
     path: bool = False
     non_finite: bool = False  # It may be infinite or NaN.
+    owner: str = field(default="", compare=False)  # Its operator, or nothing for an option.
+
+    @property
+    def is_common(self) -> bool:
+        return self.name in COMMON_ARGUMENTS
+
+    @property
+    def choice_type(self) -> str | None:
+        """The name in Java and C# of the type that lists its choices, if there is one."""
+        if self.type != "string" or not self.choices or self.may_be_list or self.is_common:
+            return None
+        key = f"{self.owner} {self.name}"
+        by_rule = "".join(map(str.capitalize, re.split("[ ._]", key)))
+        return CHOICE_TYPES.get(key) or CHOICE_TYPES.get(self.name, by_rule)
 
     @property
     def may_be_one(self) -> bool:
@@ -82,19 +118,49 @@ class Operator:
 
 
 @dataclass(frozen=True)
+class ChoiceType:
+    arguments: set[str] = field(default_factory=set)
+    choices: set[str] = field(default_factory=set)
+
+    def doc(self, spell: Callable[[str], str]) -> str:
+        names = ", ".join(f"`{spell(name)}`" for name in sorted(self.arguments))
+        return f"The choices for {names}. Each argument lists those that it takes."
+
+
+@dataclass(frozen=True)
 class Schemas:
     options: list[Argument]
     operators: list[Operator]
 
+    @property
+    def typed_options(self) -> list[Argument]:
+        """Those of Java and C#. Only C and Python offer debug mode."""
+        return [option for option in self.options if option.name != "debug"]
+
+    @property
+    def choice_types(self) -> dict[str, ChoiceType]:
+        found: dict[str, ChoiceType] = {}
+        for argument in self.options + [arg for op in self.operators for arg in op.args]:
+            if argument.choice_type:
+                kind = found.setdefault(argument.choice_type, ChoiceType())
+                kind.arguments.add(argument.name)
+                kind.choices.update(argument.choices)
+        return found
+
+
+def _operator_of(described: dict[str, Any]) -> Operator:
+    parts: dict[str, Any] = {
+        "inputs": [Input(**item) for item in described["inputs"]],
+        "outputs": [Output(**item) for item in described["outputs"]],
+        "args": [Argument(**item, owner=described["name"]) for item in described["args"]],
+    }
+    return Operator(**described | parts)
+
 
 def load(path: Path) -> Schemas:
     data = json.loads(path.read_text())
-    parts = {"inputs": Input, "outputs": Output, "args": Argument}
-    operators = [
-        Operator(**op | {key: [kind(**item) for item in op[key]] for key, kind in parts.items()})
-        for op in data["operators"]
-    ]
-    return Schemas([Argument(**option) for option in data["options"]], operators)
+    options = [Argument(**option) for option in data["options"]]
+    return Schemas(options, list(map(_operator_of, data["operators"])))
 
 
 def main(library: str, destination: Path) -> None:

@@ -132,6 +132,8 @@ internal static unsafe class BatchTests
 
         byte[] wide = outputs[0].ToPng(columns: 3), tall = outputs[0].ToPng(columns: 1);
         Check(Width(wide) > 2 * Width(tall));
+        using Batch normalized = Fn.CropMirrorNormalize(outputs[0], mean: [1, 2, 3], std: 4);
+        Same(wide, normalized.ToPng(columns: 3, mean: [1, 2, 3], std: 4));
         using Batch sheet = Fn.Decoders.Image(Batch.FromSamples([tall]));
         Check(sheet.ToArray<byte>().AsSpan().IndexOf(Pixels(2).AsSpan(..24)) >= 0);
 

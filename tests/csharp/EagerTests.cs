@@ -8,8 +8,9 @@ internal static class EagerTests
     public static void ArgumentsTakeNumbersTuplesListsAndBatches()
     {
         int[] ints = [3, 4];
+        long[] longs = [3, 4];
         float[] floats = [3, 4];
-        foreach (FloatArg size in new FloatArg[] { (3, 4), [3, 4], ints, floats })
+        foreach (FloatArg size in new FloatArg[] { (3, 4), [3, 4], ints, longs, floats })
         {
             Same([2, 3, 4, 3], Fn.Resize(Pictures, size: size).GetShape());
         }
@@ -115,6 +116,37 @@ internal static class EagerTests
         }
     }
 
+    public static void ASeedOfMinusOneIsNone()
+    {
+        Same(Draws(null), Draws(-1));
+
+        static string[] Draws(long? seed)
+        {
+            using var scope = new EagerScope { Seed = 1 };
+            return [Flips(), Flips(seed), Flips()];
+        }
+    }
+
+    public static void RepeatDrawsRepeatsTheCallBefore()
+    {
+        using var scope = new EagerScope { Seed = 1 };
+        Flips();
+        string image = Flips();
+        Equal(image, Flips(repeat: true));
+        Check(image != Flips(repeat: false));
+    }
+
+    public static void NestedCallsHurryTheCollector()
+    {
+        using var large = Batch.Allocate(DType.UInt8, [1, 8 << 20]);
+        int before = GC.CollectionCount(2);
+        for (int i = 0; i < 100 && GC.CollectionCount(2) == before; i++)
+        {
+            Fn.Copy(Fn.Copy(large)).Dispose();
+        }
+        Check(GC.CollectionCount(2) > before);
+    }
+
     public static void ScopesNestAndFollowTheirTask()
     {
         using var outer = new EagerScope { Seed = 4, NumThreads = 1 };
@@ -158,6 +190,6 @@ internal static class EagerTests
         Throws<ArgumentException>(() => Fn.Math.Add([x, x], [x]), "math.add", "[2, 1]");
     }
 
-    private static string Flips(long? seed = null) =>
-        string.Concat(Fn.Random.CoinFlip(64, seed: seed).ToArray<int>());
+    private static string Flips(long? seed = null, bool? repeat = null) =>
+        string.Concat(Fn.Random.CoinFlip(64, seed: seed, repeatDraws: repeat).ToArray<int>());
 }

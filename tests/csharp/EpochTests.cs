@@ -55,7 +55,7 @@ internal static class EpochTests
             };
             using Pipeline pipeline = folder.Load(options, shuffle: true);
             long[] indices = Indices(pipeline);
-            Equal((2, indices.Length), ((int)pipeline.NumSteps!, (int)pipeline.NumShardSamples!));
+            Equal((2, indices.Length), ((int)pipeline.NumSteps!, (int)pipeline.ShardSamples!));
             seen.AddRange(indices);
         }
         Same(Enumerable.Range(0, 21), seen.Order().Select(index => (int)index));
@@ -95,7 +95,7 @@ internal static class EpochTests
         SkippedSample skipped = outputs.Skipped.Single();
         Equal((bad, (long?)1, Status.BadData), (skipped.Origin, skipped.Index, skipped.Status));
 
-        var statistics = skipping.GetStatistics();
+        var statistics = skipping.GetStats();
         Equal(1, statistics.GetProperty("iterations").GetInt32());
         Check(statistics.GetProperty("skipped_samples").GetInt32() >= 1);
         Equal("Reader", statistics.GetProperty("nodes")[0].GetProperty("name").GetString());

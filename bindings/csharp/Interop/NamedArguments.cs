@@ -16,8 +16,6 @@ internal sealed unsafe class NamedArguments
     /// <summary>Text that two sets of arguments share only if they are equal.</summary>
     public string Key => string.Concat(items.Select(item => $"{item.Name}={Join(item.Values)};"));
 
-    public bool Has(string name) => items.Exists(item => item.Name == name);
-
     public object? this[string name] =>
         items.FindLast(item => item.Name == name).Values?.GetValue(0);
 

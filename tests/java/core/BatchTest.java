@@ -47,7 +47,7 @@ class BatchTest {
       assertArrayEquals(new long[] {2, 4, 5, 3}, batch.shape());
       assertArrayEquals(new long[] {30, 6, 2}, batch.get(1).strides());
       assertEquals(batch.address() + 120, batch.get(1).address());
-      assertTrue(batch.get(0).datasetIndex().isEmpty());
+      assertTrue(batch.get(0).index().isEmpty());
       assertThrows(IndexOutOfBoundsException.class, () -> batch.get(2));
     }
   }
@@ -118,6 +118,14 @@ class BatchTest {
       assertArrayEquals(new int[] {6, 7, 9, 10}, batch.get(1).toIntArray());
       Checks.assertFails(IllegalStateException.class, "back to back", batch::buffer);
       Checks.assertFails(IllegalStateException.class, "strided", batch.get(0)::buffer);
+    }
+  }
+
+  @Test
+  void aStrideOfZeroRepeatsASample() {
+    BatchSpec spec = BatchSpec.of(DType.INT32, 3, 2).withStrides(0, 4);
+    try (Batch batch = Batch.wrap(counting(2), spec)) {
+      assertArrayEquals(new int[] {0, 1, 0, 1, 0, 1}, batch.toIntArray());
     }
   }
 

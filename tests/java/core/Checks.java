@@ -2,6 +2,7 @@ import static org.junit.jupiter.api.Assertions.assertEquals;
 import static org.junit.jupiter.api.Assertions.assertThrows;
 import static org.junit.jupiter.api.Assertions.assertTrue;
 
+import io.feedline.Feedline;
 import io.feedline.FeedlineException;
 import io.feedline.Status;
 import java.io.IOException;
@@ -34,6 +35,7 @@ final class Checks {
     for (int tries = 0; !condition.getAsBoolean(); tries++) {
       assertTrue(tries < 500, "the condition never held");
       System.gc();
+      Feedline.runReleaseCallbacks();
       LockSupport.parkNanos(20_000_000);
     }
   }

@@ -57,6 +57,14 @@ class EagerTest {
   }
 
   @Test
+  void repeatDrawsRepeatsTheCallBefore() {
+    flips(Fn.Random.coinFlip(eager));
+    String image = flips(Fn.Random.coinFlip(eager));
+    assertEquals(image, flips(Fn.Random.coinFlip(eager).repeatDraws(true)));
+    assertNotEquals(image, flips(Fn.Random.coinFlip(eager).repeatDraws(false)));
+  }
+
+  @Test
   void aCallWithItsOwnSeedIgnoresOtherCalls() {
     String first = flips(Fn.Random.coinFlip(eager).seed(3));
     String second = flips(Fn.Random.coinFlip(eager).seed(3));

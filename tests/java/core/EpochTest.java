@@ -37,7 +37,7 @@ class EpochTest {
     return steps.stream().flatMap(List::stream).sorted().toList();
   }
 
-  private List<Integer> sizes(PipelineOptions.LastBatch policy) {
+  private List<Integer> sizes(LastBatch policy) {
     try (Pipeline pipeline = Pipelines.reading(root, Pipelines.batchOf(16).lastBatch(policy))) {
       List<Integer> sizes = new ArrayList<>();
       for (Outputs step : pipeline) {
@@ -70,9 +70,9 @@ class EpochTest {
 
   @Test
   void theLastBatchIsShortDroppedOrPadded() {
-    assertEquals(List.of(16, 16, 10), sizes(PipelineOptions.LastBatch.PARTIAL));
-    assertEquals(List.of(16, 16), sizes(PipelineOptions.LastBatch.DROP));
-    assertEquals(List.of(16, 16, 10), sizes(PipelineOptions.LastBatch.PAD));
+    assertEquals(List.of(16, 16, 10), sizes(LastBatch.PARTIAL));
+    assertEquals(List.of(16, 16), sizes(LastBatch.DROP));
+    assertEquals(List.of(16, 16, 10), sizes(LastBatch.PAD));
   }
 
   @Test
@@ -83,6 +83,29 @@ class EpochTest {
       assertEquals(1, pipeline.iterator().next().epoch());
       assertEquals(ALL, sorted(epoch(pipeline)));
       assertEquals(List.of(3L, 0L), List.of(pipeline.epoch(), pipeline.step()));
+    }
+  }
+
+  @Test
+  void anInterruptAtALoopsFirstStepSkipsNothing() {
+    try (Pipeline pipeline = Pipelines.reading(root, Pipelines.batchOf(16))) {
+      for (int taken = 0; taken < 2; taken++) {
+        Thread.currentThread().interrupt();
+        Checks.assertFails(Status.INTERRUPTED, "interrupted", pipeline.iterator()::next);
+        assertTrue(Thread.interrupted());
+        assertEquals(3 - taken, epoch(pipeline).size());
+        assertEquals(taken + 1, pipeline.epoch());
+        pipeline.run().close();
+      }
+    }
+  }
+
+  @Test
+  void aLoopLeftEarlyEndsAnEpochWithNoReaderAndNoInputs() {
+    try (Pipeline pipeline = Pipelines.of(
+             Pipelines.batchOf(1), graph -> List.of(Fn.Random.coinFlip(graph).apply()))) {
+      assertEquals(1, pipeline.iterator().next().size());
+      assertEquals(1, pipeline.iterator().next().epoch());
     }
   }
 
@@ -144,12 +167,12 @@ class EpochTest {
   @Test
   void aBadFileIsSkippedAndReported() throws IOException {
     Path bad = Files.write(root.resolve("class1/004.png"), new byte[0]);
-    PipelineOptions options = Pipelines.batchOf(42).onError(PipelineOptions.OnError.SKIP);
+    PipelineOptions options = Pipelines.batchOf(42).onError(OnError.SKIP);
     try (Pipeline pipeline = Pipelines.reading(root, options); Outputs step = pipeline.run()) {
       assertEquals(1, step.skipped().size());
-      Outputs.Skipped skipped = step.skipped().get(0);
+      SkippedSample skipped = step.skipped().get(0);
       assertEquals(bad.toString(), skipped.origin());
-      assertEquals(15, skipped.datasetIndex().getAsLong());
+      assertEquals(15, skipped.index().getAsLong());
       assertEquals(Status.BAD_DATA, skipped.status());
       Checks.assertContains("empty", skipped.message());
       assertEquals(ALL.stream().filter(i -> i != 4).toList(), sorted(epoch(pipeline)));

@@ -137,6 +137,16 @@ class GpuTest {
   }
 
   @Test
+  void copyToWithSyncBlocksUntilItIsDone() {
+    try (Batch batch = Batch.copyOf(new int[WORDS], SPEC).gpu()) {
+      batch.await();
+      Cuda.delay(consumer.handle(), SLOW_MILLIS);
+      batch.copyTo(memory, 4L * WORDS, consumer, true);
+      Cuda.expect(producer.handle(), memory, WORDS, 0);
+    }
+  }
+
+  @Test
   void anEagerCallIsQueuedOnTheCallersStream() {
     try (Batch input = Batch.allocateOnGpu(SPEC, -1)) {
       var cast = Fn.cast(input).dtype(DType.UINT32);

@@ -46,8 +46,7 @@ class GraphTest {
     long seed = Long.MAX_VALUE - 1;
     try (var graph = new Graph(Pipelines.batchOf(4).seed(seed))) {
       var files = Fn.Readers.file(graph).fileRoot(root).randomShuffle(true).apply();
-      Node image =
-          Fn.Decoders.image(files.data()).outputType(Fn.Decoders.Image.OutputType.GRAY).apply();
+      Node image = Fn.Decoders.image(files.data()).outputType(ImageType.GRAY).apply();
       graph.setOutputs(
           List.of("small"), List.of(Fn.resize(image).size(new float[] {2, 3}).apply()));
       Checks.assertContains(Long.toString(seed), graph.toJson());

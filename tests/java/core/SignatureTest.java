@@ -41,6 +41,24 @@ class SignatureTest {
   }
 
   @Test
+  void aLongIsInt64WhateverItsValue() {
+    assertEquals(DType.INT32, Fn.Math.mul(a, 2).apply().dtype());
+    assertEquals(DType.INT64, Fn.Math.mul(a, 2L).apply().dtype());
+  }
+
+  @Test
+  void operatorsShareATypeOfChoices() {
+    InterpType nearest = InterpType.NN;
+    try (var graph = new Graph()) {
+      Node x = Fn.externalSource(graph).name("x").apply();
+      x = Fn.resize(x).size(4).minFilter(nearest).apply();
+      assertSame(graph, Fn.rotate(x).angle(1).interpType(nearest).apply().graph());
+      Checks.assertFails(Status.INVALID_ARGUMENT, "cubic",
+          Fn.rotate(x).angle(1).interpType(InterpType.CUBIC)::apply);
+    }
+  }
+
+  @Test
   void anInputMayRepeat() {
     assertArrayEquals(new int[] {1, 2, 4, 1, 2}, Fn.cat(a, b, a).apply().get(0).toIntArray());
     assertArrayEquals(new int[] {5, 6, 3}, Fn.cat(List.of(b, a)).apply().get(1).toIntArray());

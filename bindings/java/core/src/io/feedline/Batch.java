@@ -123,7 +123,7 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
       Reference.reachabilityFence(buffer);
       onRelease.run();
     };
-    return wrap(address, NO_ADDRESSES, spec, CudaStream.NONE, keeper, buffer.isReadOnly());
+    return wrapBlock(address, spec, CudaStream.NONE, keeper, buffer.isReadOnly());
   }
 
   /**
@@ -132,7 +132,7 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
    * as for {@link #wrap(ByteBuffer, BatchSpec, Runnable)}; it does not run if this call throws.
    */
   public static Batch wrap(long address, BatchSpec spec, CudaStream stream, Runnable onRelease) {
-    return wrap(address, NO_ADDRESSES, spec, stream, onRelease, false);
+    return wrapBlock(address, spec, stream, onRelease, false);
   }
 
   /** Like {@link #wrap(long, BatchSpec, CudaStream, Runnable)}, with an address for each sample. */
@@ -143,6 +143,16 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
           "there are " + addresses.length + " addresses for " + spec.size + " samples");
     }
     return wrap(0, addresses, spec, stream, onRelease, false);
+  }
+
+  private static Batch wrapBlock(
+      long address, BatchSpec spec, CudaStream stream, Runnable onRelease, boolean readOnly) {
+    if (!spec.repeatsOneSample()) {
+      return wrap(address, NO_ADDRESSES, spec, stream, onRelease, readOnly);
+    }
+    // To the library a stride of 0 between samples means that they lie back to back.
+    long[] same = LongStream.generate(() -> address).limit(spec.size).toArray();
+    return wrap(0, same, spec, stream, onRelease, readOnly);
   }
 
   private static Batch wrap(long block, long[] samples, BatchSpec spec, CudaStream stream,
@@ -193,8 +203,7 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
 
   /** Returns which GPU it is on, if any. */
   public OptionalInt deviceId() {
-    int id = Native.fdl_batch_props_device_id_get(props());
-    return id < 0 ? OptionalInt.empty() : OptionalInt.of(id);
+    return Optionals.ofInt(Native.fdl_batch_props_device_id_get(props()));
   }
 
   /** Returns the bytes of all samples, were they back to back. */
@@ -322,8 +331,15 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
    * closed at once. With {@link CudaStream#NONE}, or into pageable memory, it is done on return.
    */
   public void copyTo(long address, long size, CudaStream stream) {
+    copyTo(address, size, stream, false);
+  }
+
+  /** Like {@link #copyTo(long, long, CudaStream)}. With {@code sync} it is done on return. */
+  public void copyTo(long address, long size, CudaStream stream, boolean sync) {
     int device = Native.FDL_DEVICE_AUTO;
-    handle.run(batch -> Native.fdl_batch_copy_to(batch, address, size, device, stream.handle(), 0));
+    int flags = sync ? Native.FDL_COPY_SYNC : 0;
+    handle.run(
+        batch -> Native.fdl_batch_copy_to(batch, address, size, device, stream.handle(), flags));
   }
 
   /** Returns another batch of the same memory, which is yours to close. */

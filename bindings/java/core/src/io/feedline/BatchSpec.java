@@ -5,6 +5,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
 import java.util.Objects;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 
 /** The type, shapes, layout and strides of a {@link Batch} to be made. It is immutable. */
@@ -13,11 +14,11 @@ public final class BatchSpec {
   final int size;
   private final long[][] shapes; // One for all samples, or one for each.
   private final long[][] strides; // Like the shapes, or none.
-  private final long sampleStride;
+  private final OptionalLong sampleStride;
   private final String layout;
 
-  private BatchSpec(
-      DType dtype, int size, long[][] shapes, long[][] strides, long sampleStride, String layout) {
+  private BatchSpec(DType dtype, int size, long[][] shapes, long[][] strides,
+      OptionalLong sampleStride, String layout) {
     this.dtype = Objects.requireNonNull(dtype);
     this.size = size;
     this.shapes = shapes;
@@ -47,7 +48,7 @@ public final class BatchSpec {
         throw new IllegalArgumentException("the shape " + Arrays.toString(shape) + " is negative");
       }
     }
-    return new BatchSpec(dtype, (int) size, copies, new long[0][], 0, "");
+    return new BatchSpec(dtype, (int) size, copies, new long[0][], OptionalLong.empty(), "");
   }
 
   /** Names the axes of a sample with a letter each, such as "HWC". */
@@ -57,21 +58,22 @@ public final class BatchSpec {
 
   /**
    * For wrapping samples of one shape: the bytes from one element to the next along each axis,
-   * beginning with those from one sample to the next.
+   * beginning with those from one sample to the next. A stride of 0 repeats the same memory.
    */
   public BatchSpec withStrides(long... byteStrides) {
     require(shapes.length == 1, "ragged samples need withSampleStrides");
     require(byteStrides.length == rank() + 1,
         "there are " + byteStrides.length + " strides for " + (rank() + 1) + " axes");
     long[][] inner = {Arrays.copyOfRange(byteStrides, 1, byteStrides.length)};
-    return new BatchSpec(dtype, size, shapes, inner, byteStrides[0], layout);
+    return new BatchSpec(dtype, size, shapes, inner, OptionalLong.of(byteStrides[0]), layout);
   }
 
   /** For wrapping ragged samples by an address each: their strides in bytes. */
   public BatchSpec withSampleStrides(long[]... byteStrides) {
     require(byteStrides.length == shapes.length,
         "there are " + byteStrides.length + " lists of strides for " + shapes.length + " shapes");
-    return new BatchSpec(dtype, size, shapes, copyOf(byteStrides, rank()), 0, layout);
+    long[][] copies = copyOf(byteStrides, rank());
+    return new BatchSpec(dtype, size, shapes, copies, OptionalLong.empty(), layout);
   }
 
   /** Returns the bytes of all samples, were they back to back. */
@@ -84,11 +86,15 @@ public final class BatchSpec {
     return shapes.length == 1 ? Math.multiplyExact(bytes, size) : bytes;
   }
 
+  boolean repeatsOneSample() {
+    return size > 1 && sampleStride.equals(OptionalLong.of(0));
+  }
+
   /** Throws unless every element lies within that many bytes from the start. */
   void checkFits(long available) {
     long needed = byteSize();
     if (needed > 0 && strides.length == 1) {
-      needed = Math.addExact(dtype.byteSize(), reach(size, sampleStride));
+      needed = Math.addExact(dtype.byteSize(), reach(size, sampleStride.orElse(0)));
       for (int axis = 0; axis < rank(); axis++) {
         needed = Math.addExact(needed, reach(shapes[0][axis], strides[0][axis]));
       }
@@ -113,7 +119,7 @@ public final class BatchSpec {
     Native.fdl_batch_desc_dtype_set(desc, dtype.code);
     Native.fdl_batch_desc_ndim_set(desc, rank());
     Native.fdl_batch_desc_same_shape_set(desc, shapes.length == 1 ? 1 : 0);
-    Native.fdl_batch_desc_sample_stride_set(desc, sampleStride);
+    Native.fdl_batch_desc_sample_stride_set(desc, sampleStride.orElse(0));
     Native.fdl_batch_desc_shapes_set(desc, append(scratch, shapes));
     if (strides.length > 0) {
       Native.fdl_batch_desc_strides_set(desc, append(scratch, strides));

@@ -135,9 +135,11 @@ public abstract class Call<T extends Operand<T>, R> {
     if (number instanceof Double || number instanceof Float) {
       return DType.FLOAT32;
     }
-    if (number instanceof Long || number instanceof Integer || number instanceof Short
-        || number instanceof Byte) {
-      return number.intValue() == number.longValue() ? DType.INT32 : DType.INT64;
+    if (number instanceof Long) {
+      return DType.INT64;
+    }
+    if (number instanceof Integer || number instanceof Short || number instanceof Byte) {
+      return DType.INT32;
     }
     throw new IllegalArgumentException("a scalar must be a primitive, not a " + number.getClass());
   }

@@ -29,18 +29,29 @@ public final class Eager extends Scope<Batch> {
 
   private record Key(String operator, Arguments arguments, List<String> inputNames) {}
 
-  private record Progress(
-      long seed, AtomicLong draws, Map<Key, AtomicLong> seededDraws, Map<Key, Handle> readers) {
+  /** What has happened since the seed was set. */
+  private static final class Progress {
+    final long seed;
+    final Map<Key, Handle> readers = new ConcurrentHashMap<>();
+    private final AtomicLong draws = new AtomicLong();
+    private final Map<Key, AtomicLong> seededDraws = new ConcurrentHashMap<>();
+    private volatile long latestDraw;
+
     Progress(long seed) {
-      this(seed, new AtomicLong(), new ConcurrentHashMap<>(), new ConcurrentHashMap<>());
+      this.seed = seed;
     }
 
     /** A call with a seed of its own is counted apart, so that other calls do not change it. */
     long nextDraw(Key key) {
-      List<?> own = key.arguments().values().get("seed");
-      boolean seeded = own != null && !own.equals(List.of(-1L));
+      Map<String, List<?>> given = key.arguments().values();
+      if (List.of(1L).equals(given.get("repeat_draws"))) {
+        return latestDraw;
+      }
+      boolean seeded = given.containsKey("seed") && !List.of(-1L).equals(given.get("seed"));
       AtomicLong count = seeded ? seededDraws.computeIfAbsent(key, k -> new AtomicLong()) : draws;
-      return count.getAndIncrement();
+      long draw = count.getAndIncrement();
+      latestDraw = draw;
+      return draw;
     }
   }
 
@@ -103,7 +114,7 @@ public final class Eager extends Scope<Batch> {
     long[] context = context(inputNames.isEmpty() ? batchSize : 0);
     if (operator.reader()) {
       Native.fdl_op_context_step_set(context, NEXT_STEP);
-      return run(progress.readers().computeIfAbsent(key, Eager::create), context, sets);
+      return run(progress.readers.computeIfAbsent(key, Eager::create), context, sets);
     }
     try (Handle op = create(key)) {
       if (operator.random()) {
@@ -138,7 +149,7 @@ public final class Eager extends Scope<Batch> {
     Native.fdl_op_context_stream_set(context, stream.handle());
     Native.fdl_op_context_device_id_set(context, deviceId);
     Native.fdl_op_context_num_threads_set(context, numThreads);
-    Native.fdl_op_context_seed_set(context, progress.seed());
+    Native.fdl_op_context_seed_set(context, progress.seed);
     Native.fdl_op_context_batch_size_set(context, samples);
     return context;
   }

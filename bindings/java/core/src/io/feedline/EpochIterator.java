@@ -26,7 +26,7 @@ final class EpochIterator implements Iterator<Outputs> {
       return false;
     }
     try {
-      ahead = fed ? pipeline.run() : null;
+      ahead = fed ? run() : null;
       return true;
     } catch (FeedlineException failure) {
       if (failure.status() != Status.END) {
@@ -41,10 +41,24 @@ final class EpochIterator implements Iterator<Outputs> {
     if (!hasNext()) {
       throw new NoSuchElementException("epoch " + epoch + " has no more steps");
     }
-    pipeline.advanceLoop(epoch);
-    Outputs step = fed ? ahead : pipeline.run();
+    pipeline.closeLoopStep();
+    Outputs step = fed ? ahead : run();
     ahead = null;
     pipeline.closeWithLoop(step);
     return step;
+  }
+
+  /** An error uses up its step. An interrupt or a lack of data leaves the epoch as it was. */
+  private Outputs run() {
+    try {
+      Outputs step = pipeline.run();
+      pipeline.noteLoop(epoch);
+      return step;
+    } catch (FeedlineException failure) {
+      if (failure.status().isError()) {
+        pipeline.noteLoop(epoch);
+      }
+      throw failure;
+    }
   }
 }

@@ -1,6 +1,6 @@
 package io.feedline;
 
-/** Facts about the native library. */
+/** What concerns the native library as a whole. */
 public final class Feedline {
   private Feedline() {}
 
@@ -17,5 +17,10 @@ public final class Feedline {
   /** Returns the operators with their arguments, and the pipeline options, as JSON. */
   public static String schemas() {
     return Utf8.result(Native::fdl_schemas);
+  }
+
+  /** Runs the release callbacks that are due, as most other calls do too. */
+  public static void runReleaseCallbacks() {
+    Native.fdl_batch_release(0);
   }
 }

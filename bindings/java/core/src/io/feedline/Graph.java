@@ -120,7 +120,7 @@ public final class Graph extends Scope<Node> implements AutoCloseable {
 
   private long[] values(String user, List<Node> nodes) {
     for (Node node : nodes) {
-      if (node.graph != this) {
+      if (node.graph() != this) {
         throw new IllegalArgumentException(user + ": the " + node + " is in another graph");
       }
     }

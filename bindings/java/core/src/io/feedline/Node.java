@@ -2,7 +2,7 @@ package io.feedline;
 
 /** An output of an operator in a {@link Graph}. It stands for a batch at each step. */
 public final class Node extends Operand<Node> {
-  final Graph graph;
+  private final Graph graph;
   final long value;
   private final String operator;
 
@@ -10,6 +10,11 @@ public final class Node extends Operand<Node> {
     this.graph = graph;
     this.value = value;
     this.operator = operator;
+  }
+
+  /** Returns the graph that it belongs to. */
+  public Graph graph() {
+    return graph;
   }
 
   @Override

@@ -3,7 +3,6 @@ package io.feedline;
 import java.util.ArrayList;
 import java.util.Iterator;
 import java.util.List;
-import java.util.OptionalLong;
 
 /**
  * What a {@link Pipeline} delivers at one step: a batch for each output. Closing it closes them;
@@ -13,17 +12,7 @@ public final class Outputs implements AutoCloseable, Iterable<Batch> {
   private final long[] props = Native.new_fdl_outputs_props();
   private final List<String> names;
   private final List<Batch> batches;
-  private final List<Skipped> skipped;
-
-  /**
-   * A sample that was left out under {@link PipelineOptions.OnError#SKIP}.
-   *
-   * @param origin its file, or the empty string
-   * @param datasetIndex its place in the data set, if a reader gave it
-   * @param status the kind of failure
-   * @param message the cause
-   */
-  public record Skipped(String origin, OptionalLong datasetIndex, Status status, String message) {}
+  private final List<SkippedSample> skipped;
 
   /** It copies out all that the handle has, and releases it. */
   Outputs(long outputs) {
@@ -48,17 +37,17 @@ public final class Outputs implements AutoCloseable, Iterable<Batch> {
     return List.copyOf(batches);
   }
 
-  private static List<Skipped> skippedOf(long outputs, long count) {
-    List<Skipped> skipped = new ArrayList<>();
+  private static List<SkippedSample> skippedOf(long outputs, long count) {
+    List<SkippedSample> skipped = new ArrayList<>();
     for (long i = 0; i < count; i++) {
-      long[] sample = Native.new_fdl_skipped_props();
-      Native.fdl_outputs_skipped(outputs, i, sample);
-      skipped.add(new Skipped(Native.fdl_skipped_props_origin_get(sample),
-          Pipeline.ifKnown(Native.fdl_skipped_props_index_get(sample)),
-          Status.of(Native.fdl_skipped_props_status_get(sample)),
-          Native.fdl_skipped_props_message_get(sample)));
+      skipped.add(new SkippedSample(outputs, i));
     }
     return List.copyOf(skipped);
+  }
+
+  /** Returns the number of outputs. */
+  public int size() {
+    return batches.size();
   }
 
   /** Returns the names of the outputs, in order. */
@@ -110,7 +99,7 @@ public final class Outputs implements AutoCloseable, Iterable<Batch> {
   }
 
   /** Returns the samples that were left out of this step. */
-  public List<Skipped> skipped() {
+  public List<SkippedSample> skipped() {
     return skipped;
   }
 

@@ -63,14 +63,16 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
   }
 
   /**
-   * Returns the steps up to the end of the current epoch, or of the input. If the last loop over a
-   * reader was left early, it starts the next epoch.
+   * Returns the steps up to the end of the current epoch, or of the input. If the last loop was
+   * left early, it starts the next epoch, unless there are external inputs and no reader.
    *
    * <p>Each step is closed when a loop takes another, or when the pipeline is closed.
    */
   @Override
   public Iterator<Outputs> iterator() {
-    if (loopEpoch == epoch() && numSteps().isPresent()) {
+    // Without a reader, whoever feeds the inputs decides where an epoch ends.
+    boolean ownsEpochs = numSteps().isPresent() || inputNames().isEmpty();
+    if (ownsEpochs && loopEpoch == epoch()) {
       setEpoch(loopEpoch + 1);
     }
     return new EpochIterator(this);
@@ -133,8 +135,7 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
 
   /** Returns the GPU, if any operator runs on one. */
   public OptionalInt deviceId() {
-    int id = info(Native::fdl_pipeline_props_device_id_get).intValue();
-    return id < 0 ? OptionalInt.empty() : OptionalInt.of(id);
+    return Optionals.ofInt(info(Native::fdl_pipeline_props_device_id_get));
   }
 
   /** Returns the card's name, or "CPU". */
@@ -144,17 +145,17 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
 
   /** Returns the samples in the data set, if there is a reader. */
   public OptionalLong numSamples() {
-    return ifKnown(info(Native::fdl_pipeline_props_num_samples_get));
+    return Optionals.ofLong(info(Native::fdl_pipeline_props_num_samples_get));
   }
 
   /** Returns the samples that this shard delivers in an epoch, if there is a reader. */
   public OptionalLong shardSamples() {
-    return ifKnown(info(Native::fdl_pipeline_props_shard_samples_get));
+    return Optionals.ofLong(info(Native::fdl_pipeline_props_shard_samples_get));
   }
 
   /** Returns the steps in an epoch, if there is a reader. */
   public OptionalLong numSteps() {
-    return ifKnown(info(Native::fdl_pipeline_props_num_steps_get));
+    return Optionals.ofLong(info(Native::fdl_pipeline_props_num_steps_get));
   }
 
   /** Returns the epoch of the step that is delivered next. */
@@ -226,21 +227,16 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
     handle.close();
   }
 
-  /** Notes that a loop is taking a step of this epoch, and is done with the one before. */
-  void advanceLoop(long epoch) {
+  /** Notes that a loop has used up a step of this epoch. */
+  void noteLoop(long epoch) {
     loopEpoch = epoch;
-    closeLoopStep();
   }
 
   void closeWithLoop(Outputs step) {
     loopStep.set(step);
   }
 
-  static OptionalLong ifKnown(long number) {
-    return number < 0 ? OptionalLong.empty() : OptionalLong.of(number);
-  }
-
-  private void closeLoopStep() {
+  void closeLoopStep() {
     Outputs step = loopStep.getAndSet(null);
     if (step != null) {
       step.close();

@@ -41,8 +41,8 @@ public final class Sample {
   }
 
   /** Returns its place in the data set, if a reader gave it. */
-  public OptionalLong datasetIndex() {
-    return Pipeline.ifKnown(Native.fdl_sample_props_index_get(props));
+  public OptionalLong index() {
+    return Optionals.ofLong(Native.fdl_sample_props_index_get(props));
   }
 
   /** Returns its host or device address, as {@link Batch#address} does. */

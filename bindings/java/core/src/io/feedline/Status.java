@@ -45,6 +45,10 @@ public enum Status {
     this.code = code;
   }
 
+  boolean isError() {
+    return code < 0;
+  }
+
   static Status of(long code) {
     return Arrays.stream(values()).filter(s -> s.code == code).findAny().orElse(INTERNAL);
   }

@@ -1,0 +1,29 @@
+// What a step reports about a sample that it left out.
+using Feedline.Interop;
+
+namespace Feedline;
+
+/// <summary>A sample that was left out because it could not be read or decoded.</summary>
+public sealed class SkippedSample
+{
+    internal SkippedSample(fdl_skipped_props props)
+    {
+        (Origin, Message) = (Utf8.Decode(props.origin), Utf8.Decode(props.message));
+        (Index, Status) = (props.index < 0 ? null : props.index, (Status)props.status);
+    }
+
+    /// <summary>The file it came from, or empty.</summary>
+    public string Origin { get; }
+
+    /// <summary>Its place in the data set, if it came from one.</summary>
+    public long? Index { get; }
+
+    /// <summary>The kind of failure.</summary>
+    public Status Status { get; }
+
+    /// <summary>The cause.</summary>
+    public string Message { get; }
+
+    /// <inheritdoc/>
+    public override string ToString() => Message;
+}
