@@ -1,10 +1,11 @@
 // Runs the tests: every public method of the classes whose names end in "Tests".
 //
 // usage: Tests [PART OF A NAME]
-// The soak tests run only when they are asked for.
+// The soak tests run only when they are asked for. `Tests --names` lists the public API instead.
 using System.Reflection;
 
 if (args is [ProcessTests.Child, string role]) return ProcessTests.Play(role);
+if (args is ["--names"]) return PublicNames.Print();
 
 string filter = args.FirstOrDefault() ?? "";
 var tests = Assembly.GetExecutingAssembly().GetTypes()

@@ -1,6 +1,7 @@
 """What a library promises, as lines of text. As a program: records them for a new release.
 
 usage: promises.py LIBRARY FOLDER
+LIBRARY is in the folder lib of a build with all languages.
 """
 
 import ctypes
@@ -11,6 +12,8 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+
+import names
 
 HEADER = Path(__file__).resolve().parents[2] / "capi/include/feedline.h"
 
@@ -62,9 +65,15 @@ def operator_lines(library):
     return sorted(set(lines))
 
 
+def name_lines(library, language):
+    return names.lines(language, Path(library).resolve().parents[1])
+
+
 if __name__ == "__main__":
     folder = Path(sys.argv[2])
     folder.mkdir(exist_ok=True)
     shutil.copy(HEADER, folder)
     (folder / "symbols.txt").write_text("\n".join(symbols(sys.argv[1])) + "\n")
     (folder / "operators.txt").write_text("\n".join(operator_lines(sys.argv[1])) + "\n")
+    for language in names.LANGUAGES:
+        (folder / f"{language}.txt").write_text("\n".join(name_lines(sys.argv[1], language)) + "\n")

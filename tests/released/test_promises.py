@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+import names
 import promises
 
 LIBRARY = os.environ["FEEDLINE_LIBRARY"]
@@ -50,3 +51,20 @@ def test_its_declarations_stand(release):
 @each_release
 def test_its_operators_keep_their_arguments_and_defaults(release):
     assert lines_of(release / "operators.txt") - set(promises.operator_lines(LIBRARY)) == set()
+
+
+def with_parameters(lines):
+    """Each name, and each of its parameters, so that more may be added."""
+    parts = (line.split("; ") for line in lines)
+    return {(name, parameter) for name, *parameters in parts for parameter in ["", *parameters]}
+
+
+@each_release
+@pytest.mark.parametrize("language", names.LANGUAGES)
+def test_its_public_names_stand(release, language):
+    current = promises.name_lines(LIBRARY, language)
+    if current is None:
+        pytest.skip(f"the build leaves out {language}")
+    promised = with_parameters(lines_of(release / f"{language}.txt"))
+    assert len(promised) > 150
+    assert promised - with_parameters(current) == set()
