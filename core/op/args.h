@@ -62,6 +62,9 @@ class Args {
   const std::string& string(std::string_view name) const { return strings(name).at(0); }
   DType dtype(std::string_view name) const;
 
+  // The argument `dtype`, or `otherwise` if it is absent.
+  DType dtype_or(DType otherwise) const { return has("dtype") ? dtype("dtype") : otherwise; }
+
   // The argument `seed`, unless it is absent or -1.
   std::optional<int64_t> own_seed() const;
 

@@ -20,6 +20,18 @@ std::map<std::string, Schema, std::less<>>& registry() {
 
 bool GivenArgs::has(std::string_view name) const { return std::ranges::count(names, name) != 0; }
 
+void GivenArgs::at_most_one_of(std::initializer_list<const char*> rivals) const {
+  const char* earlier = nullptr;
+  for (const char* name : rivals) {
+    if (!has(name)) continue;
+    if (earlier != nullptr) {
+      fail(Status::kInvalidArgument, "argument '", earlier, "' cannot be combined with '", name,
+           "'");
+    }
+    earlier = name;
+  }
+}
+
 Schema::Schema(std::string name, std::string doc) : name(std::move(name)), doc(std::move(doc)) {
   arg({.name = "name",
        .type = ArgType::kString,

@@ -49,6 +49,9 @@ struct GivenArgs {
   size_t num_inputs = 0;
 
   bool has(std::string_view name) const;
+
+  // Throws if more than one of these is given.
+  void at_most_one_of(std::initializer_list<const char*> rivals) const;
 };
 
 // Built in one fluent expression beside the operator's code. Every operator has the arguments

@@ -1,5 +1,6 @@
 #include "ops/audio/preemphasis_filter.h"
 
+#include "op/common_args.h"
 #include "ops/audio/clip.h"
 #include "ops/audio/conversion.h"
 #include "ops/audio/vectorized.h"
@@ -25,10 +26,8 @@ const Registration kPreemphasisFilter(
               .doc = "What x[-1] is: 0 for `zero`, x[0] for `clamp`, x[1] for `reflect`.",
               .default_value = "clamp",
               .choices = {"zero", "clamp", "reflect"}})
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "The output's type. The values are not scaled; integers round and saturate.",
-              .default_value = "float32"})
+        .arg(dtype_arg("The output's type. The values are not scaled; integers round and saturate.",
+                       "float32"))
         .check(check_args)
         .cpu(run)
         .gpu(run));

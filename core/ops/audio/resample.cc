@@ -1,4 +1,5 @@
 #include "codec/audio.h"
+#include "op/common_args.h"
 #include "ops/audio/clip.h"
 #include "ops/audio/conversion.h"
 
@@ -29,10 +30,8 @@ const Registration kAudioResample(
               .min = 0,
               .max = kMostAudioSamples})
         .arg(quality_arg())
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "The output's type, by default the input's. Full scale is 1 for floats, and "
-                     "the whole range for integers."})
+        .arg(dtype_arg("The output's type, by default the input's. Full scale is 1 for floats, and "
+                       "the whole range for integers."))
         .check(check_args)
         .cpu(run)
         .gpu(run));
@@ -77,7 +76,7 @@ class Rates {
 void run(RunContext& ctx) {
   const Batch& input = ctx.input();
   check_clips(input);
-  const DType dtype = ctx.args().has("dtype") ? ctx.args().dtype("dtype") : input.dtype();
+  const DType dtype = ctx.args().dtype_or(input.dtype());
   const Rates rates(ctx);
   std::vector<Conversion> jobs(ctx.size());
   const Batch& output = ctx.add_output({dtype, input.rank(), input.layout()}, [&](int64_t i) {

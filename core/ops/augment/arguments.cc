@@ -1,20 +1,19 @@
 #include "ops/augment/arguments.h"
 
 #include <numbers>
+#include "op/common_args.h"
 
 namespace feedline {
 
-ArgSpec dtype_arg() {
-  return {.name = "dtype",
-          .type = ArgType::kDType,
-          .doc =
-              "The output's element type, by default the input's. Values are not rescaled; "
-              "integers are rounded and saturated as by `cast`."};
+ArgSpec output_dtype_arg() {
+  return dtype_arg(
+      "The output's element type, by default the input's. Values are not rescaled; "
+      "integers are rounded and saturated as by `cast`.");
 }
 
 TypePair types_of(const RunContext& ctx) {
   const DType input = ctx.input().dtype();
-  return {input, ctx.args().has("dtype") ? ctx.args().dtype("dtype") : input};
+  return {input, ctx.args().dtype_or(input)};
 }
 
 FillValues::Place FillValues::add(std::span<const double> values, int64_t channels) {

@@ -9,9 +9,9 @@
 
 namespace feedline {
 
-ArgSpec dtype_arg();
+ArgSpec output_dtype_arg();
 
-// The input's type, and that of `dtype_arg`.
+// The input's type, and that of `output_dtype_arg`.
 TypePair types_of(const RunContext& ctx);
 
 // The values of `fill_value` for a whole batch, as elements of the output's type.

@@ -15,7 +15,7 @@ Schema levels_schema(const char* name, const char* doc) {
   return Schema(name, doc)
       .input(input)
       .output({.name = "images", .doc = "The adjusted images, in the input's layout."})
-      .arg(dtype_arg())
+      .arg(output_dtype_arg())
       .cpu(run<Device::kCpu>)
       .gpu(run<Device::kGpu>);
 }

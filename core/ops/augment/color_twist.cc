@@ -20,7 +20,7 @@ Schema twist_schema(const char* name, const char* doc) {
             .doc = "The order of the channels, in the input and the output.",
             .default_value = "rgb",
             .choices = {"rgb", "bgr"}})
-      .arg(dtype_arg())
+      .arg(output_dtype_arg())
       .cpu(run<Device::kCpu>)
       .gpu(run<Device::kGpu>);
 }

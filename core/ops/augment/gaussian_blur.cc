@@ -45,7 +45,7 @@ const Registration kGaussianBlur(
               .max_count = 2,
               .min = 0,
               .max = kLargestWindow})
-        .arg(dtype_arg())
+        .arg(output_dtype_arg())
         .check(check_args)
         .cpu(run<Device::kCpu>)
         .gpu(run<Device::kGpu>));

@@ -51,7 +51,7 @@ std::vector<ArgSpec> warping_args() {
                   "channel, or one for all. Without it the pixels at the edge repeat.",
            .per_sample = true,
            .max_count = kAnyCount},
-          dtype_arg()};
+          output_dtype_arg()};
 }
 
 void warp_images(RunContext& ctx, Device device, const Warping& warping) {

@@ -1,3 +1,4 @@
+#include "op/common_args.h"
 #include "ops/image/window.h"
 
 namespace feedline {
@@ -11,10 +12,8 @@ const Registration kCrop(
         .input(image_input())
         .output({.name = "images", .doc = "The windows, in the input's layout."})
         .args(CropWindow::args())
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "The output's element type, by default the input's. Values are converted as "
-                     "by `cast`, from the types that float32 holds exactly."})
+        .arg(dtype_arg("The output's element type, by default the input's. Values are converted as "
+                       "by `cast`, from the types that float32 holds exactly."))
         .check(CropWindow::check)
         .reads_window(CropWindow::demand)
         .finishes(kResizeRecipe)
@@ -24,10 +23,9 @@ const Registration kCrop(
 template <Device Where>
 void run(RunContext& ctx) {
   const Batch& input = ctx.input();
-  const WindowOutput format = {
-      .dtype = ctx.args().has("dtype") ? ctx.args().dtype("dtype") : input.dtype(),
-      .layout = input.layout(),
-      .fill = ctx.numbers("fill_values")};
+  const WindowOutput format = {.dtype = ctx.args().dtype_or(input.dtype()),
+                               .layout = input.layout(),
+                               .fill = ctx.numbers("fill_values")};
   const bool exact_as_float = size_of(input.dtype()) <= 2 || input.dtype() == DType::kFloat32;
   if (format.dtype != input.dtype() && !exact_as_float) {
     fail(Status::kWrongType, "argument 'dtype' would take the ", input.dtype(),

@@ -1,5 +1,6 @@
 #include <limits>
 
+#include "op/common_args.h"
 #include "ops/image/window.h"
 
 namespace feedline {
@@ -39,10 +40,9 @@ const Registration kCropMirrorNormalize(
         .arg(float_arg("std", "Divides the difference; given like `mean`.", 1, true))
         .arg(float_arg("scale", "Multiplies the quotient.", 1, false))
         .arg(float_arg("shift", "Added last.", 0, false))
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "The output's element type. Integers are rounded and saturated as by `cast`.",
-              .default_value = "float32"})
+        .arg(
+            dtype_arg("The output's element type. Integers are rounded and saturated as by `cast`.",
+                      "float32"))
         .arg({.name = "output_layout",
               .type = ArgType::kString,
               .doc = "The order of the output's axes; empty for the input's. Frames come first "

@@ -17,7 +17,7 @@ void check_args(const GivenArgs& args);
 template <Device Where, bool kCrops>
 void run(RunContext& ctx);
 
-ArgSpec dtype_arg() {
+ArgSpec depth_arg() {
   return {.name = "dtype",
           .type = ArgType::kDType,
           .doc =
@@ -36,7 +36,7 @@ const Registration kDecodeImage(
         .input(encoded_input())
         .output({.name = "images", .doc = "HWC images."})
         .args(decoding_args())
-        .arg(dtype_arg())
+        .arg(depth_arg())
         .check(check_args)
         .makes_window()
         .cpu(run<Device::kCpu, false>)
@@ -49,7 +49,7 @@ const Registration kDecodeImageRandomCrop(
         .input(encoded_input())
         .output({.name = "images", .doc = "The windows, as HWC images."})
         .args(decoding_args())
-        .arg(dtype_arg())
+        .arg(depth_arg())
         .args(RandomWindow::args())
         .random()
         .check([](const GivenArgs& given) {

@@ -1,5 +1,6 @@
 #include "ops/image/resizing.h"
 
+#include "op/common_args.h"
 #include "ops/image/resample.h"
 
 namespace feedline {
@@ -91,16 +92,14 @@ std::vector<ArgSpec> resizing_args() {
        .type = ArgType::kBool,
        .doc = "Widens the filter when shrinking, as Pillow does. It has no effect on `nn`.",
        .default_value = true},
-      {.name = "dtype",
-       .type = ArgType::kDType,
-       .doc = "The output's element type, by default the input's. Values are not rescaled."}};
+      dtype_arg("The output's element type, by default the input's. Values are not rescaled.")};
 }
 
 void resize_images(RunContext& ctx, Device device, const Geometry& geometry) {
   const Batch& input = ctx.input();
   require_images(input);
   const Filters filters = filters_from(ctx.args());
-  const DType dtype = ctx.args().has("dtype") ? ctx.args().dtype("dtype") : input.dtype();
+  const DType dtype = ctx.args().dtype_or(input.dtype());
   const SampleType type = {dtype, input.rank(), input.layout()};
 
   std::vector<Passes> samples(ctx.size());

@@ -190,8 +190,8 @@ std::vector<ArgSpec> CropWindow::args() {
 }
 
 void CropWindow::check(const GivenArgs& given) {
-  require(!given.has("crop") || !(given.has("crop_h") || given.has("crop_w")),
-          "argument 'crop' cannot be combined with 'crop_h' or 'crop_w'");
+  given.at_most_one_of({"crop", "crop_h"});
+  given.at_most_one_of({"crop", "crop_w"});
 }
 
 Demand CropWindow::demand(const RunContext& ctx) {

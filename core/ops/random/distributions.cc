@@ -1,7 +1,7 @@
 // `random.coin_flip`, `random.uniform` and `random.normal`.
 #include "data/element.h"
+#include "op/common_args.h"
 #include "ops/random/draws.h"
-#include "ops/tensor/axes.h"
 
 namespace feedline::draws {
 namespace {
@@ -23,13 +23,10 @@ Schema distribution(const char* name, const char* doc, const std::vector<ArgSpec
               .optional = true})
       .output({.name = "values", .doc = "By default, one scalar for each sample."})
       .args(parameters)
-      .arg(tensor::integers_arg("shape",
-                                "The shape of each sample, whose elements are drawn independently.",
-                                0, tensor::kLargestIndex, /*per_sample=*/true))
-      .arg({.name = "dtype",
-            .type = ArgType::kDType,
-            .doc = "The output's element type.",
-            .default_value = dtype})
+      .arg(integers_arg("shape",
+                        "The shape of each sample, whose elements are drawn independently.", 0,
+                        kLargestIndex, /*per_sample=*/true))
+      .arg(dtype_arg("The output's element type.", dtype))
       .random()
       .check(check_shape)
       .cpu(kernel)
@@ -68,7 +65,7 @@ const Registration kUniform(
                  "float32", run_uniform)
         .check([](const GivenArgs& given) {
           check_shape(given);
-          tensor::at_most_one_of(given, {"range", "values"});
+          given.at_most_one_of({"range", "values"});
         }));
 
 const Registration kNormal(distribution(
@@ -97,8 +94,8 @@ const Batch& add_output(RunContext& ctx) {
   }
   const Numbers extents = ctx.numbers("shape");
   if (!extents) return ctx.add_output({dtype}, [](int64_t) { return Shape(); });
-  return ctx.add_output({dtype, tensor::common_count(ctx, "shape").value_or(0)},
-                        [&](int64_t i) { return tensor::shape_from(extents.list(i)); });
+  return ctx.add_output({dtype, common_count(ctx, "shape").value_or(0)},
+                        [&](int64_t i) { return shape_from(extents.list(i)); });
 }
 
 // `distribution_of` may add to the table.
@@ -147,7 +144,7 @@ Draws evenly_between(double low, double high, DType dtype) {
   require(least <= most, "argument 'range' holds no whole number");
   for (const double end : {least, most}) {
     const uint64_t bits = bits_as(dtype, end);
-    require(std::abs(end) <= tensor::kLargestIndex && load_as<double>(dtype, &bits, 0) == end,
+    require(std::abs(end) <= kLargestIndex && load_as<double>(dtype, &bits, 0) == end,
             "argument 'range' reaches ", end, ", expected what ", dtype, " holds, up to 2^52");
   }
   return {

@@ -45,8 +45,7 @@ std::vector<ArgSpec> listing_args() {
 void check_listing_args(const GivenArgs& given) {
   require(given.has("file_root") || given.has("files") || given.has("file_list"),
           "one of the arguments 'file_root', 'files' and 'file_list' is required");
-  require(!given.has("files") || !given.has("file_list"),
-          "the arguments 'files' and 'file_list' exclude each other");
+  given.at_most_one_of({"files", "file_list"});
 }
 
 std::optional<Listing> list_named_files(const Args& args, const NameFilter& typical) {

@@ -1,7 +1,5 @@
 #include "ops/tensor/axes.h"
 
-#include "data/element.h"
-
 namespace feedline::tensor {
 namespace {
 
@@ -13,39 +11,8 @@ void add_once(Shape& axes, int axis, const char* argument) {
 
 }  // namespace
 
-ArgSpec integers_arg(const char* name, const char* doc, double min, double max, bool per_sample) {
-  return {.name = name,
-          .type = ArgType::kInt,
-          .doc = doc,
-          .per_sample = per_sample,
-          .min_count = 0,
-          .max_count = kMaxRank,
-          .min = min,
-          .max = max};
-}
-
 ArgSpec axes_arg(const char* name, const char* doc, bool per_sample) {
   return integers_arg(name, doc, -kMaxRank, kMaxRank - 1, per_sample);
-}
-
-ArgSpec text_arg(const char* name, const char* doc) {
-  return {.name = name, .type = ArgType::kString, .doc = doc};
-}
-
-void at_most_one_of(const GivenArgs& given, std::initializer_list<const char*> names) {
-  const char* earlier = nullptr;
-  for (const char* name : names) {
-    if (!given.has(name)) continue;
-    if (earlier != nullptr) {
-      fail(Status::kInvalidArgument, "argument '", earlier, "' cannot be combined with '", name,
-           "'");
-    }
-    earlier = name;
-  }
-}
-
-std::string text_of(const Args& args, std::string_view name) {
-  return args.has(name) ? args.string(name) : "";
 }
 
 int axis_at(int64_t axis, int rank, const char* argument) {
@@ -89,38 +56,6 @@ Shape ChosenAxes::or_all(int64_t sample) const {
   return axes;
 }
 
-std::optional<int> common_count(RunContext& ctx, const std::function<size_t(int64_t)>& count_of,
-                                const char* what) {
-  std::optional<int> common;
-  ctx.for_each_sample([&](int64_t i) {
-    const auto count = static_cast<int>(count_of(i));
-    if (!common) common = count;
-    require(count == common, what, " has ", count, " values, expected ", *common,
-            " as for the samples before");
-  });
-  return common;
-}
-
-std::optional<int> common_count(RunContext& ctx, const char* argument) {
-  if (ctx.per_sample(argument) == nullptr) return ctx.args().find(argument)->size();
-  const Numbers lists = ctx.numbers(argument);
-  return common_count(
-      ctx, [&](int64_t i) { return lists.list(i).size(); },
-      cat("argument '", argument, "'").c_str());
-}
-
-std::vector<double> coordinates_of(const Batch& batch, int64_t sample, const char* input) {
-  require(batch.elements(sample) <= kMaxRank, "input '", input, "' has ", batch.elements(sample),
-          " values, expected at most ", kMaxRank);
-  std::vector<double> values(batch.elements(sample));
-  for (int64_t k = 0; k < std::ssize(values); ++k) {
-    values[k] = load_as<double>(batch.dtype(), batch.data(sample), k);
-    require(std::abs(values[k]) <= kLargestIndex, "input '", input, "' holds ", values[k],
-            ", expected a number within 2^52 of zero");
-  }
-  return values;
-}
-
 std::string common_layout(const RunContext& ctx, size_t first) {
   std::string layout;
   for (size_t k = first; k < ctx.num_inputs(); ++k) {
@@ -135,12 +70,6 @@ std::string common_layout(const RunContext& ctx, size_t first) {
 int channel_axis(const SampleType& type) {
   const size_t named = type.layout.find('C');
   return named != std::string::npos ? static_cast<int>(named) : type.rank - 1;
-}
-
-Shape shape_from(std::span<const double> extents) {
-  Shape shape;
-  for (const double extent : extents) shape.push_back(static_cast<int64_t>(extent));
-  return shape;
 }
 
 SampleType with_axis(SampleType type, int axis, const std::string& name) {

@@ -1,24 +1,12 @@
-// Arguments that name axes or give shapes, and the layouts that result.
+// Arguments that name axes, and the layouts that result.
 #pragma once
 
+#include "op/common_args.h"
 #include "op/run_context.h"
 
 namespace feedline::tensor {
 
-// Bounds coordinates, so that doubles hold their sums exactly.
-constexpr double kLargestIndex = 0x1p52;
-
-// An integer for each of up to kMaxRank axes.
-ArgSpec integers_arg(const char* name, const char* doc, double min, double max, bool per_sample);
-
 ArgSpec axes_arg(const char* name, const char* doc, bool per_sample = false);
-ArgSpec text_arg(const char* name, const char* doc);
-
-// Throws if more than one of the arguments is given.
-void at_most_one_of(const GivenArgs& given, std::initializer_list<const char*> names);
-
-// Empty if the argument is absent.
-std::string text_of(const Args& args, std::string_view name);
 
 // Counted from the front, whether or not it is negative.
 int axis_at(int64_t axis, int rank, const char* argument);
@@ -42,21 +30,11 @@ class ChosenAxes {
   int rank_;
 };
 
-// How many values a list has, which must be the same for all samples. Unknown without samples.
-std::optional<int> common_count(RunContext& ctx, const std::function<size_t(int64_t)>& count_of,
-                                const char* what);
-std::optional<int> common_count(RunContext& ctx, const char* argument);
-
-// An input of coordinates, which is in host memory, for one sample.
-std::vector<double> coordinates_of(const Batch& batch, int64_t sample, const char* input);
-
 // The layout of those inputs, from `first` on, that have one. One of a lower rank must be its end.
 std::string common_layout(const RunContext& ctx, size_t first = 0);
 
 // The axis C, or else the last.
 int channel_axis(const SampleType& type);
-
-Shape shape_from(std::span<const double> extents);
 
 // With a new axis. The layout is dropped if that has no name or the others have none.
 SampleType with_axis(SampleType type, int axis, const std::string& name);

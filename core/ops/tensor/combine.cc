@@ -30,7 +30,7 @@ const Registration kCat(
     joining("cat", "Joins the inputs' samples along an axis. Their other extents must agree.",
             "The axis to join along.", run_cat)
         .arg(text_arg("axis_name", "The same by its letter."))
-        .check([](const GivenArgs& given) { at_most_one_of(given, {"axis", "axis_name"}); }));
+        .check([](const GivenArgs& given) { given.at_most_one_of({"axis", "axis_name"}); }));
 
 const Registration kStack(
     joining("stack", "Joins the inputs' samples along a new axis. Their shapes must agree.",

@@ -3,7 +3,7 @@
 
 #include "data/element.h"
 #include "data/words.h"
-#include "ops/tensor/axes.h"
+#include "op/common_args.h"
 #include "ops/tensor/block.h"
 
 namespace feedline::tensor {
@@ -29,9 +29,7 @@ const Registration kConstant(
               .non_finite = true})
         .arg(integers_arg("shape", "By default one axis. An empty list makes a scalar.", 0,
                           kLargestIndex, /*per_sample=*/false))
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "By default int32 for `idata` and float32 for `fdata`."})
+        .arg(dtype_arg("By default int32 for `idata` and float32 for `fdata`."))
         .arg(text_arg("layout", "A letter for each axis."))
         .check(check_args)
         .cpu(run_cpu)
@@ -47,13 +45,12 @@ Shape shape_of(const Args& args) {
 
 SampleType type_of(const Args& args) {
   const DType natural = args.has("idata") ? DType::kInt32 : DType::kFloat32;
-  return {args.has("dtype") ? args.dtype("dtype") : natural, shape_of(args).rank(),
-          text_of(args, "layout")};
+  return {args.dtype_or(natural), shape_of(args).rank(), text_of(args, "layout")};
 }
 
 void check_args(const GivenArgs& given) {
   const Args& args = given.values;
-  at_most_one_of(given, {"idata", "fdata"});
+  given.at_most_one_of({"idata", "fdata"});
   require(given.has("idata") || given.has("fdata"), "argument 'idata' or 'fdata' is required");
   const Shape shape = shape_of(args);
   require(count_of(args) == shape.volume() || count_of(args) == 1, "there are ", count_of(args),

@@ -1,6 +1,7 @@
 #include "ops/tensor/normalize.h"
 
 #include "data/element.h"
+#include "op/common_args.h"
 #include "ops/tensor/axes.h"
 
 namespace feedline::tensor {
@@ -47,11 +48,9 @@ const Registration kNormalize(
         .arg(number_arg("epsilon", "What is added to the variance.", 0, 0))
         .arg(number_arg("scale", "The output's standard deviation.", 1))
         .arg(number_arg("shift", "The output's mean.", 0))
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "The output's element type, to which it is converted as by `cast`.",
-              .default_value = "float32"})
-        .check([](const GivenArgs& given) { at_most_one_of(given, {"axes", "axis_names"}); })
+        .arg(dtype_arg("The output's element type, to which it is converted as by `cast`.",
+                       "float32"))
+        .check([](const GivenArgs& given) { given.at_most_one_of({"axes", "axis_names"}); })
         .cpu(run)
         .gpu(run));
 

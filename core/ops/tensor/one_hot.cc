@@ -1,6 +1,7 @@
 #include "ops/tensor/one_hot.h"
 
 #include "data/words.h"
+#include "op/common_args.h"
 #include "ops/tensor/axes.h"
 
 namespace feedline::tensor {
@@ -38,10 +39,7 @@ const Registration kOneHot(
         .arg(text_arg("axis_name", "The new axis's letter, without which the layout is dropped."))
         .arg(value_arg("on_value", "The element of the label's class.", 1))
         .arg(value_arg("off_value", "The elements of the other classes.", 0))
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "The output's element type.",
-              .default_value = "float32"})
+        .arg(dtype_arg("The output's element type.", "float32"))
         .cpu(run)
         .gpu(run));
 

@@ -30,7 +30,7 @@ const Registration kPad(
               .default_value = 0.0,
               .per_sample = true,
               .non_finite = true})
-        .check([](const GivenArgs& given) { at_most_one_of(given, {"axes", "axis_names"}); })
+        .check([](const GivenArgs& given) { given.at_most_one_of({"axes", "axis_names"}); })
         .cpu(run)
         .gpu(run));
 

@@ -60,8 +60,8 @@ const Registration kExpandDims(
                       "A letter for each, without which the layout is dropped.")));
 
 void check_reshape(const GivenArgs& given) {
-  at_most_one_of(given, {"shape", "rel_shape"});
-  at_most_one_of(given, {"shape", "src_dims"});
+  given.at_most_one_of({"shape", "rel_shape"});
+  given.at_most_one_of({"shape", "src_dims"});
   bool changes = given.num_inputs == 2 || given.has("layout");
   for (const char* name : {"shape", "rel_shape", "src_dims"}) {
     require(given.num_inputs == 1 || !given.has(name), "argument '", name,
@@ -72,7 +72,7 @@ void check_reshape(const GivenArgs& given) {
 }
 
 void check_squeeze(const GivenArgs& given) {
-  at_most_one_of(given, {"axes", "axis_names"});
+  given.at_most_one_of({"axes", "axis_names"});
   require(given.has("axes") || given.has("axis_names"), "'axes' or 'axis_names' is required");
 }
 

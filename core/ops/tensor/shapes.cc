@@ -1,5 +1,6 @@
 // `shapes`: the extents of each sample, as data.
 #include "data/element.h"
+#include "op/common_args.h"
 #include "op/run_context.h"
 
 namespace feedline::tensor {
@@ -27,10 +28,7 @@ const Registration kShapes(
            "not wait for the data.")
         .input({.name = "data", .doc = "Any batch.", .shape_only = true})
         .output({.name = "shapes", .doc = "For each sample, a list of its extents."})
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "The output's element type.",
-              .default_value = "int64"})
+        .arg(dtype_arg("The output's element type.", "int64"))
         .cpu(run_cpu));
 
 }  // namespace

@@ -1,5 +1,6 @@
 // `slice`: a box of each sample, by absolute or relative coordinates.
 #include "data/element.h"
+#include "op/common_args.h"
 #include "ops/tensor/axes.h"
 #include "ops/tensor/cast.h"
 #include "ops/tensor/rearrange.h"
@@ -66,17 +67,15 @@ const Registration kSlice(
               .per_sample = true,
               .max_count = kAnyCount,
               .non_finite = true})
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "The output's element type, to which it is converted as by `cast`."})
+        .arg(dtype_arg("The output's element type, to which it is converted as by `cast`."))
         .check(check_args)
         .cpu(run)
         .gpu(run));
 
 void check_args(const GivenArgs& given) {
   require(given.num_inputs != 2, "the input 'anchor' needs the input 'extents' too");
-  at_most_one_of(given, {"start", "rel_start"});
-  at_most_one_of(given, {"end", "rel_end", "shape", "rel_shape"});
+  given.at_most_one_of({"start", "rel_start"});
+  given.at_most_one_of({"end", "rel_end", "shape", "rel_shape"});
   for (const char* name : {"start", "rel_start", "end", "rel_end", "shape", "rel_shape"}) {
     require(given.num_inputs == 1 || !given.has(name), "argument '", name,
             "' cannot be combined with the inputs 'anchor' and 'extents'");
@@ -170,7 +169,7 @@ Fill fill_of(std::span<const double> values, const Shape& shape, const SampleTyp
 
 void run(RunContext& ctx) {
   const Args& args = ctx.args();
-  const DType dtype = args.has("dtype") ? args.dtype("dtype") : ctx.input().dtype();
+  const DType dtype = args.dtype_or(ctx.input().dtype());
   const Batch input = converted(ctx, ctx.input(), dtype);
   const ChosenAxes chosen(ctx, input.type());
   const Coordinates starts(ctx, {"start", "rel_start"}, 1, "normalized_anchor");
