@@ -3,6 +3,7 @@
 #include <numbers>
 
 #include "ops/audio/projection.h"
+#include "ops/tensor/axes.h"
 
 namespace feedline {
 namespace {
@@ -20,12 +21,9 @@ const Registration kMfcc(
               .doc = "How many coefficients to keep, if the axis has that many values.",
               .default_value = 20,
               .min = 1})
-        .arg({.name = "axis",
-              .type = ArgType::kInt,
-              .doc = "The axis to transform, counted from the end if negative. By default `f` in "
-                     "the layout, or else 0.",
-              .min = -kMaxRank,
-              .max = kMaxRank - 1})
+        .arg(tensor::axis_arg(
+            "The axis to transform, counted from the end if negative. By default `f` in "
+            "the layout, or else 0."))
         .arg({.name = "dct_type",
               .type = ArgType::kInt,
               .doc = "The type of the transform.",
@@ -81,14 +79,9 @@ void add_cosines(const Args& args, int size, Rows& rows) {
 
 int axis_of(const Args& args, const Batch& input) {
   require(input.rank() > 0, "the input is a scalar, expected a mel spectrogram");
-  if (!args.has("axis")) {
-    const size_t axis = input.layout().find('f');
-    return axis == std::string::npos ? 0 : static_cast<int>(axis);
-  }
-  const auto axis = static_cast<int>(args.integer("axis"));
-  require(axis >= -input.rank() && axis < input.rank(), "argument 'axis' is ", axis,
-          ", but the input has ", input.rank(), " axes");
-  return axis < 0 ? axis + input.rank() : axis;
+  if (args.has("axis")) return tensor::axis_at(args.integer("axis"), input.rank(), "axis");
+  const size_t named = input.layout().find('f');
+  return named == std::string::npos ? 0 : static_cast<int>(named);
 }
 
 void run(RunContext& ctx) {

@@ -6,6 +6,7 @@
 #include "data/copy.h"
 #include "ops/augment/arguments.h"
 #include "ops/image/gather.h"
+#include "ops/tensor/axes.h"
 
 namespace feedline {
 namespace {
@@ -39,17 +40,12 @@ const Registration kErase(
                              "Where a box begins along each of the axes, followed by the same for "
                              "any further boxes. What lies outside the tensor is left out."))
         .arg(coordinates_arg("shape", "The boxes' extents, given like `anchor`."))
-        .arg({.name = "axis_names",
-              .type = ArgType::kString,
-              .doc = "The axes of `anchor` and `shape`, as letters of the layout. A box spans all "
-                     "of the other axes. By default HW if the layout has those, and otherwise all "
-                     "but C."})
-        .arg({.name = "axes",
-              .type = ArgType::kInt,
-              .doc = "The same as indices, negative ones from the end. `axis_names` comes first.",
-              .max_count = kMaxRank,
-              .min = -kMaxRank,
-              .max = kMaxRank - 1})
+        .arg(text_arg("axis_names",
+                      "The axes of `anchor` and `shape`, as letters of the layout. A box spans all "
+                      "of the other axes. By default HW if the layout has those, and otherwise all "
+                      "but C."))
+        .arg(tensor::axes_arg(
+            "axes", "The same as indices, negative ones from the end. `axis_names` comes first."))
         .arg({.name = "fill_value",
               .type = ArgType::kFloat,
               .doc = "Converted to the input's type: a value for each channel, or one for all.",
@@ -64,40 +60,23 @@ const Registration kErase(
         .cpu(run<Device::kCpu>)
         .gpu(run<Device::kGpu>));
 
-std::vector<int> axes_named(const std::string& names, const std::string& layout) {
-  std::vector<int> axes;
-  for (const char letter : names) {
-    require(layout.find(letter) != std::string::npos, "argument 'axis_names' is '", names,
-            "', but the input's layout is '", layout, "'");
-    axes.push_back(static_cast<int>(layout.find(letter)));
+Shape default_axes(const SampleType& type) {
+  const std::string& layout = type.layout;
+  if (layout.find('H') != std::string::npos && layout.find('W') != std::string::npos) {
+    return tensor::axes_named("HW", layout, "axis_names");
   }
+  Shape axes;
+  for (int axis = 0; axis < type.rank; ++axis) {
+    if (layout.empty() || layout[axis] != 'C') axes.push_back(axis);
+  }
+  require(axes.rank() != 0, "there is no axis to erase along; see 'axes' and 'axis_names'");
   return axes;
 }
 
-std::vector<int> axes_of(const Args& args, const Batch& input) {
-  const std::string& layout = input.layout();
-  std::vector<int> axes;
-  if (args.has("axis_names")) {
-    axes = axes_named(args.string("axis_names"), layout);
-  } else if (args.has("axes")) {
-    for (const int64_t axis : args.integers("axes")) {
-      require(axis >= -input.rank() && axis < input.rank(), "argument 'axes' has ", axis,
-              ", but the input has rank ", input.rank());
-      axes.push_back(static_cast<int>(axis < 0 ? axis + input.rank() : axis));
-    }
-  } else if (layout.find('H') != std::string::npos && layout.find('W') != std::string::npos) {
-    axes = axes_named("HW", layout);
-  } else {
-    for (int axis = 0; axis < input.rank(); ++axis) {
-      if (layout.empty() || layout[axis] != 'C') axes.push_back(axis);
-    }
-  }
-  require(!axes.empty(), "there is no axis to erase along; see 'axes' and 'axis_names'");
-  for (const int axis : axes) {
-    require(std::ranges::count(axes, axis) == 1, "'axes' or 'axis_names' has axis ", axis,
-            " twice");
-  }
-  return axes;
+std::vector<int> axes_of(const RunContext& ctx, const SampleType& type) {
+  const Shape chosen = tensor::ChosenAxes(ctx, type).of(0);  // The same for every sample.
+  const Shape axes = chosen.rank() != 0 ? chosen : default_axes(type);
+  return {axes.begin(), axes.end()};
 }
 
 struct Box {
@@ -109,7 +88,7 @@ struct Box {
 class BoxArgs {
  public:
   explicit BoxArgs(const RunContext& ctx)
-      : axes_(axes_of(ctx.args(), ctx.input())),
+      : axes_(axes_of(ctx, ctx.input().type())),
         anchor_(ctx.numbers("anchor")),
         shape_(ctx.numbers("shape")),
         relative_anchor_(ctx.args().flag("normalized") || ctx.args().flag("normalized_anchor")),

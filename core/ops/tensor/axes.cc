@@ -11,8 +11,23 @@ void add_once(Shape& axes, int axis, const char* argument) {
 
 }  // namespace
 
+ArgSpec axis_arg(const char* doc, std::optional<Value> default_value) {
+  return {.name = "axis",
+          .type = ArgType::kInt,
+          .doc = doc,
+          .default_value = std::move(default_value),
+          .min = -kMaxRank,
+          .max = kMaxRank - 1};
+}
+
 ArgSpec axes_arg(const char* name, const char* doc, bool per_sample) {
   return integers_arg(name, doc, -kMaxRank, kMaxRank - 1, per_sample);
+}
+
+std::string axis_name_of(const Args& args) {
+  std::string name = text_of(args, "axis_name");
+  require(name.size() <= 1, "argument 'axis_name' is '", name, "', expected one letter");
+  return name;
 }
 
 int axis_at(int64_t axis, int rank, const char* argument) {
@@ -73,7 +88,6 @@ int channel_axis(const SampleType& type) {
 }
 
 SampleType with_axis(SampleType type, int axis, const std::string& name) {
-  require(name.size() <= 1, "argument 'axis_name' is '", name, "', expected one letter");
   const bool named = !name.empty() && std::ssize(type.layout) == type.rank;
   type.layout = named ? type.layout.insert(axis, name) : "";
   ++type.rank;

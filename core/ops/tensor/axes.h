@@ -6,7 +6,13 @@
 
 namespace feedline::tensor {
 
+// The argument `axis`.
+ArgSpec axis_arg(const char* doc, std::optional<Value> default_value = std::nullopt);
+
 ArgSpec axes_arg(const char* name, const char* doc, bool per_sample = false);
+
+// The argument `axis_name`: one letter, or empty if it is absent.
+std::string axis_name_of(const Args& args);
 
 // Counted from the front, whether or not it is negative.
 int axis_at(int64_t axis, int rank, const char* argument);

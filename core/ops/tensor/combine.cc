@@ -15,12 +15,7 @@ Schema joining(const char* name, const char* doc, const char* axis_doc, Kernel k
   return Schema(name, doc)
       .input({.name = "data", .doc = "Batches of one rank.", .repeats = true})
       .output({.name = "data", .doc = "The joined samples, in the inputs' promoted type."})
-      .arg({.name = "axis",
-            .type = ArgType::kInt,
-            .doc = axis_doc,
-            .default_value = 0,
-            .min = -kMaxRank,
-            .max = kMaxRank - 1})
+      .arg(axis_arg(axis_doc, 0))
       .follows_any_input()
       .cpu(kernel)
       .gpu(kernel);
@@ -105,8 +100,7 @@ Shape joined_shape(const Sources& sources, int64_t sample, int axis) {
 void run_cat(RunContext& ctx) {
   const Sources sources(ctx, 0);
   const SampleType& type = sources.type;
-  const std::string name = text_of(ctx.args(), "axis_name");
-  require(name.size() <= 1, "argument 'axis_name' is '", name, "', expected one letter");
+  const std::string name = axis_name_of(ctx.args());
   const int axis = name.empty() ? axis_at(ctx.args().integer("axis"), type.rank, "axis")
                                 : static_cast<int>(axes_named(name, type.layout, "axis_name")[0]);
   const auto shape_of = [&](int64_t i) { return joined_shape(sources, i, axis); };
@@ -119,7 +113,7 @@ void run_stack(RunContext& ctx) {
   const auto shape_of = [&](int64_t i) {
     return with_axis(joined_shape(sources, i, -1), axis, std::ssize(sources.batches));
   };
-  const SampleType type = with_axis(sources.type, axis, text_of(ctx.args(), "axis_name"));
+  const SampleType type = with_axis(sources.type, axis, axis_name_of(ctx.args()));
   interleave(ctx, sources, ctx.add_output(type, shape_of), axis);
 }
 

@@ -30,12 +30,8 @@ const Registration kOneHot(
               .required = true,
               .min = 1,
               .max = kLargestIndex})
-        .arg({.name = "axis",
-              .type = ArgType::kInt,
-              .doc = "Where the new axis is in the output. Without this it is the last, or the "
-                     "only one if every sample has one label.",
-              .min = -kMaxRank,
-              .max = kMaxRank - 1})
+        .arg(axis_arg("Where the new axis is in the output. Without this it is the last, or the "
+                      "only one if every sample has one label."))
         .arg(text_arg("axis_name", "The new axis's letter, without which the layout is dropped."))
         .arg(value_arg("on_value", "The element of the label's class.", 1))
         .arg(value_arg("off_value", "The elements of the other classes.", 0))
@@ -68,9 +64,9 @@ void run(RunContext& ctx) {
   const SampleType before =
       scalars ? SampleType{dtype} : SampleType{dtype, input.rank(), input.layout()};
   const int axis = axis_at(args.has("axis") ? args.integer("axis") : -1, before.rank + 1, "axis");
-  const Batch& output = ctx.add_output(
-      with_axis(before, axis, text_of(args, "axis_name")),
-      [&](int64_t i) { return with_axis(scalars ? Shape() : input.shape(i), axis, classes); });
+  const Batch& output = ctx.add_output(with_axis(before, axis, axis_name_of(args)), [&](int64_t i) {
+    return with_axis(scalars ? Shape() : input.shape(i), axis, classes);
+  });
 
   const Numbers on = ctx.numbers("on_value");
   const Numbers off = ctx.numbers("off_value");
