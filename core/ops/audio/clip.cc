@@ -1,17 +1,21 @@
 #include "ops/audio/clip.h"
 
 #include "codec/audio.h"
+#include "ops/tensor/cast.h"
 
 namespace feedline {
-
-InputSpec clip_input() {
-  return {.name = "audio", .doc = "Integers or floats, shaped [time] or [time, channels]."};
-}
+namespace {
 
 void check_numeric(const Batch& batch) {
   if (batch.dtype() == DType::kBool) {
     fail(Status::kWrongType, "the input is bool, expected integers or floats");
   }
+}
+
+}  // namespace
+
+InputSpec clip_input() {
+  return {.name = "audio", .doc = "Integers or floats, shaped [time] or [time, channels]."};
 }
 
 void check_clips(const Batch& clips) {
@@ -33,6 +37,16 @@ ClipSize clip_size(const Shape& shape) {
   const int64_t channels = shape.rank() == 2 ? shape[1] : 1;
   check_clip_size(shape[0], channels);
   return {shape[0], static_cast<int>(channels)};
+}
+
+void check_numeric_dtype(const GivenArgs& given) {
+  require(given.values.dtype_or(DType::kFloat32) != DType::kBool,
+          "argument 'dtype' is bool, expected an integer or floating type");
+}
+
+Batch float_input(RunContext& ctx) {
+  check_numeric(ctx.input());
+  return converted(ctx, ctx.input(), DType::kFloat32);
 }
 
 }  // namespace feedline

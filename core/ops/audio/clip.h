@@ -1,4 +1,4 @@
-// What the audio operators take as a clip.
+// What the audio operators take as a clip, and as numbers.
 #pragma once
 
 #include "op/run_context.h"
@@ -20,6 +20,10 @@ void check_clips(const Batch& clips);
 ClipSize clip_size(const Shape& shape);
 void check_clip_size(int64_t frames, int64_t channels);
 
-void check_numeric(const Batch& batch);
+// Throws if the argument `dtype` is bool.
+void check_numeric_dtype(const GivenArgs& given);
+
+// The operator's input as float32, unscaled. Throws if it is bool.
+Batch float_input(RunContext& ctx);
 
 }  // namespace feedline

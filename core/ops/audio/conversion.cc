@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include "ops/audio/clip.h"
 #include "ops/audio/vectorized.h"
 
 namespace feedline {
@@ -186,37 +185,6 @@ void convert_clips(RunContext& ctx, std::vector<Conversion> jobs, Device device,
                                     const Conversion& job = jobs[i];
                                     return job.out_frames * job.channels * (8 + job.filter.groups);
                                   });
-}
-
-void convert_numbers(RunContext& ctx, const Batch& from, const Batch& to) {
-  std::vector<Conversion> jobs(ctx.size());
-  ctx.for_each_sample([&](int64_t i) {
-    jobs[i] = {.from = from.data(i),
-               .source = {from.dtype()},
-               .frames = from.elements(i),
-               .to = to.data(i),
-               .target = {to.dtype()},
-               .out_frames = from.elements(i)};
-  });
-  convert_clips(ctx, std::move(jobs), from.device());
-}
-
-Batch float_scratch(RunContext& ctx, const Batch& model) {
-  const bool on_gpu = model.device() == Device::kGpu;
-  Batch floats =
-      Batch::allocate({DType::kFloat32, model.rank(), model.layout()}, model.shapes(),
-                      on_gpu ? MemoryKind::kDevice : MemoryKind::kPageable, ctx.work().gpu());
-  ctx.work().hold(floats.buffer());
-  return floats;
-}
-
-Batch float_input(RunContext& ctx) {
-  const Batch& input = ctx.input();
-  check_numeric(input);
-  if (input.dtype() == DType::kFloat32) return input;
-  Batch floats = float_scratch(ctx, input);
-  convert_numbers(ctx, input, floats);
-  return floats;
 }
 
 }  // namespace feedline

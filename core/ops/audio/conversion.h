@@ -81,15 +81,6 @@ ArgSpec quality_arg();
 void convert_clips(RunContext& ctx, std::vector<Conversion> jobs, Device device,
                    double quality = 0);
 
-// The same numbers in another type, rounded and saturated.
-void convert_numbers(RunContext& ctx, const Batch& from, const Batch& to);
-
-// A batch like `model` but of float32, which lasts as long as the work.
-Batch float_scratch(RunContext& ctx, const Batch& model);
-
-// The operator's input as float32, unscaled.
-Batch float_input(RunContext& ctx);
-
 void convert_on_stream(const std::vector<Conversion>& jobs, Work& work);
 
 }  // namespace feedline

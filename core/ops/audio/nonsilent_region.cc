@@ -3,7 +3,6 @@
 #include <array>
 
 #include "ops/audio/clip.h"
-#include "ops/audio/conversion.h"
 #include "ops/audio/vectorized.h"
 
 namespace feedline {

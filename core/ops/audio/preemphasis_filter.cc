@@ -2,13 +2,12 @@
 
 #include "op/common_args.h"
 #include "ops/audio/clip.h"
-#include "ops/audio/conversion.h"
 #include "ops/audio/vectorized.h"
+#include "ops/tensor/cast.h"
 
 namespace feedline {
 namespace {
 
-void check_args(const GivenArgs& args);
 void run(RunContext& ctx);
 
 const Registration kPreemphasisFilter(
@@ -28,14 +27,9 @@ const Registration kPreemphasisFilter(
               .choices = {"zero", "clamp", "reflect"}})
         .arg(dtype_arg("The output's type. The values are not scaled; integers round and saturate.",
                        "float32"))
-        .check(check_args)
+        .check(check_numeric_dtype)
         .cpu(run)
         .gpu(run));
-
-void check_args(const GivenArgs& args) {
-  require(args.values.dtype("dtype") != DType::kBool,
-          "argument 'dtype' is bool, expected an integer or floating type");
-}
 
 int border_frame(const std::string& border, int64_t frames) {
   if (border == "zero") return -1;
@@ -48,7 +42,7 @@ void run(RunContext& ctx) {
   const Batch& output = ctx.add_output({ctx.args().dtype("dtype"), input.rank(), input.layout()},
                                        [&](int64_t i) { return input.shape(i); });
   const bool gives_floats = output.dtype() == DType::kFloat32;
-  const Batch floats = gives_floats ? output : float_scratch(ctx, output);
+  const Batch floats = gives_floats ? output : scratch_like(ctx, output, DType::kFloat32);
   const Numbers coefficient = ctx.numbers("preemph_coeff");
   std::vector<Preemphasis> jobs(ctx.size());
   ctx.for_each_sample([&](int64_t i) {
@@ -65,7 +59,7 @@ void run(RunContext& ctx) {
   } else {
     ctx.for_each_sample_in_parallel([&](int64_t i) { emphasize(jobs[i]); });
   }
-  if (!gives_floats) convert_numbers(ctx, floats, output);
+  if (!gives_floats) cast_into(ctx, floats, output);
 }
 
 }  // namespace

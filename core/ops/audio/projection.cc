@@ -2,7 +2,7 @@
 
 #include <map>
 
-#include "ops/audio/conversion.h"
+#include "ops/audio/clip.h"
 #include "ops/audio/fft.h"
 #include "ops/audio/vectorized.h"
 

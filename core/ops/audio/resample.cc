@@ -41,8 +41,7 @@ void check_args(const GivenArgs& args) {
           "the arguments 'in_rate' and 'out_rate' need each other");
   require(args.has("in_rate") + args.has("scale") + args.has("out_length") == 1,
           "give exactly one of the arguments 'out_rate' with 'in_rate', 'scale' and 'out_length'");
-  require(!args.has("dtype") || args.values.dtype("dtype") != DType::kBool,
-          "argument 'dtype' is bool, expected an integer or floating type");
+  check_numeric_dtype(args);
 }
 
 // The ratio and the output's length of each clip, from whichever arguments were given.

@@ -4,7 +4,6 @@
 #include <numbers>
 
 #include "ops/audio/clip.h"
-#include "ops/audio/conversion.h"
 
 namespace feedline {
 namespace {

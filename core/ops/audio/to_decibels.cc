@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "ops/audio/conversion.h"
+#include "ops/audio/clip.h"
 #include "ops/audio/vectorized.h"
 
 namespace feedline {

@@ -26,21 +26,10 @@ void convert_all(const From* from, int64_t count, To* to) {
   for (int64_t k = 0; k < count; ++k) to[k] = convert<To>(from[k]);
 }
 
-void cast(RunContext& ctx, const Batch& input, const Batch& output) {
-  if (output.device() == Device::kGpu) return cast_on_stream(input, output, ctx.work());
-  ctx.for_each_sample_in_parallel([&](int64_t i) {
-    visit_dtype(input.dtype(), [&]<class From>(From) {
-      visit_dtype(output.dtype(), [&]<class To>(To) {
-        convert_all(input.data<From>(i), input.elements(i), output.data<To>(i));
-      });
-    });
-  });
-}
-
 void run(RunContext& ctx) {
   const Batch& input = ctx.input();
   const SampleType type = {ctx.args().dtype("dtype"), input.rank(), input.layout()};
-  cast(ctx, input, ctx.add_output(type, [&](int64_t i) { return input.shape(i); }));
+  cast_into(ctx, input, ctx.add_output(type, [&](int64_t i) { return input.shape(i); }));
 }
 
 }  // namespace
@@ -53,13 +42,29 @@ DType promoted(DType a, DType b) {
   return a == DType::kUint8 ? DType::kInt16 : a == DType::kUint16 ? DType::kInt32 : DType::kInt64;
 }
 
+Batch scratch_like(RunContext& ctx, const Batch& model, DType dtype) {
+  const MemoryKind kind = model.device() == Device::kGpu ? model.kind() : MemoryKind::kPageable;
+  Batch scratch = Batch::allocate({dtype, model.rank(), model.layout()}, model.shapes(), kind,
+                                  ctx.work().gpu());
+  ctx.work().hold(scratch.buffer());
+  return scratch;
+}
+
+void cast_into(RunContext& ctx, const Batch& input, const Batch& output) {
+  if (output.device() == Device::kGpu) return cast_on_stream(input, output, ctx.work());
+  ctx.for_each_sample_in_parallel([&](int64_t i) {
+    visit_dtype(input.dtype(), [&]<class From>(From) {
+      visit_dtype(output.dtype(), [&]<class To>(To) {
+        convert_all(input.data<From>(i), input.elements(i), output.data<To>(i));
+      });
+    });
+  });
+}
+
 Batch converted(RunContext& ctx, const Batch& input, DType dtype) {
   if (input.dtype() == dtype) return input;
-  const MemoryKind kind = input.device() == Device::kGpu ? input.kind() : MemoryKind::kPageable;
-  Batch output = Batch::allocate({dtype, input.rank(), input.layout()}, input.shapes(), kind,
-                                 ctx.work().gpu());
-  ctx.work().hold(output.buffer());
-  cast(ctx, input, output);
+  Batch output = scratch_like(ctx, input, dtype);
+  cast_into(ctx, input, output);
   return output;
 }
 
