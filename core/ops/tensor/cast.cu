@@ -1,13 +1,14 @@
 #include <algorithm>
 
 #include "data/element.h"
-#include "device/launch.cuh"
 #include "ops/tensor/cast.h"
+#include "ops/tensor/tasks.cuh"
 
 namespace feedline {
 namespace {
 
-constexpr int kThreads = 256;
+using tensor::kThreads;
+
 constexpr int kElementsPerBlock = 4 * kThreads;
 constexpr int64_t kMostBlocks = 4096;
 
@@ -17,10 +18,10 @@ struct Stretch {
   int64_t count;
 };
 
-// Converts `all` if `samples` is null. Bound by memory, or for small batches by the launch, so the
-// types are switched on here rather than compiled into 169 kernels.
-__global__ void cast(DType from, DType to, Stretch all, const Stretch* samples) {
-  const Stretch stretch = samples == nullptr ? all : samples[blockIdx.y];
+// Bound by memory, or for small batches by the launch, so the types are switched on here rather
+// than compiled into 169 kernels.
+__global__ void cast(const __grid_constant__ tensor::Tasks<Stretch> tasks, DType from, DType to) {
+  const Stretch stretch = tasks.mine();
   const int64_t step = int64_t{gridDim.x} * kThreads;
   visit_dtype(to, [&](auto zero) {
     using To = decltype(zero);
@@ -31,28 +32,28 @@ __global__ void cast(DType from, DType to, Stretch all, const Stretch* samples) 
   });
 }
 
-int64_t blocks_for(int64_t count) {
-  return std::min(div_up(count, kElementsPerBlock), kMostBlocks);
+// A packed batch is a single stretch, which needs no upload.
+std::vector<Stretch> stretches_of(const Batch& input, const Batch& output) {
+  const int64_t count = output.total_bytes() / size_of(output.dtype());
+  // A failed sample may have elements in the input, but has none in the output.
+  if (input.packed() && input.total_bytes() == count * size_of(input.dtype())) {
+    return {{input.packed_data(), output.packed_data(), count}};
+  }
+  std::vector<Stretch> samples(output.size());
+  for (int64_t i = 0; i < output.size(); ++i) {
+    samples[i] = {input.data(i), output.data(i), output.elements(i)};
+  }
+  return samples;
 }
 
 }  // namespace
 
 void cast_on_stream(const Batch& input, const Batch& output, Work& work) {
-  const int64_t count = output.total_bytes() / size_of(output.dtype());
-  // A failed sample may have elements in the input, but has none in the output.
-  if (input.packed() && input.total_bytes() == count * size_of(input.dtype())) {
-    launch<cast>(blocks_for(count), kThreads, work.stream(), input.dtype(), output.dtype(),
-                 Stretch{input.packed_data(), output.packed_data(), count}, nullptr);
-    return;
-  }
-  std::vector<Stretch> samples;
-  int64_t largest = 0;
-  for (int64_t i = 0; i < output.size(); ++i) {
-    samples.push_back({input.data(i), output.data(i), output.elements(i)});
-    largest = std::max(largest, output.elements(i));
-  }
-  launch<cast>(dim3(blocks_for(largest), samples.size()), kThreads, work.stream(), input.dtype(),
-               output.dtype(), Stretch{}, work.upload(samples));
+  const auto blocks_of = [](const Stretch& stretch) {
+    return std::min(div_up(stretch.count, kElementsPerBlock), kMostBlocks);
+  };
+  tensor::launch_tasks<cast>(stretches_of(input, output), blocks_of, work, input.dtype(),
+                             output.dtype());
 }
 
 }  // namespace feedline
