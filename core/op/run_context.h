@@ -98,6 +98,12 @@ class RunContext {
   // The stream, scratch memory and uploads of GPU code.
   Work& work() const { return setup_.work; }
 
+  // Where this code is to read a table: in an upload on the GPU, and otherwise in place.
+  template <class T>
+  const T* readable(const std::vector<T>& table) const {
+    return setup_.output_kind == MemoryKind::kDevice ? work().upload(table) : table.data();
+  }
+
   // Calls `task` for each sample that has not failed. If it throws, that sample fails, and the
   // message gains the operator, the sample and its file. After the operator returns, a sample that
   // could not be read or decoded is skipped if the pipeline says so; any other fails the iteration.

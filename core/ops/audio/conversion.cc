@@ -170,8 +170,7 @@ ArgSpec quality_arg() {
 
 void convert_clips(RunContext& ctx, std::vector<Conversion> jobs, Device device, double quality) {
   const FilterBank bank(ctx, jobs, quality);
-  const bool on_gpu = device == Device::kGpu;
-  const float* weights = on_gpu ? ctx.work().upload(bank.weights()) : bank.weights().data();
+  const float* weights = ctx.readable(bank.weights());
   for (int64_t i = 0; i < ctx.size(); ++i) {
     if (ctx.failed(i)) {
       jobs[i] = {};
@@ -179,7 +178,7 @@ void convert_clips(RunContext& ctx, std::vector<Conversion> jobs, Device device,
       jobs[i].filter = bank.filter(jobs[i].filter.ratio, weights);
     }
   }
-  if (on_gpu) return convert_on_stream(jobs, ctx.work());
+  if (device == Device::kGpu) return convert_on_stream(jobs, ctx.work());
   ctx.for_each_sample_in_parallel([&](int64_t i) { convert_on_host(jobs[i]); },
                                   [&](int64_t i) {
                                     const Conversion& job = jobs[i];

@@ -2,6 +2,7 @@
 
 #include "codec/audio.h"
 #include "data/copy.h"
+#include "op/encoded_input.h"
 #include "ops/audio/clip.h"
 #include "ops/audio/conversion.h"
 
@@ -15,7 +16,7 @@ const Registration kDecodeAudio(
            "Decodes WAV, FLAC, Ogg Vorbis, Opus, MP3 and AIFF files to the samples that soundfile "
            "gives. The content decides the format. Files are decoded on the host; on the GPU, the "
            "samples are converted, mixed and resampled after their upload.")
-        .input({.name = "encoded", .doc = "Whole files, as uint8.", .on_host = true})
+        .input(encoded_input())
         .output({.name = "audio", .doc = "[time, channels], or [time] with `downmix`."})
         .output({.name = "sample_rate", .doc = "The output's rate in Hz: a float32 scalar."})
         .arg({.name = "downmix",
@@ -43,10 +44,7 @@ constexpr int64_t kDecodingCost = 64;
 
 std::vector<DecodedAudio> decode_files(RunContext& ctx) {
   const Batch& files = ctx.input();
-  if (files.dtype() != DType::kUint8) {
-    fail(Status::kWrongType, "the input is ", files.dtype(),
-         ", expected the bytes of audio files as uint8");
-  }
+  check_encoded(files, "audio");
   const Numbers rates = ctx.numbers("sample_rate");
   std::vector<DecodedAudio> clips(ctx.size());
   ctx.for_each_sample_in_parallel(

@@ -35,9 +35,8 @@ void project(RunContext& ctx, int axis, const std::function<void(int, Rows&)>& a
     return shape;
   });
 
-  const bool on_gpu = output.device() == Device::kGpu;
-  const Band* bands = on_gpu ? ctx.work().upload(rows.bands) : rows.bands.data();
-  const float* weights = on_gpu ? ctx.work().upload(rows.weights) : rows.weights.data();
+  const Band* bands = ctx.readable(rows.bands);
+  const float* weights = ctx.readable(rows.weights);
   std::vector<Projection> jobs(ctx.size());
   ctx.for_each_sample([&](int64_t i) {
     if (output.elements(i) == 0) return;
@@ -52,7 +51,7 @@ void project(RunContext& ctx, int axis, const std::function<void(int, Rows&)>& a
                .bands = bands + matrix.first_row,
                .weights = weights};
   });
-  if (on_gpu) return project_on_stream(jobs, ctx.work());
+  if (output.device() == Device::kGpu) return project_on_stream(jobs, ctx.work());
   ctx.for_each_sample_in_parallel([&](int64_t i) { project_on_host(jobs[i]); });
 }
 

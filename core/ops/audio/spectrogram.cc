@@ -136,10 +136,7 @@ std::vector<SpectrogramJob> plan(RunContext& ctx) {
 void run(RunContext& ctx) {
   const std::vector<SpectrogramJob> jobs = plan(ctx);
   const Args& args = ctx.args();
-  const bool on_gpu = ctx.input().device() == Device::kGpu;
-  const auto place = [&](const auto& table) {
-    return on_gpu ? ctx.work().upload(table) : table.data();
-  };
+  const auto place = [&](const auto& table) { return ctx.readable(table); };
   const FftPlan fft(nfft_of(args));
   const std::vector<float> window = window_of(args);
   const Stft stft = {.fft = fft.view(place),
@@ -150,7 +147,7 @@ void run(RunContext& ctx) {
                      .reflect = args.flag("reflect_padding"),
                      .magnitude = args.integer("power") == 1,
                      .time_major = args.string("layout").ends_with('f')};
-  if (on_gpu) return spectrograms_on_stream(stft, jobs, ctx.work());
+  if (ctx.input().device() == Device::kGpu) return spectrograms_on_stream(stft, jobs, ctx.work());
   ctx.for_each_sample_in_parallel([&](int64_t i) { spectrogram_on_host(stft, jobs[i]); });
 }
 

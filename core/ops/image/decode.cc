@@ -6,6 +6,7 @@
 #include "codec/jpeg/gpu_decoder.h"
 #include "codec/jpeg/host.h"
 #include "data/copy.h"
+#include "op/encoded_input.h"
 #include "ops/image/encoded.h"
 #include "ops/image/random_window.h"
 
@@ -75,7 +76,7 @@ class Decoding {
         headers_(ctx.size()),
         views_(ctx.size()),
         windows_(ctx.size()) {
-    check_encoded(ctx.input());
+    check_encoded(ctx.input(), "image");
     if (crops) crop_.emplace(ctx);
   }
 

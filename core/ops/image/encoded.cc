@@ -2,16 +2,6 @@
 
 namespace feedline {
 
-InputSpec encoded_input() {
-  return {.name = "encoded", .doc = "Whole files, as uint8.", .on_host = true};
-}
-
-void check_encoded(const Batch& files) {
-  if (files.dtype() == DType::kUint8) return;
-  fail(Status::kWrongType, "the input is ", files.dtype(),
-       ", expected the bytes of image files as uint8");
-}
-
 std::vector<ArgSpec> decoding_args() {
   return {{.name = "output_type",
            .type = ArgType::kString,

@@ -11,11 +11,6 @@ namespace feedline {
 // Reading a header takes about as long as touching this many bytes.
 constexpr int64_t kHeaderCost = 4 << 10;
 
-InputSpec encoded_input();
-
-// Throws unless the batch holds bytes.
-void check_encoded(const Batch& files);
-
 inline FileBytes file_in(const Batch& files, int64_t i) {
   return {files.data<uint8_t>(i), static_cast<size_t>(files.bytes(i))};
 }

@@ -59,8 +59,6 @@ void copy(const Gather& sample, const Channel* channels) {
   });
 }
 
-constexpr int kByteValues = 256;
-
 // A byte has so few values that a table per channel replaces the division and the conversion,
 // which leaves this bound by its stores.
 template <class Word>

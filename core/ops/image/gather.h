@@ -11,6 +11,9 @@
 
 namespace feedline {
 
+// The size of a table of what each byte becomes.
+constexpr int kByteValues = 256;
+
 // What happens to one output channel of one sample.
 struct Channel {
   float mean;

@@ -36,6 +36,16 @@ InputSpec image_input() {
           .layouts = {std::begin(kLayouts), std::end(kLayouts)}};
 }
 
+ArgSpec size_arg(const char* name, const char* doc, double min, size_t max_count) {
+  return {.name = name,
+          .type = ArgType::kFloat,
+          .doc = doc,
+          .per_sample = true,
+          .max_count = max_count,
+          .min = min,
+          .max = kMaxImageExtent};
+}
+
 void require_images(const Batch& batch) {
   if (std::ranges::count(kLayouts, batch.layout()) != 0) return;
   fail(Status::kInvalidArgument, "the input has rank ", batch.rank(), " and layout '",

@@ -25,6 +25,9 @@ struct ImageAxes {
 // The input of an image operator.
 InputSpec image_input();
 
+// Lengths in pixels, which may vary per sample.
+ArgSpec size_arg(const char* name, const char* doc, double min, size_t max_count = 1);
+
 // Throws unless the batch has one of the layouts of `image_input`.
 void require_images(const Batch& batch);
 

@@ -1,12 +1,13 @@
 // peek_image_shape.
 #include "data/element.h"
+#include "op/encoded_input.h"
 #include "ops/image/encoded.h"
 
 namespace feedline {
 namespace {
 
 void run_cpu(RunContext& ctx) {
-  check_encoded(ctx.input());
+  check_encoded(ctx.input(), "image");
   const DecodeOptions options = decode_options_from(ctx.args());
   const Batch& shapes =
       ctx.add_output({ctx.args().dtype("dtype"), 1}, [](int64_t) { return Shape{3}; });

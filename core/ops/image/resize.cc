@@ -12,16 +12,6 @@ Demand demand(const RunContext& ctx);
 template <Device Where>
 void run(RunContext& ctx);
 
-ArgSpec size_arg(const char* name, const char* doc, double min, size_t max_count = 1) {
-  return {.name = name,
-          .type = ArgType::kFloat,
-          .doc = doc,
-          .per_sample = true,
-          .max_count = max_count,
-          .min = min,
-          .max = kMaxImageExtent};
-}
-
 ArgSpec corner_arg(const char* name, const char* doc) {
   ArgSpec spec = size_arg(name, doc, 0, 2);
   spec.min_count = 2;

@@ -12,7 +12,6 @@ namespace {
 constexpr int kThreads = 128;
 constexpr int kLeastBlocks = 8;  // For each multiprocessor.
 constexpr int kChannels = 3;
-constexpr int kByteValues = 256;
 
 constexpr int kTileWidth = 32;  // A warp.
 constexpr int kMostRows = 128;  // Of the input, under one tile.

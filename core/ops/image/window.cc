@@ -91,16 +91,6 @@ void add_channels(const WindowOutput& format, int64_t sample, int64_t count, int
   }
 }
 
-ArgSpec size_arg(const char* name, const char* doc, size_t max_count = 1) {
-  return {.name = name,
-          .type = ArgType::kFloat,
-          .doc = doc,
-          .per_sample = true,
-          .max_count = max_count,
-          .min = 0,
-          .max = kMaxImageExtent};
-}
-
 ArgSpec position_arg(const char* name, const char* doc) {
   return {.name = name,
           .type = ArgType::kFloat,
@@ -163,9 +153,9 @@ std::vector<ArgSpec> CropWindow::args() {
   return {size_arg("crop",
                    "The window's height and width, or one number for both. Fractions are dropped. "
                    "A side that is 0 or not given is the image's.",
-                   2),
-          size_arg("crop_h", "The height alone, in place of `crop`."),
-          size_arg("crop_w", "The width alone, in place of `crop`."),
+                   0, 2),
+          size_arg("crop_h", "The height alone, in place of `crop`.", 0),
+          size_arg("crop_w", "The width alone, in place of `crop`.", 0),
           position_arg("crop_pos_y", "Where the window lies, from 0 (top) to 1 (bottom)."),
           position_arg("crop_pos_x", "Where the window lies, from 0 (left) to 1 (right)."),
           {.name = "rounding",
