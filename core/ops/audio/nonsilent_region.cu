@@ -1,3 +1,4 @@
+#include "ops/audio/maximum.cuh"
 #include "ops/audio/nonsilent_region.h"
 #include "ops/audio/tiles.cuh"
 

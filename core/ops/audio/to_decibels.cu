@@ -1,3 +1,4 @@
+#include "ops/audio/maximum.cuh"
 #include "ops/audio/tiles.cuh"
 #include "ops/audio/to_decibels.h"
 

@@ -4,8 +4,9 @@
 #include <utility>
 
 #include "data/copy.h"
+#include "data/words.h"
 #include "ops/augment/arguments.h"
-#include "ops/image/gather.h"
+#include "ops/image/image.h"
 #include "ops/tensor/axes.h"
 
 namespace feedline {

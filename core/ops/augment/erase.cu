@@ -1,6 +1,6 @@
+#include "data/words.h"
 #include "device/launch.cuh"
 #include "ops/augment/erase.h"
-#include "ops/image/gather.h"
 
 namespace feedline {
 namespace {

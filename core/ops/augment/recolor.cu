@@ -13,8 +13,8 @@ constexpr int kGroup = sizeof(uint4);
 __device__ int64_t first_item() { return blockIdx.x * kThreads + threadIdx.x; }
 __device__ int64_t item_step() { return gridDim.x * kThreads; }
 
-// The first pixel that starts a word of both input and output. One exists when they come from
-// packed batches; without one, all pixels go singly.
+// The first pixel that starts a word of both input and output. There usually is one; without
+// it, all pixels go singly.
 template <int In, int Out>
 __device__ int64_t first_aligned_pixel(const Recolor& sample) {
   constexpr unsigned kInverseOfIn = In == 1 ? 1 : 11;  // Modulo kGroup.

@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "data/words.h"
 #include "device/work.h"
 #include "ops/augment/access.h"
-#include "ops/image/gather.h"
 #include "ops/image/image.h"
 
 namespace feedline {

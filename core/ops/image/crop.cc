@@ -1,5 +1,5 @@
 #include "op/common_args.h"
-#include "ops/image/window.h"
+#include "ops/image/crop_window.h"
 
 namespace feedline {
 namespace {

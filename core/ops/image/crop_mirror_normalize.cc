@@ -1,7 +1,7 @@
 #include <limits>
 
 #include "op/common_args.h"
-#include "ops/image/window.h"
+#include "ops/image/crop_window.h"
 
 namespace feedline {
 namespace {

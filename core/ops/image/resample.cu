@@ -135,7 +135,7 @@ struct Resampler {
 
 template <class Math>
 Bands bands_of(const Pass& pass) {
-  // With one row for each warp, the vertical pass took over twice as long.
+  // Several rows for each warp make the vertical pass over twice as fast as one does.
   if (pass.vertical) return {pass.planes, pass.rows, 4 * kWarps};
   return {pass.planes, pass.rows, pass.rows >= Math::kItems ? Math::kItems : 1};
 }

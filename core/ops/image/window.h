@@ -1,9 +1,8 @@
-// What the operators that crop and flip share: their arguments, and everything after the geometry.
+// What the operators that crop and flip share: everything after the geometry.
 #pragma once
 
 #include <functional>
 #include <string>
-#include <vector>
 
 #include "op/run_context.h"
 #include "ops/image/image.h"
@@ -21,6 +20,9 @@ struct Window {
   WindowAxis x;
 };
 
+// The pixels of the image that the window covers.
+Rect part_inside(const Window& window, const ImageAxes& image);
+
 // How the pixels of the windows are written.
 struct WindowOutput {
   DType dtype;
@@ -37,29 +39,5 @@ struct WindowOutput {
 // strided, or a ResizeRecipe.
 void gather_windows(RunContext& ctx, Device device, const WindowOutput& format,
                     const std::function<Window(int64_t, const ImageAxes&)>& window_of);
-
-// The window that the arguments of `crop` describe.
-class CropWindow {
- public:
-  static std::vector<ArgSpec> args();
-  static void check(const GivenArgs& given);
-  static Demand demand(const RunContext& ctx);
-
-  explicit CropWindow(const RunContext& ctx);
-
-  Window operator()(int64_t sample, const ImageAxes& image) const;
-
- private:
-  WindowAxis place(double size, double position, int64_t room) const;
-
-  Numbers size_;
-  Numbers height_;
-  Numbers width_;
-  Numbers y_;
-  Numbers x_;
-  bool truncates_;
-  bool pads_;
-  bool trims_;
-};
 
 }  // namespace feedline

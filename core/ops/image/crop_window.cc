@@ -1,0 +1,95 @@
+#include "ops/image/crop_window.h"
+
+#include <cmath>
+
+namespace feedline {
+namespace {
+
+ArgSpec position_arg(const char* name, const char* doc) {
+  return {.name = name,
+          .type = ArgType::kFloat,
+          .doc = doc,
+          .default_value = 0.5,
+          .per_sample = true,
+          .min = 0,
+          .max = 1};
+}
+
+}  // namespace
+
+std::vector<ArgSpec> CropWindow::args() {
+  return {size_arg("crop",
+                   "The window's height and width, or one number for both. Fractions are dropped. "
+                   "A side that is 0 or not given is the image's.",
+                   0, 2),
+          size_arg("crop_h", "The height alone, in place of `crop`.", 0),
+          size_arg("crop_w", "The width alone, in place of `crop`.", 0),
+          position_arg("crop_pos_y", "Where the window lies, from 0 (top) to 1 (bottom)."),
+          position_arg("crop_pos_x", "Where the window lies, from 0 (left) to 1 (right)."),
+          {.name = "rounding",
+           .type = ArgType::kString,
+           .doc = "How the window's first pixel follows from position * (image - window). `round` "
+                  "takes the nearest and settles ties as torchvision's center_crop does; "
+                  "`truncate` drops the fraction.",
+           .default_value = "round",
+           .choices = {"round", "truncate"}},
+          {.name = "out_of_bounds_policy",
+           .type = ArgType::kString,
+           .doc = "What to do with a window that is larger than the image: fail, fill the rest "
+                  "with `fill_values`, or cut the window down.",
+           .default_value = "error",
+           .choices = {"error", "pad", "trim_to_shape"}},
+          {.name = "fill_values",
+           .type = ArgType::kFloat,
+           .doc = "What padding holds in the output: a value for each channel, or one for all.",
+           .default_value = 0.0,
+           .per_sample = true,
+           .max_count = kAnyCount}};
+}
+
+void CropWindow::check(const GivenArgs& given) {
+  given.at_most_one_of({"crop", "crop_h"});
+  given.at_most_one_of({"crop", "crop_w"});
+}
+
+Demand CropWindow::demand(const RunContext& ctx) {
+  return [crop = CropWindow(ctx)](int64_t sample, int64_t height, int64_t width) {
+    const ImageAxes image = {.y = height, .x = width};
+    return part_inside(crop(sample, image), image);
+  };
+}
+
+CropWindow::CropWindow(const RunContext& ctx)
+    : size_(ctx.numbers("crop")),
+      height_(ctx.numbers("crop_h")),
+      width_(ctx.numbers("crop_w")),
+      y_(ctx.numbers("crop_pos_y")),
+      x_(ctx.numbers("crop_pos_x")),
+      truncates_(ctx.args().string("rounding") == "truncate"),
+      pads_(ctx.args().string("out_of_bounds_policy") == "pad"),
+      trims_(ctx.args().string("out_of_bounds_policy") == "trim_to_shape") {}
+
+WindowAxis CropWindow::place(double size, double position, int64_t room) const {
+  require(size == 0 || size >= 1, "a side of the window is ", size,
+          ", expected pixels, not a fraction of the image");
+  const int64_t extent = size >= 1 ? static_cast<int64_t>(size) : room;
+  if (extent > room && trims_) return {0, room};
+  double start = position * static_cast<double>(room - extent);
+  // torchvision rounds a crop's ties to even, but puts the odd pixel of padding after the image.
+  if (!truncates_) start = start >= 0 ? std::rint(start) : std::floor(start + 0.5);
+  return {static_cast<int64_t>(start), extent};
+}
+
+Window CropWindow::operator()(int64_t sample, const ImageAxes& image) const {
+  const auto side = [&](const Numbers& alone) { return alone ? alone.number(sample) : 0; };
+  const double height = size_ ? size_.list(sample).front() : side(height_);
+  const double width = size_ ? size_.list(sample).back() : side(width_);
+  const Window window = {place(height, y_.number(sample), image.y),
+                         place(width, x_.number(sample), image.x)};
+  require(pads_ || (window.y.size <= image.y && window.x.size <= image.x), "the window is ",
+          window.y.size, " high and ", window.x.size, " wide, but the image is ", image.y,
+          " high and ", image.x, " wide; resize it first, or set 'out_of_bounds_policy'");
+  return window;
+}
+
+}  // namespace feedline
