@@ -26,6 +26,7 @@ Numbers::Numbers(const Value& constant) {
 
 Numbers::Numbers(const ArgSpec& spec, const Batch& values, const Slots& slots)
     : per_sample_(&spec), starts_(values.size() + 1) {
+  values_.reserve(values.total_bytes() / size_of(values.dtype()));
   for (int64_t i = 0; i < values.size(); ++i) {
     const int64_t count = slots.failures[i] ? 0 : values.elements(i);
     for (int64_t k = 0; k < count; ++k) {
@@ -88,6 +89,7 @@ void RunContext::for_each_sample_in_parallel(const SampleTask& task,
     int64_t cost;
   };
   std::vector<Item> items;
+  items.reserve(size());
   int64_t total = 0;
   for_each_sample([&](int64_t i) {
     const Item item = {i, cost(i)};

@@ -68,7 +68,7 @@ class WebDatasetSource : public Source {
 
   std::string name_of(int64_t index) const override {
     const int64_t shard = shard_of(index);
-    return cat(paths_.as_given(shard), ':', shards_[shard].keys[index - starts_[shard]]);
+    return paths_.as_given(shard).append(":").append(shards_[shard].keys[index - starts_[shard]]);
   }
 
   uint64_t fingerprint() const override {
