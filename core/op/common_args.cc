@@ -64,7 +64,7 @@ std::vector<double> coordinates_of(const Batch& batch, int64_t sample, const cha
 
 Shape shape_from(std::span<const double> extents) {
   Shape shape;
-  for (const double extent : extents) shape.push_back(static_cast<int64_t>(extent));
+  for (const double extent : extents) shape.push_back(convert<int64_t>(extent));
   return shape;
 }
 

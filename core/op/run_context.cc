@@ -44,6 +44,8 @@ std::span<const double> Numbers::list(int64_t sample) const {
   return list;
 }
 
+int64_t Numbers::integer(int64_t sample) const { return convert<int64_t>(number(sample)); }
+
 RunContext::RunContext(Setup setup) : setup_(std::move(setup)) {}
 
 const Batch* RunContext::per_sample(std::string_view name) const {

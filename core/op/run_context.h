@@ -38,7 +38,7 @@ class Numbers {
 
   std::span<const double> list(int64_t sample) const;
   double number(int64_t sample) const { return list(sample)[0]; }
-  int64_t integer(int64_t sample) const { return static_cast<int64_t>(number(sample)); }
+  int64_t integer(int64_t sample) const;  // It saturates, as INT64_MAX is 2^63 in a double.
   bool flag(int64_t sample) const { return number(sample) != 0; }
 
  private:

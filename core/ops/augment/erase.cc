@@ -126,7 +126,7 @@ class BoxArgs {
       // A share is inexact, the more so as a float32, yet 0.7 of 10 must be 7.
       const double slack = relative_anchor_ || relative_shape_ ? whole * 0x1p-23 : 0;
       if (std::abs(place - std::rint(place)) < slack) place = std::rint(place);
-      return std::min(static_cast<int64_t>(std::clamp(place, 0.0, whole)), extent);
+      return std::min(convert<int64_t>(std::floor(std::max(place, 0.0))), extent);
     };
     return {index(anchor), std::max<int64_t>(index(anchor + length) - index(anchor), 0)};
   }

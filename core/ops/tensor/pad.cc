@@ -41,7 +41,7 @@ Shape for_each_axis(const Numbers& numbers, const char* name, int64_t sample, co
           list.size(), " values, expected 1 or one for each of the axes ", axes);
   Shape values;
   for (int k = 0; k < axes.rank(); ++k) {
-    values.push_back(list.empty() ? otherwise : static_cast<int64_t>(list[k % list.size()]));
+    values.push_back(list.empty() ? otherwise : convert<int64_t>(list[k % list.size()]));
   }
   return values;
 }
