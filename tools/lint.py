@@ -82,7 +82,9 @@ def commands(files: list[Path], build: Path | None) -> list[list[str]]:
     ]
     compiled = sorted({LINT_TARGETS[f.suffix] for f in files if f.suffix in LINT_TARGETS})
     tools.append((["cmake", "--build", str(build), "--target"], compiled))
-    tools.append(([sys.executable], [str(ROOT / "tools/layers.py")]))
+    tools += [
+        ([sys.executable], [str(ROOT / "tools" / name)]) for name in ("layers.py", "links.py")
+    ]
     units = [f for f in files if f.suffix in {".c", ".cc", ".cu"}]
     return [tool + names for tool, names in tools if names] + [clang_tidy(f, build) for f in units]
 

@@ -52,17 +52,6 @@ def test_the_readmes_examples_are_the_samples_and_run(tmp_path, monkeypatch):
         assert lines(*command) == ["3 images"], language
 
 
-def test_the_manuals_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
-        prose = re.sub(r"```.*?```|`[^`]*`", "code", page.read_text(), flags=re.S)
-        for name, anchor in re.findall(r"\]\(([^)#:]*)#?([^):]*)\)", prose):
-            target = page.parent / name if name else page
-            assert target.exists(), (page.name, name)
-            titles = re.findall(r"^#+ (.*)", target.read_text(), re.M) if anchor else [""]
-            anchors = [re.sub(r"[^\w -]", "", t.lower()).replace(" ", "-") for t in titles]
-            assert anchor in anchors, (page.name, name, anchor)
-
-
 def test_a_graph_saved_in_one_language_runs_in_the_others(tmp_path):
     exchanges = programs("exchange", "tests/languages")
     graphs = [tmp_path / f"{language}.json" for language in exchanges]
