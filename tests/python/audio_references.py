@@ -37,14 +37,6 @@ def wav(samples, rate=16000):
     return as_file(file.getvalue())
 
 
-def assert_near(got, expected, share=1e-5):
-    """Sample by sample, within a share of the peak."""
-    assert len(got) == len(expected)
-    for i, (a, b) in enumerate(zip(got, expected, strict=True)):
-        assert a.shape == b.shape, f"sample {i}"
-        np.testing.assert_allclose(a, b, 0, share * np.abs(b).max(initial=0), err_msg=f"sample {i}")
-
-
 def region(clip, cutoff_db=-60, reference_power=None, window_length=2048):
     """Each window is summed afresh."""
     if clip.size == 0:

@@ -21,12 +21,6 @@ def values_of(array, dtype):
     return (from_bfloat16(array) if dtype == "bfloat16" else array).astype(float)
 
 
-def assert_near(got, expected, levels):
-    for i, (a, b) in enumerate(zip(got, expected, strict=True)):
-        a, b = a.astype(float), np.asarray(b, float)
-        np.testing.assert_allclose(a, b, 0, levels, err_msg=f"sample {i}", strict=True)
-
-
 def assert_rounded(got, exact, scale=None):
     """`got` is `exact` in its type, but for float32's error on values as large as `scale`."""
     for i, (a, b) in enumerate(zip(got, exact, strict=True)):

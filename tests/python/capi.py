@@ -15,6 +15,7 @@ INVALID_ARGUMENT, WRONG_TYPE = fl.InvalidArgumentError.status, fl.WrongTypeError
 NOT_FOUND, BAD_DATA = fl.NotFoundError.status, fl.BadDataError.status
 DTYPES = [None, *map(str, fl.types.DataType)]
 NO_STREAM = FOREVER = -1
+NO_COPY = native.FDL_FEED_NO_COPY
 
 
 def schemas():

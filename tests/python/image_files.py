@@ -8,12 +8,15 @@ import numpy as np
 from PIL import Image, ImageOps
 
 import capi
+import references
 
 OUTPUT_TYPES = ["RGB", "BGR", "GRAY", "ANY_DATA"]
 
 
 def noise(*shape, dtype=np.uint8):
-    return np.random.default_rng(sum(shape)).integers(0, np.iinfo(dtype).max + 1, shape, dtype)
+    """The same on every call, so that a file's bytes do not depend on which tests ran before."""
+    rng = np.random.default_rng(sum(shape))
+    return references.noise(*shape, dtype=np.dtype(dtype).name, rng=rng)
 
 
 def picture(mode="RGB", width=45, height=31):

@@ -22,12 +22,12 @@ PILLOW_FILTERS = {
 _rng = np.random.default_rng(0)
 
 
-def noise(*shape, dtype="uint8"):
+def noise(*shape, dtype="uint8", rng=_rng):
     """Over the whole range of an integer type; floats lie within 300 of zero."""
     if "float" in dtype:
-        return numpy_cast(_rng.uniform(-300, 300, shape), dtype)
+        return numpy_cast(rng.uniform(-300, 300, shape), dtype)
     low, high = (0, 1) if dtype == "bool" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-    return _rng.integers(low, high, shape, dtype, endpoint=True)
+    return rng.integers(low, high, shape, dtype, endpoint=True)
 
 
 @functools.cache
@@ -73,6 +73,17 @@ def assert_same(got, expected):
     assert len(got) == len(expected)
     for i, (a, b) in enumerate(zip(got, expected, strict=True)):
         np.testing.assert_array_equal(a, b, f"sample {i}", strict=True)
+
+
+def assert_near(got, expected, levels=0, *, share=0, relative=0):
+    """Sample by sample: the shape, and every value but for an error.
+
+    That is `levels`, plus a `share` of the sample's finite peak, plus `relative` times the value.
+    """
+    for i, (a, b) in enumerate(zip(got, expected, strict=True)):
+        a, b = np.asarray(a, float), np.asarray(b, float)
+        error = levels + share * np.abs(b[np.isfinite(b)]).max(initial=0)
+        np.testing.assert_allclose(a, b, relative, error, err_msg=f"sample {i}", strict=True)
 
 
 def refuses(message):

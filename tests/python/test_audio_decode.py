@@ -1,16 +1,19 @@
 """`decoders.audio` against soundfile and SciPy, and on broken files."""
 
 import io
+import os
 import struct
-import time
+import subprocess
+import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
 
 import capi
-from audio_references import as_file, assert_near, hiss, pcm16, tone, wav
+from audio_references import as_file, hiss, pcm16, tone, wav
 from capi import Samples
-from references import assert_same, noise, numpy_cast, refuses
+from references import assert_near, assert_same, noise, numpy_cast, refuses
 
 AUDIO_FOLDERS = ["aiff", "flac", "mp3", "ogg_vorbis", "opus", "wav"]
 CODINGS = [("WAV", name) for name in ["PCM_U8", "PCM_16", "PCM_24", "PCM_32", "ULAW", "IMA_ADPCM"]]
@@ -54,7 +57,7 @@ def test_wav_files_of_each_type_and_rate(apply):
     audio, _ = apply("decoders.audio", files, dtype="int32")
     assert_same(audio, [numpy_cast(clip * 2.0**31, "int32") for clip in units])
     audio, _ = apply("decoders.audio", files, downmix=True)
-    assert_near(audio, [clip.mean(axis=1) for clip in units], 1e-6)
+    assert_near(audio, [clip.mean(axis=1) for clip in units], share=1e-6)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "int16", "int32"])
@@ -125,7 +128,7 @@ def test_a_cut_stream_gives_its_beginning(apply, soundfile, coding):
     file = encoded(soundfile, hiss(64000), *coding)
     (whole, cut), _ = apply("decoders.audio", [file, file[: len(file) * 3 // 4]])
     assert len(whole) // 4 < len(cut) < len(whole)
-    assert_near([cut], [whole[: len(cut)]])
+    assert_near([cut], [whole[: len(cut)]], share=1e-5)
 
 
 def claiming(flac, frames):
@@ -149,14 +152,34 @@ def test_a_flac_stream_of_unknown_length_is_read_to_its_end(apply, soundfile):
     assert_same(apply("decoders.audio", [claiming(file, 0)])[0], [read(soundfile, file)])
 
 
-def test_a_tiny_file_that_claims_a_huge_length_is_refused_at_once(apply, soundfile):
+def test_a_tiny_file_that_claims_a_huge_length_is_refused(apply, soundfile):
     file = encoded(soundfile, np.zeros((10, 2)), "FLAC")
-    apply("decoders.audio", [file])
-    start = time.process_time()
     refuses_as_bad(apply, claiming(file, 2**36 - 1), "the limit is 2147483647 samples")
     refuses_as_bad(apply, claiming(file, 2**30), "the limit is 2147483647 samples")
     refuses_as_bad(apply, claiming(file, 2**30 - 1), "cut short")
-    assert time.process_time() - start < 2  # Clearing 8 GB takes longer.
+
+
+UNDER_A_CAP = """
+import resource, sys, capi
+resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
+graph = capi.Graph(batch_size=1, num_threads=1, prefetch_queue_depth=1, on_error="skip")
+files, _ = graph.add("readers.file", files=sys.argv[1])
+pipeline = graph.build(*graph.add("decoders.audio", files))
+pipeline.run()
+print(pipeline.skipped)
+"""
+
+
+def test_memory_follows_what_a_file_holds_not_what_it_claims(soundfile, tmp_path):
+    path = tmp_path / "8 GB.flac"
+    claiming(encoded(soundfile, np.zeros((10, 2)), "FLAC"), 2**30 - 1).tofile(path)
+    skipped = subprocess.check_output(
+        [sys.executable, "-c", UNDER_A_CAP, path],
+        cwd=Path(__file__).parent,
+        env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
+        text=True,
+    )
+    assert "cut short" in skipped
 
 
 def test_a_rate_that_would_make_a_file_huge_is_refused(apply):

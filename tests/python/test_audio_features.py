@@ -6,9 +6,9 @@ import scipy.fft
 
 import audio_references as ref
 import capi
-from audio_references import assert_near, hiss, pcm16, tone
+from audio_references import hiss, pcm16, tone
 from capi import Samples
-from references import assert_same, noise, numpy_cast, refuses
+from references import assert_near, assert_same, noise, numpy_cast, refuses
 
 SPEECH = {"nfft": 512, "window_length": 400, "window_step": 160}
 
@@ -43,7 +43,7 @@ def test_spectrograms_of_any_size(apply, nfft):
     args = {"window_length": nfft, "window_step": nfft // 3 + 1, "power": 1}
     clips = [hiss(7 * nfft + 11), tone(1000, 16000, 2 * nfft + 2), hiss(nfft // 2 + 1)]
     expected = [ref.spectrogram(clip, **args) for clip in clips]
-    assert_near(apply("spectrogram", clips, **args), expected)
+    assert_near(apply("spectrogram", clips, **args), expected, share=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -63,7 +63,7 @@ def test_windows_and_clips_shorter_than_one(apply, args):
     expected = [ref.spectrogram(clip, **args) for clip in clips]
     got = apply("spectrogram", clips, **args)
     assert (got.layout, got.dtype) == ("ft", "float32")
-    assert_near(got, expected)
+    assert_near(got, expected, share=1e-5)
     assert_same(apply("spectrogram", clips, **args, layout="tf"), [each.T for each in got])
 
 
@@ -102,9 +102,9 @@ MEL_ARGS = [
 def test_mel_filters(apply, args):
     spectra = [hiss(*shape) ** 2 for shape in [(257, 1100), (201, 17), (1025, 1), (257, 0), (9, 5)]]
     expected = [ref.mel_filters(2 * len(each) - 2, **args) @ each for each in spectra]
-    assert_near(apply("mel_filter_bank", spectra, **args), expected)
+    assert_near(apply("mel_filter_bank", spectra, **args), expected, share=1e-5)
     odd = apply("mel_filter_bank", spectra[1:2], nfft=401, **args)
-    assert_near(odd, [ref.mel_filters(401, **args) @ spectra[1]])
+    assert_near(odd, [ref.mel_filters(401, **args) @ spectra[1]], share=1e-5)
 
 
 @pytest.mark.parametrize(("op", "args"), [("mel_filter_bank", {"nfilter": 9}), ("mfcc", {})])
@@ -126,14 +126,14 @@ def test_mfcc_is_scipys_dct(apply, dct_type, normalize):
     for axis in (0, -1):
         whole = [scipy.fft.dct(mel.astype(float), dct_type, axis=axis, norm=norm) for mel in mels]
         got = apply("mfcc", mels, dct_type=dct_type, normalize=normalize, axis=axis)
-        assert_near(got, [each[:20] if axis == 0 else each[:, :20] for each in whole])
+        assert_near(got, [each[:20] if axis == 0 else each[:, :20] for each in whole], share=1e-5)
 
 
 def test_liftering(apply):
     mel = hiss(40, 9)
     lift = 1 + 11 * np.sin(np.pi * np.arange(1, 14) / 22)
     expected = scipy.fft.dct(mel.astype(float), axis=0)[:13] * lift[:, None]
-    assert_near(apply("mfcc", [mel], n_mfcc=13, lifter=22), [expected])
+    assert_near(apply("mfcc", [mel], n_mfcc=13, lifter=22), [expected], share=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 import scipy.signal
 
-from audio_references import assert_near, hiss, pcm16, tone
+from audio_references import hiss, pcm16, tone
 from capi import Samples
-from references import assert_same, noise, refuses
+from references import assert_near, assert_same, noise, refuses
 
 RATES = [(44100, 16000), (48000, 16000), (8000, 16000), (11025, 16000), (22050, 48000)]
 RATES += [(44101, 16000), (16000, 16593.7), (192000, 8000), (96000, 1001)]
@@ -67,7 +67,7 @@ def test_the_whole_clip_is_scipys_with_the_same_filter(apply, up, down):
         scipy.signal.resample_poly(clip.astype(float), up, down, window=taps / taps.sum())
         for clip in clips
     ]
-    assert_near(apply("audio_resample", clips, in_rate=down, out_rate=up), expected, 3e-4)
+    assert_near(apply("audio_resample", clips, in_rate=down, out_rate=up), expected, share=3e-4)
 
 
 def test_lengths_are_rounded_up(apply):

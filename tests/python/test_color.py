@@ -9,7 +9,6 @@ from PIL import Image, ImageEnhance
 from augment_support import (
     LAYOUTS,
     assert_layout_is_immaterial,
-    assert_near,
     assert_rounded,
     dali,
     mixed_batch,
@@ -18,7 +17,7 @@ from augment_support import (
     values_of,
 )
 from capi import Samples
-from references import DTYPES, assert_same, noise, refuses
+from references import DTYPES, assert_near, assert_same, noise, refuses
 
 LUMA = np.array([0.299, 0.587, 0.114])
 YIQ = np.array([LUMA, [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])

@@ -9,11 +9,10 @@ import pytest
 import capi
 from capi import Samples
 from examples import all_examples
-from references import assert_same, from_bfloat16, refuses
+from references import assert_near, assert_same, from_bfloat16, refuses
 
 SCHEMAS = capi.schemas()
 BATCH_SIZE = 16
-NO_COPY = 2
 
 
 def picked(samples, indices):
@@ -86,22 +85,17 @@ def each_call(condition=lambda call: True):
 each_operator = each_call(lambda call: call is CALLS[call.op])
 
 
-def assert_close(got, expected, tolerance):
-    for i, (a, b) in enumerate(zip(got, expected, strict=True)):
-        if expected.dtype == "bfloat16":
-            a, b = from_bfloat16(a), from_bfloat16(b)
-        a, b = a.astype(float), b.astype(float)
-        unit = np.abs(b[np.isfinite(b)]).max(initial=0) if "float" in expected.dtype else 1
-        np.testing.assert_allclose(a, b, 0, tolerance * unit, err_msg=f"sample {i}", strict=True)
-
-
 def assert_same_outputs(got, expected, tolerance=0):
     for a, b in zip(got, expected, strict=True):
         assert (a.dtype, a.ndim, a.layout) == (b.dtype, b.ndim, b.layout)
-        if tolerance:
-            assert_close(a, b, tolerance)
-        else:
+        if not tolerance:
             assert_same(a, b)
+        elif a.dtype == "bfloat16":
+            assert_near(map(from_bfloat16, a), map(from_bfloat16, b), share=tolerance)
+        elif "float" in a.dtype:
+            assert_near(a, b, share=tolerance)
+        else:
+            assert_near(a, b, tolerance)
 
 
 def test_every_operator_has_an_example():
@@ -155,7 +149,7 @@ def scattered(samples, device):
 @each_call(lambda call: call.inputs)
 def test_samples_may_lie_anywhere(call, device):
     batches = [scattered(batch, device) for batch in call.inputs]
-    assert_same_outputs(call.run(device, batches, NO_COPY), call.run(device))
+    assert_same_outputs(call.run(device, batches, capi.NO_COPY), call.run(device))
 
 
 def addresses(batch):

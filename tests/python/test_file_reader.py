@@ -5,13 +5,7 @@ import os
 import pytest
 
 import capi
-
-
-def make_files(root, names):
-    for name in names:
-        path = root / name
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(name.encode())
+from reader_support import write_files
 
 
 def read_all(**args):
@@ -26,13 +20,13 @@ TREE += ["ant/a/b/x.jpg", "bee/é.Png"]
 
 
 def test_class_folders_are_ordered_and_labelled_as_by_imagefolder(tmp_path):
-    make_files(tmp_path, [*TREE, "ant/notes.txt", "loose.jpg"])
+    write_files(tmp_path, [*TREE, "ant/notes.txt", "loose.jpg"])
     assert read_all(file_root=tmp_path) == list(zip(TREE, [0, 1, 1, 1, 1, 1, 1, 2], strict=True))
 
 
 def test_against_torchvision(tmp_path):
     datasets = pytest.importorskip("torchvision.datasets")
-    make_files(tmp_path, TREE)
+    write_files(tmp_path, TREE)
     expected = [
         (os.path.relpath(p, tmp_path), n) for p, n in datasets.ImageFolder(tmp_path).samples
     ]
@@ -40,23 +34,23 @@ def test_against_torchvision(tmp_path):
 
 
 def test_hidden_names_are_passed_over(tmp_path):
-    make_files(tmp_path, ["a/1.jpg", "a/._1.jpg", "a/.thumbs/1.jpg", ".git/x.png", "b/2.jpg"])
-    make_files(tmp_path, ["__MACOSX/a/._1.jpg"])
+    write_files(tmp_path, ["a/1.jpg", "a/._1.jpg", "a/.thumbs/1.jpg", ".git/x.png", "b/2.jpg"])
+    write_files(tmp_path, ["__MACOSX/a/._1.jpg"])
     assert read_all(file_root=tmp_path) == [("a/1.jpg", 0), ("b/2.jpg", 1)]
 
 
 def test_an_empty_class_keeps_its_label(tmp_path):
-    make_files(tmp_path, ["a/1.jpg", "b/readme.txt", "c/2.jpg"])
+    write_files(tmp_path, ["a/1.jpg", "b/readme.txt", "c/2.jpg"])
     assert read_all(file_root=tmp_path) == [("a/1.jpg", 0), ("c/2.jpg", 2)]
 
 
 def test_flat_folder(tmp_path):
-    make_files(tmp_path, ["b.wav", "a.JPG", "docs/readme.txt"])
+    write_files(tmp_path, ["b.wav", "a.JPG", "docs/readme.txt"])
     assert read_all(file_root=f"{tmp_path}/") == [("a.JPG", 0), ("b.wav", 0)]
 
 
 def test_a_mostly_flat_folder_with_a_subfolder_is_refused(tmp_path):
-    make_files(tmp_path, ["a.jpg", "b.jpg", "edited/a.jpg"])
+    write_files(tmp_path, ["a.jpg", "b.jpg", "edited/a.jpg"])
     with pytest.raises(capi.Error, match="2 files of its own and 1 in folders"):
         read_all(file_root=tmp_path)
     assert read_all(file_root=tmp_path, dir_filters="*") == [("edited/a.jpg", 0)]
@@ -68,21 +62,21 @@ def test_a_missing_root_is_refused_whatever_names_the_files(tmp_path):
 
 
 def test_links_are_followed_but_not_in_circles(tmp_path):
-    make_files(tmp_path, ["store/1.jpg", "set/b/2.jpg"])
+    write_files(tmp_path, ["store/1.jpg", "set/b/2.jpg"])
     (tmp_path / "set/a").symlink_to(tmp_path / "store")
     (tmp_path / "set/b/up").symlink_to(tmp_path / "set")
     assert read_all(file_root=tmp_path / "set") == [("store/1.jpg", 0), ("set/b/2.jpg", 1)]
 
 
 def test_filters(tmp_path):
-    make_files(tmp_path, ["a/1.bin", "a/2.BIN", "a/3.jpg", "b/4.bin"])
+    write_files(tmp_path, ["a/1.bin", "a/2.BIN", "a/3.jpg", "b/4.bin"])
     assert len(read_all(file_root=tmp_path, file_filters="*.bin")) == 3
     assert len(read_all(file_root=tmp_path, file_filters="*.bin", case_sensitive_filter=True)) == 2
     assert read_all(file_root=tmp_path, file_filters="*", dir_filters="b*") == [("b/4.bin", 0)]
 
 
 def test_files_and_labels(tmp_path):
-    make_files(tmp_path, ["x", "y"])
+    write_files(tmp_path, ["x", "y"])
     assert read_all(file_root=tmp_path, files=["y", "x"]) == [("y", 0), ("x", 1)]
     assert read_all(files=[tmp_path / "x"], labels=[-7]) == [("x", -7)]
     with pytest.raises(capi.Error, match="'labels' has 1 values, expected one for each of the 2"):
@@ -105,7 +99,7 @@ def test_files_may_change_between_epochs(tmp_path):
 
 
 def test_relative_paths_survive_a_change_of_directory(tmp_path, monkeypatch):
-    make_files(tmp_path, ["set/1.jpg"])
+    write_files(tmp_path, ["set/1.jpg"])
     monkeypatch.chdir(tmp_path)
     graph = capi.Graph(batch_size=1)
     pipeline = graph.build(graph.add("readers.file", file_root="set")[0])
@@ -139,13 +133,13 @@ A, B, C = (name for name, _ in LISTED)
     ],
 )
 def test_file_lists_as_people_save_them(tmp_path, text):
-    make_files(tmp_path, [A, B, C])
+    write_files(tmp_path, [A, B, C])
     (tmp_path / "list.txt").write_bytes(text.encode())
     assert read_all(file_list=tmp_path / "list.txt") == LISTED
 
 
 def test_a_file_list_without_labels_and_with_a_root(tmp_path):
-    make_files(tmp_path / "set", [A, "7 up.jpg"])
+    write_files(tmp_path / "set", [A, "7 up.jpg"])
     (tmp_path / "list.txt").write_text(f"7 up.jpg\n{A}\n")
     found = read_all(file_list=tmp_path / "list.txt", file_root=tmp_path / "set")
     assert found == [("7 up.jpg", 0), (A, 1)]
@@ -176,7 +170,7 @@ def test_a_file_list_without_labels_and_with_a_root(tmp_path):
     ],
 )
 def test_ambiguous_file_lists_are_refused(tmp_path, text, message):
-    make_files(tmp_path, [A, C])
+    write_files(tmp_path, [A, C])
     (tmp_path / "list.txt").write_bytes(text)
     with pytest.raises(capi.Error, match=message):
         read_all(file_list=tmp_path / "list.txt")

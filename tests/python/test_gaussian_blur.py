@@ -7,7 +7,6 @@ from scipy import ndimage
 from augment_support import (
     LAYOUTS,
     assert_layout_is_immaterial,
-    assert_near,
     assert_rounded,
     dali,
     mixed_batch,
@@ -15,7 +14,7 @@ from augment_support import (
     values_of,
 )
 from capi import Samples
-from references import DTYPES, assert_same, noise, refuses
+from references import DTYPES, assert_near, assert_same, noise, refuses
 
 
 def scipy_blur(image, sigma, radius):

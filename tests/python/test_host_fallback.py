@@ -1,16 +1,11 @@
 """What the host fallback moves. The contract test compares its results for every operator."""
 
-import ctypes
-import os
-from pathlib import Path
-
 import pytest
 
 import capi
 from audio_references import hiss
 from references import assert_same
 
-NO_COPY = 2
 CLIPS = [hiss(n) for n in (100000, 0, 30000)]
 SIZE = sum(clip.nbytes for clip in CLIPS)
 
@@ -29,7 +24,7 @@ def test_a_host_input_is_shared(gpu):
     clips = graph.add("external_source", name="clips")
     halves = graph.add("cast", clips, dtype="float16", device="gpu", host_fallback=True)
     pipeline = graph.build(halves)
-    pipeline.feed("clips", CLIPS, NO_COPY)
+    pipeline.feed("clips", CLIPS, capi.NO_COPY)
     (batch,) = pipeline.run_batches()
     assert copied(pipeline) == [0, SIZE // 2, 0]
     assert_same(capi.fetch(batch), [clip.astype("float16") for clip in CLIPS])
@@ -72,25 +67,3 @@ def test_the_steps_around_it_stay_on_the_gpu(gpu):
     assert places(pipeline) == [("gpu", bool(flag)) for flag in (0, 0, 1, 1, 0)]
     assert copied(pipeline)[2] == 2 * SIZE
     assert_same(capi.fetch(batch), CLIPS)
-
-
-def cores_near_the_gpu():
-    bus = ctypes.create_string_buffer(32)
-    assert ctypes.CDLL("libcuda.so.1").cuDeviceGetPCIBusId(bus, 32, 0) == 0
-    listing = Path("/sys/bus/pci/devices", bus.value.decode().lower(), "local_cpulist")
-    runs = [run.split("-") for run in listing.read_text().split(",")] if listing.exists() else []
-    return {core for run in runs for core in range(int(run[0]), int(run[-1]) + 1)}
-
-
-def test_set_affinity_places_the_pipelines_threads_and_no_other(gpu):
-    allowed, before = os.sched_getaffinity(0), set(os.listdir("/proc/self/task"))
-    graph = capi.Graph(batch_size=3, num_threads=3, prefetch_queue_depth=2, set_affinity=True)
-    clips = graph.add("external_source", name="clips", device="gpu")
-    pipeline = graph.build(graph.add("to_decibels", clips, host_fallback=True))
-    for _ in range(8):
-        pipeline.feed("clips", CLIPS)
-        pipeline.run()
-    threads = set(os.listdir("/proc/self/task")) - before
-    masks = [os.sched_getaffinity(int(thread)) for thread in threads]
-    assert masks == [cores_near_the_gpu() & allowed or allowed] * 5
-    assert os.sched_getaffinity(0) == allowed

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from capi import Samples
-from references import DTYPES, assert_same, from_bfloat16, noise, numpy_cast, refuses
+from references import DTYPES, assert_near, assert_same, from_bfloat16, noise, numpy_cast, refuses
 
 
 def normalized(sample, axes=None, mean=None, stddev=None, ddof=0, epsilon=0, scale=1, shift=0):
@@ -20,9 +20,10 @@ def normalized(sample, axes=None, mean=None, stddev=None, ddof=0, epsilon=0, sca
     return x * scale / np.where(divisor == 0, np.inf, divisor) + shift
 
 
-def assert_near(got, expected, dtype="float32"):
-    for a, b in zip(got, expected, strict=True):
-        np.testing.assert_allclose(a, b.astype(dtype), 2 * np.finfo(dtype).eps, 1e-10, strict=True)
+def assert_float32s(got, exact):
+    assert got.dtype == "float32"
+    rounded = [sample.astype("float32") for sample in exact]
+    assert_near(got, rounded, 1e-10, relative=2 * np.finfo("float32").eps)
 
 
 @pytest.mark.parametrize(
@@ -31,13 +32,13 @@ def assert_near(got, expected, dtype="float32"):
 def test_every_choice_of_axes(apply, axes):
     shapes = [(301, 257, 3), (1, 1, 1), (0, 4, 3), (2, 80, 333), (5000, 1, 2), (1, 7, 1)]
     samples = [noise(*shape, dtype="float32") for shape in shapes]
-    assert_near(apply("normalize", samples, axes=axes), [normalized(s, axes) for s in samples])
+    assert_float32s(apply("normalize", samples, axes=axes), [normalized(s, axes) for s in samples])
 
 
 def test_alternating_axes_and_scalars(apply):
     sample = noise(2, 3, 4, 2, 3, 2, 5, 2)
     for axes in [(0, 2, 4, 6), (1, 3, 5, 7)]:
-        assert_near(apply("normalize", [sample], axes=axes), [normalized(sample, axes)])
+        assert_float32s(apply("normalize", [sample], axes=axes), [normalized(sample, axes)])
     assert_same(apply("normalize", [5.0], mean=1, stddev=2), [np.float32(2)])
 
 
@@ -60,7 +61,7 @@ def test_a_large_mean_does_not_cancel(apply):
 )
 def test_arguments(apply, args):
     samples = [noise(20, 30), np.full((3, 3), 100, "uint8")]
-    assert_near(apply("normalize", samples, **args), [normalized(s, **args) for s in samples])
+    assert_float32s(apply("normalize", samples, **args), [normalized(s, **args) for s in samples])
 
 
 def test_given_statistics_decide_the_axes(apply):
@@ -74,7 +75,7 @@ def test_given_statistics_decide_the_axes(apply):
         ({"mean": Samples([planar]), "axes": 2}, normalized(image, 2, planar)),
         ({"mean": mean, "stddev": Samples([rows])}, normalized(image, None, mean, rows)),
     ]:
-        assert_near(apply("normalize", [image], **args), [expected])
+        assert_float32s(apply("normalize", [image], **args), [expected])
     with refuses("'mean' has 2 values"):
         apply("normalize", [image], mean=(1, 2))
     with refuses(r"sample 0: argument 'mean' has the shape \(3, 1, 1\)"):
@@ -85,7 +86,7 @@ def test_across_the_batch(apply):
     samples = [noise(n, 3) // (i + 1) for i, n in enumerate((9000, 0, 1, 50))]
     expected = np.split(normalized(np.concatenate(samples), 0, ddof=1), [9000, 9000, 9001])
     got = apply("normalize", samples, layout="TC", axis_names="T", batch=True, ddof=1)
-    assert_near(got, expected)
+    assert_float32s(got, expected)
     with refuses(r"sample 1: with 'batch', its statistics have the shape \(1, 2\)"):
         apply("normalize", [noise(2, 3), noise(2, 2)], axes=0, batch=True)
 
@@ -94,7 +95,7 @@ def test_across_the_batch(apply):
 def test_every_type_in_and_out(apply, dtype):
     sample = noise(300, dtype=dtype)
     numbers = from_bfloat16(sample) if dtype == "bfloat16" else sample
-    assert_near(apply("normalize", Samples([sample], dtype=dtype)), [normalized(numbers)])
+    assert_float32s(apply("normalize", Samples([sample], dtype=dtype)), [normalized(numbers)])
     levels = noise(300)
     got = apply("normalize", [levels], mean=100, stddev=2, scale=5, shift=1, dtype=dtype)
     assert_same(got, [numpy_cast((levels - 100.0) * 2.5 + 1, dtype)])

@@ -1,18 +1,11 @@
 """readers.numpy against numpy.load."""
 
-import io
-
 import numpy as np
 import pytest
 
 import capi
+from reader_support import npy, write_files
 from references import DTYPES, assert_same, noise, refuses
-
-
-def npy(array, version=None):
-    file = io.BytesIO()
-    np.lib.format.write_array(file, array, version)
-    return file.getvalue()
 
 
 def with_header(text, data=b""):
@@ -21,12 +14,6 @@ def with_header(text, data=b""):
 
 def described(shape, data=b""):
     return with_header(f"{{'descr': '<f4', 'fortran_order': False, 'shape': {shape}}}", data)
-
-
-def write(root, files):
-    for name, content in files.items():
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_bytes(content)
 
 
 def read_all(**args):
@@ -42,7 +29,7 @@ def test_every_version_byte_order_and_memory_order(tmp_path, apply, dtype):
                 arrays.append(noise(*shape, dtype=dtype))
                 stored = arrays[-1].astype(np.dtype(dtype).newbyteorder(byte_order), order)
                 files[f"{len(files):02}.npy"] = npy(stored, (version, 0))
-    write(tmp_path, files)
+    write_files(tmp_path, files)
     assert_same(apply("readers.numpy", file_root=tmp_path, options={"batch_size": 60}), arrays)
 
 
@@ -59,7 +46,9 @@ def test_headers_of_other_writers(tmp_path):
         '{"shape":(2,3),"fortran_order":False,"descr":"f4"}',
         "{'descr': '=f4', 'fortran_order': False, 'shape': (2L, 3L,), }     \n",
     ]
-    write(tmp_path, {f"{i}.npy": with_header(h, data + b"more") for i, h in enumerate(headers)})
+    write_files(
+        tmp_path, {f"{i}.npy": with_header(h, data + b"more") for i, h in enumerate(headers)}
+    )
     assert_same(read_all(file_root=tmp_path), [np.arange(6, dtype="float32").reshape(2, 3)] * 2)
 
 
@@ -70,8 +59,8 @@ def test_bools_hold_only_0_and_1(tmp_path):
 
 def test_folders_files_and_lists(tmp_path):
     names = ["y.npy", "z.NPY", "a/10.npy", "a/9.npy", "a/b/x 1.npy", "b/x.npy"]
-    write(tmp_path, {name: npy(np.array(i)) for i, name in enumerate(names)})
-    write(tmp_path, {"a/._9.npy": b"", "list.txt": b"b/x.npy\r\n\r\na/b/x 1.npy\r\n"})
+    write_files(tmp_path, {name: npy(np.array(i)) for i, name in enumerate(names)})
+    write_files(tmp_path, {"a/._9.npy": b"", "list.txt": b"b/x.npy\r\n\r\na/b/x 1.npy\r\n"})
     found = read_all(file_root=tmp_path)
     assert found == list(range(6))
     assert found.origins == [str(tmp_path / name) for name in names]
@@ -108,17 +97,17 @@ REFUSALS = {
 
 @pytest.mark.parametrize("cause", REFUSALS)
 def test_a_bad_file_is_named_with_its_cause(tmp_path, cause):
-    write(tmp_path, {"a.npy": npy(GOOD), "bad.npy": REFUSALS[cause]})
+    write_files(tmp_path, {"a.npy": npy(GOOD), "bad.npy": REFUSALS[cause]})
     with refuses(rf"bad\.npy.*{cause}") as refusal:
         read_all(file_root=tmp_path)
     assert refusal.value.status == capi.BAD_DATA
 
 
 def test_the_type_is_that_of_the_first_sound_file(tmp_path):
-    write(tmp_path, {"a.npy": b""})
+    write_files(tmp_path, {"a.npy": b""})
     with refuses(r"a\.npy': the file is empty"):
         read_all(file_root=tmp_path)
-    write(tmp_path, {"b.npy": npy(GOOD)})
+    write_files(tmp_path, {"b.npy": npy(GOOD)})
     graph = capi.Graph(batch_size=1, on_error="skip")
     pipeline = graph.build(graph.add("readers.numpy", file_root=tmp_path))
     [empty], [full] = pipeline.run(), pipeline.run()

@@ -9,6 +9,7 @@ import pytest
 
 import capi
 from feedline._props import props_of
+from reader_support import build_reader, npy, write_files
 from references import refuses
 from shards import write_shard
 
@@ -30,12 +31,6 @@ def make_data_set(op, root, count):
     return args, paths
 
 
-def build(op, options=None, **args):
-    graph = capi.Graph(**{"batch_size": 4, "num_threads": 2, **(options or {})})
-    outputs = graph.add(op, **args)
-    return graph.build(outputs[0] if isinstance(outputs, list) else outputs)
-
-
 def step(pipeline):
     return [int(sample[0]) for sample in pipeline.run()[0]]
 
@@ -55,7 +50,9 @@ def samples(batches):
 @pytest.mark.parametrize(("last_batch", "sizes"), [("partial", [32] * 3 + [4]), ("drop", [32] * 3)])
 def test_every_epoch_has_the_stated_length(tmp_path, op, last_batch, sizes):
     args, _ = make_data_set(op, tmp_path / "set", 100)
-    pipeline = build(op, {"batch_size": 32, "last_batch": last_batch}, random_shuffle=True, **args)
+    pipeline = build_reader(
+        op, {"batch_size": 32, "last_batch": last_batch}, random_shuffle=True, **args
+    )
     props = props_of(pipeline.handle)
     assert (props.num_samples, props.num_steps) == (100, len(sizes))
     epochs = [epoch(pipeline) for _ in range(10)]
@@ -70,7 +67,7 @@ def test_seeds_shards_and_weights(tmp_path, op):
     args, _ = make_data_set(op, tmp_path / "set", 12)
 
     def order(seed, **more):
-        return samples(epoch(build(op, {"seed": seed}, random_shuffle=True, **args, **more)))
+        return samples(epoch(build_reader(op, {"seed": seed}, random_shuffle=True, **args, **more)))
 
     assert order(1) == order(1) != order(2)
     ranks = [order(rank, shard_id=rank, num_shards=8) for rank in range(8)]
@@ -82,7 +79,7 @@ def test_seeds_shards_and_weights(tmp_path, op):
 @pytest.mark.parametrize("on_error", ["fail", "skip"])
 def test_a_file_that_vanishes_in_mid_epoch_costs_one_call_or_one_sample(tmp_path, op, on_error):
     args, paths = make_data_set(op, tmp_path / "set", 24)
-    pipeline = build(op, {"prefetch_queue_depth": 1, "on_error": on_error}, **args)
+    pipeline = build_reader(op, {"prefetch_queue_depth": 1, "on_error": on_error}, **args)
     assert step(pipeline) == [0, 1, 2, 3]
     paths[17].unlink()
     assert samples(step(pipeline) for _ in range(3)) == list(range(4, 16))
@@ -97,7 +94,7 @@ def test_a_file_that_vanishes_in_mid_epoch_costs_one_call_or_one_sample(tmp_path
 
 
 def fingerprint(op="readers.file", **args):
-    return json.loads(build(op, **args).checkpoint())["data_set"]
+    return json.loads(build_reader(op, **args).checkpoint())["data_set"]
 
 
 def fnv(*items):
@@ -113,17 +110,14 @@ def fnv(*items):
 NAMES = ["a/1.jpg", "a/é.jpg", "b/1.jpg"]
 
 
-def make_files(root):
-    for name in NAMES:
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        with open(root / name, "wb") as file:
-            np.save(file, 0)
+def make_named_sets(root):
+    write_files(root, dict.fromkeys(NAMES, npy(np.array(0))))
     (root / "list.txt").write_text("a/1.jpg 0\n./a/é.jpg 0\nb\\1.jpg 1\n", "utf-8")
     return [write_shard(root / f"{c}/0.tar", [f"./{c}.x", "z.x"]) for c in "ab"]
 
 
 def test_the_fingerprints_that_stored_checkpoints_hold(tmp_path):
-    shards = make_files(tmp_path)
+    shards = make_named_sets(tmp_path)
     found = [
         fingerprint(file_root=tmp_path),
         fingerprint("readers.numpy", file_root=tmp_path, file_filter="*.jpg"),
@@ -134,7 +128,7 @@ def test_the_fingerprints_that_stored_checkpoints_hold(tmp_path):
 
 
 def test_a_fingerprint_ignores_where_the_files_are_and_how_that_is_spelled(tmp_path, monkeypatch):
-    make_files(tmp_path / "here")
+    make_named_sets(tmp_path / "here")
     expected = fingerprint(file_root=tmp_path / "here")
     moved = Path(shutil.move(tmp_path / "here", tmp_path / "there"))
     (tmp_path / "link").symlink_to(moved)

@@ -8,8 +8,8 @@ import pytest
 
 import audio_references as ref
 import capi
-from audio_references import assert_near, hiss, pcm16, tone, utterance, wav
-from references import assert_same
+from audio_references import hiss, pcm16, tone, utterance, wav
+from references import assert_near, assert_same
 
 STFT = {"nfft": 512, "window_length": 400, "window_step": 160}
 MEL = {"nfilter": 80, "sample_rate": 16000}
@@ -69,7 +69,7 @@ def test_files_become_trimmed_and_padded_features(device):
     assert expected[1].shape == (80, 0)
     longest = max(each.shape[1] for each in expected)
     padded = [np.pad(e, [(0, 0), (0, longest - e.shape[1])], constant_values=-80) for e in expected]
-    assert_near(got["padded"], padded, 1e-4)
+    assert_near(got["padded"], padded, share=1e-4)
 
 
 @pytest.mark.parametrize("falling_back", [(), ["nonsilent_region"], ["slice", "spectrogram"]])
@@ -129,4 +129,4 @@ def test_real_speech_gives_librosas_features(device, data_folder):
         decibels = librosa.power_to_db(filters @ spectrum, ref=np.max, amin=1e-30)
         mfcc = librosa.feature.mfcc(S=decibels, lifter=22)
         ours = [got[stage][i] for stage in ("spectrum", "mel", "decibels", "mfcc")]
-        assert_near(ours, [spectrum, filters @ spectrum, decibels, mfcc], 1e-4)
+        assert_near(ours, [spectrum, filters @ spectrum, decibels, mfcc], share=1e-4)

@@ -11,7 +11,6 @@ import capi
 from augment_support import (
     LAYOUTS,
     assert_layout_is_immaterial,
-    assert_near,
     assert_rounded,
     dali,
     mixed_batch,
@@ -20,7 +19,7 @@ from augment_support import (
     values_of,
 )
 from capi import Samples
-from references import DTYPES, assert_same, noise, refuses
+from references import DTYPES, assert_near, assert_same, noise, refuses
 
 IDENTITY = (1, 0, 0, 0, 1, 0)
 SHEAR = (0.913, 0.3271, -4.1037, -0.2113, 1.1719, 5.3001)  # No pixel lands on a tie.

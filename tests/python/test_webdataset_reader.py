@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 
 import capi
+from reader_support import build_reader
 from references import assert_same, noise, refuses
 from shards import write_shard
 
 
 def build(paths, ext, options=None, **args):
-    graph = capi.Graph(**{"batch_size": 100, "num_threads": 2, **(options or {})})
-    outputs = graph.add("readers.webdataset", paths=paths, ext=ext, **args)
-    return graph.build(*(outputs if isinstance(outputs, list) else [outputs]))
+    options = {"batch_size": 100, **(options or {})}
+    return build_reader("readers.webdataset", options, paths=paths, ext=ext, **args)
 
 
 def texts(outputs):

@@ -1,22 +1,16 @@
-"""Examples of the image decoders."""
+"""Examples of the operators that take image files."""
 
-import io
-
-import numpy as np
 from PIL import Image
 
 from examples import IMAGES, Example
+from image_files import as_batch, picture, saved
 
-
-def encoded(image, file_format):
-    file = io.BytesIO()
-    Image.fromarray(image).save(file, file_format)
-    return np.frombuffer(file.getvalue(), np.uint8)
-
-
-FILES = [encoded(image, form) for image in IMAGES if image.size for form in ("JPEG", "PNG")]
+PICTURES = [Image.fromarray(image) for image in IMAGES if image.size]
+FILES = as_batch([saved(image, kind) for image in PICTURES for kind in ("JPEG", "PNG")])
+KINDS = as_batch([saved(picture(), kind) for kind in ("JPEG", "WEBP", "TIFF", "BMP", "GIF", "PPM")])
 
 EXAMPLES = {
     "decoders.image": Example([FILES]),
     "decoders.image_random_crop": Example([FILES]),
+    "peek_image_shape": Example([KINDS]),
 }
