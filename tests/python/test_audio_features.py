@@ -108,13 +108,14 @@ def test_mel_filters(apply, args):
 
 
 @pytest.mark.parametrize(("op", "args"), [("mel_filter_bank", {"nfilter": 9}), ("mfcc", {})])
-def test_the_layout_names_the_frequency_axis(apply, op, args):
+def test_the_frequency_axis_is_f_or_else_the_last_but_one(apply, op, args):
     cube = hiss(2, 65, 40)
     planes = np.stack(apply(op, cube, **args))
     for layout, order in [("cft", (0, 1, 2)), ("ctf", (0, 2, 1)), ("fct", (1, 0, 2))]:
         got = apply(op, Samples([cube.transpose(order)], layout), **args)
         assert got.layout == layout
         assert_same(got, [planes.transpose(order)])
+    assert_same(apply(op, [cube], **args), [planes])
     assert_same(apply(op, [cube[0, :, 0]], **args), [planes[0, :, 0]])
 
 
@@ -163,7 +164,7 @@ def test_decibels_of_special_values(apply):
         ("mel_filter_bank", hiss(257, 3), {"freq_low": 22050}, "less than 'freq_high'"),
         ("mel_filter_bank", hiss(257, 3), {"nfft": 400}, "257 bins, not 201"),
         ("mel_filter_bank", hiss(1, 3), {}, "at least 2"),
-        ("mfcc", hiss(40, 3), {"axis": 2}, "the input has 2 axes"),
+        ("mfcc", hiss(40, 3), {"axis": 2}, "'axis' holds 2, but there are 2 axes"),
         ("mfcc", hiss(1, 3), {"dct_type": 1}, "needs at least 2"),
         ("mfcc", hiss(100000), {"n_mfcc": 100000}, "more than the limit"),
         ("to_decibels", hiss(3), {"reference": 1e-60}, "too small"),

@@ -23,7 +23,7 @@ const Registration kMfcc(
               .min = 1})
         .arg(tensor::axis_arg(
             "The axis to transform, counted from the end if negative. By default `f` in "
-            "the layout, or else 0."))
+            "the layout, or else the last axis but one, or the only one."))
         .arg({.name = "dct_type",
               .type = ArgType::kInt,
               .doc = "The type of the transform.",
@@ -81,7 +81,7 @@ int axis_of(const Args& args, const Batch& input) {
   require(input.rank() > 0, "the input is a scalar, expected a mel spectrogram");
   if (args.has("axis")) return tensor::axis_at(args.integer("axis"), input.rank(), "axis");
   const size_t named = input.layout().find('f');
-  return named == std::string::npos ? 0 : static_cast<int>(named);
+  return named == std::string::npos ? std::max(input.rank() - 2, 0) : static_cast<int>(named);
 }
 
 void run(RunContext& ctx) {
