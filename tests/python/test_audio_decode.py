@@ -139,6 +139,16 @@ def claiming(flac, frames):
     )
 
 
+def test_a_stereo_clip_of_one_frame_is_not_taken_for_a_row_of_mono(apply):
+    files = [wav(pcm16(hiss(1, 2)))]
+    stereo, _ = apply("decoders.audio", files)
+    mono, _ = apply("decoders.audio", files, downmix=True)
+    assert (stereo.layout, mono.layout) == ("tc", "t")
+    with refuses("the clip has 2 channels"):
+        apply("spectrogram", stereo)
+    assert_same(apply("spectrogram", list(stereo)), apply("spectrogram", [stereo[0][0]]))
+
+
 def test_a_damaged_flac_file_is_refused(apply, soundfile):
     file = encoded(soundfile, hiss(20000), "FLAC")
     flipped = file.copy()

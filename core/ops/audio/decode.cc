@@ -17,7 +17,9 @@ const Registration kDecodeAudio(
            "gives. The content decides the format. Files are decoded on the host; on the GPU, the "
            "samples are converted, mixed and resampled after their upload.")
         .input(encoded_input())
-        .output({.name = "audio", .doc = "[time, channels], or [time] with `downmix`."})
+        .output({.name = "audio",
+                 .doc = "[time, channels] in the layout `tc`, or with `downmix` [time] in the "
+                        "layout `t`."})
         .output({.name = "sample_rate", .doc = "The output's rate in Hz: a float32 scalar."})
         .arg({.name = "downmix",
               .type = ArgType::kBool,
@@ -121,7 +123,8 @@ void run(RunContext& ctx) {
   const bool downmix = ctx.args().flag("downmix");
   const DType dtype = ctx.args().dtype("dtype");
   std::vector<Conversion> jobs(ctx.size());
-  const Batch& output = ctx.add_output({dtype, downmix ? 1 : 2}, [&](int64_t i) {
+  const SampleType type = {dtype, downmix ? 1 : 2, downmix ? "t" : "tc"};
+  const Batch& output = ctx.add_output(type, [&](int64_t i) {
     const DecodedAudio& clip = clips[i];
     const Ratio ratio = ratio_for(clip, rates.number(i), downmix ? 1 : clip.channels);
     jobs[i] = {.from = clip.data(),

@@ -16,8 +16,8 @@ const Registration kSpectrogram(
            "Gives the power or the magnitude of the short-time Fourier transform, as librosa does. "
            "An empty clip gives no windows.")
         .input({.name = "audio",
-                .doc = "Integers or floats, shaped [time], [time, 1] or [1, time]; for a layout "
-                       "with `c`, [time] or [time, channels]."})
+                .doc = "Integers or floats, shaped [time], [time, 1] or, without a layout, [1, "
+                       "time]. For an output with `c`, [time] or [time, channels]."})
         .output({.name = "spectrogram", .doc = "float32, with nfft // 2 + 1 frequencies."})
         .arg({.name = "nfft",
               .type = ArgType::kInt,
@@ -93,8 +93,9 @@ std::vector<float> window_of(const Args& args) {
   return window;
 }
 
-ClipSize single_channel(const Shape& shape) {
-  const bool row = shape.rank() == 2 && shape[0] == 1;
+ClipSize single_channel(const Batch& clips, int64_t sample) {
+  const Shape& shape = clips.shape(sample);
+  const bool row = clips.layout().empty() && shape.rank() == 2 && shape[0] == 1;
   const ClipSize size = clip_size(row ? Shape{shape[1]} : shape);
   require(size.channels == 1, "the clip has ", size.channels,
           " channels; decode it with downmix, or ask for the layout 'cft' or 'ctf'");
@@ -117,8 +118,7 @@ std::vector<SpectrogramJob> plan(RunContext& ctx) {
   std::vector<SpectrogramJob> jobs(ctx.size());
   const SampleType type = {DType::kFloat32, static_cast<int>(layout.size()), layout};
   const Batch& output = ctx.add_output(type, [&](int64_t i) {
-    const ClipSize size =
-        layout[0] == 'c' ? clip_size(input.shape(i)) : single_channel(input.shape(i));
+    const ClipSize size = layout[0] == 'c' ? clip_size(input.shape(i)) : single_channel(input, i);
     jobs[i] = {.from = input.data<float>(i), .frames = size.frames, .channels = size.channels};
     Shape shape = Shape::zeros(type.rank);
     shape[0] = size.channels;
