@@ -161,6 +161,22 @@ def test_layouts(apply, layout):
     assert_layout_is_immaterial(apply, "color_space_conversion", layout, **args)
 
 
+@pytest.mark.parametrize("op", ["brightness", "contrast", "brightness_contrast"])
+@pytest.mark.parametrize("layout", ["", "ft"])
+def test_levels_keep_the_layout_or_its_absence(apply, op, layout):
+    assert apply(op, [noise(4, 5)], layout=layout).layout == layout
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_nan_and_infinity_stay_out_of_channels_in_which_they_have_no_weight(apply, dtype):
+    image = np.array([[[np.nan, 1, 2], [3, np.inf, 4], [5, 6, -np.inf]]], dtype)
+    for op in ("color_twist", "hsv", "hue", "saturation"):
+        assert_same(apply(op, [image]), [image])
+    assert_same(apply("color_twist", [image], brightness=2), [2 * image])
+    got = apply("color_space_conversion", [image], image_type="rgb", output_type="bgr")
+    assert_same(got, [image[..., ::-1]])
+
+
 def test_the_wrong_number_of_channels_is_refused(apply):
     with refuses("sample 1: the image has shape.*expected 3 channels"):
         apply("hsv", [noise(2, 2, 3), noise(2, 2, 4)])

@@ -76,6 +76,21 @@ def test_other_tensors(apply):
     assert_same(got, [erased(block, S[1:, :, :, 2:5])])
 
 
+def test_data_without_a_layout_gains_none(apply):
+    bands = apply("erase", [noise(257, 9, dtype="float32")], anchor=(1, 2), shape=(3, 4))
+    assert bands.layout == ""
+    assert apply("mel_filter_bank", bands)[0].shape == (128, 9)
+
+
+def test_an_empty_list_of_axes_is_none(apply):
+    image, box = noise(8, 9, 3), {"anchor": (1, 2), "shape": (3, 4)}
+    assert_same(apply("erase", [image], axis_names="", **box), [erased(image, S[1:4, 2:6])])
+    got = apply("erase", [image], axis_names="", axes=(1, 0), **box)
+    assert_same(got, [erased(image, S[2:6, 1:4])])
+    with refuses("no axis to erase along"):
+        apply("erase", [noise(3)], layout="C", anchor=0, shape=1)
+
+
 @pytest.mark.parametrize("layout", LAYOUTS)
 @pytest.mark.parametrize("fill", [5, (1, 2, 3)])
 def test_layouts(apply, layout, fill):
@@ -88,9 +103,8 @@ def test_layouts(apply, layout, fill):
     [
         ({"anchor": (1, 2, 3), "shape": (1, 2, 3)}, "have 3 and 3 values, expected 2 in each"),
         ({"shape": (1, 2, 3, 4)}, "have 2 and 4 values"),
-        ({"axis_names": "HD"}, "'axis_names' is 'HD', but the input's layout is 'HWC'"),
-        ({"axis_names": ""}, "no axis to erase along"),
-        ({"axes": (0, 3)}, "'axes' has 3, but the input has rank 3"),
+        ({"axis_names": "HD"}, "'axis_names' names the axis D, but the layout is 'HWC'"),
+        ({"axes": (0, 3)}, "'axes' holds 3, but there are 3 axes"),
         ({"axes": (0, -3)}, "axis 0 twice"),
         ({"fill_value": (1, 2)}, "'fill_value' has 2 values.*3 channels"),
     ],

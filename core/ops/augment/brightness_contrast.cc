@@ -1,7 +1,6 @@
 // `brightness_contrast`, and its halves `brightness` and `contrast`.
 #include "ops/augment/arguments.h"
 #include "ops/augment/coloring.h"
-#include "ops/image/image.h"
 
 namespace feedline {
 namespace {
@@ -10,10 +9,9 @@ template <Device Where>
 void run(RunContext& ctx);
 
 Schema levels_schema(const char* name, const char* doc) {
-  InputSpec input = image_input();
-  input.doc = "Images, or any other tensors: each element is treated alone.";
   return Schema(name, doc)
-      .input(input)
+      .input(
+          {.name = "images", .doc = "Images, or any other tensors: each element is treated alone."})
       .output({.name = "images", .doc = "The adjusted images, in the input's layout."})
       .arg(output_dtype_arg())
       .cpu(run<Device::kCpu>)

@@ -34,9 +34,9 @@ ArgSpec flag_arg(const char* name, const char* doc) {
 const Registration kErase(
     Schema("erase", "Fills boxes of images, spectrograms or other tensors with a value.")
         .input({.name = "data",
-                .doc = "Tensors of any type and rank.",
-                .layouts = image_input().layouts})
-        .output({.name = "data", .doc = "The input with the boxes filled."})
+                .doc = "Tensors of any type and rank. Without a layout, two to four axes are taken "
+                       "for HW, HWC or FHWC."})
+        .output({.name = "data", .doc = "The input with the boxes filled, in its own layout."})
         .arg(coordinates_arg("anchor",
                              "Where a box begins along each of the axes, followed by the same for "
                              "any further boxes. What lies outside the tensor is left out."))
@@ -88,8 +88,8 @@ struct Box {
 // Reads the boxes out of the arguments.
 class BoxArgs {
  public:
-  explicit BoxArgs(const RunContext& ctx)
-      : axes_(axes_of(ctx, ctx.input().type())),
+  BoxArgs(const RunContext& ctx, const SampleType& type)
+      : axes_(axes_of(ctx, type)),
         anchor_(ctx.numbers("anchor")),
         shape_(ctx.numbers("shape")),
         relative_anchor_(ctx.args().flag("normalized") || ctx.args().flag("normalized_anchor")),
@@ -156,11 +156,11 @@ Runs runs_of(const Box& box, const Batch& tensors, int64_t sample) {
   return runs;
 }
 
-std::vector<ErasedBox> plan_sample(const Batch& output, int64_t sample,
+// `axis` is that of the channels, or -1.
+std::vector<ErasedBox> plan_sample(const Batch& output, int64_t sample, int axis,
                                    const std::vector<Box>& boxes,
                                    std::span<const double> fill_value, FillValues& fills) {
   const Shape& shape = output.shape(sample);
-  const auto axis = static_cast<int>(output.layout().find('C'));
   const FillValues::Place place = fills.add(fill_value, axis < 0 ? 1 : shape[axis]);
   std::vector<ErasedBox> planned;
   for (Box box : boxes) {
@@ -190,7 +190,9 @@ void fill_on_host(const ErasedBox& box, const std::byte* fills, int element_size
 template <Device Where>
 void run(RunContext& ctx) {
   const Batch& input = ctx.input();
-  const BoxArgs box_args(ctx);
+  const SampleType type = taken_for_images(input.type());
+  const BoxArgs box_args(ctx, type);
+  const auto channel_axis = static_cast<int>(type.layout.find('C'));
   const Numbers fill_value = ctx.numbers("fill_value");
   const int element_size = size_of(input.dtype());
 
@@ -202,7 +204,8 @@ void run(RunContext& ctx) {
   FillValues fills(input.dtype());
   std::vector<std::vector<ErasedBox>> boxes(ctx.size());
   ctx.for_each_sample([&](int64_t i) {
-    boxes[i] = plan_sample(output, i, box_args.boxes(i, input.shape(i)), fill_value.list(i), fills);
+    boxes[i] = plan_sample(output, i, channel_axis, box_args.boxes(i, input.shape(i)),
+                           fill_value.list(i), fills);
   });
 
   if (Where == Device::kGpu) {

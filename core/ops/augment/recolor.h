@@ -31,8 +31,9 @@ struct Recolor {
   PixelStrides out_strides;
   float matrix[3][4];  // A row for each output channel: three factors and an offset.
 
-  // `load(c)` gives a channel of the pixel, and `store(c, value)` takes one.
-  template <class Load, class Store>
+  // `load(c)` gives a channel of the pixel, and `store(c, value)` takes one. Unless
+  // the values are known to be `Finite`, a factor of 0 must not let NaN into another channel.
+  template <bool Finite, class Load, class Store>
   FDL_HOST_DEVICE void map(ChannelCounts counts, const Load& load, const Store& store) const {
     float color[3] = {};
     for (int c = 0; c < 3; ++c) {
@@ -41,7 +42,8 @@ struct Recolor {
     for (int c = 0; c < 3; ++c) {
       float sum = matrix[c][3];
       for (int k = 0; k < 3; ++k) {
-        if (k < counts.in) sum += matrix[c][k] * color[k];
+        const bool weighs = Finite || k == c || matrix[c][k] != 0;
+        if (k < counts.in && weighs) sum += matrix[c][k] * color[k];
       }
       if (c < counts.out) store(c, sum);
     }
@@ -52,7 +54,7 @@ struct Recolor {
                                  int64_t pixel) const {
     const int64_t source = frame * in_strides.frame + pixel * in_strides.pixel;
     const int64_t target = frame * out_strides.frame + pixel * out_strides.pixel;
-    map(
+    map<std::is_same_v<From, Uint8s>>(
         counts, [&](int c) { return from.load(in, source + c * in_strides.channel); },
         [&](int c, float value) { to.store(out, target + c * out_strides.channel, value); });
   }
@@ -60,7 +62,7 @@ struct Recolor {
   // The same for interleaved bytes, with all strides known to the compiler.
   template <int In, int Out>
   FDL_HOST_DEVICE void map_bytes(const std::byte* source, std::byte* target, int64_t pixel) const {
-    map(
+    map<true>(
         {In, Out}, [&](int c) { return Uint8s().load(source, pixel * In + c); },
         [&](int c, float value) { Uint8s().store(target, pixel * Out + c, value); });
   }

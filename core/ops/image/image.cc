@@ -46,6 +46,13 @@ ArgSpec size_arg(const char* name, const char* doc, double min, size_t max_count
           .max = kMaxImageExtent};
 }
 
+SampleType taken_for_images(SampleType type) {
+  for (const std::string_view layout : kLayouts) {
+    if (type.layout.empty() && std::ssize(layout) == type.rank) type.layout = layout;
+  }
+  return type;
+}
+
 void require_images(const Batch& batch) {
   if (std::ranges::count(kLayouts, batch.layout()) != 0) return;
   fail(Status::kInvalidArgument, "the input has rank ", batch.rank(), " and layout '",

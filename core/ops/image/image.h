@@ -28,6 +28,9 @@ InputSpec image_input();
 // Lengths in pixels, which may vary per sample.
 ArgSpec size_arg(const char* name, const char* doc, double min, size_t max_count = 1);
 
+// If it has no layout, with the one that `image_input` would give it.
+SampleType taken_for_images(SampleType type);
+
 // Throws unless the batch has one of the layouts of `image_input`.
 void require_images(const Batch& batch);
 
