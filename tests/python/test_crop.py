@@ -92,6 +92,17 @@ def test_padding_has_a_value_for_each_channel(apply, dtype):
     assert_same(got, expected)
 
 
+@pytest.mark.parametrize("op", ["crop", "crop_mirror_normalize"])
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32"])
+def test_padding_may_be_nan_or_infinite(apply, op, dtype):
+    image, fill = noise(3, 2, 2), [np.nan, np.inf, -np.inf]
+    expected = numpy_cast(np.tile(np.reshape(fill, (3, 1, 1)), (4, 4)), dtype)
+    expected[:, 1:3, 1:3] = image
+    args = {"layout": "CHW", "crop": 4, "out_of_bounds_policy": "pad", "dtype": dtype}
+    for values in (fill, Samples([fill])):
+        assert_same(apply(op, [image], fill_values=values, **args), [expected])
+
+
 def test_trimming_and_another_type(apply):
     image = noise(5, 20, 3)
     got = apply("crop", [image], crop=8, out_of_bounds_policy="trim_to_shape", dtype="int8")

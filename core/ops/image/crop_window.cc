@@ -44,7 +44,8 @@ std::vector<ArgSpec> CropWindow::args() {
            .doc = "What padding holds in the output: a value for each channel, or one for all.",
            .default_value = 0.0,
            .per_sample = true,
-           .max_count = kAnyCount}};
+           .max_count = kAnyCount,
+           .non_finite = true}};
 }
 
 void CropWindow::check(const GivenArgs& given) {
