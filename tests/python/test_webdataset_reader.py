@@ -128,6 +128,12 @@ def test_dtypes(tmp_path):
         build(shard, ["f", "n"], dtypes="float32")
 
 
+def test_any_byte_but_zero_is_a_valid_true(tmp_path):
+    shard = write_shard(tmp_path / "0.tar", [("a.b", bytes([0, 1, 2, 255]))])
+    [[flags]] = build(shard, "b", dtypes="bool").run()
+    assert (flags.dtype, flags.tobytes()) == (bool, bytes([0, 1, 1, 1]))
+
+
 @pytest.mark.parametrize("compressor", [gzip, bz2, lzma])
 def test_a_compressed_shard_is_refused(tmp_path, compressor):
     shard = write_shard(tmp_path / "0.tar", [("a.jpg", noise(5000).tobytes())])

@@ -50,6 +50,13 @@ void require_some_component(const std::vector<ShardIndex>& shards, const Compone
        join(shards[0].extensions_seen), "]");
 }
 
+// A bool that is neither 0 nor 1 is undefined to whoever reads it.
+void normalize_bools(const Batch& batch, int64_t sample) {
+  for (uint8_t& byte : std::span(batch.data<uint8_t>(sample), batch.bytes(sample))) {
+    byte = byte != 0 ? 1 : 0;
+  }
+}
+
 class WebDatasetSource : public Source {
  public:
   explicit WebDatasetSource(const Args& args)
@@ -95,6 +102,7 @@ class WebDatasetSource : public Source {
           }
           for (size_t k = 0; k < outputs.size(); ++k) {
             file.read(extent_of(indices[i], k).offset, outputs[k].data(i), outputs[k].bytes(i));
+            if (dtypes_[k] == DType::kBool) normalize_bools(outputs[k], i);
           }
         },
         [&](int64_t i) {
@@ -169,7 +177,8 @@ const Registration kWebDatasetReader(
               .choices = {"empty", "skip", "error"}})
         .arg({.name = "dtypes",
               .type = ArgType::kDType,
-              .doc = "For each output, what its bytes are taken as. By default uint8.",
+              .doc = "For each output, what its bytes are taken as. By default uint8. As bool, any "
+                     "byte but 0 is true.",
               .max_count = kAnyCount})
         .arg({.name = "case_sensitive_extensions",
               .type = ArgType::kBool,
