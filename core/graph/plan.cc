@@ -27,8 +27,9 @@ Device place(const Node& node, const Plan& plan) {
 void add_node(Node node, Plan& plan) {
   const Device device = place(node, plan);
   const PlannedNode& planned = plan.nodes.emplace_back(plan_node(std::move(node), device));
-  if (!planned.runs_on_host) {
-    for (const Port port : planned.node.inputs) plan.nodes[port.node].read_by_gpu = true;
+  for (size_t k = 0; !planned.runs_on_host && k < planned.node.inputs.size(); ++k) {
+    if (planned.node.schema->input_spec(k).shape_only) continue;
+    plan.nodes[planned.node.inputs[k].node].read_by_gpu = true;
   }
   plan.uses_gpu = plan.uses_gpu || device == Device::kGpu;
 }
@@ -40,7 +41,9 @@ Device device_for(const Node& node, std::span<const Device> inputs) {
     const std::string& device = node.args.string("device");
     return device == "cpu" || (device == "auto" && gpu_count() == 0) ? Device::kCpu : Device::kGpu;
   }
-  if (inputs.empty() || node.schema->inputs[0].shape_only) return Device::kCpu;
+  if (inputs.empty()) return Device::kCpu;
+  // Following an input that it does not read would only upload what host code has made.
+  if (node.schema->inputs[0].shape_only && node.schema->gpu_kernel == nullptr) return Device::kCpu;
   if (!node.schema->placed_by_any_input) return inputs[0];
   return std::ranges::count(inputs, Device::kGpu) > 0 ? Device::kGpu : Device::kCpu;
 }

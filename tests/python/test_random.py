@@ -7,7 +7,7 @@ import zlib
 import numpy as np
 import pytest
 
-from capi import Graph, Samples
+from capi import Graph, Samples, fetch
 from references import (
     AWKWARD,
     DTYPES,
@@ -228,6 +228,30 @@ def test_flips_of_every_type_and_shaped_like_an_input(apply):
         assert_same(
             apply("random.coin_flip", like, dtype=dtype), [numpy_cast(f, dtype) for f in flips]
         )
+
+
+def test_an_input_on_the_gpu_lends_its_shapes_without_a_download(gpu):
+    graph = Graph(batch_size=2)
+    # The host keeps what it has fed, so this is made anew.
+    like = graph.add("cast", graph.add("external_source", name="x", device="gpu"), dtype="int32")
+    on_host = graph.add("random.uniform", like, device="cpu", seed=1)
+    pipeline = graph.build(on_host, graph.add("random.uniform", like, seed=1))
+    pipeline.feed("x", [noise(4, 9), noise(1, 2)])
+    batches = pipeline.run_batches()
+    assert pipeline.stats()["bytes_copied"]["device_to_host"] == 0
+    assert [batch.device for batch in batches] == ["cpu", "gpu"]
+    assert_same(*map(fetch, batches))
+
+
+def test_an_input_lends_its_shapes_and_layout_even_if_it_is_never_made(device):
+    graph = Graph(batch_size=1)
+    images = graph.add("external_source", name="x", device=device)
+    resized = graph.add("resize", images, size=(20, 30))
+    pipeline = graph.build(graph.add("random.normal", resized), graph.add("flip", resized))
+    pipeline.feed("x", [noise(50, 60, 3)])
+    draws, _ = pipeline.run()
+    assert (draws[0].shape, draws.layout, draws.device) == ((20, 30, 3), "HWC", device)
+    assert sum(node["counters"].get("fused_runs", 0) for node in pipeline.stats()["nodes"]) > 0
 
 
 def test_conflicting_shapes_are_refused(apply):

@@ -20,7 +20,8 @@ Schema distribution(const char* name, const char* doc, const std::vector<ArgSpec
   return Schema(name, doc)
       .input({.name = "shape_like",
               .doc = "Gives the output its shapes and layout, in place of `shape`.",
-              .optional = true})
+              .optional = true,
+              .shape_only = true})
       .output({.name = "values", .doc = "By default, one scalar for each sample."})
       .args(parameters)
       .arg(integers_arg("shape",
