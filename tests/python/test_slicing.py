@@ -202,3 +202,6 @@ def test_pad_refuses_what_cannot_be(apply):
         apply("pad", [RAMP], shape=(1, 2))
     with refuses("sample 0: the shape .* is too large"):
         apply("pad", [noise(1, 1)], shape=2**40)
+    for shape in (2**63 - 1, Samples([[2**63 - 1]])):
+        with refuses("'shape' is .* expected at most"):
+            apply("pad", [noise(1, 1)], shape=shape)
