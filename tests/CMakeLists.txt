@@ -1,5 +1,4 @@
 find_package(cmocka REQUIRED)
-find_package(Python 3.11 COMPONENTS Interpreter)
 
 add_library(test_support STATIC c/support.c c/calls.c c/gpu_support.cu c/photos.c c/races.c)
 target_include_directories(test_support PUBLIC c)
@@ -61,7 +60,10 @@ if("python" IN_LIST FEEDLINE_LANGUAGES)
   # `./dev test --all` makes this environment from frameworks/environment.yml.
   add_test(NAME frameworks COMMAND ${PROJECT_SOURCE_DIR}/build/frameworks/bin/python
     -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR}/frameworks)
-  set_tests_properties(pytest frameworks PROPERTIES TIMEOUT 600 ENVIRONMENT
+  # That environment alone has torchvision, whose comparisons the entry `pytest` skips.
+  add_test(NAME frameworks_torchvision COMMAND ${PROJECT_SOURCE_DIR}/build/frameworks/bin/python
+    -m pytest -q -rs -k torchvision WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(pytest frameworks frameworks_torchvision PROPERTIES TIMEOUT 600 ENVIRONMENT
     "FEEDLINE_LIBRARY=$<TARGET_FILE:feedline>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
-  set_tests_properties(frameworks PROPERTIES LABELS heavy TIMEOUT 1200)
+  set_tests_properties(frameworks frameworks_torchvision PROPERTIES LABELS heavy TIMEOUT 1200)
 endif()

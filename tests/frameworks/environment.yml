@@ -9,6 +9,7 @@ dependencies:
   - numpy
   - pillow
   - pytest
+  - scipy
   - tqdm
   - pip
   - pip:
