@@ -173,6 +173,7 @@ def test_nan_and_infinity_stay_out_of_channels_in_which_they_have_no_weight(appl
     for op in ("color_twist", "hsv", "hue", "saturation"):
         assert_same(apply(op, [image]), [image])
     assert_same(apply("color_twist", [image], brightness=2), [2 * image])
+    assert_same(apply("brightness", [image], brightness=0), [np.zeros_like(image)])
     got = apply("color_space_conversion", [image], image_type="rgb", output_type="bgr")
     assert_same(got, [image[..., ::-1]])
 

@@ -32,7 +32,7 @@ struct Recolor {
   float matrix[3][4];  // A row for each output channel: three factors and an offset.
 
   // `load(c)` gives a channel of the pixel, and `store(c, value)` takes one. Unless
-  // the values are known to be `Finite`, a factor of 0 must not let NaN into another channel.
+  // the values are known to be `Finite`, a factor of 0 is left out, or it would spread NaN.
   template <bool Finite, class Load, class Store>
   FDL_HOST_DEVICE void map(ChannelCounts counts, const Load& load, const Store& store) const {
     float color[3] = {};
@@ -42,8 +42,7 @@ struct Recolor {
     for (int c = 0; c < 3; ++c) {
       float sum = matrix[c][3];
       for (int k = 0; k < 3; ++k) {
-        const bool weighs = Finite || k == c || matrix[c][k] != 0;
-        if (k < counts.in && weighs) sum += matrix[c][k] * color[k];
+        if (k < counts.in && (Finite || matrix[c][k] != 0)) sum += matrix[c][k] * color[k];
       }
       if (c < counts.out) store(c, sum);
     }
