@@ -38,7 +38,7 @@ class Numbers {
 
   std::span<const double> list(int64_t sample) const;
   double number(int64_t sample) const { return list(sample)[0]; }
-  int64_t integer(int64_t sample) const { return static_cast<int64_t>(number(sample)); }
+  int64_t integer(int64_t sample) const;  // It saturates, as INT64_MAX is 2^63 in a double.
   bool flag(int64_t sample) const { return number(sample) != 0; }
 
  private:
@@ -97,6 +97,12 @@ class RunContext {
 
   // The stream, scratch memory and uploads of GPU code.
   Work& work() const { return setup_.work; }
+
+  // Where this code is to read a table: in an upload on the GPU, and otherwise in place.
+  template <class T>
+  const T* readable(const std::vector<T>& table) const {
+    return setup_.output_kind == MemoryKind::kDevice ? work().upload(table) : table.data();
+  }
 
   // Calls `task` for each sample that has not failed. If it throws, that sample fails, and the
   // message gains the operator, the sample and its file. After the operator returns, a sample that

@@ -9,7 +9,6 @@ from PIL import Image, ImageEnhance
 from augment_support import (
     LAYOUTS,
     assert_layout_is_immaterial,
-    assert_near,
     assert_rounded,
     dali,
     mixed_batch,
@@ -18,7 +17,7 @@ from augment_support import (
     values_of,
 )
 from capi import Samples
-from references import DTYPES, assert_same, noise, refuses
+from references import DTYPES, assert_near, assert_same, noise, refuses
 
 LUMA = np.array([0.299, 0.587, 0.114])
 YIQ = np.array([LUMA, [0.596, -0.274, -0.321], [0.211, -0.523, 0.311]])
@@ -160,6 +159,23 @@ def test_layouts(apply, layout):
     assert_layout_is_immaterial(apply, "contrast", layout, contrast=1.2)
     args = {"image_type": "bgr", "output_type": "gray"}
     assert_layout_is_immaterial(apply, "color_space_conversion", layout, **args)
+
+
+@pytest.mark.parametrize("op", ["brightness", "contrast", "brightness_contrast"])
+@pytest.mark.parametrize("layout", ["", "ft"])
+def test_levels_keep_the_layout_or_its_absence(apply, op, layout):
+    assert apply(op, [noise(4, 5)], layout=layout).layout == layout
+
+
+@pytest.mark.parametrize("dtype", ["float16", "float32"])
+def test_nan_and_infinity_stay_out_of_channels_in_which_they_have_no_weight(apply, dtype):
+    image = np.array([[[np.nan, 1, 2], [3, np.inf, 4], [5, 6, -np.inf]]], dtype)
+    for op in ("color_twist", "hsv", "hue", "saturation"):
+        assert_same(apply(op, [image]), [image])
+    assert_same(apply("color_twist", [image], brightness=2), [2 * image])
+    assert_same(apply("brightness", [image], brightness=0), [np.zeros_like(image)])
+    got = apply("color_space_conversion", [image], image_type="rgb", output_type="bgr")
+    assert_same(got, [image[..., ::-1]])
 
 
 def test_the_wrong_number_of_channels_is_refused(apply):

@@ -12,14 +12,14 @@ import numpy as np
 import pytest
 
 import capi
+from reader_support import build_reader
 from references import assert_same, noise, refuses
 from shards import write_shard
 
 
 def build(paths, ext, options=None, **args):
-    graph = capi.Graph(**{"batch_size": 100, "num_threads": 2, **(options or {})})
-    outputs = graph.add("readers.webdataset", paths=paths, ext=ext, **args)
-    return graph.build(*(outputs if isinstance(outputs, list) else [outputs]))
+    options = {"batch_size": 100, **(options or {})}
+    return build_reader("readers.webdataset", options, paths=paths, ext=ext, **args)
 
 
 def texts(outputs):
@@ -126,6 +126,12 @@ def test_dtypes(tmp_path):
     assert "'f' has 5 bytes, expected a multiple of 4 for float32" in message
     with refuses("'dtypes' has 1 values, expected one for each of the 2 in 'ext'"):
         build(shard, ["f", "n"], dtypes="float32")
+
+
+def test_any_byte_but_zero_is_a_valid_true(tmp_path):
+    shard = write_shard(tmp_path / "0.tar", [("a.b", bytes([0, 1, 2, 255]))])
+    [[flags]] = build(shard, "b", dtypes="bool").run()
+    assert (flags.dtype, flags.tobytes()) == (bool, bytes([0, 1, 1, 1]))
 
 
 @pytest.mark.parametrize("compressor", [gzip, bz2, lzma])

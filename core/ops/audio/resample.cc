@@ -1,4 +1,5 @@
 #include "codec/audio.h"
+#include "op/common_args.h"
 #include "ops/audio/clip.h"
 #include "ops/audio/conversion.h"
 
@@ -29,10 +30,8 @@ const Registration kAudioResample(
               .min = 0,
               .max = kMostAudioSamples})
         .arg(quality_arg())
-        .arg({.name = "dtype",
-              .type = ArgType::kDType,
-              .doc = "The output's type, by default the input's. Full scale is 1 for floats, and "
-                     "the whole range for integers."})
+        .arg(dtype_arg("The output's type, by default the input's. Full scale is 1 for floats, and "
+                       "the whole range for integers."))
         .check(check_args)
         .cpu(run)
         .gpu(run));
@@ -42,8 +41,7 @@ void check_args(const GivenArgs& args) {
           "the arguments 'in_rate' and 'out_rate' need each other");
   require(args.has("in_rate") + args.has("scale") + args.has("out_length") == 1,
           "give exactly one of the arguments 'out_rate' with 'in_rate', 'scale' and 'out_length'");
-  require(!args.has("dtype") || args.values.dtype("dtype") != DType::kBool,
-          "argument 'dtype' is bool, expected an integer or floating type");
+  check_numeric_dtype(args);
 }
 
 // The ratio and the output's length of each clip, from whichever arguments were given.
@@ -77,7 +75,7 @@ class Rates {
 void run(RunContext& ctx) {
   const Batch& input = ctx.input();
   check_clips(input);
-  const DType dtype = ctx.args().has("dtype") ? ctx.args().dtype("dtype") : input.dtype();
+  const DType dtype = ctx.args().dtype_or(input.dtype());
   const Rates rates(ctx);
   std::vector<Conversion> jobs(ctx.size());
   const Batch& output = ctx.add_output({dtype, input.rank(), input.layout()}, [&](int64_t i) {

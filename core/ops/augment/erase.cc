@@ -4,8 +4,10 @@
 #include <utility>
 
 #include "data/copy.h"
+#include "data/words.h"
 #include "ops/augment/arguments.h"
-#include "ops/image/gather.h"
+#include "ops/image/image.h"
+#include "ops/tensor/axes.h"
 
 namespace feedline {
 namespace {
@@ -32,24 +34,19 @@ ArgSpec flag_arg(const char* name, const char* doc) {
 const Registration kErase(
     Schema("erase", "Fills boxes of images, spectrograms or other tensors with a value.")
         .input({.name = "data",
-                .doc = "Tensors of any type and rank.",
-                .layouts = image_input().layouts})
-        .output({.name = "data", .doc = "The input with the boxes filled."})
+                .doc = "Tensors of any type and rank. Without a layout, two to four axes are taken "
+                       "for HW, HWC or FHWC."})
+        .output({.name = "data", .doc = "The input with the boxes filled, in its own layout."})
         .arg(coordinates_arg("anchor",
                              "Where a box begins along each of the axes, followed by the same for "
                              "any further boxes. What lies outside the tensor is left out."))
         .arg(coordinates_arg("shape", "The boxes' extents, given like `anchor`."))
-        .arg({.name = "axis_names",
-              .type = ArgType::kString,
-              .doc = "The axes of `anchor` and `shape`, as letters of the layout. A box spans all "
-                     "of the other axes. By default HW if the layout has those, and otherwise all "
-                     "but C."})
-        .arg({.name = "axes",
-              .type = ArgType::kInt,
-              .doc = "The same as indices, negative ones from the end. `axis_names` comes first.",
-              .max_count = kMaxRank,
-              .min = -kMaxRank,
-              .max = kMaxRank - 1})
+        .arg(text_arg("axis_names",
+                      "The axes of `anchor` and `shape`, as letters of the layout. A box spans all "
+                      "of the other axes. By default HW if the layout has those, and otherwise all "
+                      "but C."))
+        .arg(tensor::axes_arg(
+            "axes", "The same as indices, negative ones from the end. `axis_names` comes first."))
         .arg({.name = "fill_value",
               .type = ArgType::kFloat,
               .doc = "Converted to the input's type: a value for each channel, or one for all.",
@@ -64,40 +61,23 @@ const Registration kErase(
         .cpu(run<Device::kCpu>)
         .gpu(run<Device::kGpu>));
 
-std::vector<int> axes_named(const std::string& names, const std::string& layout) {
-  std::vector<int> axes;
-  for (const char letter : names) {
-    require(layout.find(letter) != std::string::npos, "argument 'axis_names' is '", names,
-            "', but the input's layout is '", layout, "'");
-    axes.push_back(static_cast<int>(layout.find(letter)));
+Shape default_axes(const SampleType& type) {
+  const std::string& layout = type.layout;
+  if (layout.find('H') != std::string::npos && layout.find('W') != std::string::npos) {
+    return tensor::axes_named("HW", layout, "axis_names");
   }
+  Shape axes;
+  for (int axis = 0; axis < type.rank; ++axis) {
+    if (layout.empty() || layout[axis] != 'C') axes.push_back(axis);
+  }
+  require(axes.rank() != 0, "there is no axis to erase along; see 'axes' and 'axis_names'");
   return axes;
 }
 
-std::vector<int> axes_of(const Args& args, const Batch& input) {
-  const std::string& layout = input.layout();
-  std::vector<int> axes;
-  if (args.has("axis_names")) {
-    axes = axes_named(args.string("axis_names"), layout);
-  } else if (args.has("axes")) {
-    for (const int64_t axis : args.integers("axes")) {
-      require(axis >= -input.rank() && axis < input.rank(), "argument 'axes' has ", axis,
-              ", but the input has rank ", input.rank());
-      axes.push_back(static_cast<int>(axis < 0 ? axis + input.rank() : axis));
-    }
-  } else if (layout.find('H') != std::string::npos && layout.find('W') != std::string::npos) {
-    axes = axes_named("HW", layout);
-  } else {
-    for (int axis = 0; axis < input.rank(); ++axis) {
-      if (layout.empty() || layout[axis] != 'C') axes.push_back(axis);
-    }
-  }
-  require(!axes.empty(), "there is no axis to erase along; see 'axes' and 'axis_names'");
-  for (const int axis : axes) {
-    require(std::ranges::count(axes, axis) == 1, "'axes' or 'axis_names' has axis ", axis,
-            " twice");
-  }
-  return axes;
+std::vector<int> axes_of(const RunContext& ctx, const SampleType& type) {
+  const Shape chosen = tensor::ChosenAxes(ctx, type).of(0);  // The same for every sample.
+  const Shape axes = chosen.rank() != 0 ? chosen : default_axes(type);
+  return {axes.begin(), axes.end()};
 }
 
 struct Box {
@@ -108,8 +88,8 @@ struct Box {
 // Reads the boxes out of the arguments.
 class BoxArgs {
  public:
-  explicit BoxArgs(const RunContext& ctx)
-      : axes_(axes_of(ctx.args(), ctx.input())),
+  BoxArgs(const RunContext& ctx, const SampleType& type)
+      : axes_(axes_of(ctx, type)),
         anchor_(ctx.numbers("anchor")),
         shape_(ctx.numbers("shape")),
         relative_anchor_(ctx.args().flag("normalized") || ctx.args().flag("normalized_anchor")),
@@ -146,7 +126,7 @@ class BoxArgs {
       // A share is inexact, the more so as a float32, yet 0.7 of 10 must be 7.
       const double slack = relative_anchor_ || relative_shape_ ? whole * 0x1p-23 : 0;
       if (std::abs(place - std::rint(place)) < slack) place = std::rint(place);
-      return std::min(static_cast<int64_t>(std::clamp(place, 0.0, whole)), extent);
+      return std::min(convert<int64_t>(std::floor(std::max(place, 0.0))), extent);
     };
     return {index(anchor), std::max<int64_t>(index(anchor + length) - index(anchor), 0)};
   }
@@ -176,11 +156,11 @@ Runs runs_of(const Box& box, const Batch& tensors, int64_t sample) {
   return runs;
 }
 
-std::vector<ErasedBox> plan_sample(const Batch& output, int64_t sample,
+// `axis` is that of the channels, or -1.
+std::vector<ErasedBox> plan_sample(const Batch& output, int64_t sample, int axis,
                                    const std::vector<Box>& boxes,
                                    std::span<const double> fill_value, FillValues& fills) {
   const Shape& shape = output.shape(sample);
-  const auto axis = static_cast<int>(output.layout().find('C'));
   const FillValues::Place place = fills.add(fill_value, axis < 0 ? 1 : shape[axis]);
   std::vector<ErasedBox> planned;
   for (Box box : boxes) {
@@ -210,7 +190,9 @@ void fill_on_host(const ErasedBox& box, const std::byte* fills, int element_size
 template <Device Where>
 void run(RunContext& ctx) {
   const Batch& input = ctx.input();
-  const BoxArgs box_args(ctx);
+  const SampleType type = taken_for_images(input.type());
+  const BoxArgs box_args(ctx, type);
+  const auto channel_axis = static_cast<int>(type.layout.find('C'));
   const Numbers fill_value = ctx.numbers("fill_value");
   const int element_size = size_of(input.dtype());
 
@@ -222,7 +204,8 @@ void run(RunContext& ctx) {
   FillValues fills(input.dtype());
   std::vector<std::vector<ErasedBox>> boxes(ctx.size());
   ctx.for_each_sample([&](int64_t i) {
-    boxes[i] = plan_sample(output, i, box_args.boxes(i, input.shape(i)), fill_value.list(i), fills);
+    boxes[i] = plan_sample(output, i, channel_axis, box_args.boxes(i, input.shape(i)),
+                           fill_value.list(i), fills);
   });
 
   if (Where == Device::kGpu) {

@@ -6,6 +6,7 @@
 #include "codec/jpeg/gpu_decoder.h"
 #include "codec/jpeg/host.h"
 #include "data/copy.h"
+#include "op/encoded_input.h"
 #include "ops/image/encoded.h"
 #include "ops/image/random_window.h"
 
@@ -17,7 +18,7 @@ void check_args(const GivenArgs& args);
 template <Device Where, bool kCrops>
 void run(RunContext& ctx);
 
-ArgSpec dtype_arg() {
+ArgSpec depth_arg() {
   return {.name = "dtype",
           .type = ArgType::kDType,
           .doc =
@@ -36,7 +37,7 @@ const Registration kDecodeImage(
         .input(encoded_input())
         .output({.name = "images", .doc = "HWC images."})
         .args(decoding_args())
-        .arg(dtype_arg())
+        .arg(depth_arg())
         .check(check_args)
         .makes_window()
         .cpu(run<Device::kCpu, false>)
@@ -49,7 +50,7 @@ const Registration kDecodeImageRandomCrop(
         .input(encoded_input())
         .output({.name = "images", .doc = "The windows, as HWC images."})
         .args(decoding_args())
-        .arg(dtype_arg())
+        .arg(depth_arg())
         .args(RandomWindow::args())
         .random()
         .check([](const GivenArgs& given) {
@@ -75,7 +76,7 @@ class Decoding {
         headers_(ctx.size()),
         views_(ctx.size()),
         windows_(ctx.size()) {
-    check_encoded(ctx.input());
+    check_encoded(ctx.input(), "image");
     if (crops) crop_.emplace(ctx);
   }
 

@@ -30,7 +30,7 @@ const Registration kPad(
               .default_value = 0.0,
               .per_sample = true,
               .non_finite = true})
-        .check([](const GivenArgs& given) { at_most_one_of(given, {"axes", "axis_names"}); })
+        .check([](const GivenArgs& given) { given.at_most_one_of({"axes", "axis_names"}); })
         .cpu(run)
         .gpu(run));
 
@@ -41,7 +41,7 @@ Shape for_each_axis(const Numbers& numbers, const char* name, int64_t sample, co
           list.size(), " values, expected 1 or one for each of the axes ", axes);
   Shape values;
   for (int k = 0; k < axes.rank(); ++k) {
-    values.push_back(list.empty() ? otherwise : static_cast<int64_t>(list[k % list.size()]));
+    values.push_back(list.empty() ? otherwise : convert<int64_t>(list[k % list.size()]));
   }
   return values;
 }
