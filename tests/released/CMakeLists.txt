@@ -7,5 +7,6 @@ add_test(NAME released_v1 COMMAND released_v1)
 
 if(Python_FOUND)
   add_test(NAME released COMMAND Python::Interpreter -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(released PROPERTIES ENVIRONMENT FEEDLINE_LIBRARY=$<TARGET_FILE:feedline>)
+  set_tests_properties(released PROPERTIES
+    ENVIRONMENT FEEDLINE_LIBRARY=$<TARGET_FILE:feedline> RESOURCE_LOCK maven)
 endif()
