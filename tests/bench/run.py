@@ -38,31 +38,31 @@ def python(group, name, script, request, data="photos", **more):
 
 
 def sweep(name, options="", data="photos"):
-    return native("sweeps", name, f"image-train:{options}", data, seconds=0.7)
+    return native("sweeps", name, f"image-train:{options}", data)
 
 
 ROWS = [
     native("images", "image-train", bar="Feedline"),
     native("images", "image-train-4", "image-train:num_threads=4", bar="Feedline, 4 threads"),
     native("images", "image-eval"),
-    native("images", "read-files", seconds=0.7, bar="Only reading the files"),
-    native("cpu", "image-train-cpu", seconds=1, bar="Feedline without a GPU"),
-    native("cpu", "image-train-cpu-2", "image-train-cpu:num_threads=2", seconds=1),
-    python("cpu", "pillow-2", "peers.py", "pillow:2", seconds=1),
+    native("images", "read-files", bar="Only reading the files"),
+    native("cpu", "image-train-cpu", bar="Feedline without a GPU"),
+    native("cpu", "image-train-cpu-2", "image-train-cpu:num_threads=2", seconds=4),
+    python("cpu", "pillow-2", "peers.py", "pillow:2", seconds=4),
     python("peers", "dali-tuned", "peers.py", "dali-tuned", bar="DALI, tuned"),
     python("peers", "dali", "peers.py", "dali", bar="DALI"),
-    python("peers", "torchvision", "peers.py", "torchvision", seconds=0.7, bar="torchvision, CUDA"),
-    python("peers", "dataloader", "peers.py", "dataloader", seconds=0.7, bar="PyTorch DataLoader"),
+    python("peers", "torchvision", "peers.py", "torchvision", bar="torchvision, CUDA"),
+    python("peers", "dataloader", "peers.py", "dataloader", bar="PyTorch DataLoader"),
     native("speech", "audio"),
-    native("speech", "audio-host-decoder", seconds=0.7),
-    native("speech", "audio-cpu", seconds=1),
-    native("speech", "read-clips", seconds=0.7),
+    native("speech", "audio-host-decoder"),
+    native("speech", "audio-cpu"),
+    native("speech", "read-clips"),
     python("training", "fed-training", "bench.py", "fed-training"),
     native("feeding", "round-trip", seconds=0.3),
     native("feeding", "slow-consumer"),
     python("languages", "python", "bench.py", "image-train"),
     python("languages", "python-latency", "bench.py", "round-trip eager-call", seconds=0.3),
-    python("languages", "python-debug", "bench.py", "image-train-debug", seconds=0.7),
+    python("languages", "python-debug", "bench.py", "image-train-debug"),
     Row("languages", "java", "bench_java {photos}"),
     Row("languages", "csharp", "bench_csharp {photos}"),
     *(sweep(f"batch-{size}", f"batch_size={size}") for size in (1, 32, 1024)),
@@ -71,9 +71,9 @@ ROWS = [
     sweep("camera", "batch_size=64", "camera"),
     sweep("mixed", data="mixed"),
     sweep("host-files", data="host_files"),
-    python("sweeps", "dali-mixed", "peers.py", "dali", "mixed", seconds=0.7),
+    python("sweeps", "dali-mixed", "peers.py", "dali", "mixed"),
     sweep("repeating", data="repeating"),
-    python("sweeps", "dali-repeating", "peers.py", "dali", "repeating", seconds=0.7),
+    python("sweeps", "dali-repeating", "peers.py", "dali", "repeating"),
     sweep("framed", "batch_size=64", "framed"),
     sweep("corrupt", "on_error=skip", "corrupt"),
 ]

@@ -5,7 +5,7 @@
 #include "bench.h"
 #include "gpu_support.h"
 
-enum { TRIALS = 3 };
+enum { TRIALS = 3, WARM_UP_STEPS = 12 };
 
 static double cpu_seconds(void) { return (double)clock() / CLOCKS_PER_SEC; }
 
@@ -28,8 +28,7 @@ void measure(fdl_graph* graph, const fdl_value outputs[2], Settings settings, Un
   fdl_pipeline* pipeline =
       build(graph, outputs, 2, "batch_size=%d %s", unit.batch_size, settings.options);
   /* Until every lane has had its memory. */
-  const int64_t steps = on_gpu ? 12 : 1;
-  for (int i = 0; i < steps; ++i) fdl_batch_release(run_one(pipeline));
+  for (int i = 0; i < WARM_UP_STEPS; ++i) fdl_batch_release(run_one(pipeline));
   rate_over(pipeline, trial_seconds() / 2);
   const double start = now();
   const double cpu_start = cpu_seconds();

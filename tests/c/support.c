@@ -25,6 +25,10 @@ void need_gpu(void) {
   skip();
 }
 
+void need_full_speed(void) {
+  if (getenv("FEEDLINE_TEST_WRAPPER") != NULL) skip();
+}
+
 const char* device_of(void** state) {
   if (strcmp(*state, "gpu") == 0) need_gpu();
   return *state;

@@ -11,6 +11,7 @@
 static void busy_streams_delay_neither_feed_nor_run_nor_wait(void** state) {
   (void)state;
   need_gpu();
+  need_full_speed();
   gpu_prepare();
   fdl_graph* graph = new_graph();
   fdl_value value = add(graph, "external_source", 0, "name=x device=gpu");
