@@ -11,9 +11,11 @@
  * - Each handle that a call gives you is yours to release, once, in any order, from any thread.
  *   Release accepts NULL. A handle that is released, or inherited through fork, gives
  *   FDL_ERROR_INVALID_HANDLE, and releasing it does nothing.
- * - Any number of threads may use a handle at once.
+ * - Any number of threads may use a handle at once. Exit handlers may call the library, but a
+ *   pipeline may have been cancelled by then.
  * - Strings are UTF-8 and end with a zero. What you pass in is copied, unless it says otherwise.
- * - Structs begin with their size and only ever grow. Zero them and set `struct_size`.
+ * - Structs begin with their size and only ever grow. Zero them and set `struct_size`; an
+ *   fdl_op_context starts from FDL_OP_CONTEXT_INIT instead.
  * - No call changes the current CUDA device or breaks a CUDA graph capture. Feeding, running,
  *   waiting and copying never wait for the whole device. The first use of a GPU, which loads the
  *   kernels, may; so may creating and releasing a pipeline.
@@ -107,7 +109,7 @@ FDL_API const char* fdl_version(void);
 #define FDL_ABI_VERSION 1
 FDL_API int32_t fdl_abi_version(void);
 
-/* Why this thread's latest call that did not return FDL_OK did not. Valid until its next one. */
+/* The cause of this thread's latest status other than FDL_OK. It is valid until the next such. */
 FDL_API const char* fdl_last_error(void);
 
 /* 0 without a GPU or a driver. */
@@ -416,7 +418,7 @@ typedef struct fdl_outputs_props {
   int64_t step;          /* In the epoch. */
   int64_t last_in_epoch; /* 1 or 0. */
   int64_t num_padding;   /* The samples at the end of each batch that only repeat another. */
-  int64_t num_skipped;   /* The samples left out under on_error=skip. */
+  int64_t num_skipped;   /* The samples left out under on_error=skip. If all are, padding is too. */
 } fdl_outputs_props;
 
 typedef struct fdl_skipped_props {
@@ -475,9 +477,10 @@ typedef struct fdl_op_context {
  * equal numbers of samples. A NULL `context` is FDL_OP_CONTEXT_INIT.
  *
  * On the GPU it returns once the work is queued, behind the inputs' events; wait for the results as
- * for a pipeline's. It blocks only for GPU data that the host must read. The inputs may be released
- * at once, but wrapped memory must not be overwritten before the results are ready, except by later
- * work on `stream`. A result never shares memory with an input.
+ * for a pipeline's. It blocks only for GPU data that the host must read, or while the unfinished
+ * results of earlier calls, on any stream, exceed 4 GiB. The inputs may be released at once, but
+ * wrapped memory must not be overwritten before the results are ready, except by later work on
+ * `stream`. A result never shares memory with an input.
  *
  * The first `capacity` results are written to `outputs`, each a new handle, and their full number
  * to `num_outputs`, which may be NULL. */
