@@ -25,7 +25,7 @@ void need_gpu(void) {
   skip();
 }
 
-void need_full_speed(void) {
+void skip_under_a_wrapper(void) {
   if (getenv("FEEDLINE_TEST_WRAPPER") != NULL) skip();
 }
 

@@ -24,8 +24,8 @@ void expect_status(fdl_status found, fdl_status expected, const char* text, cons
 /* Skips the test without a GPU, or fails it if FEEDLINE_REQUIRE_GPU is set. */
 void need_gpu(void);
 
-/* Skips the test under a tool that slows the library's kernels down a hundredfold. */
-void need_full_speed(void);
+/* Skips the test under a tool such as compute-sanitizer. */
+void skip_under_a_wrapper(void);
 
 /* Two entries for a list of tests. In the test, `device_of` gives "cpu", or "gpu" by need_gpu. */
 #define ON_DEVICE(test, device) \

@@ -1,6 +1,7 @@
 /* Fails each allocation in turn: one call fails and says why, nothing leaks, and the rest goes on.
  *
  * This program replaces malloc, so it is left out of sanitizer builds. */
+#include <dlfcn.h>
 #include <errno.h>
 #include <png.h>
 #include <stdlib.h>
@@ -19,7 +20,11 @@ void __libc_free(void* block);
 static int64_t countdown; /* The allocation that takes it from 1 to 0 fails. */
 static int64_t live_blocks;
 
-static int fails(void) {
+/* With a GPU, only calls from C++'s operator new fail, which leaves out those of CUDA's driver. */
+static uintptr_t only_from;
+
+static int fails(const void* caller) {
+  if (only_from != 0 && (uintptr_t)caller - only_from > 256) return 0;
   if (__atomic_sub_fetch(&countdown, 1, __ATOMIC_SEQ_CST) != 0) return 0;
   errno = ENOMEM;
   return 1;
@@ -30,12 +35,14 @@ static void* counted(void* block) {
   return block;
 }
 
-void* malloc(size_t size) { return fails() ? NULL : counted(__libc_malloc(size)); }
+void* malloc(size_t size) {
+  return fails(__builtin_return_address(0)) ? NULL : counted(__libc_malloc(size));
+}
 void* calloc(size_t count, size_t size) {
-  return fails() ? NULL : counted(__libc_calloc(count, size));
+  return fails(__builtin_return_address(0)) ? NULL : counted(__libc_calloc(count, size));
 }
 void* aligned_alloc(size_t alignment, size_t size) {
-  return fails() ? NULL : counted(__libc_memalign(alignment, size));
+  return fails(__builtin_return_address(0)) ? NULL : counted(__libc_memalign(alignment, size));
 }
 void* memalign(size_t alignment, size_t size) { return aligned_alloc(alignment, size); }
 
@@ -46,7 +53,7 @@ int posix_memalign(void** block, size_t alignment, size_t size) {
 
 void* realloc(void* block, size_t size) {
   if (block == NULL) return malloc(size);
-  return fails() ? NULL : __libc_realloc(block, size);
+  return fails(__builtin_return_address(0)) ? NULL : __libc_realloc(block, size);
 }
 
 void free(void* block) {
@@ -72,9 +79,7 @@ static int ran_out(fdl_status status, int line) {
   return 1;
 }
 
-static void fail_each_allocation(void (*scenario)(void)) {
-  for (int i = 0; i < 8; ++i) scenario(); /* What lasts for the process is made now. */
-  const int64_t before = live_blocks;
+static void fail_in_turn(void (*scenario)(void)) {
   int64_t count = 0;
   int reported = 0;
   do {
@@ -85,6 +90,35 @@ static void fail_each_allocation(void (*scenario)(void)) {
   } while (__atomic_exchange_n(&countdown, 0, __ATOMIC_SEQ_CST) <= 0);
   print_message("%d allocations, of which %d failed a call\n", (int)count, reported);
   assert_true(reported > count / 4);
+}
+
+static double bytes_of_cuda(const fdl_pipeline* pipeline) {
+  return statistic(pipeline, "device_in_use") + statistic(pipeline, "pinned_in_use");
+}
+
+/* A request for GPU memory is followed by one for its owner, so each of those is seen to fail too.
+ * An idle pipeline keeps the pools, and tells what is left in them. */
+static void fail_in_turn_on_the_gpu(void (*scenario)(void)) {
+  fdl_graph* graph = new_graph();
+  const fdl_value input = add(graph, "external_source", 0, "name=x device=gpu");
+  fdl_pipeline* idle = build(graph, &input, 1, "batch_size=1");
+  scenario();
+  only_from = (uintptr_t)dlsym(dlopen("libstdc++.so.6", RTLD_LAZY), "_Znwm");
+  fail_in_turn(scenario);
+  only_from = 0;
+  for (int i = 0; i < 500 && bytes_of_cuda(idle) > 0; ++i) sleep_ms(10);
+  assert_int_equal(bytes_of_cuda(idle), 0);
+  fdl_pipeline_release(idle);
+}
+
+static void fail_each_allocation(void (*scenario)(void), const char* device) {
+  if (strcmp(device, "gpu") == 0) {
+    fail_in_turn_on_the_gpu(scenario);
+    return;
+  }
+  for (int i = 0; i < 8; ++i) scenario(); /* What lasts for the process is made now. */
+  const int64_t before = live_blocks;
+  fail_in_turn(scenario);
   /* glibc keeps a block with each thread stack that it caches. */
   assert_int_in_range(live_blocks - before, -4, 4);
 }
@@ -92,9 +126,11 @@ static void fail_each_allocation(void (*scenario)(void)) {
 /* Made beforehand, as the tests' own helpers expect their allocations to succeed. */
 static struct {
   fdl_args* reader;
+  fdl_args* decoder;
   fdl_args* crop;
   fdl_args* input;
   fdl_args* options;
+  const char* device;
   int known;
   char first_images[2 * 3 * 8 * 8];
 } given;
@@ -105,7 +141,7 @@ static fdl_pipeline* photo_pipeline_with_retries(void) {
   RETRY(fdl_graph_create(NULL, &graph));
   RETRY(fdl_graph_add(graph, "readers.file", given.reader, NULL, NULL, 0, values, 2, NULL));
   fdl_value value = 0;
-  RETRY(fdl_graph_add(graph, "decoders.image", NULL, values, NULL, 1, &value, 1, NULL));
+  RETRY(fdl_graph_add(graph, "decoders.image", given.decoder, values, NULL, 1, &value, 1, NULL));
   RETRY(fdl_graph_add(graph, "random_resized_crop", given.crop, &value, NULL, 1, values, 1, NULL));
   RETRY(fdl_graph_set_outputs(graph, values, NULL, 2));
   const char* dot = NULL;
@@ -185,14 +221,17 @@ static void call_eagerly(void) {
   fdl_batch* flipped = NULL;
   RETRY(fdl_args_create(&args));
   RETRY(fdl_args_set_ints(args, "horizontal", (int64_t[]){1}, 1));
+  RETRY(fdl_args_set_strings(args, "device", &given.device, 1));
   RETRY(fdl_op_create("flip", args, NULL, 1, &op));
   RETRY(fdl_op_run(op, (const fdl_batch*[]){batch}, 1, NULL, &flipped, 1, NULL));
-  assert_memory_equal(batch_props(flipped).data, ((uint8_t[]){4, 5, 6, 1, 2, 3}), 6);
+  uint8_t pixels[6];
+  RETRY(fdl_batch_copy_to(flipped, pixels, sizeof pixels, FDL_DEVICE_CPU, FDL_STREAM_NONE, 0));
+  assert_memory_equal(pixels, ((uint8_t[]){4, 5, 6, 1, 2, 3}), 6);
   const void* shown = NULL;
   int64_t size = 0;
   RETRY(fdl_batch_render(flipped, "png", NULL, &shown, &size));
   RETRY(fdl_batch_render(flipped, "text", NULL, &shown, &size));
-  assert_string_equal(shown, "Batch of 1 sample: uint8, HWC, shape (1, 2, 3), on the CPU");
+  assert_non_null(strstr(shown, "Batch of 1 sample: uint8, HWC, shape (1, 2, 3), on "));
   fdl_batch_release(flipped);
   fdl_batch_release(batch);
   fdl_op_release(op);
@@ -201,32 +240,33 @@ static void call_eagerly(void) {
 }
 
 static void in_a_photo_pipeline(void** state) {
-  (void)state;
+  const char* device = device_of(state);
   const char* folder = make_photos(2);
   png_image image = {.version = PNG_IMAGE_VERSION, .width = 4, .height = 3};
   assert_true(png_image_write_to_file(&image, photo_path(folder, 1), 0, "twelve bytes", 0, NULL));
   given.reader = args_of("file_root=%s", folder);
+  given.decoder = args_of("device=%s", device);
   given.crop = args_of("size=8,8");
-  fail_each_allocation(load_photos);
+  fail_each_allocation(load_photos, device);
 }
 
 static void in_feeding_and_dlpack(void** state) {
-  (void)state;
-  given.input = args_of("name=x");
-  fail_each_allocation(feed_and_export);
+  given.input = args_of("name=x device=%s", device_of(state));
+  fail_each_allocation(feed_and_export, *state);
 }
 
 static void in_eager_calls(void** state) {
-  (void)state;
-  fail_each_allocation(call_eagerly);
+  given.device = device_of(state);
+  fail_each_allocation(call_eagerly, given.device);
 }
 
 int main(void) {
   given.options = args_of("batch_size=2 num_threads=1 prefetch_queue_depth=1 on_error=skip");
   const struct CMUnitTest tests[] = {
-      cmocka_unit_test(in_a_photo_pipeline),
-      cmocka_unit_test(in_feeding_and_dlpack),
-      cmocka_unit_test(in_eager_calls),
+      /* The CPU's come first, as CUDA's threads would disturb their count of blocks. */
+      ON_DEVICE(in_a_photo_pipeline, "cpu"),   ON_DEVICE(in_feeding_and_dlpack, "cpu"),
+      ON_DEVICE(in_eager_calls, "cpu"),        ON_DEVICE(in_a_photo_pipeline, "gpu"),
+      ON_DEVICE(in_feeding_and_dlpack, "gpu"), ON_DEVICE(in_eager_calls, "gpu"),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -11,7 +11,7 @@
 static void busy_streams_delay_neither_feed_nor_run_nor_wait(void** state) {
   (void)state;
   need_gpu();
-  need_full_speed();
+  skip_under_a_wrapper(); /* Our kernels would be the slow ones. */
   gpu_prepare();
   fdl_graph* graph = new_graph();
   fdl_value value = add(graph, "external_source", 0, "name=x device=gpu");
@@ -128,6 +128,7 @@ static void a_thread_without_a_context_is_left_without_one(void** state) {
 /* Enough exports for several fences, each taken while its kernels are queued. */
 static void a_fence_waits_for_streams_that_are_gone(void** state) {
   (void)state;
+  skip_under_a_wrapper(); /* racecheck loses track of kernels whose stream is gone, and hangs. */
   const int64_t count = 16 << 20;
   Rig rig = new_rig("gpu", DEVICE, count);
   for (int step = 0; step < 40; ++step) {

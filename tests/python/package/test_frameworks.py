@@ -232,6 +232,7 @@ def test_torchs_other_tensors(device):
         assert torch.equal(torch.from_dlpack(batch[1]), data[1])
 
 
+@pytest.mark.skipif("FEEDLINE_TEST_WRAPPER" in os.environ, reason="racecheck crashes JAX's kernels")
 def test_jax(gpu):
     jax = pytest.importorskip("jax")
     pipe = echo(device="gpu")
