@@ -254,6 +254,18 @@ void scans_that_need_too_many_rounds_are_given_up(void**) {
   assert_int_equal(expect_agreement(encode(tall), name_of(tall)).faults, kNoSync);
 }
 
+// The bits repeat from the first interval to the last, but each restart resets the state.
+void restarts_within_a_repetition_are_heeded(void**) {
+  Bytes file = encode({.width = 16, .height = 800, .sampling = 0x22, .restart_interval = 1});
+  file.resize(scan_offset(file));
+  for (int i = 0; i < 50; ++i) {
+    file.resize(file.size() + 4001);
+    file.insert(file.end(), {0xff, static_cast<uint8_t>(i == 49 ? 0xd9 : 0xd0 + i % 8)});
+  }
+  const uint32_t faults = expect_agreement(file, "zeros").faults;
+  assert_int_equal(faults & (kLeftoverData | kNoSync), kLeftoverData);
+}
+
 void orientations_and_output_types(void**) {
   size_t skew = 0;
   for (int orientation = 1; orientation <= 8; ++orientation) {
@@ -480,6 +492,7 @@ int main() {
       cmocka_unit_test(dense_noise_is_repaired),
       cmocka_unit_test(repeating_scans_are_followed),
       cmocka_unit_test(scans_that_need_too_many_rounds_are_given_up),
+      cmocka_unit_test(restarts_within_a_repetition_are_heeded),
       cmocka_unit_test(orientations_and_output_types),
       cmocka_unit_test(windows_of_every_sampling_and_orientation),
       cmocka_unit_test(windows_of_unfinished_progressive_files),

@@ -44,10 +44,11 @@ class Repetition : ThreadBlock<kSize> {
     state_ = WalkState::of(0, entry.zigzag(), entry.slot());
   }
 
-  // Sets the entries and exits after `known`, as far as the scan repeats.
-  FDL_INLINE void follow(Shared& shared) const {
+  // Sets the entries and exits after `known`, as far as the scan repeats. Returns where it
+  // stopped.
+  FDL_INLINE uint32_t follow(Shared& shared) const {
     const uint32_t period = find_period(shared);
-    if (period == kNone) return;
+    if (period == kNone) return known_;
     uint32_t end = progress_.subsequence_count;
     for (uint32_t first = known_ + 1; first < end; first += kSize) {
       phase([&](uint32_t thread) {
@@ -67,6 +68,7 @@ class Repetition : ThreadBlock<kSize> {
         job_.exits[i] = walker_.walk(i, entry).packed;
       });
     }
+    return end;
   }
 
  private:

@@ -32,6 +32,7 @@ struct Repair : ThreadBlock<256> {
   static FDL_INLINE void run(const ImageJob& job, Progress& progress, uint32_t /*part*/,
                              Shared& shared) {
     const uint32_t count = progress.subsequence_count;
+    uint32_t followed = 0;
     for (uint32_t round = 0; list_mismatches(job, count, shared.mismatches); ++round) {
       if (round == kMaxRounds) {
         phase([&](uint32_t thread) {
@@ -41,7 +42,7 @@ struct Repair : ThreadBlock<256> {
         });
         return;
       }
-      repair_listed(job, progress, round, shared);
+      followed = repair_listed(job, progress, round, followed, shared);
     }
     shared.blocks.run_over(
         count, [&](uint32_t i) { return WalkResult{job.exits[i]}.blocks_ended(); },
@@ -66,8 +67,9 @@ struct Repair : ThreadBlock<256> {
     return found.count != 0;
   }
 
-  static FDL_INLINE void repair_listed(const ImageJob& job, const Progress& progress,
-                                       uint32_t round, Shared& shared) {
+  // Repetitions have been followed up to subsequence `followed`. Returns how far they are now.
+  static FDL_INLINE uint32_t repair_listed(const ImageJob& job, const Progress& progress,
+                                           uint32_t round, uint32_t followed, Shared& shared) {
     if (round == 0) {
       phase([&](uint32_t thread) {
         copy_vectors(shared.tables, job.skim_tables.get(),
@@ -75,13 +77,16 @@ struct Repair : ThreadBlock<256> {
       });
     }
     const Walker walker(job, progress.bit_count, shared.tables, job.stream.get(), 0);
+    const Mismatches found = shared.mismatches;
     phase([&](uint32_t thread) {
-      for (uint32_t item = thread; item < shared.mismatches.count; item += kThreads) {
+      for (uint32_t item = thread; item < found.count; item += kThreads) {
         const uint32_t i = job.repair_list[item];
         job.exits[i] = walker.walk(i, {job.entries[i]}).packed;
       }
     });
-    Repetition<kThreads>(job, progress, walker, shared.mismatches.first).follow(shared.repetition);
+    // Restart markers can make the guesses wrong. Making them again would cost a pass each round.
+    if (found.first < followed) return followed;
+    return Repetition<kThreads>(job, progress, walker, found.first).follow(shared.repetition);
   }
 };
 
