@@ -38,7 +38,7 @@ def python(group, name, script, request, data="photos", **more):
 
 
 def sweep(name, options="", data="photos"):
-    return native("sweeps", name, f"image-train:{options}", data)
+    return native("sweeps", name, f"image-train:{options}", data, seconds=1)
 
 
 ROWS = [
@@ -71,9 +71,9 @@ ROWS = [
     sweep("camera", "batch_size=64", "camera"),
     sweep("mixed", data="mixed"),
     sweep("host-files", data="host_files"),
-    python("sweeps", "dali-mixed", "peers.py", "dali", "mixed"),
+    python("sweeps", "dali-mixed", "peers.py", "dali", "mixed", seconds=1),
     sweep("repeating", data="repeating"),
-    python("sweeps", "dali-repeating", "peers.py", "dali", "repeating"),
+    python("sweeps", "dali-repeating", "peers.py", "dali", "repeating", seconds=1),
     sweep("framed", "batch_size=64", "framed"),
     sweep("corrupt", "on_error=skip", "corrupt"),
 ]

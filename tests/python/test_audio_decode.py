@@ -149,6 +149,17 @@ def test_a_stereo_clip_of_one_frame_is_not_taken_for_a_row_of_mono(apply):
     assert_same(apply("spectrogram", list(stereo)), apply("spectrogram", [stereo[0][0]]))
 
 
+def test_a_transposed_clip_has_a_spectrogram_only_if_it_is_mono(apply):
+    def rows(channels):
+        clips, _ = apply("decoders.audio", [wav(pcm16(hiss(4000, channels)))])
+        return apply("transpose", clips, perm=[1, 0])
+
+    mono = rows(1)
+    assert_same(apply("spectrogram", mono), apply("spectrogram", [mono[0][0]]))
+    with refuses("the clip has 2 channels"):
+        apply("spectrogram", rows(2))
+
+
 def test_a_damaged_flac_file_is_refused(apply, soundfile):
     file = encoded(soundfile, hiss(20000), "FLAC")
     flipped = file.copy()

@@ -15,9 +15,11 @@ const Registration kSpectrogram(
     Schema("spectrogram",
            "Gives the power or the magnitude of the short-time Fourier transform, as librosa does. "
            "An empty clip gives no windows.")
-        .input({.name = "audio",
-                .doc = "Integers or floats, shaped [time], [time, 1] or, without a layout, [1, "
-                       "time]. For an output with `c`, [time] or [time, channels]."})
+        .input(
+            {.name = "audio",
+             .doc =
+                 "Integers or floats, shaped [time], [time, 1] or, in the layout `ct` or none, [1, "
+                 "time]. For an output with `c`, [time] or [time, channels]."})
         .output({.name = "spectrogram", .doc = "float32, with nfft // 2 + 1 frequencies."})
         .arg({.name = "nfft",
               .type = ArgType::kInt,
@@ -95,8 +97,9 @@ std::vector<float> window_of(const Args& args) {
 
 ClipSize single_channel(const Batch& clips, int64_t sample) {
   const Shape& shape = clips.shape(sample);
-  const bool row = clips.layout().empty() && shape.rank() == 2 && shape[0] == 1;
-  const ClipSize size = clip_size(row ? Shape{shape[1]} : shape);
+  const bool rows =
+      clips.layout().empty() ? shape.rank() == 2 && shape[0] == 1 : clips.layout() == "ct";
+  const ClipSize size = clip_size(rows ? Shape{shape[1], shape[0]} : shape);
   require(size.channels == 1, "the clip has ", size.channels,
           " channels; decode it with downmix, or ask for the layout 'cft' or 'ctf'");
   return size;
@@ -112,9 +115,9 @@ int64_t count_windows(const Args& args, int64_t frames) {
 
 // Adds the output.
 std::vector<SpectrogramJob> plan(RunContext& ctx) {
-  check_clips(ctx.input());
-  const Batch input = float_input(ctx);
   const std::string& layout = ctx.args().string("layout");
+  if (layout[0] == 'c' || ctx.input().layout() != "ct") check_clips(ctx.input());
+  const Batch input = float_input(ctx);
   std::vector<SpectrogramJob> jobs(ctx.size());
   const SampleType type = {DType::kFloat32, static_cast<int>(layout.size()), layout};
   const Batch& output = ctx.add_output(type, [&](int64_t i) {
