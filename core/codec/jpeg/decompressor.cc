@@ -22,6 +22,10 @@ constexpr std::string_view kRefusal = "cannot decode the JPEG: ";
 
 constexpr JDIMENSION kRowsAtOnce = 16;
 
+// libjpeg-turbo writes past the cache to a row that is aligned to a vector. That is slow for rows
+// which are read again at once.
+constexpr int64_t kRowSkew = 8;
+
 // libjpeg upsamples a cropped row as if the image ended there, and a very short one otherwise.
 constexpr int64_t kCropMargin = 8;
 
@@ -166,8 +170,10 @@ void Decompressor::read_part(const Rect& part, std::span<uint8_t> pixels) {
       const int mcu_height = info->max_v_samp_factor * DCTSIZE;
       if (safe) jpeg_skip_scanlines(info, part.y - part.y % mcu_height);
     }
-    JSAMPARRAY rows = info->mem->alloc_sarray(reinterpret_cast<j_common_ptr>(info), JPOOL_IMAGE,
-                                              info->output_width * channels, kRowsAtOnce);
+    JSAMPARRAY rows =
+        info->mem->alloc_sarray(reinterpret_cast<j_common_ptr>(info), JPOOL_IMAGE,
+                                info->output_width * channels + kRowSkew, kRowsAtOnce);
+    for (JSAMPROW& row : std::span(rows, kRowsAtOnce)) row += kRowSkew;
     const JDIMENSION end = safe ? part.y + part.height : info->output_height;
     while (info->output_scanline < end) {
       const int64_t top = info->output_scanline - part.y;
