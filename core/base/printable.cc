@@ -1,12 +1,11 @@
 #include "base/printable.h"
 
-#include <nlohmann/json.hpp>
+#include "base/json.h"
 
 namespace feedline {
 
 std::string printable(std::string_view text) {
-  using nlohmann::json;
-  const std::string quoted = json(text).dump(-1, ' ', false, json::error_handler_t::replace);
+  const std::string quoted = Json(text).dump(-1, ' ', false, Json::error_handler_t::replace);
   // Quotes and backslashes need no escape outside JSON.
   std::string plain;
   for (size_t i = 1; i + 1 < quoted.size(); ++i) {

@@ -92,22 +92,22 @@ void check_identity(const Identity& stored, const Identity& own) {
 
 std::string checkpoint_to_json(const Checkpoint& checkpoint) {
   const auto& [position, seeds, identity] = checkpoint;
-  return Json{{"format", kFormat.name},
-              {"version", kFormat.version},
-              {"epoch", position.epoch},
-              {"step", position.step},
-              {"offset", position.offset},
-              {"seed", to_text(seeds.draws, 10)},
-              {"shuffle_seed", to_text(seeds.shuffle, 10)},
-              {"graph", to_text(identity.graph, 16)},
-              {"data_set", to_text(identity.data_set, 16)},
-              {"data_set_size", identity.data_set_size}}
-      .dump(2);
+  const auto json = OwnedJson::object({{"format", kFormat.name},
+                                       {"version", kFormat.version},
+                                       {"epoch", position.epoch},
+                                       {"step", position.step},
+                                       {"offset", position.offset},
+                                       {"seed", to_text(seeds.draws, 10)},
+                                       {"shuffle_seed", to_text(seeds.shuffle, 10)},
+                                       {"graph", to_text(identity.graph, 16)},
+                                       {"data_set", to_text(identity.data_set, 16)},
+                                       {"data_set_size", identity.data_set_size}});
+  return json->dump(2);
 }
 
 Checkpoint checkpoint_from_json(std::string_view text) {
   try {
-    const Checkpoint checkpoint = read_checkpoint(parse_document(text, kFormat));
+    const Checkpoint checkpoint = read_checkpoint(*parse_document(text, kFormat));
     const int64_t size = checkpoint.identity.data_set_size;
     require(size == 0 || checkpoint.position.offset <= size, "'offset' is ",
             checkpoint.position.offset, ", past the data set's ", size, " samples");

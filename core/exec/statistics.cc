@@ -1,6 +1,6 @@
 #include "exec/statistics.h"
 
-#include <nlohmann/json.hpp>
+#include "base/json.h"
 
 namespace feedline {
 namespace {
@@ -26,6 +26,20 @@ void read_timer(Statistics::NodeTotals& totals) {
   totals.timed_seconds += *seconds;
   ++totals.timed_runs;
   totals.timer.reset();
+}
+
+OwnedJson node_to_json(Statistics::NodeTotals& node) {
+  read_timer(node);
+  const double each =
+      node.timed_seconds / static_cast<double>(std::max<int64_t>(node.timed_runs, 1));
+  return OwnedJson::object({{"name", node.name},
+                            {"op", node.op},
+                            {"device", node.on_gpu ? "gpu" : "cpu"},
+                            {"host_fallback", node.host_fallback},
+                            {"runs", node.runs},
+                            {"host_seconds", in_seconds(node.host_time)},
+                            {"gpu_seconds", each * static_cast<double>(node.runs)},
+                            {"counters", node.counters}});
 }
 
 }  // namespace
@@ -96,45 +110,33 @@ const char* Statistics::bottleneck() const {
 }
 
 std::string Statistics::to_json(Gpu* gpu) {
-  using Json = nlohmann::ordered_json;
   Reclaimer::instance().collect();
-  Json memory = {{"pageable_in_use", host_pool()->bytes_in_use()}};
+  auto memory = OwnedJson::object({{"pageable_in_use", host_pool()->bytes_in_use()}});
   for (const auto& [name, kind] :
        {std::pair("device", MemoryKind::kDevice), std::pair("pinned", MemoryKind::kPinned)}) {
-    memory[cat(name, "_in_use")] = gpu != nullptr ? gpu->pool(kind).bytes_in_use() : 0;
-    memory[cat(name, "_reserved")] = gpu != nullptr ? gpu->bytes_reserved(kind) : 0;
+    memory.set(cat(name, "_in_use"), gpu != nullptr ? gpu->pool(kind).bytes_in_use() : 0);
+    memory.set(cat(name, "_reserved"), gpu != nullptr ? gpu->bytes_reserved(kind) : 0);
   }
 
   const std::scoped_lock lock(mutex_);
-  Json json = {{"bottleneck", bottleneck()},
-               {"seconds", in_seconds(last_delivery_ - first_delivery_)},
-               {"iterations", iterations_},
-               {"failed_iterations", failed_iterations_},
-               {"iterations_on_caller", iterations_on_caller.load()},
-               {"iterations_late_on_gpu", gpu_late_iterations_},
-               {"skipped_samples", skipped_samples_}};
-  for (size_t i = 0; i < waits_.size(); ++i)
-    json["wait_seconds"][kWaitNames[i]] = in_seconds(waits_[i]);
-  json["bytes_copied"] = {{"host_to_host", traffic.host_to_host.load()},
-                          {"host_to_device", traffic.host_to_device.load()},
-                          {"device_to_host", traffic.device_to_host.load()},
-                          {"device_to_device", traffic.device_to_device.load()}};
-  json["memory"] = std::move(memory);
-  json["nodes"] = Json::array();
-  for (NodeTotals& node : nodes_) {
-    read_timer(node);
-    const double each =
-        node.timed_seconds / static_cast<double>(std::max<int64_t>(node.timed_runs, 1));
-    json["nodes"].push_back({{"name", node.name},
-                             {"op", node.op},
-                             {"device", node.on_gpu ? "gpu" : "cpu"},
-                             {"host_fallback", node.host_fallback},
-                             {"runs", node.runs},
-                             {"host_seconds", in_seconds(node.host_time)},
-                             {"gpu_seconds", each * static_cast<double>(node.runs)},
-                             {"counters", node.counters}});
-  }
-  return json.dump(2, ' ', false, Json::error_handler_t::replace);
+  auto waits = OwnedJson::object();
+  for (size_t i = 0; i < waits_.size(); ++i) waits.set(kWaitNames[i], in_seconds(waits_[i]));
+  const auto copied = OwnedJson::object({{"host_to_host", traffic.host_to_host.load()},
+                                         {"host_to_device", traffic.host_to_device.load()},
+                                         {"device_to_host", traffic.device_to_host.load()},
+                                         {"device_to_device", traffic.device_to_device.load()}});
+  const auto json = OwnedJson::object({{"bottleneck", bottleneck()},
+                                       {"seconds", in_seconds(last_delivery_ - first_delivery_)},
+                                       {"iterations", iterations_},
+                                       {"failed_iterations", failed_iterations_},
+                                       {"iterations_on_caller", iterations_on_caller.load()},
+                                       {"iterations_late_on_gpu", gpu_late_iterations_},
+                                       {"skipped_samples", skipped_samples_},
+                                       {"wait_seconds", waits},
+                                       {"bytes_copied", copied},
+                                       {"memory", memory},
+                                       {"nodes", OwnedJson::array(nodes_, node_to_json)}});
+  return json->dump(2, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace feedline

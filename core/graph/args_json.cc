@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "base/error.h"
 
@@ -12,26 +13,25 @@ namespace {
 constexpr std::pair<std::string_view, double> kNonFinite[] = {
     {"inf", HUGE_VAL}, {"-inf", -HUGE_VAL}, {"nan", NAN}};
 
-Json with_non_finite_as_text(Json list) {
-  for (Json& item : list) {
-    for (const auto& [text, number] : kNonFinite) {
-      const bool is_nan = item.is_number() && std::isnan(item.get<double>());
-      if (std::isnan(number) ? is_nan : item == number) item = text;
-    }
+Json item_to_json(const std::string& item, const ArgSpec& /*spec*/) { return item; }
+
+template <class Number>
+Json item_to_json(Number item, const ArgSpec& spec) {
+  if (spec.type == ArgType::kBool) return item != 0;
+  for (const auto& [text, number] : kNonFinite) {
+    if (spec.non_finite && (std::isnan(number) ? std::isnan(item) : item == number)) return text;
   }
-  return list;
+  return item;
 }
 
-Json with_non_finite_as_numbers(Json json) {
-  for (Json& item : json) {
-    for (const auto& [text, number] : kNonFinite) {
-      if (item == text) item = number;
-    }
+std::optional<double> non_finite_number(const Json& item) {
+  for (const auto& [text, number] : kNonFinite) {
+    if (item.is_string() && item.get_ref<const std::string&>() == text) return number;
   }
-  return json;
+  return std::nullopt;
 }
 
-Value value_from_json(const Json& json, const std::string& name) {
+Value value_from_json(const Json& json, const std::string& name, bool non_finite) {
   Value::Ints integers;
   Value::Floats numbers;
   Value::Strings strings;
@@ -41,7 +41,9 @@ Value value_from_json(const Json& json, const std::string& name) {
   });
   for (const Json& item : json) {
     if (!flat) break;
-    if (item.is_string()) {
+    if (const auto number = non_finite ? non_finite_number(item) : std::nullopt) {
+      numbers.push_back(*number);
+    } else if (item.is_string()) {
       strings.push_back(item);
     } else {
       numbers.push_back(item.is_boolean() ? (item.get<bool>() ? 1 : 0) : item.get<double>());
@@ -59,19 +61,21 @@ Value value_from_json(const Json& json, const std::string& name) {
 
 }  // namespace
 
-Json value_to_json(const Value& value, const ArgSpec& spec) {
-  Json list = std::visit([](const auto& items) { return Json(items); }, value.items());
-  if (spec.type == ArgType::kBool) {
-    for (Json& item : list) item = item != 0;
-  }
-  if (spec.non_finite) list = with_non_finite_as_text(std::move(list));
-  return spec.max_count == 1 && list.size() == 1 ? list[0] : list;
+OwnedJson value_to_json(const Value& value, const ArgSpec& spec) {
+  const auto convert = [&](const auto& item) { return item_to_json(item, spec); };
+  return std::visit(
+      [&](const auto& items) -> OwnedJson {
+        if (spec.max_count == 1 && items.size() == 1) return convert(items[0]);
+        return OwnedJson::array(items, convert);
+      },
+      value.items());
 }
 
-Json args_to_json(const Args& args, std::span<const ArgSpec> specs) {
-  Json object = Json::object();
-  for (const auto& [name, value] : args)
-    object[name] = value_to_json(value, find_spec(specs, name));
+OwnedJson args_to_json(const Args& args, std::span<const ArgSpec> specs) {
+  auto object = OwnedJson::object();
+  for (const auto& [name, value] : args) {
+    object.set(name, value_to_json(value, find_spec(specs, name)));
+  }
   return object;
 }
 
@@ -80,8 +84,7 @@ Args args_from_json(const Json& object, std::span<const ArgSpec> specs) {
   for (const auto& [name, value] : object.items()) {
     if (value.is_null()) continue;
     const auto spec = std::ranges::find(specs, name, &ArgSpec::name);
-    const bool non_finite = spec != specs.end() && spec->non_finite;
-    args.set(name, value_from_json(non_finite ? with_non_finite_as_numbers(value) : value, name));
+    args.set(name, value_from_json(value, name, spec != specs.end() && spec->non_finite));
   }
   return args;
 }

@@ -3,13 +3,13 @@
 
 #include <span>
 
-#include "graph/document.h"
+#include "base/json.h"
 #include "op/arg_spec.h"
 
 namespace feedline {
 
-Json value_to_json(const Value& value, const ArgSpec& spec);
-Json args_to_json(const Args& args, std::span<const ArgSpec> specs);
+OwnedJson value_to_json(const Value& value, const ArgSpec& spec);
+OwnedJson args_to_json(const Args& args, std::span<const ArgSpec> specs);
 
 // The specs tell where a string may stand for a number that is not finite.
 Args args_from_json(const Json& object, std::span<const ArgSpec> specs = {});

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <set>
 
 #include "base/error.h"
 #include "base/text.h"
@@ -10,45 +9,69 @@
 namespace feedline {
 namespace {
 
-// Refuses a repeated member, of which the parser would keep the last, and nesting deep enough to
-// overflow the stack.
-class StrictParsing {
+// Takes the parser's events. The library's own receiver would keep the last of two equal members,
+// nest deep enough to overflow the stack, and free a half-built document without emptying it.
+class StrictBuilder {
  public:
-  bool operator()(int depth, Json::parse_event_t event, const Json& parsed) {
-    constexpr int kDeepest = 16;
-    constexpr size_t kMostMembers = 1024;  // An ordered object is searched from its start.
-    require(depth <= kDeepest, "it is nested more than ", kDeepest, " levels deep");
-    if (event == Json::parse_event_t::object_start) keys_.emplace_back();
-    if (event == Json::parse_event_t::object_end) keys_.pop_back();
-    if (event == Json::parse_event_t::key) {
-      const auto& key = parsed.get_ref<const std::string&>();
-      require(keys_.back().insert(key).second, "the member '", key, "' is given twice");
-      require(keys_.back().size() <= kMostMembers, "an object has more than ", kMostMembers,
-              " members");
-    }
+  explicit StrictBuilder(Json& root) : next_(&root) {}
+
+  bool null() { return add(nullptr); }
+  bool boolean(bool value) { return add(value); }
+  bool number_integer(int64_t value) { return add(value); }
+  bool number_unsigned(uint64_t value) { return add(value); }
+  bool number_float(double value, const std::string& /*text*/) { return add(value); }
+  bool string(std::string& value) { return add(value); }
+  bool binary(Json::binary_t& /*value*/) { return false; }
+  bool start_object(size_t /*size*/) { return add(Json::value_t::object); }
+  bool start_array(size_t /*size*/) { return add(Json::value_t::array); }
+  bool end_object() { return end_array(); }
+  bool end_array() {
+    open_.pop_back();
     return true;
   }
 
+  bool key(std::string& key) {
+    constexpr size_t kMostMembers = 1024;  // An ordered object is searched from its start.
+    Json& object = *open_.back();
+    require(!object.contains(key), "the member '", key, "' is given twice");
+    require(object.size() < kMostMembers, "an object has more than ", kMostMembers, " members");
+    next_ = &object[key];
+    return true;
+  }
+
+  bool parse_error(size_t /*offset*/, const std::string& /*token*/, const Json::exception& error) {
+    fail(Status::kInvalidArgument, error.what());
+  }
+
  private:
-  std::vector<std::set<std::string>> keys_;  // Of the objects that are open.
+  bool add(Json value) {
+    constexpr size_t kDeepest = 16;
+    require(open_.size() <= kDeepest, "it is nested more than ", kDeepest, " levels deep");
+    if (!open_.empty() && open_.back()->is_array()) next_ = &open_.back()->emplace_back();
+    next_->swap(value);
+    if (next_->is_structured()) open_.push_back(next_);
+    return true;
+  }
+
+  std::vector<Json*> open_;  // The arrays and objects around the next value.
+  Json* next_;
 };
 
 }  // namespace
 
-Json parse_document(std::string_view text, Format format) {
-  Json json;
-  try {
-    json = Json::parse(text, StrictParsing(), true, /*ignore_comments=*/true);
-  } catch (const Json::exception& error) {
-    fail(Status::kInvalidArgument, error.what());
-  }
+OwnedJson parse_document(std::string_view text, Format format) {
+  OwnedJson document = nullptr;
+  StrictBuilder builder(*document);
+  Json::sax_parse(text, &builder, Json::input_format_t::json, true, /*ignore_comments=*/true);
+  const Json& json = *document;
   // Before the members are looked at: a later version may have others.
-  require(json.contains("format") && json["format"] == format.name, "'format' must be \"",
-          format.name, "\"");
+  const Json name = format.name;  // Comparing with the text itself would abort if out of memory.
+  require(json.contains("format") && json["format"] == name, "'format' must be \"", format.name,
+          "\"");
   require(json.contains("version") && json["version"].is_number(), "'version' must be a number");
   require(json["version"] == format.version, "the format version is ", json["version"].dump(),
           ", but this release of Feedline reads up to ", format.version);
-  return json;
+  return document;
 }
 
 Members::Members(const Json& json, const std::vector<std::string>& known) : json_(json) {

@@ -1,14 +1,13 @@
 // Reading the JSON that users store: strictly, and with its format and version checked.
 #pragma once
 
-#include <nlohmann/json.hpp>
 #include <string>
 #include <string_view>
 #include <vector>
 
-namespace feedline {
+#include "base/json.h"
 
-using Json = nlohmann::ordered_json;
+namespace feedline {
 
 struct Format {
   const char* name;
@@ -16,7 +15,7 @@ struct Format {
 };
 
 // Refuses another format, a later version, repeated members and deep nesting.
-Json parse_document(std::string_view text, Format format);
+OwnedJson parse_document(std::string_view text, Format format);
 
 // An object's members, read by name and type. A null member is an absent one.
 class Members {

@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/args_json.h"
+#include "graph/document.h"
 #include "graph/options.h"
 
 namespace feedline {
@@ -63,29 +64,30 @@ Graph read_graph(const Json& json) {
   return graph;
 }
 
+OwnedJson node_to_json(const Graph& graph, const Node& node) {
+  auto json = OwnedJson::object({{"name", node.name}, {"op", node.schema->name}});
+  json.set("args", args_to_json(node.args, node.schema->arguments));
+  const auto port_name = [&](Port port) { return port_to_json(graph, port); };
+  if (!node.inputs.empty()) json.set("inputs", OwnedJson::array(node.inputs, port_name));
+  auto per_sample = OwnedJson::object();
+  for (const auto& [name, port] : node.per_sample) per_sample.set(name, port_name(port));
+  if (!per_sample->empty()) json.set("per_sample", std::move(per_sample));
+  return json;
+}
+
 }  // namespace
 
 std::string graph_to_json(const Graph& graph) {
-  Json json = {{"format", kFormat.name},
-               {"version", kFormat.version},
-               {"options", args_to_json(graph.options(), option_specs())},
-               {"nodes", Json::array()},
-               {"outputs", Json::array()}};
-  for (const Node& node : graph.nodes()) {
-    Json item = {{"name", node.name},
-                 {"op", node.schema->name},
-                 {"args", args_to_json(node.args, node.schema->arguments)}};
-    for (const Port port : node.inputs) item["inputs"].push_back(port_to_json(graph, port));
-    for (const auto& [name, port] : node.per_sample) {
-      item["per_sample"][name] = port_to_json(graph, port);
-    }
-    json["nodes"].push_back(std::move(item));
-  }
-  for (const GraphOutput& output : graph.outputs()) {
-    json["outputs"].push_back({{"name", output.name}, {"value", port_to_json(graph, output.port)}});
-  }
+  auto json = OwnedJson::object({{"format", kFormat.name}, {"version", kFormat.version}});
+  json.set("options", args_to_json(graph.options(), option_specs()));
+  json.set("nodes", OwnedJson::array(graph.nodes(),
+                                     [&](const Node& node) { return node_to_json(graph, node); }));
+  json.set("outputs", OwnedJson::array(graph.outputs(), [&](const GraphOutput& output) {
+             return OwnedJson::object(
+                 {{"name", output.name}, {"value", port_to_json(graph, output.port)}});
+           }));
   try {
-    return json.dump(2);
+    return json->dump(2);
   } catch (const Json::type_error& error) {
     fail(Status::kInvalidArgument, "a name or path in the graph is not UTF-8: ", error.what());
   }
@@ -93,7 +95,7 @@ std::string graph_to_json(const Graph& graph) {
 
 Graph graph_from_json(std::string_view text) {
   try {
-    return read_graph(parse_document(text, kFormat));
+    return read_graph(*parse_document(text, kFormat));
   } catch (const Error& error) {
     throw error.within("graph JSON");
   }

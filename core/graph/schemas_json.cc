@@ -9,54 +9,56 @@
 namespace feedline {
 namespace {
 
-Json specs_to_json(std::span<const ArgSpec> specs) {
-  Json list = Json::array();
-  for (const ArgSpec& spec : specs) {
-    Json json = {{"name", spec.name},
-                 {"type", name_of(spec.type)},
-                 {"doc", spec.doc},
-                 {"required", spec.required},
-                 {"per_sample", spec.per_sample},
-                 {"min_count", spec.min_count}};
-    if (spec.max_count != kAnyCount) json["max_count"] = spec.max_count;
-    if (spec.default_value) json["default"] = value_to_json(*spec.default_value, spec);
-    if (std::isfinite(spec.min)) json["min"] = spec.min;
-    if (std::isfinite(spec.max)) json["max"] = spec.max;
-    if (spec.non_finite) json["non_finite"] = true;
-    if (spec.is_path) json["path"] = true;
-    if (!spec.choices.empty()) json["choices"] = spec.choices;
-    list.push_back(std::move(json));
+OwnedJson spec_to_json(const ArgSpec& spec) {
+  auto json = OwnedJson::object({{"name", spec.name},
+                                 {"type", name_of(spec.type)},
+                                 {"doc", spec.doc},
+                                 {"required", spec.required},
+                                 {"per_sample", spec.per_sample},
+                                 {"min_count", spec.min_count}});
+  if (spec.max_count != kAnyCount) json.set("max_count", spec.max_count);
+  if (spec.default_value) json.set("default", value_to_json(*spec.default_value, spec));
+  if (std::isfinite(spec.min)) json.set("min", spec.min);
+  if (std::isfinite(spec.max)) json.set("max", spec.max);
+  if (spec.non_finite) json.set("non_finite", true);
+  if (spec.is_path) json.set("path", true);
+  if (!spec.choices.empty()) json.set("choices", spec.choices);
+  return json;
+}
+
+OwnedJson input_to_json(const InputSpec& input) {
+  return OwnedJson::object({{"name", input.name},
+                            {"doc", input.doc},
+                            {"layouts", input.layouts},
+                            {"optional", input.optional},
+                            {"repeats", input.repeats}});
+}
+
+OwnedJson output_to_json(const OutputSpec& output) {
+  return OwnedJson::object({{"name", output.name}, {"doc", output.doc}});
+}
+
+OwnedJson schema_to_json(const Schema* schema) {
+  auto json = OwnedJson::object({{"name", schema->name},
+                                 {"doc", schema->doc},
+                                 {"random", schema->is_random},
+                                 {"reader", schema->make_source != nullptr}});
+  json.set("inputs", OwnedJson::array(schema->inputs, input_to_json));
+  json.set("outputs", OwnedJson::array(schema->outputs, output_to_json));
+  json.set("args", OwnedJson::array(schema->arguments, spec_to_json));
+  if (!schema->output_count_argument.empty()) {
+    json.set("output_for_each", schema->output_count_argument);
   }
-  return list;
+  return json;
 }
 
 }  // namespace
 
 std::string schemas_to_json() {
-  Json json = {{"options", specs_to_json(option_specs())}};
-  for (const Schema* schema : all_schemas()) {
-    Json item = {{"name", schema->name},
-                 {"doc", schema->doc},
-                 {"random", schema->is_random},
-                 {"reader", schema->make_source != nullptr},
-                 {"inputs", Json::array()},
-                 {"outputs", Json::array()},
-                 {"args", specs_to_json(schema->arguments)}};
-    for (const InputSpec& input : schema->inputs) {
-      item["inputs"].push_back({{"name", input.name},
-                                {"doc", input.doc},
-                                {"layouts", input.layouts},
-                                {"optional", input.optional},
-                                {"repeats", input.repeats}});
-    }
-    for (const OutputSpec& output : schema->outputs) {
-      item["outputs"].push_back({{"name", output.name}, {"doc", output.doc}});
-    }
-    if (!schema->output_count_argument.empty())
-      item["output_for_each"] = schema->output_count_argument;
-    json["operators"].push_back(std::move(item));
-  }
-  return json.dump(2);
+  auto json = OwnedJson::object();
+  json.set("options", OwnedJson::array(option_specs(), spec_to_json));
+  json.set("operators", OwnedJson::array(all_schemas(), schema_to_json));
+  return json->dump(2);
 }
 
 }  // namespace feedline

@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <png.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,12 +21,18 @@ void __libc_free(void* block);
 static int64_t countdown; /* The allocation that takes it from 1 to 0 fails. */
 static int64_t live_blocks;
 
+/* If set, so do all that follow, until a call has reported it. */
+static int stays_out;
+static int is_out;
+
 /* With a GPU, only calls from C++'s operator new fail, which leaves out those of CUDA's driver. */
 static uintptr_t only_from;
 
 static int fails(const void* caller) {
   if (only_from != 0 && (uintptr_t)caller - only_from > 256) return 0;
-  if (__atomic_sub_fetch(&countdown, 1, __ATOMIC_SEQ_CST) != 0) return 0;
+  const int due = __atomic_sub_fetch(&countdown, 1, __ATOMIC_SEQ_CST) == 0;
+  if (due) __atomic_store_n(&is_out, stays_out, __ATOMIC_SEQ_CST);
+  if (!due && !__atomic_load_n(&is_out, __ATOMIC_SEQ_CST)) return 0;
   errno = ENOMEM;
   return 1;
 }
@@ -74,6 +81,7 @@ static int failures;
 
 static int ran_out(fdl_status status, int line) {
   if (status == FDL_OK) return 0;
+  __atomic_store_n(&is_out, 0, __ATOMIC_SEQ_CST);
   expect_status(status, FDL_ERROR_OUT_OF_MEMORY, "memory", __FILE__, line);
   assert_int_equal(++failures, 1);
   return 1;
@@ -86,6 +94,7 @@ static void fail_in_turn(void (*scenario)(void)) {
     failures = 0;
     __atomic_store_n(&countdown, ++count, __ATOMIC_SEQ_CST);
     scenario();
+    __atomic_store_n(&is_out, 0, __ATOMIC_SEQ_CST);
     reported += failures;
   } while (__atomic_exchange_n(&countdown, 0, __ATOMIC_SEQ_CST) <= 0);
   print_message("%d allocations, of which %d failed a call\n", (int)count, reported);
@@ -239,6 +248,33 @@ static void call_eagerly(void) {
   assert_int_equal(releases, 1);
 }
 
+static void store_and_reopen(void) {
+  static const char stored[] =
+      "{\"format\": \"feedline.graph\", \"version\": 1, \"options\": {\"batch_size\": 2},"
+      " \"nodes\": [{\"name\": \"x\", \"op\": \"external_source\"},"
+      "  {\"name\": \"coin\", \"op\": \"random.coin_flip\"},"
+      "  {\"name\": \"y\", \"op\": \"crop_mirror_normalize\", \"inputs\": [\"x\"],"
+      "   \"args\": {\"fill_values\": [1, \"nan\"]}, \"per_sample\": {\"mirror\": \"coin\"}}],"
+      " \"outputs\": [{\"name\": \"a name too long for a short string\", \"value\": \"y\"}]}";
+  fdl_graph* graph = NULL;
+  fdl_pipeline* pipeline = NULL;
+  const char* json = NULL;
+  RETRY(fdl_graph_from_json(stored, &graph));
+  RETRY(fdl_graph_to_json(graph, &json));
+  assert_non_null(strstr(json, "\"nan\""));
+  RETRY(fdl_pipeline_create(graph, given.options, &pipeline));
+  RETRY(fdl_pipeline_set_epoch(pipeline, 7));
+  RETRY(fdl_pipeline_checkpoint(pipeline, &json));
+  char checkpoint[512];
+  snprintf(checkpoint, sizeof checkpoint, "%s", json);
+  assert_non_null(strstr(checkpoint, "\"epoch\": 7"));
+  RETRY(fdl_pipeline_restore(pipeline, checkpoint));
+  RETRY(fdl_pipeline_stats(pipeline, &json));
+  assert_non_null(strstr(json, "\"op\": \"crop_mirror_normalize\""));
+  fdl_pipeline_release(pipeline);
+  fdl_graph_release(graph);
+}
+
 static void in_a_photo_pipeline(void** state) {
   const char* device = device_of(state);
   const char* folder = make_photos(2);
@@ -260,12 +296,23 @@ static void in_eager_calls(void** state) {
   fail_each_allocation(call_eagerly, given.device);
 }
 
+static void in_json(void** state) { fail_each_allocation(store_and_reopen, device_of(state)); }
+
+/* Busy pipelines are left out, as every iteration that they have in flight would fail. */
+static void when_memory_stays_out(void** state) {
+  stays_out = 1;
+  in_eager_calls(state);
+  in_json(state);
+  stays_out = 0;
+}
+
 int main(void) {
   given.options = args_of("batch_size=2 num_threads=1 prefetch_queue_depth=1 on_error=skip");
   const struct CMUnitTest tests[] = {
       /* The CPU's come first, as CUDA's threads would disturb their count of blocks. */
       ON_DEVICE(in_a_photo_pipeline, "cpu"),   ON_DEVICE(in_feeding_and_dlpack, "cpu"),
-      ON_DEVICE(in_eager_calls, "cpu"),        ON_DEVICE(in_a_photo_pipeline, "gpu"),
+      ON_DEVICE(in_eager_calls, "cpu"),        ON_DEVICE(in_json, "cpu"),
+      ON_DEVICE(when_memory_stays_out, "cpu"), ON_DEVICE(in_a_photo_pipeline, "gpu"),
       ON_DEVICE(in_feeding_and_dlpack, "gpu"), ON_DEVICE(in_eager_calls, "gpu"),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
