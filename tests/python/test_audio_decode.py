@@ -156,7 +156,7 @@ def test_a_transposed_clip_has_a_spectrogram_only_if_it_is_mono(apply):
 
     mono = rows(1)
     assert_same(apply("spectrogram", mono), apply("spectrogram", [mono[0][0]]))
-    with refuses("the clip has 2 channels"):
+    with refuses("the clip has 2 channels; .* transpose it to 'tc'"):
         apply("spectrogram", rows(2))
 
 

@@ -15,11 +15,9 @@ const Registration kSpectrogram(
     Schema("spectrogram",
            "Gives the power or the magnitude of the short-time Fourier transform, as librosa does. "
            "An empty clip gives no windows.")
-        .input(
-            {.name = "audio",
-             .doc =
-                 "Integers or floats, shaped [time], [time, 1] or, in the layout `ct` or none, [1, "
-                 "time]. For an output with `c`, [time] or [time, channels]."})
+        .input({.name = "audio",
+                .doc = "Integers or floats, shaped [time], [time, 1] or, in the layout `ct` or "
+                       "none, [1, time]. For an output with `c`, [time] or [time, channels]."})
         .output({.name = "spectrogram", .doc = "float32, with nfft // 2 + 1 frequencies."})
         .arg({.name = "nfft",
               .type = ArgType::kInt,
@@ -99,7 +97,9 @@ ClipSize single_channel(const Batch& clips, int64_t sample) {
   const Shape& shape = clips.shape(sample);
   const bool rows =
       clips.layout().empty() ? shape.rank() == 2 && shape[0] == 1 : clips.layout() == "ct";
-  const ClipSize size = clip_size(rows ? Shape{shape[1], shape[0]} : shape);
+  require(!rows || shape[0] == 1, "the clip has ", shape[0],
+          " channels; decode it with downmix, or transpose it to 'tc' and ask for 'cft' or 'ctf'");
+  const ClipSize size = clip_size(rows ? Shape{shape[1]} : shape);
   require(size.channels == 1, "the clip has ", size.channels,
           " channels; decode it with downmix, or ask for the layout 'cft' or 'ctf'");
   return size;
