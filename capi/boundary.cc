@@ -6,13 +6,11 @@
 #include <memory>
 
 #include "base/printable.h"
+#include "base/process.h"
 #include "device/callbacks.h"
 
 namespace feedline::capi {
 namespace {
-
-// Now, so that leaving a call need not allocate it.
-[[maybe_unused]] const ReleaseCallbacks& callbacks = ReleaseCallbacks::instance();
 
 struct ThreadTexts {
   std::string last_error;
@@ -57,7 +55,7 @@ fdl_status leave(const Error* error) noexcept {
   } catch (...) {
     texts().last_error = "out of memory";  // Short enough to need none.
   }
-  ReleaseCallbacks::instance().run_due();
+  if (auto* callbacks = per_process_if_made<ReleaseCallbacks>()) callbacks->run_due();
   return error != nullptr ? static_cast<fdl_status>(error->status()) : FDL_OK;
 }
 

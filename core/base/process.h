@@ -10,21 +10,31 @@ namespace feedline {
 // How many forks lie between this process and the one that loaded the library.
 uint32_t fork_depth();
 
+template <class T>
+struct ProcessSlot {
+  static inline std::atomic<ProcessSlot*> current{nullptr};
+  uint32_t depth = fork_depth();
+  T value;
+};
+
 // The process's one T. A forked child gets a fresh one, because the parent's may be locked by a
 // thread that the child does not have. It is never destroyed, so it is usable during exit.
 template <class T>
 T& per_process() {
-  struct Slot {
-    uint32_t depth = fork_depth();
-    T value;
-  };
-  static std::atomic<Slot*> current{nullptr};
-  Slot* slot = current.load();
+  using Slot = ProcessSlot<T>;
+  Slot* slot = Slot::current.load();
   while (slot == nullptr || slot->depth != fork_depth()) {
     auto fresh = std::make_unique<Slot>();
-    if (current.compare_exchange_strong(slot, fresh.get())) slot = fresh.release();
+    if (Slot::current.compare_exchange_strong(slot, fresh.get())) slot = fresh.release();
   }
   return slot->value;
+}
+
+// The same, or null if this process has not needed it yet. For code that must not allocate.
+template <class T>
+T* per_process_if_made() noexcept {
+  ProcessSlot<T>* slot = ProcessSlot<T>::current.load();
+  return slot != nullptr && slot->depth == fork_depth() ? &slot->value : nullptr;
 }
 
 }  // namespace feedline

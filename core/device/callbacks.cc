@@ -51,7 +51,7 @@ uint64_t ReleaseCallbacks::run_due(Lock& lock) {
 
 void ReleaseCallbacks::run_due() {
   if (outstanding_ == 0 || in_callback) return;
-  Reclaimer::instance().collect();
+  if (auto* reclaimer = per_process_if_made<Reclaimer>()) reclaimer->collect();
   Lock lock(mutex_);
   run_due(lock);
 }

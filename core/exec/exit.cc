@@ -17,10 +17,11 @@ struct LivePipelines {
 };
 
 void stop_all() {
-  auto& live = per_process<LivePipelines>();
-  const std::scoped_lock lock(live.mutex);
-  for (Pipeline* pipeline : live.all) pipeline->cancel();
-  for (Pipeline* pipeline : live.all) pipeline->stop();
+  auto* live = per_process_if_made<LivePipelines>();
+  if (live == nullptr) return;
+  const std::scoped_lock lock(live->mutex);
+  for (Pipeline* pipeline : live->all) pipeline->cancel();
+  for (Pipeline* pipeline : live->all) pipeline->stop();
 }
 
 }  // namespace

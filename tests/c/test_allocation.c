@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "calls.h"
 #include "photos.h"
@@ -259,6 +261,8 @@ static void store_and_reopen(void) {
   fdl_graph* graph = NULL;
   fdl_pipeline* pipeline = NULL;
   const char* json = NULL;
+  const fdl_status refusal = fdl_graph_from_json("{\"nodes\": [{\"inputs\": [1, 2]}, {", &graph);
+  if (refusal != FDL_ERROR_INVALID_ARGUMENT) assert_true(ran_out(refusal, __LINE__));
   RETRY(fdl_graph_from_json(stored, &graph));
   RETRY(fdl_graph_to_json(graph, &json));
   assert_non_null(strstr(json, "\"nan\""));
@@ -306,14 +310,31 @@ static void when_memory_stays_out(void** state) {
   stays_out = 0;
 }
 
+/* What the library keeps for each process does not exist there yet. */
+static void in_a_forked_child(void** state) {
+  (void)state;
+  store_and_reopen(); /* A pipeline leaves an exit handler. */
+  fflush(NULL);
+  const pid_t child = fork();
+  if (child == 0) {
+    is_out = 1; /* This also keeps the exit from removing the scratch folder. */
+    fdl_graph* graph = NULL;
+    exit(fdl_graph_create(NULL, &graph) != FDL_ERROR_OUT_OF_MEMORY);
+  }
+  int status = -1;
+  assert_int_equal(waitpid(child, &status, 0), child);
+  assert_int_equal(status, 0);
+}
+
 int main(void) {
   given.options = args_of("batch_size=2 num_threads=1 prefetch_queue_depth=1 on_error=skip");
   const struct CMUnitTest tests[] = {
       /* The CPU's come first, as CUDA's threads would disturb their count of blocks. */
       ON_DEVICE(in_a_photo_pipeline, "cpu"),   ON_DEVICE(in_feeding_and_dlpack, "cpu"),
       ON_DEVICE(in_eager_calls, "cpu"),        ON_DEVICE(in_json, "cpu"),
-      ON_DEVICE(when_memory_stays_out, "cpu"), ON_DEVICE(in_a_photo_pipeline, "gpu"),
-      ON_DEVICE(in_feeding_and_dlpack, "gpu"), ON_DEVICE(in_eager_calls, "gpu"),
+      ON_DEVICE(when_memory_stays_out, "cpu"), cmocka_unit_test(in_a_forked_child),
+      ON_DEVICE(in_a_photo_pipeline, "gpu"),   ON_DEVICE(in_feeding_and_dlpack, "gpu"),
+      ON_DEVICE(in_eager_calls, "gpu"),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }
