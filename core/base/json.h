@@ -6,7 +6,8 @@
 
 #include <memory>
 #include <nlohmann/json.hpp>
-#include <string_view>
+#include <string>
+#include <vector>
 
 namespace feedline {
 
