@@ -9,7 +9,7 @@ constexpr std::chrono::seconds kWaitForMemory{5};
 
 Pool::Block take_block(Pool& pool, MemoryKind kind, size_t size) {
   Reclaimer& reclaimer = Reclaimer::instance();
-  if (kind != MemoryKind::kPageable) reclaimer.collect();
+  if (kind != MemoryKind::kPageable) Reclaimer::collect();
   Pool::Block block = pool.take(size);
   if (block.data != nullptr) return block;
 

@@ -51,14 +51,14 @@ uint64_t ReleaseCallbacks::run_due(Lock& lock) {
 
 void ReleaseCallbacks::run_due() {
   if (outstanding_ == 0 || in_callback) return;
-  if (auto* reclaimer = per_process_if_made<Reclaimer>()) reclaimer->collect();
+  Reclaimer::collect();
   Lock lock(mutex_);
   run_due(lock);
 }
 
 void ReleaseCallbacks::finish_due() {
   if (outstanding_ == 0 || in_callback) return;
-  Reclaimer::instance().collect();
+  Reclaimer::collect();
   Lock lock(mutex_);
   const uint64_t end = run_due(lock);
   finished_.wait(lock, [&] { return in_progress_.empty() || in_progress_.front().number >= end; });

@@ -73,9 +73,10 @@ void Reclaimer::start_working() {
 }
 
 void Reclaimer::collect() {
-  if (!any_busy_) return;
-  const std::scoped_lock lock(mutex_);
-  collect_locked();
+  auto* self = per_process_if_made<Reclaimer>();
+  if (self == nullptr || !self->any_busy_) return;
+  const std::scoped_lock lock(self->mutex_);
+  self->collect_locked();
 }
 
 // Frees under the lock: when `collect` returns, what had finished is free and its callback is due,

@@ -32,8 +32,9 @@ class Reclaimer {
   // If there is no memory to note it in, this waits for the GPU instead.
   void retire(Retired memory) noexcept;
 
-  // Frees what has finished. Allocations call it; a background thread sees to the rest.
-  void collect();
+  // Frees what has finished. Allocations call it; a background thread sees to the rest. It
+  // allocates nothing, not even the instance, so destructors may call it too.
+  static void collect();
 
   // Waits until nothing is held, or the time is up. For when memory has run out.
   void drain(std::chrono::milliseconds limit);

@@ -25,7 +25,7 @@ constexpr auto kShortWork = 500us;
 void poll_lagging_consumer(std::condition_variable& wake, std::unique_lock<std::mutex>& lock) {
   wake.wait_for(lock, 100us);
   lock.unlock();
-  Reclaimer::instance().collect();
+  Reclaimer::collect();
   lock.lock();
 }
 
@@ -53,7 +53,7 @@ Pipeline::Pipeline(const Graph& graph, const Args& overrides)
 
 Pipeline::~Pipeline() {
   stop();
-  Reclaimer::instance().collect();  // So that the pools can go now, if nothing else needs them.
+  Reclaimer::collect();  // So that the pools can go now, if nothing else needs them.
   forget_at_exit(*this);
 }
 
@@ -152,7 +152,7 @@ Statistics::Wait Pipeline::reason_to_wait() const {
 
 Outputs Pipeline::run(std::optional<std::chrono::milliseconds> timeout) {
   const auto deadline = Clock::now() + timeout.value_or(0ms);
-  if (lag_.too_large()) Reclaimer::instance().collect();
+  if (lag_.too_large()) Reclaimer::collect();
   Lock lock(mutex_);
   note_run_called();
   for (bool first_look = true;; first_look = false) {

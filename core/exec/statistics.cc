@@ -110,7 +110,7 @@ const char* Statistics::bottleneck() const {
 }
 
 std::string Statistics::to_json(Gpu* gpu) {
-  Reclaimer::instance().collect();
+  Reclaimer::collect();
   auto memory = OwnedJson::object({{"pageable_in_use", host_pool()->bytes_in_use()}});
   for (const auto& [name, kind] :
        {std::pair("device", MemoryKind::kDevice), std::pair("pinned", MemoryKind::kPinned)}) {

@@ -310,20 +310,37 @@ static void when_memory_stays_out(void** state) {
   stays_out = 0;
 }
 
+static void create_a_graph_with_no_memory(void) {
+  is_out = 1;
+  fdl_graph* graph = NULL;
+  exit(fdl_graph_create(NULL, &graph) != FDL_ERROR_OUT_OF_MEMORY);
+}
+
+static void release_a_pipeline_with_no_memory(void) {
+  fdl_graph* graph = new_graph();
+  const fdl_value input = add(graph, "external_source", 0, "name=x");
+  fdl_pipeline* pipeline = build(graph, &input, 1, "batch_size=1");
+  is_out = 1;
+  fdl_pipeline_release(pipeline);
+  exit(0);
+}
+
+/* The child exits with no memory, which also keeps it from removing the scratch folder. */
+static int status_of_child(void (*scenario)(void)) {
+  fflush(NULL);
+  const pid_t child = fork();
+  if (child == 0) scenario();
+  int status = -1;
+  assert_int_equal(waitpid(child, &status, 0), child);
+  return status;
+}
+
 /* What the library keeps for each process does not exist there yet. */
 static void in_a_forked_child(void** state) {
   (void)state;
   store_and_reopen(); /* A pipeline leaves an exit handler. */
-  fflush(NULL);
-  const pid_t child = fork();
-  if (child == 0) {
-    is_out = 1; /* This also keeps the exit from removing the scratch folder. */
-    fdl_graph* graph = NULL;
-    exit(fdl_graph_create(NULL, &graph) != FDL_ERROR_OUT_OF_MEMORY);
-  }
-  int status = -1;
-  assert_int_equal(waitpid(child, &status, 0), child);
-  assert_int_equal(status, 0);
+  assert_int_equal(status_of_child(create_a_graph_with_no_memory), 0);
+  assert_int_equal(status_of_child(release_a_pipeline_with_no_memory), 0);
 }
 
 int main(void) {
