@@ -10,7 +10,9 @@ constexpr int kMostStepsBehind = 4;
 }  // namespace
 
 ConsumerLag::ConsumerLag(size_t outputs)
-    : counts_(std::make_shared<std::vector<std::atomic<int>>>(outputs)) {}
+    : counts_(std::make_shared<std::vector<std::atomic<int>>>(outputs)) {
+  Reclaimer::instance();  // Lanes ask `too_large` where they could report no failure.
+}
 
 void ConsumerLag::watch(std::span<const Batch> outputs) const {
   for (size_t i = 0; i < std::min(outputs.size(), counts_->size()); ++i) {

@@ -29,9 +29,9 @@ void stop_all() {
 void stop_at_exit(Pipeline& pipeline, bool uses_gpu) {
   auto& live = per_process<LivePipelines>();
   const std::scoped_lock lock(live.mutex);
-  live.all.insert(&pipeline);
   // Exit handlers run last first, so ours is registered again once CUDA has registered its own.
   if (live.handlers.insert(uses_gpu).second) std::atexit(stop_all);
+  live.all.insert(&pipeline);  // Last, as a pipeline that fails to be made is never forgotten.
 }
 
 void forget_at_exit(Pipeline& pipeline) {

@@ -3,6 +3,7 @@
  * This program replaces malloc, so it is left out of sanitizer builds. */
 #include <dlfcn.h>
 #include <errno.h>
+#include <malloc.h>
 #include <png.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -325,6 +326,26 @@ static void release_a_pipeline_with_no_memory(void) {
   exit(0);
 }
 
+enum { NONE_FAILED = 77 };
+static int64_t failing_allocation;
+
+static void start_the_first_pipeline(void) {
+  alarm(20);
+  mallopt(M_PERTURB, 0x55); /* So that using a freed pipeline at exit shows. */
+  fdl_graph* graph = new_graph();
+  const fdl_value value = add(graph, "random.coin_flip", 0, "");
+  OK(fdl_graph_set_outputs(graph, &value, NULL, 1));
+  const fdl_args* options = args_of("batch_size=1 num_threads=1 prefetch_queue_depth=1");
+  __atomic_store_n(&countdown, failing_allocation, __ATOMIC_SEQ_CST);
+  fdl_pipeline* pipeline = NULL;
+  const fdl_status status = fdl_pipeline_create(graph, options, &pipeline);
+  assert_true(status == FDL_OK || status == FDL_ERROR_OUT_OF_MEMORY);
+  sleep_ms(5); /* The lane begins. */
+  fdl_pipeline_release(pipeline);
+  is_out = 1;
+  exit(countdown > 0 ? NONE_FAILED : 0);
+}
+
 /* The child exits with no memory, which also keeps it from removing the scratch folder. */
 static int status_of_child(void (*scenario)(void)) {
   fflush(NULL);
@@ -341,6 +362,12 @@ static void in_a_forked_child(void** state) {
   store_and_reopen(); /* A pipeline leaves an exit handler. */
   assert_int_equal(status_of_child(create_a_graph_with_no_memory), 0);
   assert_int_equal(status_of_child(release_a_pipeline_with_no_memory), 0);
+  int status = 0;
+  for (failing_allocation = 1; status == 0; ++failing_allocation) {
+    status = status_of_child(start_the_first_pipeline);
+  }
+  assert_int_equal(status, W_EXITCODE(NONE_FAILED, 0));
+  assert_true(failing_allocation > 20);
 }
 
 int main(void) {
