@@ -14,13 +14,20 @@ bool suits_memcpy(const Batch& batch, MemoryKind to) {
   return to == MemoryKind::kDevice && batch.total_bytes() > kSmall;
 }
 
+// Only such memory is sure to be mapped for that GPU's kernels.
+bool is_in_pinned_pool(const Buffer& buffer, const std::shared_ptr<Gpu>& gpu) {
+  return buffer.kind() == MemoryKind::kPinned && !buffer.is_foreign() && buffer.gpu() == gpu;
+}
+
 void pack_on_stream(const Batch& batch, std::byte* to, MemoryKind kind, Work& work) {
   if (batch.ready) batch.ready->order(work.stream());
   work.hold(batch.buffer());
-  if (suits_memcpy(batch, kind)) {
-    work.copy(to, batch.packed_data(), batch.total_bytes());
-  } else {
+  if (!suits_memcpy(batch, kind)) {
     gather_on_stream(find_runs(batch, to), work);
+  } else if (is_in_pinned_pool(*batch.buffer(), work.gpu())) {
+    upload_on_stream(to, batch.packed_data(), batch.total_bytes(), work.stream());
+  } else {
+    work.copy(to, batch.packed_data(), batch.total_bytes());
   }
   if (work.traffic() != nullptr) work.traffic()->count(batch.kind(), kind, batch.total_bytes());
 }

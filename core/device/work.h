@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "device/buffer.h"
+#include "device/upload.h"
 
 namespace feedline {
 
@@ -59,9 +60,15 @@ class Work {
   template <class T>
   T* upload(const std::vector<T>& items) {
     T* staged = scratch<T>(items.size(), MemoryKind::kPinned);
-    T* device = scratch<T>(items.size());
     if (!items.empty()) std::memcpy(staged, items.data(), items.size() * sizeof(T));
-    copy(device, staged, items.size() * sizeof(T));
+    return upload_pinned(staged, items.size());
+  }
+
+  // The same for items that are in this work's pinned scratch.
+  template <class T>
+  T* upload_pinned(const T* items, size_t count) {
+    T* device = scratch<T>(count);
+    upload_on_stream(device, items, count * sizeof(T), stream_);
     return device;
   }
 

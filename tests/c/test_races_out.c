@@ -1,6 +1,7 @@
 /* Outputs never race their consumer, however early it lets go of them. */
 #include <dlpack/dlpack.h>
 #include <pthread.h>
+#include <string.h>
 
 #include "races.h"
 
@@ -162,6 +163,35 @@ static void copy_to_comes_between_the_kernels_around_it(void** state) {
   }
 }
 
+/* A kernel makes small copies: 1 MiB in words of 16 bytes where addresses allow, else 64 KiB. */
+static void copy_to_writes_only_its_bytes_at_any_size_and_address(void** state) {
+  (void)state;
+  need_gpu();
+  enum { MIB = 1 << 20, ROOM = MIB + 64, UNTOUCHED = 255 };
+  static const int64_t sizes[] = {1, 15, 16, 17, 4111, 65536, 65537, MIB - 241, MIB, MIB + 1};
+  static uint8_t bytes[ROOM];
+  static uint8_t found[ROOM];
+  static uint8_t expected[ROOM];
+  for (int i = 0; i < ROOM; ++i) bytes[i] = i % 251;
+  uint8_t* target = NULL;
+  CUDA(cudaMalloc((void**)&target, ROOM));
+  for (int i = 0; i < COUNT(sizes); ++i) {
+    const fdl_batch_desc desc = dense_desc(bytes + i, FDL_UINT8, 1, 1, &sizes[i]);
+    fdl_batch* batch = NULL;
+    OK(fdl_batch_wrap(&desc, FDL_STREAM_NONE, NULL, NULL, &batch));
+    for (int offset = 16; offset <= 24; offset += 1 + offset % 16) {
+      CUDA(cudaMemset(target, UNTOUCHED, ROOM));
+      OK(fdl_batch_copy_to(batch, target + offset, sizes[i], FDL_DEVICE_GPU, 0, 0));
+      CUDA(cudaMemcpy(found, target, ROOM, cudaMemcpyDeviceToHost));
+      memset(expected, UNTOUCHED, ROOM);
+      memcpy(expected + offset, bytes + i, sizes[i]);
+      assert_memory_equal(found, expected, ROOM);
+    }
+    fdl_batch_release(batch);
+  }
+  CUDA(cudaFree(target));
+}
+
 static void copy_to_waits_for_the_batch_and_can_block(void** state) {
   (void)state;
   for (int mode = 0; mode < 3; ++mode) {
@@ -218,6 +248,7 @@ int main(void) {
       RELEASED(by_dlpack_on_a_dying_stream),
       cmocka_unit_test(a_lagging_consumer_holds_the_pipeline_back),
       cmocka_unit_test(copy_to_comes_between_the_kernels_around_it),
+      cmocka_unit_test(copy_to_writes_only_its_bytes_at_any_size_and_address),
       cmocka_unit_test(copy_to_waits_for_the_batch_and_can_block),
       cmocka_unit_test(an_output_outlives_its_pipeline_and_feeds_another),
   };

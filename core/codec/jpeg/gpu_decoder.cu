@@ -34,26 +34,19 @@ void allocate_scratch(ImageJob* jobs, std::span<const int64_t> samples, Work& wo
   lay_out(reinterpret_cast<uintptr_t>(work.scratch<uint8_t>(lay_out(0))));
 }
 
-template <class T>
-const T* to_device(std::span<T> pinned, Work& work) {
-  T* device = work.scratch<T>(pinned.size());
-  work.copy(device, pinned.data(), pinned.size_bytes());
-  return device;
-}
-
 // Images differ in size, so each block looks up its work. The lists follow the order of the stages.
 const Task* upload_tasks(const ImageJob* jobs, std::span<const int64_t> samples,
                          std::span<const size_t> counts, Work& work) {
   const size_t total = std::reduce(counts.begin(), counts.end());
-  const std::span tasks(work.scratch<Task>(total, MemoryKind::kPinned), total);
-  Task* next = tasks.data();
+  Task* tasks = work.scratch<Task>(total, MemoryKind::kPinned);
+  Task* next = tasks;
   for_each_stage([&]<class Stage>(Stage) {
     for (const uint32_t image : samples) {
       const uint32_t parts = Stage::parts(jobs[image]);
       for (uint32_t part = 0; part < parts; ++part) *next++ = {image, part};
     }
   });
-  return to_device(tasks, work);
+  return work.upload_pinned(tasks, total);
 }
 
 std::vector<size_t> count_tasks(const ImageJob* jobs, std::span<const int64_t> samples) {
@@ -84,7 +77,7 @@ void GpuDecoding::start(std::vector<int64_t> samples, const Batch& output) {
   allocate_scratch(jobs_, started_, work_);
   const std::vector<size_t> counts = count_tasks(jobs_, started_);
   const Task* tasks = upload_tasks(jobs_, started_, counts, work_);
-  const ImageJob* device_jobs = to_device(std::span(jobs_, size_), work_);
+  const ImageJob* device_jobs = work_.upload_pinned(jobs_, size_);
   Progress* device_progress = work_.scratch<Progress>(size_);
 
   auto count = counts.begin();
