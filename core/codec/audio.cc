@@ -10,6 +10,7 @@
 
 #include "base/error.h"
 #include "base/process.h"
+#include "codec/bytes.h"
 
 namespace feedline {
 namespace {
@@ -82,18 +83,6 @@ bool holds_floats(const SF_INFO& info) {
          container_of(info) == SF_FORMAT_OGG || container_of(info) == SF_FORMAT_MPEG;
 }
 
-// Where the samples start, if decoding them would be a mere copy. That copy would take as long as
-// reading the file did.
-const std::byte* plain_samples(SNDFILE* sound, const SF_INFO& info, const Cursor& cursor) {
-  const bool plain =
-      (container_of(info) == SF_FORMAT_WAV || container_of(info) == SF_FORMAT_WAVEX) &&
-      coding_of(info) == SF_FORMAT_PCM_16 &&
-      sf_command(sound, SFC_RAW_DATA_NEEDS_ENDSWAP, nullptr, 0) == SF_FALSE &&
-      sf_seek(sound, 0, SEEK_SET) == 0 &&
-      info.frames <= (std::ssize(cursor.file) - cursor.position) / (2 * info.channels);
-  return plain && info.frames > 0 ? cursor.file.data() + cursor.position : nullptr;
-}
-
 int64_t read_frames(SNDFILE* sound, DType dtype, void* to, int64_t frames) {
   if (dtype == DType::kInt16) return sf_readf_short(sound, static_cast<int16_t*>(to), frames);
   if (dtype == DType::kInt32) return sf_readf_int(sound, static_cast<int32_t*>(to), frames);
@@ -123,6 +112,26 @@ void read_all(SNDFILE* sound, int64_t claimed, int64_t file_size, DecodedAudio& 
 
 }  // namespace
 
+std::optional<DecodedAudio> find_plain_audio(std::span<const std::byte> file) {
+  if (!starts_with({reinterpret_cast<const uint8_t*>(file.data()), file.size()}, "RIFF")) return {};
+  Cursor cursor = {file};
+  SF_INFO info;
+  const Sound sound = open(cursor, info);
+  const bool plain =
+      (container_of(info) == SF_FORMAT_WAV || container_of(info) == SF_FORMAT_WAVEX) &&
+      coding_of(info) == SF_FORMAT_PCM_16 &&
+      sf_command(sound.get(), SFC_RAW_DATA_NEEDS_ENDSWAP, nullptr, 0) == SF_FALSE &&
+      sf_seek(sound.get(), 0, SEEK_SET) == 0 && info.frames > 0 &&
+      info.frames <= (std::ssize(file) - cursor.position) / (2 * info.channels);
+  if (!plain) return {};
+  check_length(info.frames, info.channels);
+  return DecodedAudio{.frames = info.frames,
+                      .channels = info.channels,
+                      .rate = info.samplerate,
+                      .dtype = DType::kInt16,
+                      .in_file = file.data() + cursor.position};
+}
+
 DecodedAudio decode_audio(std::span<const std::byte> file, DType integer_dtype) {
   if (file.empty()) fail(Status::kBadData, "the file is empty");
   Cursor cursor = {file};
@@ -132,12 +141,6 @@ DecodedAudio decode_audio(std::span<const std::byte> file, DType integer_dtype) 
   if (length_known) check_length(info.frames, info.channels);
 
   DecodedAudio audio = {.channels = info.channels, .rate = info.samplerate};
-  audio.in_file = plain_samples(sound.get(), info, cursor);
-  if (audio.in_file != nullptr) {
-    audio.frames = info.frames;
-    audio.dtype = DType::kInt16;
-    return audio;
-  }
   audio.dtype = holds_floats(info) ? DType::kFloat32 : integer_dtype;
   // The last bit of an MP3 sample depends on whether the decoder has sought, and soundfile's has.
   if (container_of(info) == SF_FORMAT_MPEG) sf_seek(sound.get(), 0, SEEK_SET);

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -28,8 +29,12 @@ struct DecodedAudio {
   const std::byte* data() const { return in_file != nullptr ? in_file : decoded.data(); }
 };
 
-// Plain 16-bit WAV gives int16. Other files that hold integers give them as `integer_dtype` (int16,
-// int32 or float32), scaled to its range. The rest give float32.
+// The int16 samples of a plain 16-bit WAV file, for which only its header is read. Copying them
+// would take as long as reading the file did.
+std::optional<DecodedAudio> find_plain_audio(std::span<const std::byte> file);
+
+// Files that hold integers give them as `integer_dtype` (int16, int32 or float32), scaled to its
+// range. The rest give float32.
 DecodedAudio decode_audio(std::span<const std::byte> file, DType integer_dtype);
 
 }  // namespace feedline

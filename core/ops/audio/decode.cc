@@ -41,22 +41,29 @@ const Registration kDecodeAudio(
         .cpu(run)
         .gpu(run));
 
-// A byte of a compressed file takes about as long as touching this many.
+// A header, and a byte of a compressed file, take about as long as touching this many bytes.
+constexpr int64_t kHeaderCost = 16 << 10;
 constexpr int64_t kDecodingCost = 64;
 
+// Plain files have a pass of their own, which is cheap enough to go ahead of other lanes' reading.
 std::vector<DecodedAudio> decode_files(RunContext& ctx) {
   const Batch& files = ctx.input();
   check_encoded(files, "audio");
   const Numbers rates = ctx.numbers("sample_rate");
+  const auto file = [&](int64_t i) { return std::span(files.data(i), files.bytes(i)); };
   std::vector<DecodedAudio> clips(ctx.size());
+  ctx.for_each_sample_in_parallel(
+      [&](int64_t i) { clips[i] = find_plain_audio(file(i)).value_or(DecodedAudio()); },
+      [](int64_t) { return kHeaderCost; });
   ctx.for_each_sample_in_parallel(
       [&](int64_t i) {
         // Samples that are still to be mixed or filtered keep all their bits.
         const bool final = !ctx.args().flag("downmix") && rates.number(i) == 0;
-        clips[i] = decode_audio({files.data(i), static_cast<size_t>(files.bytes(i))},
-                                final ? ctx.args().dtype("dtype") : DType::kFloat32);
+        clips[i] = decode_audio(file(i), final ? ctx.args().dtype("dtype") : DType::kFloat32);
       },
-      [&](int64_t i) { return 1 + kDecodingCost * files.bytes(i); });
+      [&](int64_t i) {
+        return clips[i].in_file != nullptr ? 0 : 1 + kDecodingCost * files.bytes(i);
+      });
   return clips;
 }
 
