@@ -6,19 +6,21 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from feedline import _native
-from feedline._dtypes import DataType, name_of
+from feedline._dtypes import name_of
 from feedline._errors import InvalidArgumentError, WrongTypeError
 from feedline._exports import host_array_of
 
 # Each value is a number, a string or a flat tuple of either, so that it can be a cache's key.
 Frozen: TypeAlias = tuple[tuple[str, Any], ...]
 
-PLAIN = frozenset((int, float, bool, str, bytes, DataType))
+PLAIN = frozenset((int, float, bool, str, bytes))
 
 
 def freeze(name: str, value: Any) -> Any:
-    if type(value) in PLAIN or isinstance(value, str):
+    if type(value) in PLAIN:
         return value
+    if isinstance(value, str):
+        return str.__str__(value)  # An enum's member would take microseconds to make a key of.
     if isinstance(value, os.PathLike):
         return os.fspath(value)
     if isinstance(value, type | np.dtype) or type(value).__name__ == "dtype":

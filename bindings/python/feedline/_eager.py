@@ -14,7 +14,7 @@ from feedline._batch import Batch
 from feedline._errors import InvalidArgumentError
 from feedline._imports import import_batch
 from feedline._inputs import all_batches, with_batches
-from feedline._ops import Context, create_op, shared_op
+from feedline._ops import create_op, shared_op
 from feedline._streams import Stream, raw_stream
 from feedline._targets import Inputs, Names, Operator, definition
 
@@ -84,7 +84,8 @@ class Settings:
         handle = draws.reader(op, args, names) if op.reader else shared_op(op.name, args, names)
         epoch = draws.count(op, args, names) if op.random else 0
         step = _NEXT_STEP if op.reader else 0
-        rest = (self.device_id, self.num_threads, draws.seed, 0, epoch, step, size or 0)
+        # A Context's members after the stream, in a plain tuple, which is quicker to make.
+        rest = (self.device_id, self.num_threads, draws.seed, 0, epoch, step, size or 0, None)
         results = []
         for inputs in sets:
             stream, handles = self.stream, []
@@ -97,7 +98,7 @@ class Settings:
                 # On the producer's stream, its later writes to the input wait for this call.
                 if stream is None:
                     stream = data._producer
-            made = _native.fdl_op_run(handle, tuple(handles), Context(raw_stream(stream), *rest))
+            made = _native.fdl_op_run(handle, tuple(handles), (raw_stream(stream), *rest))
             results.append(tuple(map(Batch, made)))
         return results
 

@@ -54,17 +54,15 @@ def _view_of_interface(interface: dict[str, Any], owner: object) -> View:
     return View(interface["data"][0], shape, strides, code_of(typestr), FDL_DEVICE_GPU, owner)
 
 
-def _is_cupys(data: object) -> bool:
-    return type(data).__module__ == "cupy"
+def _view_of_cupy(array: Any) -> View:
+    dtype = array.dtype
+    if not dtype.isnative:
+        raise WrongTypeError("a GPU array may not be big-endian")
+    return View(array.data.ptr, array.shape, array.strides, code_of(dtype), FDL_DEVICE_GPU, array)
 
 
-def _producer_of(interface: dict[str, Any], owner: object) -> Stream:
-    if interface["version"] < 3:
-        return Unknown(LEGACY)
-    # CuPy names its current stream, which the array does not keep alive as the protocol asks.
-    if _is_cupys(owner):
-        return sys.modules["cupy"].cuda.get_current_stream()
-    return interface.get("stream")
+def _producer_of(interface: dict[str, Any]) -> Stream:
+    return Unknown(LEGACY) if interface["version"] < 3 else interface.get("stream")
 
 
 def _capsule_of(data: Any, **stream: int) -> object:
@@ -86,12 +84,16 @@ def _examine(data: Any, stream: Stream) -> tuple[object, Stream]:
         if stream is None and data.is_cuda:
             stream = torch._C._cuda_getCurrentRawStream(data.get_device())
         return torch.utils.dlpack.to_dlpack(data.resolve_neg()), stream
+    cupy = sys.modules.get("cupy")
+    if cupy is not None and isinstance(data, cupy.ndarray):
+        # Its interface is slow, and names the current stream without keeping it alive.
+        return _view_of_cupy(data), cupy.cuda.get_current_stream() if stream is None else stream
     has_dlpack = hasattr(data, "__dlpack__")
-    if has_dlpack and not _is_cupys(data) and data.__dlpack_device__()[0] in _DLPACK_HOST_DEVICES:
+    if has_dlpack and data.__dlpack_device__()[0] in _DLPACK_HOST_DEVICES:
         return _capsule_of(data), stream
     interface = getattr(data, "__cuda_array_interface__", None)
     if interface is not None and (not has_dlpack or _says_enough(interface)):
-        producer = _producer_of(interface, data) if stream is None else stream
+        producer = _producer_of(interface) if stream is None else stream
         return _view_of_interface(interface, data), producer
     if has_dlpack:
         stream = Unknown(LEGACY) if raw_stream(stream) == NONE else stream

@@ -232,6 +232,17 @@ def test_torchs_other_tensors(device):
         assert torch.equal(torch.from_dlpack(batch[1]), data[1])
 
 
+def test_cupys_other_arrays(gpu):
+    cupy = CuPy().cupy
+    data = cupy.arange(24, dtype=np.float16).reshape(2, 3, 4)
+    repeated = cupy.broadcast_to(data[1, 0], (2, 3, 4))
+    for array in data, data > 5, data[:, :0], data.T, data[::-1, 1:, ::-2], repeated, data[:, 0, 0]:
+        made = fn.copy(array).as_array()
+        assert (made.dtype, made.shape, made.tolist()) == (array.dtype, array.shape, array.tolist())
+    with pytest.raises(TypeError, match="complex64"):
+        fn.copy(cupy.ndarray((2, 3), np.complex64))
+
+
 @pytest.mark.skipif("FEEDLINE_TEST_WRAPPER" in os.environ, reason="racecheck crashes JAX's kernels")
 def test_jax(gpu):
     jax = pytest.importorskip("jax")
