@@ -1,3 +1,5 @@
+#include <chrono>
+
 #include "device/callbacks.h"
 #include "handles.h"
 

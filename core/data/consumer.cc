@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "data/copy.h"
 #include "data/wrap.h"
+#include "device/reclaimer.h"
 
 namespace feedline {
 namespace {

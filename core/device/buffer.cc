@@ -1,6 +1,9 @@
 #include "device/buffer.h"
 
+#include <chrono>
+
 #include "base/error.h"
+#include "device/reclaimer.h"
 
 namespace feedline {
 namespace {

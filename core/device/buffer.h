@@ -6,7 +6,7 @@
 #include <memory>
 #include <mutex>
 
-#include "device/reclaimer.h"
+#include "device/retired.h"
 
 namespace feedline {
 

@@ -10,20 +10,9 @@
 #include <thread>
 #include <vector>
 
-#include "device/event.h"
+#include "device/retired.h"
 
 namespace feedline {
-
-// Memory that nobody holds any more, but that queued GPU work may still use.
-struct Retired {
-  std::shared_ptr<void> owner;  // Dropping it frees the memory.
-  size_t size = 0;
-  std::vector<EventPtr> uses;
-  // Set if it was used on a stream that may be gone, where recording an event would crash. Only
-  // a fence of the whole device then tells when it is free.
-  std::shared_ptr<Gpu> quarantine;
-  std::shared_ptr<void> token;  // Held until the uses are over; see Buffer::hold_while_busy.
-};
 
 class Reclaimer {
  public:

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "device/reclaimer.h"
+
 namespace feedline {
 namespace {
 

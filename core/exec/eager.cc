@@ -1,6 +1,7 @@
 #include "exec/eager.h"
 
 #include "device/profiling.h"
+#include "device/reclaimer.h"
 #include "exec/shared.h"
 
 namespace feedline {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "data/copy.h"
+#include "device/reclaimer.h"
 
 namespace feedline {
 namespace {

@@ -1,6 +1,7 @@
 // Running one node on one batch: moving its inputs, the host fallback, and failed samples.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <vector>
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "device/reclaimer.h"
 #include "exec/exit.h"
 #include "exec/shared.h"
 

@@ -1,6 +1,7 @@
 #include "exec/statistics.h"
 
 #include "base/json.h"
+#include "device/reclaimer.h"
 
 namespace feedline {
 namespace {
