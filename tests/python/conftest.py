@@ -1,6 +1,7 @@
-"""Fixtures for the devices and the optional data folder."""
+"""Fixtures for the devices, the instruction sets and the optional data folder."""
 
 import os
+from ctypes import CDLL, c_int64
 from pathlib import Path
 
 import pytest
@@ -36,6 +37,14 @@ def apply(device):
         return capi.apply(op, *labelled, device=device, **args)
 
     return run
+
+
+@pytest.fixture(params=[1 << 9, 1 << 14], ids=["avx2", "sse2"])
+def use_narrower_vectors(request):
+    """Highway numbers the instruction sets from the best down, with a bit for each."""
+    disable = CDLL(os.environ["FEEDLINE_LIBRARY"])["_ZN3hwy14DisableTargetsEl"]
+    yield lambda: disable(c_int64(request.param - 1))
+    disable(c_int64(0))
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import capi
 from capi import Samples
 from references import AWKWARD, assert_same, noise, numpy_cast, photo, refuses
 
@@ -220,3 +221,14 @@ def test_a_window_in_fractions_is_refused(apply):
 def test_crop_does_not_lose_digits_in_a_conversion(apply):
     with refuses("int32 input through float32.*use cast"):
         apply("crop", [np.full((2, 2), 2**24 + 1, "int32")], dtype="int64")
+
+
+@pytest.mark.parametrize("mirror", [0, 1])
+def test_narrower_vectors_normalize_as_numpy_does(use_narrower_vectors, mirror):
+    use_narrower_vectors()
+    images = [noise(3, width, 3) for width in range(1, 36)]
+    args = {"mirror": mirror, "mean": MEAN.tolist(), "std": STD.tolist()}
+    assert_same(
+        capi.apply("crop_mirror_normalize", images, device="cpu", **args),
+        [((image[:, :: -1 if mirror else 1] - MEAN) / STD).transpose(2, 0, 1) for image in images],
+    )

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+import capi
 from capi import Samples
 from references import AWKWARD, assert_same, noise, photo, pillow_resize, refuses
 
@@ -33,6 +34,16 @@ def test_random_sizes_and_any_channels(apply, interp_type, channels):
     assert_same(
         apply("resize", images, size=Samples(sizes), interp_type=interp_type),
         [pillow_resize(*pair, interp_type) for pair in zip(images, sizes, strict=True)],
+    )
+
+
+@pytest.mark.parametrize("interp_type", FILTERS)
+def test_narrower_vectors_give_pillows_bytes(use_narrower_vectors, interp_type):
+    use_narrower_vectors()
+    images = [photo(), *(noise(*shape, 3) for shape in AWKWARD)]
+    assert_same(
+        capi.apply("resize", images, device="cpu", size=(70, 45), interp_type=interp_type),
+        [pillow_resize(image, (70, 45), interp_type) for image in images],
     )
 
 

@@ -1,8 +1,5 @@
 """The audio operators together: from files to padded log-mel features."""
 
-import os
-from ctypes import CDLL, c_int64
-
 import numpy as np
 import pytest
 
@@ -82,17 +79,10 @@ def test_threads_change_nothing():
     assert_same_features(one, five)
 
 
-def test_the_instruction_set_changes_nothing():
-    """Highway numbers the instruction sets from the best down, with a bit for each."""
-    disable = CDLL(os.environ["FEEDLINE_LIBRARY"])["_ZN3hwy14DisableTargetsEl"]
-    avx2, ssse3 = 1 << 9, 1 << 12
+def test_the_instruction_set_changes_nothing(use_narrower_vectors):
     best = features(FILES, "cpu")
-    try:
-        for first_allowed in (avx2, ssse3):
-            disable(c_int64(first_allowed - 1))
-            assert_same_features(features(FILES, "cpu"), best)
-    finally:
-        disable(c_int64(0))
+    use_narrower_vectors()
+    assert_same_features(features(FILES, "cpu"), best)
 
 
 def test_an_hour_ends_as_exactly_as_it_begins(device):

@@ -16,9 +16,10 @@ namespace {
 namespace hn = hwy::HWY_NAMESPACE;
 
 constexpr hn::CappedTag<int32_t, 16> kSums;
+constexpr hn::Repartition<uint8_t, decltype(kSums)> kBytes;
 
 // Lines that are summed at once: a vector of bytes, and so four vectors of sums.
-constexpr int64_t kLines = 4 * hn::MaxLanes(kSums);
+constexpr int64_t kLines = hn::MaxLanes(kBytes);
 
 // One output pixel of kLines neighbouring lines, whose input pixels are `stride` apart. Each sum
 // takes one byte of every word, so that no byte has to change lanes on its way in or out.
@@ -31,10 +32,9 @@ HWY_INLINE void weigh(const AxisTable<int32_t>& table, int64_t pixel, const uint
   auto sum1 = sum0;
   auto sum2 = sum0;
   auto sum3 = sum0;
-  auto words = hn::Zero(kSums);
   in += taps.first * stride;
   for (int32_t k = 0; k < taps.count; ++k, in += stride) {
-    std::memcpy(static_cast<void*>(&words), in, kLines);
+    const auto words = hn::BitCast(kSums, hn::LoadU(kBytes, in));
     const auto weight = hn::Set(kSums, weights[k]);
     sum0 = hn::MulAdd(hn::And(words, low_byte), weight, sum0);
     sum1 = hn::MulAdd(hn::And(hn::ShiftRight<8>(words), low_byte), weight, sum1);
@@ -44,9 +44,9 @@ HWY_INLINE void weigh(const AxisTable<int32_t>& table, int64_t pixel, const uint
   const auto byte = [&](hn::Vec<decltype(kSums)> sum) HWY_ATTR {
     return hn::Clamp(hn::ShiftRight<kWeightBits>(sum), hn::Zero(kSums), low_byte);
   };
-  words = hn::Or(hn::Or(byte(sum0), hn::ShiftLeft<8>(byte(sum1))),
-                 hn::Or(hn::ShiftLeft<16>(byte(sum2)), hn::ShiftLeft<24>(byte(sum3))));
-  std::memcpy(out, &words, kLines);
+  const auto words = hn::Or(hn::Or(byte(sum0), hn::ShiftLeft<8>(byte(sum1))),
+                            hn::Or(hn::ShiftLeft<16>(byte(sum2)), hn::ShiftLeft<24>(byte(sum3))));
+  hn::StoreU(hn::BitCast(kBytes, words), kBytes, out);
 }
 
 uint8_t weigh_one(const AxisTable<int32_t>& table, int64_t pixel, const uint8_t* in,
