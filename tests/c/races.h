@@ -8,6 +8,10 @@
 /* A kernel this slow is still running when the host has done everything else. */
 enum { SLOW_MS = 150, WORDS = 1 << 16, FRESH = 42, STALE = 111, GARBAGE = 666 };
 
+/* compute-sanitizer slows the host, and may make a quick kernel wait for a slow one of another
+ * stream. */
+#define EXPECT_BUSY(stream) assert_true(gpu_is_busy(stream) || under_wrapper("compute-sanitizer"))
+
 typedef enum { DEVICE, PINNED, PAGEABLE } Memory;
 
 typedef struct {

@@ -25,8 +25,9 @@ void need_gpu(void) {
   skip();
 }
 
-void skip_under_a_wrapper(void) {
-  if (getenv("FEEDLINE_TEST_WRAPPER") != NULL) skip();
+bool under_wrapper(const char* word) {
+  const char* command = getenv("FEEDLINE_TEST_WRAPPER");
+  return command != NULL && strstr(command, word) != NULL;
 }
 
 const char* device_of(void** state) {

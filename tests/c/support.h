@@ -4,6 +4,7 @@
 // clang-format off
 #include <setjmp.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <cmocka.h>
@@ -24,8 +25,8 @@ void expect_status(fdl_status found, fdl_status expected, const char* text, cons
 /* Skips the test without a GPU, or fails it if FEEDLINE_REQUIRE_GPU is set. */
 void need_gpu(void);
 
-/* Skips the test under a tool such as compute-sanitizer. */
-void skip_under_a_wrapper(void);
+/* Whether the test runs under a tool whose command line has this word. */
+bool under_wrapper(const char* word);
 
 /* Two entries for a list of tests. In the test, `device_of` gives "cpu", or "gpu" by need_gpu. */
 #define ON_DEVICE(test, device) \

@@ -159,8 +159,9 @@ static void a_gpu_call_follows_its_input_without_blocking(void** state) {
     fdl_batch* result =
         call("cast", slowly_filled(&rig, FRESH + way, &releases), &context, "dtype=uint32");
     result = call("cast", result, NULL, "dtype=int32");
-    assert_true(gpu_is_busy(rig.stream));
-    assert_int_equal(gpu_is_busy(own), way);
+    EXPECT_BUSY(rig.stream);
+    if (way == 1) EXPECT_BUSY(own);
+    if (way == 0) assert_false(gpu_is_busy(own));
     assert_int_equal(releases, 0);
     expect_words(result, FRESH + way);
     for (int i = 0; i < 1000 && releases == 0; ++i) {

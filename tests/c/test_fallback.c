@@ -32,7 +32,7 @@ static void a_late_input_stalls_only_its_lane(void** state) {
   GIVES(FDL_TIMEOUT, "", fdl_pipeline_run(pipeline, 1, &outputs));
   /* The later step runs both its nodes, on the pool's one thread; the earlier only its input. */
   wait_for_statistic(pipeline, "runs", 2 * runs_of_a_step + 1);
-  assert_true(gpu_is_busy(slow));
+  EXPECT_BUSY(slow);
   expect_words(run_one(pipeline), SLOW);
   expect_words(run_one(pipeline), QUICK);
 

@@ -11,7 +11,6 @@
 static void busy_streams_delay_neither_feed_nor_run_nor_wait(void** state) {
   (void)state;
   need_gpu();
-  skip_under_a_wrapper(); /* Our kernels would be the slow ones. */
   gpu_prepare();
   fdl_graph* graph = new_graph();
   fdl_value value = add(graph, "external_source", 0, "name=x device=gpu");
@@ -40,8 +39,8 @@ static void busy_streams_delay_neither_feed_nor_run_nor_wait(void** state) {
     OK(fdl_batch_wait(batch, FDL_STREAM_NONE));
     fdl_batch_release(batch);
   }
-  assert_true(gpu_is_busy(busy));
-  assert_true(gpu_is_busy(cudaStreamLegacy));
+  EXPECT_BUSY(busy);
+  EXPECT_BUSY(cudaStreamLegacy);
 
   free(host);
   fdl_pipeline_release(photos);
@@ -128,7 +127,7 @@ static void a_thread_without_a_context_is_left_without_one(void** state) {
 /* Enough exports for several fences, each taken while its kernels are queued. */
 static void a_fence_waits_for_streams_that_are_gone(void** state) {
   (void)state;
-  skip_under_a_wrapper(); /* racecheck loses track of kernels whose stream is gone, and hangs. */
+  if (under_wrapper("racecheck")) skip(); /* It hangs on kernels whose stream is gone. */
   const int64_t count = 16 << 20;
   Rig rig = new_rig("gpu", DEVICE, count);
   for (int step = 0; step < 40; ++step) {

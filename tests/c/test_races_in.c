@@ -33,7 +33,7 @@ static void a_stream_orders_the_read_between_the_writes_around_it(void** state) 
 
       start_slow_write(&rig);
       OK(feed(rig.pipeline, "x", desc, (fdl_stream)rig.stream, 0));
-      assert_true(gpu_is_busy(rig.stream));
+      EXPECT_BUSY(rig.stream);
       gpu_fill(rig.stream, rig.words, rig.count, GARBAGE);
       expect_words(run_one(rig.pipeline), FRESH);
       free_rig(&rig);
@@ -104,7 +104,7 @@ static void pageable_memory_is_read_at_once_whatever_the_stream(void** state) {
     OK(feed(rig.pipeline, "x", rig_desc(&rig), (fdl_stream)rig.stream, 0));
     overwrite_now(&rig, GARBAGE);
     expect_words(run_one(rig.pipeline), FRESH);
-    assert_true(gpu_is_busy(rig.stream));
+    EXPECT_BUSY(rig.stream);
     free_rig(&rig);
   }
 }
@@ -167,7 +167,7 @@ static void no_copy_holds_the_buffer_until_the_lane_has_read_it(void** state) {
   OK(fdl_pipeline_set_external_input(rig.pipeline, "x", batch, FDL_STREAM_NONE, FDL_FEED_NO_COPY));
   fdl_batch_release(batch);
   batch = run_one(rig.pipeline);
-  assert_true(gpu_is_busy(slow));
+  EXPECT_BUSY(slow);
   assert_int_equal(owner.calls, 0);
   expect_words(batch, FRESH);
   assert_int_equal(owner.calls, 1);
@@ -183,7 +183,7 @@ static void no_copy_waits_for_the_producer(void** state) {
     Rig rig = rig_for(route, WORDS);
     start_slow_write(&rig);
     OK(feed(rig.pipeline, "x", rig_desc(&rig), (fdl_stream)rig.stream, FDL_FEED_NO_COPY));
-    assert_true(gpu_is_busy(rig.stream));
+    EXPECT_BUSY(rig.stream);
     expect_words(run_one(rig.pipeline), FRESH);
     free_rig(&rig);
   }
@@ -253,7 +253,7 @@ static void timeout_and_cancel_do_not_wait_for_the_producer(void** state) {
   GIVES(FDL_TIMEOUT, "within 10 ms", fdl_pipeline_run(rig.pipeline, 10, &outputs));
   OK(fdl_pipeline_cancel(rig.pipeline));
   GIVES(FDL_CANCELLED, "", fdl_pipeline_run(rig.pipeline, FDL_WAIT_FOREVER, &outputs));
-  assert_true(gpu_is_busy(rig.stream));
+  EXPECT_BUSY(rig.stream);
   free_rig(&rig);
 }
 

@@ -126,7 +126,7 @@ static void a_lagging_consumer_holds_the_pipeline_back(void** state) {
   cudaStream_t consumer = gpu_new_stream();
   gpu_delay(consumer, 5 * SLOW_MS);
   for (int step = 0; step < 4; ++step) by_wait(produce(&rig, step), step, consumer);
-  assert_true(gpu_is_busy(consumer));
+  EXPECT_BUSY(consumer);
 
   fdl_outputs* outputs = NULL;
   OK(feed(rig.pipeline, "x", rig_desc(&rig), (fdl_stream)rig.stream, 0));
@@ -151,7 +151,7 @@ static void copy_to_comes_between_the_kernels_around_it(void** state) {
     gpu_delay(consumer, SLOW_MS);
     gpu_expect(consumer, target, WORDS, STALE);
     OK(fdl_batch_copy_to(batch, target, WORDS * 4, FDL_DEVICE_AUTO, (fdl_stream)consumer, 0));
-    assert_true(gpu_is_busy(consumer));
+    EXPECT_BUSY(consumer);
     gpu_expect(consumer, target, WORDS, FRESH);
     fdl_batch_release(batch);
     for (int i = 0; i < 3; ++i) expect_words(produce(&rig, GARBAGE), GARBAGE);

@@ -103,7 +103,7 @@ static void waiting_for_feeds_blames_the_input(void** state) {
 static void a_consumer_with_a_slow_stream_is_the_slower(void** state) {
   (void)state;
   need_gpu();
-  skip_under_a_wrapper(); /* Our kernels would be the slow ones. */
+  if (under_wrapper("compute-sanitizer")) skip(); /* Our kernels would be the slow ones. */
   gpu_prepare();
   cudaStream_t stream = gpu_new_stream();
   fdl_pipeline* pipeline = photo_pipeline(make_photos(2), "gpu", "batch_size=1");

@@ -17,6 +17,7 @@ from feedline import fn
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 
 SHAPE, STEPS, CYCLES = (4, 300, 200), 6, 20_000_000
+WRAPPER = os.environ.get("FEEDLINE_TEST_WRAPPER", "")
 
 
 class Torch:
@@ -154,7 +155,8 @@ def test_an_eager_call_is_ordered_and_does_not_wait(library, form):
         for step in range(STEPS):
             results.append(fn.cast(FORMS[form](late(library, array, step)), dtype="int16"))
             library.fill(array, -1)
-        assert not (stream.query() if isinstance(library, Torch) else stream.done)
+        done = stream.query() if isinstance(library, Torch) else stream.done
+        assert not done or "compute-sanitizer" in WRAPPER  # It slows the host.
     assert extremes(batch.as_array() for batch in results) == EXPECTED
     assert all(batch.event != 0 for batch in results)
 
@@ -243,7 +245,7 @@ def test_cupys_other_arrays(gpu):
         fn.copy(cupy.ndarray((2, 3), np.complex64))
 
 
-@pytest.mark.skipif("FEEDLINE_TEST_WRAPPER" in os.environ, reason="racecheck crashes JAX's kernels")
+@pytest.mark.skipif("racecheck" in WRAPPER, reason="racecheck crashes JAX's kernels")
 def test_jax(gpu):
     jax = pytest.importorskip("jax")
     pipe = echo(device="gpu")
