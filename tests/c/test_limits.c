@@ -94,8 +94,14 @@ static void a_file_that_vanishes_fails_one_call_and_may_come_back(void** state) 
 
 static void a_message_shows_a_file_name_as_one_line_of_utf8(void** state) {
   (void)state;
-  write_text(scratch("names/a\n\x1b\xff\"\xc3\xa9.jpg"), "x");
-  const char* shown = "/a\\n\\u001b\xEF\xBF\xBD\"\xc3\xa9.jpg)";
+  /* The second line has DEL, U+0080, U+009F, a no-break space and both of Unicode's separators. */
+  const char* name =
+      "names/a\n\x1b\xff\"\xc3\xa9"
+      "\x7f\xc2\x80\xc2\x9f\xc2\xa0\xe2\x80\xa8\xe2\x80\xa9.jpg";
+  const char* shown =
+      "/a\\n\\u001b\xEF\xBF\xBD\"\xc3\xa9"
+      "\\u007f\\u0080\\u009f\xc2\xa0\\u2028\\u2029.jpg)";
+  write_text(scratch(name), "x");
   for (int skip = 0; skip < 2; ++skip) {
     fdl_graph* graph = new_graph();
     const fdl_value image =
@@ -110,7 +116,7 @@ static void a_message_shows_a_file_name_as_one_line_of_utf8(void** state) {
       fdl_skipped_props skipped = {.struct_size = sizeof skipped};
       OK(fdl_outputs_skipped(outputs, 0, &skipped));
       assert_non_null(strstr(skipped.message, shown));
-      assert_string_equal(skipped.origin, scratch("names/a\n\x1b\xff\"\xc3\xa9.jpg"));
+      assert_string_equal(skipped.origin, scratch(name));
     }
     fdl_outputs_release(outputs);
     fdl_pipeline_release(pipeline);
