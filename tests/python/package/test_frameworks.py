@@ -245,7 +245,7 @@ def test_cupys_other_arrays(gpu):
         fn.copy(cupy.ndarray((2, 3), np.complex64))
 
 
-@pytest.mark.skipif("racecheck" in WRAPPER, reason="racecheck crashes JAX's kernels")
+@pytest.mark.skipif("racecheck" in WRAPPER, reason="racecheck reports hazards within cuBLAS")
 def test_jax(gpu):
     jax = pytest.importorskip("jax")
     pipe = echo(device="gpu")
