@@ -36,10 +36,6 @@ foreach(source IN LISTS test_sources)
 endforeach()
 set_target_properties(test_statistics PROPERTIES ENABLE_EXPORTS ON)  # For NVTX to find.
 
-file(GLOB bench_sources CONFIGURE_DEPENDS bench/*.c)
-add_executable(feedline_bench ${bench_sources})
-target_link_libraries(feedline_bench PRIVATE test_support)
-
 # `./dev fuzz` builds these with clang. This target gives the linter their compile commands.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)
 add_library(fuzz_targets OBJECT EXCLUDE_FROM_ALL ${fuzz_sources})
@@ -56,13 +52,13 @@ endif()
 
 if("python" IN_LIST FEEDLINE_LANGUAGES)
   add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -rs
-    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # `./dev test --all` makes this environment from frameworks/environment.yml.
   add_test(NAME frameworks COMMAND ${PROJECT_SOURCE_DIR}/build/frameworks/bin/python
     -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR}/frameworks)
   # That environment alone has torchvision, whose comparisons the entry `pytest` skips.
   add_test(NAME frameworks_torchvision COMMAND ${PROJECT_SOURCE_DIR}/build/frameworks/bin/python
-    -m pytest -q -rs -k torchvision WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+    -m pytest -q -rs -k torchvision WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(pytest frameworks frameworks_torchvision PROPERTIES TIMEOUT 600 ENVIRONMENT
     "FEEDLINE_LIBRARY=$<TARGET_FILE:feedline>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
   set_tests_properties(frameworks frameworks_torchvision PROPERTIES LABELS heavy TIMEOUT 1200)

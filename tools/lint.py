@@ -23,6 +23,10 @@ def is_shell(path: Path) -> bool:
     return path.read_bytes().startswith(b"#!/usr/bin/env bash")
 
 
+def is_source(path: Path) -> bool:
+    return not any(path.is_relative_to(ROOT / folder) for folder in ("tests", "bench"))
+
+
 def toolchain() -> list[str]:
     prefix = Path(os.environ["CONDA_PREFIX"])
     sysroot = prefix / "x86_64-conda-linux-gnu/sysroot"
@@ -76,7 +80,7 @@ def commands(files: list[Path], build: Path | None) -> list[list[str]]:
         (["clang-format", "--dry-run", "--Werror"], c_family),
         (["ruff", "format", "--check"], python),
         (["ruff", "check"], python),
-        (["mypy"], [name for name in python if not Path(name).is_relative_to(ROOT / "tests")]),
+        (["mypy"], [name for name in python if is_source(Path(name))]),
         ([*dotnet_format, "--verify-no-changes", "--include"], csharp),
         (["shellcheck"], [str(f) for f in files if is_shell(f)]),
     ]

@@ -17,7 +17,7 @@ set(projects ${CMAKE_CURRENT_SOURCE_DIR}/Feedline.csproj)
 set(patterns *.cs *.csproj Common.*)
 if(FEEDLINE_TESTS)
   set(programs ${PROJECT_SOURCE_DIR}/samples/csharp ${PROJECT_SOURCE_DIR}/tests/csharp
-    ${PROJECT_SOURCE_DIR}/tests/bench/csharp ${PROJECT_SOURCE_DIR}/tests/languages)
+    ${PROJECT_SOURCE_DIR}/bench/csharp ${PROJECT_SOURCE_DIR}/tests/languages)
   foreach(program IN LISTS programs)
     file(GLOB_RECURSE found CONFIGURE_DEPENDS ${program}/*.csproj)
     list(APPEND projects ${found})

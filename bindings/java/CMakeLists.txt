@@ -48,7 +48,7 @@ function(feedline_java_program name source)
 endfunction()
 feedline_java_program(evaluate_java samples/java/Evaluate.java)
 feedline_java_program(quickstart_java samples/java/Quickstart.java)
-feedline_java_program(bench_java tests/java/bench/ImageTrain.java)
+feedline_java_program(bench_java bench/java/ImageTrain.java)
 feedline_java_program(exchange_java tests/languages/Exchange.java)
 
 if(FEEDLINE_TESTS)

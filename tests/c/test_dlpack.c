@@ -1,4 +1,4 @@
-/* DLPack's corners, with hand-made tensors. tests/python/package/test_frameworks.py has real ones.
+/* DLPack's corners, with hand-made tensors. tests/python/test_frameworks.py has real ones.
  */
 #include <dlpack/dlpack.h>
 #include <stdlib.h>

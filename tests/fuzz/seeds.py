@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, PngImagePlugin
 
-sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))
+sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 from shards import write_shard
 from tiff_files import CMYK, GRAY, RGB, YCBCR, tiff_of
 

@@ -34,7 +34,7 @@
             <id>default-testCompile</id>
             <configuration>
               <compileSourceRoots combine.children="append">
-                <root>${tests}/bench</root>
+                <root>${feedline.source}/bench/java</root>
                 <root>${feedline.source}/samples/java</root>
               </compileSourceRoots>
               <testExcludes>

@@ -196,7 +196,7 @@ def test_memory_follows_what_a_file_holds_not_what_it_claims(soundfile, tmp_path
     claiming(encoded(soundfile, np.zeros((10, 2)), "FLAC"), 2**30 - 1).tofile(path)
     skipped = subprocess.check_output(
         [sys.executable, "-c", UNDER_A_CAP, path],
-        cwd=Path(__file__).parent,
+        cwd=Path(__file__).parents[1] / "support",
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
         text=True,
     )

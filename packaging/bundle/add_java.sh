@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
-# usage: bundle_java.sh BUILD_FOLDER BUNDLE_FOLDER
+# usage: add_java.sh BUILD_FOLDER BUNDLE_FOLDER
 # Adds the Java tests, sample and benchmark to a bundle, with a runtime and java/run to start them.
 set -euo pipefail
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=$1
 bundle=$2
 java=$bundle/java

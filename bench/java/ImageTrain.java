@@ -13,7 +13,7 @@ import java.util.Collections;
 import java.util.List;
 
 /**
- * The workload image-train, measured as tests/bench/images.c does; on the CPU if there is no GPU.
+ * The workload image-train, measured as bench/images.c does; on the CPU if there is no GPU.
  *
  * <p>usage: ImageTrain FOLDER [THREADS]
  */

@@ -321,7 +321,7 @@ def test_a_tiny_file_that_claims_a_huge_image_is_refused_under_a_memory_cap(tmp_
         (tmp_path / name).write_bytes(file)
     messages = subprocess.check_output(
         [sys.executable, "-c", UNDER_A_CAP, tmp_path],
-        cwd=Path(__file__).parent,
+        cwd=Path(__file__).parents[1] / "support",
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
         text=True,
     )

@@ -26,9 +26,7 @@ class OnlyDlpack:
 
 def sample_script(name):
     """The globals of one of samples/python."""
-    here = Path(__file__).parent
-    places = [here.parent, here.parents[2] / "samples/python"]  # A bundle, or the checkout.
-    return runpy.run_path(str(next(path for f in places if (path := f / name).exists())))
+    return runpy.run_path(str(Path(__file__).parents[2] / "samples/python" / name))
 
 
 def photo_folder(root, count=10):

@@ -90,7 +90,7 @@ def copy_notices(packages: list[dict[str, Any]], prefix: Path, destination: Path
     lines = [
         "Feedline includes the software below, as built by conda-forge, whose recipes name its",
         "sources. Each folder here holds the notices of one package. The shared libraries differ",
-        "from conda-forge's only in the names of their files and symbols; tools/portable.py in",
+        "from conda-forge's only in the names of their files and symbols; packaging/portable.py in",
         "Feedline's sources does the same to any other build of them.",
         "",
     ]

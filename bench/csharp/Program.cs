@@ -1,4 +1,4 @@
-// The workload image-train, measured as tests/bench/images.c does.
+// The workload image-train, measured as bench/images.c does.
 //
 // usage: Bench FOLDER [THREADS]
 using System.Diagnostics;

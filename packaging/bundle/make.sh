@@ -1,10 +1,10 @@
 #!/usr/bin/env bash
-# usage: bundle.sh BUILD_FOLDER BUNDLE_FOLDER [PART...]
+# usage: make.sh BUILD_FOLDER BUNDLE_FOLDER [PART...]
 # Packs the library, programs and tests, with the environment's libraries that they load.
-# A part, such as java, is added by tools/bundle_PART.sh.
+# A part, such as java, is added by add_PART.sh.
 set -euo pipefail
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build=$1
 bundle=$2
 
@@ -12,15 +12,17 @@ if [[ -d $bundle && -n $(ls -A "$bundle") && ! -f $bundle/run_tests ]]; then
   echo "dev: $bundle is neither empty nor an earlier bundle" >&2
   exit 1
 fi
-rm -rf "${bundle:?}"/{bin,lib,include,python,frameworks}
-mkdir -p "$bundle"/{bin,lib,include,python}
+rm -rf "${bundle:?}"/{bin,lib,include,python,tests,samples,benchmarks}
+mkdir -p "$bundle"/{bin,lib,include,python,tests,samples,benchmarks}
 # The launchers in bin are scripts, which hold this checkout's paths.
 mapfile -t programs < <(grep -IL '^#!' "$build"/bin/*)
 cp "${programs[@]}" "$bundle/bin"
 cp -P "$build"/lib/libfeedline.so* "$bundle/lib"
 cp "$root/capi/include/feedline.h" "$bundle/include"
-cp -r "$root"/tests/python/{*.py,examples,package} "$root"/tests/bench/*.py "$bundle/python"
-cp "$root"/tools/{run_tests,bench} "$bundle"
+cp -r "$root"/tests/{conftest.py,pytest.ini,support,ops,python,frameworks} "$bundle/tests"
+cp -r "$root/samples/python" "$bundle/samples"
+cp "$root"/bench/*.py "$bundle/benchmarks"
+cp "$root"/packaging/bundle/{run_tests,bench} "$bundle"
 
 ldd "${programs[@]}" "$build/lib/libfeedline.so" |
   awk -v prefix="$CONDA_PREFIX/" 'index($3, prefix) == 1 { print $3 }' | sort -u |
@@ -31,11 +33,10 @@ find "$bundle/bin" "$bundle/lib" -type f | while read -r file; do
   patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$file"
 done
 if [[ -d $build/python/feedline ]]; then
-  cp -rL "$build/python/feedline" "$root"/samples/python/*.py "$bundle/python"
-  cp -r "$root/tests/frameworks" "$bundle"
+  cp -rL "$build/python/feedline" "$bundle/python"
   patchelf --force-rpath --set-rpath "\$ORIGIN/../../lib" "$bundle"/python/feedline/*.so
 fi
 for part in "${@:3}"; do
-  "$root/tools/bundle_$part.sh" "$build" "$bundle"
+  "$root/packaging/bundle/add_$part.sh" "$build" "$bundle"
 done
 du -sh --apparent-size "$bundle"

@@ -1,4 +1,4 @@
-"""usage: PYTHONPATH=tests/python tensors.py cpu|gpu
+"""usage: PYTHONPATH=tests/support tensors.py cpu|gpu
 
 The bytes read and written per second by eager calls of the tensor operators, on batches of 256 on
 the GPU and of 16 on the CPU.

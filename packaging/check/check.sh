@@ -46,7 +46,7 @@ check_c() {
   tar -xzf "$dist"/feedline-*.tar.gz
   mv feedline-* feedline
   inspect feedline
-  cp "$root"/samples/c/{evaluate.c,check.h} "$root/tests/packages/CMakeLists.txt" .
+  cp "$root"/samples/c/{evaluate.c,check.h} "$root/packaging/check/CMakeLists.txt" .
   # The sample's own zlib is all that it takes from the environment.
   mkdir zlib
   cp "$CONDA_PREFIX"/include/{zlib,zconf}.h "$CONDA_PREFIX/lib/libz.a" zlib

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# usage: bundle_csharp.sh BUILD_FOLDER BUNDLE_FOLDER
+# usage: add_csharp.sh BUILD_FOLDER BUNDLE_FOLDER
 # Adds the C# tests, samples and benchmark to a bundle, with a compressed .NET runtime.
 set -euo pipefail
 

@@ -1,0 +1,3 @@
+file(GLOB bench_sources CONFIGURE_DEPENDS *.c)
+add_executable(feedline_bench ${bench_sources})
+target_link_libraries(feedline_bench PRIVATE test_support)
