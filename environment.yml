@@ -23,6 +23,7 @@ dependencies:
   - giflib
   - libexif
   - libsndfile
+  - mpg123
   - libarchive
   - libhwy
   - dlpack
@@ -44,6 +45,7 @@ dependencies:
   - librosa
   - psutil
   - pytest
+  - pytest-xdist
   - scikit-image
   # Linters
   - clang-tools=22

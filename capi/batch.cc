@@ -65,13 +65,13 @@ std::vector<Batch> feedline::capi::batches_of(std::span<const fdl_batch* const> 
 fdl_status fdl_batch_create(const fdl_batch_desc* desc, fdl_batch** batch) {
   return guarded([&] {
     fdl_batch*& made = result(batch, "batch");
-    check_size(desc, "desc");
-    require(desc->data == nullptr && desc->samples == nullptr && desc->strides == nullptr,
+    const fdl_batch_desc given = read_struct(desc, "desc");
+    require(given.data == nullptr && given.samples == nullptr && given.strides == nullptr,
             "'data', 'samples' and 'strides' are for fdl_batch_wrap");
-    require(desc->device != FDL_DEVICE_AUTO, "'device' must be FDL_DEVICE_CPU or FDL_DEVICE_GPU");
-    const SampleType type = type_of(*desc);
-    const std::vector<Shape> shapes = per_sample(*desc, desc->shapes, "shapes");
-    const auto gpu = to_device(desc->device) == Device::kGpu ? Gpu::open(desc->device_id) : nullptr;
+    require(given.device != FDL_DEVICE_AUTO, "'device' must be FDL_DEVICE_CPU or FDL_DEVICE_GPU");
+    const SampleType type = type_of(given);
+    const std::vector<Shape> shapes = per_sample(given, given.shapes, "shapes");
+    const auto gpu = to_device(given.device) == Device::kGpu ? Gpu::open(given.device_id) : nullptr;
     made = make_handle<fdl_batch>(
         Batch::allocate(type, shapes, gpu ? MemoryKind::kDevice : MemoryKind::kPageable, gpu));
   });
@@ -81,10 +81,12 @@ fdl_status fdl_batch_wrap(const fdl_batch_desc* desc, fdl_stream stream, fdl_rel
                           void* context, fdl_batch** batch) {
   return guarded([&] {
     fdl_batch*& made = result(batch, "batch");
-    check_size(desc, "desc");
+    const fdl_batch_desc given = read_struct(desc, "desc");
     std::shared_ptr<Loan> loan;
     if (release != nullptr) loan = std::make_shared<Loan>([release, context] { release(context); });
-    made = make_handle<fdl_batch>(wrap(samples_of(*desc), to_stream(stream), loan));
+    ForeignSamples samples = samples_of(given);
+    if (given.may_overlap == 0) check_no_overlap(samples);
+    made = make_handle<fdl_batch>(wrap(std::move(samples), to_stream(stream), loan));
     if (loan) loan->accept();
   });
 }
@@ -161,11 +163,17 @@ fdl_status fdl_batch_event(const fdl_batch* batch, intptr_t* event) {
 }
 
 fdl_status fdl_batch_wait(fdl_batch* batch, fdl_stream stream) {
+  return fdl_batch_wait_with(batch, stream, FDL_WAIT_STREAM_OUTLIVES);
+}
+
+fdl_status fdl_batch_wait_with(fdl_batch* batch, fdl_stream stream, uint32_t flags) {
   return guarded([&] {
     const auto handle = resolve(batch);
-    const auto chosen = to_stream(stream);
-    wait_until_ready(handle->batch, chosen);
-    if (chosen) handle->consumer.use_on(*chosen);
+    check_flags(flags, FDL_WAIT_STREAM_OUTLIVES);
+    const CallerStream chosen = to_stream(stream);
+    if (const std::shared_ptr<Gpu> gpu = wait_until_ready(handle->batch, chosen)) {
+      handle->consumer.use_on(gpu, *chosen, (flags & FDL_WAIT_STREAM_OUTLIVES) != 0);
+    }
   });
 }
 

@@ -15,6 +15,7 @@ namespace {
 struct ThreadTexts {
   std::string last_error;
   std::string result;
+  std::vector<int64_t> numbers;
 };
 
 // A callback has its own, so that its calls spoil no result of the call that it runs in.
@@ -41,7 +42,7 @@ ThreadTexts& texts() {
 }  // namespace
 
 static_assert(FDL_ERROR_INTERNAL == static_cast<int>(Status::kInternal));
-static_assert(FDL_STEP_DUE == static_cast<int>(Status::kStepDue));
+static_assert(FDL_INTERRUPTED == static_cast<int>(Status::kInterrupted));
 static_assert(FDL_FLOAT64 == static_cast<int>(DType::kFloat64));
 static_assert(FDL_DEVICE_GPU == static_cast<int>(Device::kGpu));
 static_assert(FDL_MAX_NDIM == kMaxRank && FDL_MAX_BATCH_SIZE == kMaxBatchSize);
@@ -61,6 +62,16 @@ fdl_status leave(const Error* error) noexcept {
 
 const char* keep_text(std::string text) { return (texts().result = std::move(text)).c_str(); }
 
+const int64_t* keep_numbers(std::vector<int64_t> numbers) {
+  return numbers.empty() ? nullptr : (texts().numbers = std::move(numbers)).data();
+}
+
+CStrings::CStrings(std::span<const std::string> strings)
+    : strings_(strings.begin(), strings.end()) {
+  pointers_.reserve(strings_.size());
+  for (const std::string& text : strings_) pointers_.push_back(text.c_str());
+}
+
 std::vector<std::string> optional_names(const char* const* names, int64_t count) {
   constexpr int64_t kMostNames = 1 << 16;
   require(count >= 0 && count <= kMostNames, "the count is ", count, ", expected 0 to ",
@@ -70,6 +81,15 @@ std::vector<std::string> optional_names(const char* const* names, int64_t count)
     if (names[i] != nullptr) strings[i] = names[i];
   }
   return strings;
+}
+
+void check_unknown_members(const void* given, size_t known, size_t size, const char* name) {
+  constexpr size_t kLargestStruct = 4096;
+  require(size <= kLargestStruct, "'", name, "' has a struct_size of ", size, ", expected ", known);
+  for (size_t offset = known; offset < size; ++offset) {
+    require(static_cast<const char*>(given)[offset] == 0, "'", name, "' sets a member at byte ",
+            offset, " that needs a newer library; this one knows ", known, " bytes");
+  }
 }
 
 Device to_device(fdl_device device) {

@@ -13,31 +13,48 @@ namespace {
 std::atomic<uintptr_t> next_handle{0x1000};
 constexpr uintptr_t kHandleStep = 16;
 
-struct Table {
-  struct Entry {
-    std::string_view kind;
-    std::shared_ptr<void> object;
-  };
+struct Entry {
+  std::string_view kind;
+  std::shared_ptr<void> object;
+};
+using Entries = std::unordered_map<uintptr_t, Entry>;
 
+struct ProcessTable {
   uintptr_t first = next_handle;
   std::mutex mutex;
-  std::unordered_map<uintptr_t, Entry> entries;
+  Entries entries;
 };
+
+// The handles of one kind, locked.
+struct Table {
+  std::unique_lock<std::mutex> lock;
+  Entries& entries;
+  uintptr_t first;  // Lower handles were made before this process was forked.
+};
+
+// Draws hold no thread, no CUDA state and no lock of their own, so a forked child can keep them.
+Table table_of(std::string_view kind) {
+  if (kind != fdl_draws::kName) {
+    auto& table = per_process<ProcessTable>();
+    return {std::unique_lock(table.mutex), table.entries, table.first};
+  }
+  std::unique_lock lock(fork_safe_mutex());
+  static auto& inherited = *new Entries();  // Outlives the exit handlers.
+  return {std::move(lock), inherited, 0};
+}
 
 }  // namespace
 
 uintptr_t add_handle(const char* kind, std::shared_ptr<void> object) {
-  auto& table = per_process<Table>();
+  const Table table = table_of(kind);
   const uintptr_t handle = next_handle.fetch_add(kHandleStep);
-  const std::scoped_lock lock(table.mutex);
-  table.entries.emplace(handle, Table::Entry{kind, std::move(object)});
+  table.entries.emplace(handle, Entry{kind, std::move(object)});
   return handle;
 }
 
 std::shared_ptr<void> find_handle(const char* kind, uintptr_t handle) {
   if (handle == 0) fail(Status::kInvalidHandle, "the ", kind, " handle is null");
-  auto& table = per_process<Table>();
-  const std::scoped_lock lock(table.mutex);
+  const Table table = table_of(kind);
   const auto it = table.entries.find(handle);
   if (it == table.entries.end()) {
     fail(Status::kInvalidHandle, "the ", kind, " handle ",
@@ -52,8 +69,7 @@ std::shared_ptr<void> find_handle(const char* kind, uintptr_t handle) {
 }
 
 std::shared_ptr<void> remove_handle(const char* kind, uintptr_t handle) {
-  auto& table = per_process<Table>();
-  const std::scoped_lock lock(table.mutex);
+  const Table table = table_of(kind);
   const auto it = table.entries.find(handle);
   if (it == table.entries.end() || it->second.kind != kind) return nullptr;
   return std::move(table.entries.extract(it).mapped().object);

@@ -9,7 +9,8 @@
 
 #include "boundary.h"
 #include "data/consumer.h"
-#include "exec/eager.h"
+#include "exec/eager/draws.h"
+#include "exec/eager/eager_op.h"
 #include "exec/pipeline.h"
 #include "graph/graph.h"
 
@@ -40,27 +41,34 @@ struct fdl_graph {
 
 struct fdl_pipeline {
   static constexpr const char* kName = "pipeline";
-  fdl_pipeline(const feedline::Graph& graph, const feedline::Args& overrides)
-      : pipeline(graph, overrides) {}
+  fdl_pipeline(const feedline::Graph& graph, const std::optional<feedline::Checkpoint>& start)
+      : pipeline(graph, start) {}
 
   // A description, with its names as C sees them.
   struct Described {
+    explicit Described(std::shared_ptr<const feedline::Description> described);
+
     std::shared_ptr<const feedline::Description> description;
-    std::vector<const char*> inputs;
-    std::vector<const char*> outputs;
-    std::vector<const char*> classes;
+    feedline::capi::CStrings inputs;
+    feedline::capi::CStrings classes;
+    std::shared_ptr<const feedline::capi::CStrings> outputs;  // They may outlive the pipeline.
   };
-  std::shared_ptr<const Described> described();
+  const Described& described();
 
   feedline::Pipeline pipeline;
   std::mutex mutex;
-  std::vector<std::shared_ptr<const Described>> all;  // Callers may still point into earlier ones.
+  std::deque<Described> all;  // Callers may still point into earlier ones.
 };
 
 struct fdl_outputs {
   static constexpr const char* kName = "outputs";
   feedline::Outputs outputs;
-  std::shared_ptr<const fdl_pipeline::Described> names;
+  std::shared_ptr<const feedline::capi::CStrings> names;
+};
+
+struct fdl_draws {
+  static constexpr const char* kName = "draws";
+  feedline::Draws draws;
 };
 
 struct fdl_op {

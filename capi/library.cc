@@ -1,3 +1,6 @@
+#include "base/cancel.h"
+#include "base/process.h"
+#include "base/warnings.h"
 #include "boundary.h"
 #include "device/cuda.h"
 #include "graph/schemas_json.h"
@@ -8,6 +11,15 @@ using namespace feedline::capi;
 const char* fdl_version() { return FEEDLINE_VERSION; }
 
 int32_t fdl_abi_version() { return FDL_ABI_VERSION; }
+
+const char* fdl_next_warning() {
+  auto* warnings = per_process_if_made<Warnings>();
+  return warnings != nullptr ? warnings->take_next() : nullptr;
+}
+
+void fdl_set_interrupt_check(fdl_interrupt_fn check, void* check_context) {
+  set_interrupt_check(check, check_context);
+}
 
 int32_t fdl_gpu_count() { return gpu_count(); }
 

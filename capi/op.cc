@@ -13,7 +13,13 @@ int64_t in_range(int64_t value, int64_t least, int64_t most, const char* name) {
   return value;
 }
 
-CallContext context_of(const fdl_op_context& given) {
+int64_t count_draw(const fdl_op_context& given, const Op& op) {
+  thread_local int64_t previous = 0;
+  const auto handle = resolve(given.draws);
+  return given.same_draws != 0 ? previous : previous = handle->draws.count(op);
+}
+
+CallContext context_of(const fdl_op_context& given, const Op& op) {
   constexpr int64_t kMostSteps = int64_t{1} << 40;
   check_epoch(given.epoch);
   CallContext context = {
@@ -23,12 +29,28 @@ CallContext context_of(const fdl_op_context& given) {
       .seed = given.seed,
       .ordinal = in_range(given.ordinal, 0, INT64_MAX, "ordinal"),
       .epoch = given.epoch,
-      .batch_size = in_range(given.batch_size, 0, kMaxBatchSize, "batch_size")};
+      .batch_size = in_range(given.batch_size, 0, kMaxBatchSize, "batch_size"),
+      .max_pixels = in_range(given.max_pixels, 0, INT64_MAX, "max_pixels")};
   if (given.step != FDL_NEXT_STEP) context.step = in_range(given.step, 0, kMostSteps, "step");
+  if (given.draws != nullptr && op.node().schema->is_random) {
+    context.epoch = count_draw(given, op);
+    context.step = 0;
+  }
   return context;
 }
 
 }  // namespace
+
+fdl_status fdl_draws_create(fdl_draws** draws) {
+  return guarded([&] {
+    fdl_draws*& made = result(draws, "draws");
+    made = make_handle<fdl_draws>();
+  });
+}
+
+void fdl_draws_release(fdl_draws* draws) {
+  guarded([&] { take(draws); });
+}
 
 fdl_status fdl_op_create(const char* name, const fdl_args* args, const char* const* input_names,
                          int64_t num_inputs, fdl_op** op) {
@@ -46,12 +68,13 @@ fdl_status fdl_op_run(fdl_op* op, const fdl_batch* const* inputs, int64_t num_in
     const auto made = array(outputs, capacity, "outputs");
     std::ranges::fill(made, nullptr);
     const auto handle = resolve(op);
-    if (context != nullptr) check_size(context, "context");
+    constexpr fdl_op_context kDefault = FDL_OP_CONTEXT_INIT;
+    const fdl_op_context given = context != nullptr ? read_struct(context, "context") : kDefault;
     const std::vector<Batch> batches = batches_of(array(inputs, num_inputs, "inputs"));
     std::vector<Batch> results =
-        context != nullptr && context->pipeline != nullptr
-            ? resolve(context->pipeline)->pipeline.run_in_step(handle->op.op(), batches)
-            : handle->op.run(batches, context != nullptr ? context_of(*context) : CallContext());
+        given.pipeline != nullptr
+            ? resolve(given.pipeline)->pipeline.producer().run_in_step(handle->op.op(), batches)
+            : handle->op.run(batches, context_of(given, *handle->op.op()));
     try {
       for (size_t i = 0; i < std::min(results.size(), made.size()); ++i) {
         made[i] = make_handle<fdl_batch>(std::move(results[i]));

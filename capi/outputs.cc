@@ -8,7 +8,7 @@ fdl_status fdl_outputs_info(const fdl_outputs* outputs, fdl_outputs_props* props
     const auto handle = resolve(outputs);
     const Outputs& o = handle->outputs;
     write_props(props, {.num_outputs = std::ssize(o.batches),
-                        .names = handle->names->outputs.data(),
+                        .names = handle->names->data(),
                         .epoch = o.position.epoch,
                         .step = o.position.step,
                         .last_in_epoch = o.last_in_epoch ? 1 : 0,

@@ -6,13 +6,54 @@
 using namespace feedline;
 using namespace feedline::capi;
 
-std::shared_ptr<const fdl_pipeline::Described> fdl_pipeline::described() {
-  const std::scoped_lock lock(mutex);
-  const std::shared_ptr<const Description> now = pipeline.description();
-  if (all.empty() || all.back()->description != now) {
-    all.push_back(std::make_shared<Described>(now, c_strings(now->inputs), c_strings(now->outputs),
-                                              c_strings(now->classes)));
+namespace {
+
+std::span<const std::string> class_names_of(const Description& description) {
+  const Reader* reader = description.readers.first();
+  return reader != nullptr ? reader->source().class_names() : std::span<const std::string>();
+}
+
+// It is no option of a graph's, as a stored graph does not say where a run of it begins.
+std::optional<Checkpoint> take_checkpoint(Args& options) {
+  const Value* value = options.find("checkpoint");
+  if (value == nullptr) return std::nullopt;
+  const auto* texts = std::get_if<Value::Strings>(&value->items());
+  if (texts == nullptr || texts->size() != 1) {
+    fail(Status::kWrongType, "pipeline options: argument 'checkpoint' must be one string");
   }
+  const Checkpoint checkpoint = checkpoint_from_json(texts->front());
+  options.erase("checkpoint");
+  return checkpoint;
+}
+
+fdl_status run(fdl_pipeline* pipeline, std::optional<int64_t> loop_epoch, int64_t timeout_ms,
+               fdl_outputs** outputs) {
+  return guarded([&] {
+    fdl_outputs*& made = result(outputs, "outputs");
+    const auto handle = resolve(pipeline);
+    require(timeout_ms >= FDL_WAIT_FOREVER, "'timeout_ms' is ", timeout_ms,
+            ", expected 0 or more, or FDL_WAIT_FOREVER");
+    constexpr int64_t kAsGoodAsForever = int64_t{1} << 40;  // Longer would overflow the clock.
+    Pipeline::Timeout timeout;
+    if (timeout_ms != FDL_WAIT_FOREVER && timeout_ms < kAsGoodAsForever)
+      timeout.emplace(timeout_ms);
+    made = make_handle<fdl_outputs>(
+        fdl_outputs{handle->pipeline.run(timeout, loop_epoch), handle->described().outputs});
+  });
+}
+
+}  // namespace
+
+fdl_pipeline::Described::Described(std::shared_ptr<const Description> described)
+    : description(std::move(described)),
+      inputs(description->inputs),
+      classes(class_names_of(*description)),
+      outputs(std::make_shared<CStrings>(description->outputs)) {}
+
+const fdl_pipeline::Described& fdl_pipeline::described() {
+  const std::scoped_lock lock(mutex);
+  std::shared_ptr<const Description> now = pipeline.description();
+  if (all.empty() || all.back().description != now) all.emplace_back(std::move(now));
   return all.back();
 }
 
@@ -24,7 +65,9 @@ fdl_status fdl_pipeline_create(const fdl_graph* graph, const fdl_args* options,
     std::unique_lock lock(handle->mutex);
     const Graph copy = handle->graph;
     lock.unlock();
-    made = make_handle<fdl_pipeline>(copy, args_of(options));
+    Args overrides = args_of(options);
+    const std::optional<Checkpoint> start = take_checkpoint(overrides);
+    made = make_handle<fdl_pipeline>(copy.with(overrides), start);
   });
 }
 
@@ -36,60 +79,79 @@ fdl_status fdl_pipeline_set_external_input(fdl_pipeline* pipeline, const char* n
     check_flags(flags, FDL_FEED_SYNC | FDL_FEED_NO_COPY | FDL_FEED_LAST | FDL_FEED_NO_WAIT);
     // A callback may be running on the very thread that would make room.
     const bool no_wait = (flags & FDL_FEED_NO_WAIT) != 0 || ReleaseCallbacks::running();
-    handle->pipeline.feed(not_null(name, "name"), resolve(batch)->batch,
-                          {.stream = to_stream(stream),
-                           .sync = (flags & FDL_FEED_SYNC) != 0,
-                           .no_copy = (flags & FDL_FEED_NO_COPY) != 0,
-                           .last = (flags & FDL_FEED_LAST) != 0,
-                           .no_wait = no_wait});
+    handle->pipeline.feeder().feed(not_null(name, "name"), resolve(batch)->batch,
+                                   {.stream = to_stream(stream),
+                                    .sync = (flags & FDL_FEED_SYNC) != 0,
+                                    .no_copy = (flags & FDL_FEED_NO_COPY) != 0,
+                                    .last = (flags & FDL_FEED_LAST) != 0,
+                                    .no_wait = no_wait});
+  });
+}
+
+fdl_status fdl_pipeline_next_feed(fdl_pipeline* pipeline, const char* name, fdl_feed_props* props) {
+  return guarded([&] {
+    size_of_callers(props, "props");
+    NextFeed next = resolve(pipeline)->pipeline.feeder().next_feed(not_null(name, "name"));
+    write_props(props, {.epoch = next.step.position.epoch,
+                        .step = next.step.position.step,
+                        .num_samples = std::ssize(next.step.samples),
+                        .first_sample = next.first_sample,
+                        .only_padding = next.step.only_padding ? 1 : 0,
+                        .last_in_epoch = next.step.last_in_epoch ? 1 : 0,
+                        .indices = keep_numbers(std::move(next.indices))});
   });
 }
 
 fdl_status fdl_pipeline_end_input(fdl_pipeline* pipeline, const char* name) {
   return guarded([&] {
-    resolve(pipeline)->pipeline.end_input(name != nullptr ? std::optional<std::string_view>(name)
-                                                          : std::nullopt);
+    resolve(pipeline)->pipeline.feeder().end_input(
+        name != nullptr ? std::optional<std::string_view>(name) : std::nullopt);
   });
 }
 
 fdl_status fdl_pipeline_run(fdl_pipeline* pipeline, int64_t timeout_ms, fdl_outputs** outputs) {
+  return run(pipeline, std::nullopt, timeout_ms, outputs);
+}
+
+fdl_status fdl_pipeline_begin_loop(fdl_pipeline* pipeline, uint32_t flags, int64_t* epoch) {
   return guarded([&] {
-    fdl_outputs*& made = result(outputs, "outputs");
-    const auto handle = resolve(pipeline);
-    require(timeout_ms >= FDL_WAIT_FOREVER, "'timeout_ms' is ", timeout_ms,
-            ", expected 0 or more, or FDL_WAIT_FOREVER");
-    constexpr int64_t kAsGoodAsForever = int64_t{1} << 40;  // Longer would overflow the clock.
-    std::optional<std::chrono::milliseconds> timeout;
-    if (timeout_ms != FDL_WAIT_FOREVER && timeout_ms < kAsGoodAsForever)
-      timeout.emplace(timeout_ms);
-    made =
-        make_handle<fdl_outputs>(fdl_outputs{handle->pipeline.run(timeout), handle->described()});
+    int64_t& of_loop = result(epoch, "epoch");
+    check_flags(flags, FDL_LOOP_FEEDS_RESTART);
+    of_loop = resolve(pipeline)->pipeline.begin_loop((flags & FDL_LOOP_FEEDS_RESTART) != 0);
   });
+}
+
+fdl_status fdl_pipeline_run_in_loop(fdl_pipeline* pipeline, int64_t epoch, int64_t timeout_ms,
+                                    fdl_outputs** outputs) {
+  return run(pipeline, epoch, timeout_ms, outputs);
 }
 
 fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_props* props) {
   return guarded([&] {
     const auto handle = resolve(pipeline);
-    const auto described = handle->described();
-    const Description& description = *described->description;
-    const auto& shard = description.shard;
+    const auto& [description, inputs, classes, outputs] = handle->described();
+    const Resources& resources = handle->pipeline.resources();
+    const std::optional<Share> share = description->readers.share();
     const Position next = handle->pipeline.position();
-    write_props(props, {.batch_size = handle->pipeline.options().batch_size,
-                        .num_threads = handle->pipeline.options().num_threads,
-                        .device_id = description.device_id,
-                        .device_name = description.device_name.c_str(),
-                        .num_samples = shard ? shard->data_set_size : -1,
-                        .shard_samples = shard ? shard->samples() : -1,
-                        .num_steps = shard ? shard->steps() : -1,
+    const std::span<const char* const> warnings = resources.warnings.texts();
+    write_props(props, {.batch_size = resources.options.batch_size,
+                        .num_threads = resources.threads().size(),
+                        .device_id = description->gpu ? description->gpu->id() : -1,
+                        .device_name = description->device_name.c_str(),
+                        .num_samples = share ? share->epoch_size : -1,
+                        .shard_samples = share ? share->samples() : -1,
+                        .num_steps = share ? share->steps() : -1,
                         .epoch = next.epoch,
                         .step = next.step,
                         .offset = next.offset,
-                        .num_inputs = std::ssize(described->inputs),
-                        .input_names = described->inputs.data(),
-                        .num_outputs = std::ssize(described->outputs),
-                        .output_names = described->outputs.data(),
-                        .num_classes = std::ssize(described->classes),
-                        .class_names = described->classes.data()});
+                        .num_inputs = inputs.size(),
+                        .input_names = inputs.data(),
+                        .num_outputs = outputs->size(),
+                        .output_names = outputs->data(),
+                        .num_classes = classes.size(),
+                        .class_names = classes.data(),
+                        .num_warnings = std::ssize(warnings),
+                        .warnings = warnings.data()});
   });
 }
 
@@ -119,10 +181,10 @@ fdl_status fdl_pipeline_end_step(fdl_pipeline* pipeline, const fdl_batch* const*
       batches = batches_of(array(outputs, count, "outputs"));
       given = optional_names(names, count);
     } catch (...) {
-      handle->pipeline.end_step({}, {});
+      handle->pipeline.producer().end_step({}, {});
       throw;
     }
-    handle->pipeline.end_step(batches, std::move(given));
+    handle->pipeline.producer().end_step(batches, given);
   });
 }
 

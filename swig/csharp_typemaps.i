@@ -32,6 +32,14 @@ AS(MANAGED, TYPE)
 %typemap(csin) TYPE "out $csinput"
 %enddef
 
+%ignore fdl_set_interrupt_check;
+%ignore fdl_draws_create;
+%ignore fdl_draws_release;
+%ignore fdl_feed_props;
+%ignore fdl_pipeline_next_feed;
+%ignore fdl_pipeline_begin_loop;
+AS("nint", fdl_draws*)
+
 /* SWIG's own stdint.i would make sizes 32 bits wide. */
 NUMBER("int", int32_t)
 NUMBER("uint", uint32_t)

@@ -158,6 +158,14 @@ TEXT_LIST_MEMBER(fdl_pipeline_props::input_names)
 TEXT_LIST_MEMBER(fdl_outputs_props::names)
 %immutable output_names;
 %immutable class_names;
+%immutable warnings;
+%ignore fdl_set_interrupt_check;
+%ignore fdl_draws_create;
+%ignore fdl_draws_release;
+%ignore fdl_feed_props;
+%ignore fdl_pipeline_next_feed;
+%ignore fdl_pipeline_begin_loop;
+%ignore draws;
 
 /* ---- Release callbacks ---------------------------------------------------------------------- */
 

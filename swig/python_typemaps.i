@@ -142,6 +142,12 @@ RESULTS(fdl_batch*, own_batches)
 %enddef
 STRUCT_IN(fdl_batch_desc)
 STRUCT_IN(fdl_op_context)
+%ignore fdl_set_interrupt_check;
+%ignore fdl_draws_create;
+%ignore fdl_draws_release;
+%ignore fdl_feed_props;
+%ignore fdl_pipeline_next_feed;
+%ignore fdl_pipeline_begin_loop;
 
 %define STRUCT_OUT(type)
 %typemap(in, numinputs=0) type* (type props) "props.struct_size = sizeof props; $1 = &props;"

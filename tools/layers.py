@@ -10,9 +10,11 @@ ROOT = Path(__file__).resolve().parent.parent
 BELOW = {
     "capi": ["exec", "show"],
     "exec": ["graph"],
-    "graph": ["op"],
+    "graph": ["dataset"],
     "show": ["op"],
-    "ops": ["op", "codec"],
+    "ops": ["dataset", "io", "codec"],
+    "dataset": ["op"],
+    "io": ["device"],
     "op": ["data"],
     "codec": ["data"],
     "data": ["device"],

@@ -15,7 +15,10 @@
  *   pipeline may have been cancelled by then.
  * - Strings are UTF-8 and end with a zero. What you pass in is copied, unless it says otherwise.
  * - Structs begin with their size and only ever grow. Zero them and set `struct_size`; an
- *   fdl_op_context starts from FDL_OP_CONTEXT_INIT instead.
+ *   fdl_op_context starts from FDL_OP_CONTEXT_INIT instead. Zero is the default of every member
+ *   that a later release adds, and the library reads and writes only `struct_size` bytes.
+ * - Whatever is passed over, assumed or moved to a slower path gives an error or a warning. Show
+ *   the warnings of fdl_pipeline_info and fdl_next_warning to a person.
  * - No call changes the current CUDA device or breaks a CUDA graph capture. Feeding, running,
  *   waiting and copying never wait for the whole device. The first use of a GPU, which loads the
  *   kernels, may; so may creating and releasing a pipeline.
@@ -44,6 +47,7 @@ typedef struct fdl_graph fdl_graph;
 typedef struct fdl_pipeline fdl_pipeline;
 typedef struct fdl_outputs fdl_outputs;
 typedef struct fdl_op fdl_op;
+typedef struct fdl_draws fdl_draws;
 
 /* Positive statuses are ordinary conditions; negative ones are errors. */
 typedef int32_t fdl_status;
@@ -54,7 +58,8 @@ enum {
   FDL_QUEUE_FULL = 3, /* A non-blocking input holds as many feeds as it may. */
   FDL_TIMEOUT = 4,
   FDL_CANCELLED = 5,
-  FDL_STEP_DUE = 6, /* A debug pipeline needs its body run; see fdl_pipeline_end_step. */
+  FDL_STEP_DUE = 6,    /* A debug pipeline needs its body run; see fdl_pipeline_end_step. */
+  FDL_INTERRUPTED = 7, /* See fdl_set_interrupt_check. Nothing has changed. */
   FDL_ERROR_INVALID_ARGUMENT = -1,
   FDL_ERROR_WRONG_TYPE = -2, /* Of an argument, or of a batch's elements. */
   FDL_ERROR_INVALID_HANDLE = -3,
@@ -106,11 +111,22 @@ FDL_API const char* fdl_version(void);
 
 /* Rises with each release that adds to this header. Nothing is ever taken away, so a program
  * works with any library whose number is at least the FDL_ABI_VERSION it was compiled with. */
-#define FDL_ABI_VERSION 1
+#define FDL_ABI_VERSION 2
 FDL_API int32_t fdl_abi_version(void);
 
 /* The cause of this thread's latest status other than FDL_OK. It is valid until the next such. */
 FDL_API const char* fdl_last_error(void);
+
+/* The oldest warning that belongs to no pipeline, such as one of an eager call, and that no thread
+ * has taken yet; or NULL. The process gives each warning once. The string is static. */
+FDL_API const char* fdl_next_warning(void);
+
+/* Lets this thread's later calls be broken off, as by Ctrl-C. While one waits for storage, for an
+ * iteration or for room in a queue, it calls `check` on this thread every few milliseconds, and
+ * gives FDL_INTERRUPTED if that is not 0. `check` must not use the pipeline that is being waited
+ * for. NULL removes it. */
+typedef int32_t (*fdl_interrupt_fn)(void* context);
+FDL_API void fdl_set_interrupt_check(fdl_interrupt_fn check, void* check_context);
 
 /* 0 without a GPU or a driver. */
 FDL_API int32_t fdl_gpu_count(void);
@@ -161,6 +177,8 @@ typedef struct fdl_batch_desc {
   const int64_t* strides;     /* In bytes, listed like `shapes`. NULL means row-major and dense. */
   int64_t sample_stride; /* The bytes from one sample of `data` to the next. 0 means back to back,
                             which `strides` rules out for more than one sample. */
+  int64_t may_overlap;   /* Not 0 allows `strides` under which rows or elements overlap, as sliding
+                            windows do. Otherwise only a stride of 0 may. */
 } fdl_batch_desc;
 
 /* Allocates uninitialized samples, back to back, on FDL_DEVICE_CPU or FDL_DEVICE_GPU. Fill them
@@ -237,6 +255,11 @@ FDL_API fdl_status fdl_batch_event(const fdl_batch* batch, intptr_t* event);
  * FDL_STREAM_NONE blocks the host until the data is ready. */
 FDL_API fdl_status fdl_batch_wait(fdl_batch* batch, fdl_stream stream);
 
+/* The same, but without FDL_WAIT_STREAM_OUTLIVES the stream may be destroyed at any time. The
+ * memory is then reused only after the whole device has been waited for, many batches at a time. */
+enum { FDL_WAIT_STREAM_OUTLIVES = 1 };
+FDL_API fdl_status fdl_batch_wait_with(fdl_batch* batch, fdl_stream stream, uint32_t flags);
+
 enum { FDL_COPY_SYNC = 1 /* Also block the host until the copy is done. */ };
 
 /* Packs the samples back to back into `size` or fewer bytes at `destination`. The copy runs after
@@ -301,7 +324,9 @@ FDL_API void fdl_graph_release(fdl_graph* graph);
 /* Lists the readers' files and starts prefetching. The pipeline does not need the graph afterwards.
  *
  * `options` override the graph's. `batch_size` must be in one or the other; fdl_schemas lists the
- * rest. A name such as "Reader.shard_id" overrides an argument of the node named "Reader". */
+ * rest. A name such as "Reader.shard_id" overrides an argument of the node named "Reader". One
+ * more, `checkpoint`, is the text of a checkpoint to start from; nothing before its place is read.
+ */
 FDL_API fdl_status fdl_pipeline_create(const fdl_graph* graph, const fdl_args* options,
                                        fdl_pipeline** pipeline);
 
@@ -330,6 +355,23 @@ FDL_API fdl_status fdl_pipeline_set_external_input(fdl_pipeline* pipeline, const
                                                    const fdl_batch* batch, fdl_stream stream,
                                                    uint32_t flags);
 
+/* The pointer in this struct is valid until this thread's next such call. */
+typedef struct fdl_feed_props {
+  int64_t struct_size;
+  int64_t epoch;
+  int64_t step;
+  int64_t num_samples;    /* To feed. Without a reader it is `batch_size`, and fewer will do. */
+  int64_t first_sample;   /* How many of this shard's samples come before them in the epoch. */
+  int64_t only_padding;   /* 1 if the shard has run out; the one sample is there to be repeated. */
+  int64_t last_in_epoch;  /* 1 if a reader ends the epoch with this step. */
+  const int64_t* indices; /* Of the samples, in the readers' data set. NULL without a reader. */
+} fdl_feed_props;
+
+/* Which samples the next feed of the input `name` has to hold. If the thread that runs the pipeline
+ * asks, the statistics count the time until it feeds as a wait for feeds. */
+FDL_API fdl_status fdl_pipeline_next_feed(fdl_pipeline* pipeline, const char* name,
+                                          fdl_feed_props* props);
+
 /* Says, for good, that the input `name`, or every input if it is NULL, gets no more feeds. */
 FDL_API fdl_status fdl_pipeline_end_input(fdl_pipeline* pipeline, const char* name);
 
@@ -339,6 +381,21 @@ FDL_API fdl_status fdl_pipeline_end_input(fdl_pipeline* pipeline, const char* na
 #define FDL_WAIT_FOREVER ((int64_t)(-1))
 FDL_API fdl_status fdl_pipeline_run(fdl_pipeline* pipeline, int64_t timeout_ms,
                                     fdl_outputs** outputs);
+
+/* A *loop* goes through the rest of one epoch. Any number of threads may share one.
+ *
+ *   fdl_pipeline_begin_loop(pipeline, 0, &epoch);
+ *   while (fdl_pipeline_run_in_loop(pipeline, epoch, timeout, &outputs) != FDL_END) ...
+ *
+ * If the previous loop took a step and left its epoch unfinished, beginning one moves on to the
+ * next epoch. A pipeline with inputs and no reader leaves that to its feeder, unless the flag is
+ * set. */
+enum { FDL_LOOP_FEEDS_RESTART = 1 /* The feeder starts over whenever the epoch changes. */ };
+FDL_API fdl_status fdl_pipeline_begin_loop(fdl_pipeline* pipeline, uint32_t flags, int64_t* epoch);
+
+/* fdl_pipeline_run, except that it gives FDL_END unless the next iteration is one of `epoch`. */
+FDL_API fdl_status fdl_pipeline_run_in_loop(fdl_pipeline* pipeline, int64_t epoch,
+                                            int64_t timeout_ms, fdl_outputs** outputs);
 
 /* Pointers in this struct are valid while the handle is held. */
 typedef struct fdl_pipeline_props {
@@ -359,11 +416,14 @@ typedef struct fdl_pipeline_props {
   const char* const* output_names;
   int64_t num_classes; /* Of the first reader; 0 unless it reads a folder for each class. */
   const char* const* class_names;
+  int64_t num_warnings; /* So far. Building and each run may add some, and none comes twice. */
+  const char* const* warnings; /* Oldest first. */
 } fdl_pipeline_props;
 
 FDL_API fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_props* props);
 
-/* Moves to the start of an epoch. What was prefetched or fed but not delivered is dropped. */
+/* Moves to the start of an epoch. What was prefetched or fed but not delivered is dropped. Dropping
+ * a feed gives a warning, unless fdl_pipeline_next_feed was asked about it. */
 FDL_API fdl_status fdl_pipeline_set_epoch(fdl_pipeline* pipeline, int64_t epoch);
 
 /* The place of the iteration that fdl_pipeline_run delivers next, as JSON that every later release
@@ -447,6 +507,12 @@ FDL_API void fdl_outputs_release(fdl_outputs* outputs);
 FDL_API fdl_status fdl_op_create(const char* name, const fdl_args* args,
                                  const char* const* input_names, int64_t num_inputs, fdl_op** op);
 
+/* Counts the calls of random operators, so that each draws other numbers than the last. A call with
+ * a `seed` argument counts only those with the same arguments, and one with `repeat_draws` repeats
+ * the latest call. Unlike other handles, this one stays valid in a forked child. */
+FDL_API fdl_status fdl_draws_create(fdl_draws** draws);
+FDL_API void fdl_draws_release(fdl_draws* draws);
+
 typedef struct fdl_op_context {
   int64_t struct_size;
 
@@ -464,14 +530,21 @@ typedef struct fdl_op_context {
   int64_t step;
   int64_t batch_size; /* 0 is the size of the inputs. An operator with no input needs it. */
 
-  /* A debug pipeline whose step this call is part of. It stands in for the members above. */
+  /* A debug pipeline whose step this call is part of. It stands in for all other members. */
   fdl_pipeline* pipeline;
+
+  int64_t max_pixels; /* As the pipeline option. 0 is no limit. */
+
+  /* If not NULL, a random operator takes its count for `epoch`, and 0 for `step`. With `same_draws`
+   * not 0 it takes the count of this thread's previous such call, as for a second set of inputs. */
+  fdl_draws* draws;
+  int64_t same_draws;
 } fdl_op_context;
 #define FDL_NEXT_STEP ((int64_t)(-1))
 
 /* Start from this: zeros would mean the legacy stream, GPU 0, and step 0 at every call. */
 #define FDL_OP_CONTEXT_INIT \
-  {sizeof(fdl_op_context), FDL_STREAM_NONE, -1, 0, 0, 0, 0, FDL_NEXT_STEP, 0, 0}
+  {sizeof(fdl_op_context), FDL_STREAM_NONE, -1, 0, 0, 0, 0, FDL_NEXT_STEP, 0, 0, 0, 0, 0}
 
 /* Runs the operator now, on this thread. The `inputs` are in the order of `input_names`, and have
  * equal numbers of samples. A NULL `context` is FDL_OP_CONTEXT_INIT.

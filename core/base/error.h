@@ -18,6 +18,7 @@ enum class Status : int32_t {
   kTimeout = 4,
   kCancelled = 5,
   kStepDue = 6,
+  kInterrupted = 7,
   kInvalidArgument = -1,
   kWrongType = -2,
   kInvalidHandle = -3,
@@ -53,17 +54,31 @@ std::string join(const Range& items, const char* separator = ", ") {
   return text;
 }
 
+// Whose fault an error is. That decides whether a sample which it befalls may be skipped.
+enum class Fault : uint8_t {
+  kOther,      // The program's or the machine's. Sound samples would fail too, so none is skipped.
+  kBadSample,  // Its file is missing, forbidden or damaged.
+  kUnfitSample,  // It is sound, but its shape does not suit an operator.
+};
+
 class Error : public std::runtime_error {
  public:
-  Error(Status status, const std::string& message) : runtime_error(message), status_(status) {}
+  Error(Status status, const std::string& message, Fault fault)
+      : runtime_error(message), status_(status), fault_(fault) {}
+  Error(Status status, const std::string& message)
+      : Error(status, message,
+              status == Status::kBadData || status == Status::kNotFound ? Fault::kBadSample
+                                                                        : Fault::kOther) {}
 
   Status status() const { return status_; }
+  Fault fault() const { return fault_; }
 
   // The same error, saying where it happened.
-  Error within(const std::string& place) const { return {status_, place + ": " + what()}; }
+  Error within(const std::string& place) const { return {status_, place + ": " + what(), fault_}; }
 
  private:
   Status status_;
+  Fault fault_;
 };
 
 template <class... Parts>
@@ -71,15 +86,20 @@ template <class... Parts>
   throw Error(status, cat(parts...));
 }
 
-inline Status status_of(std::error_code cause) {
-  if (cause == std::errc::not_enough_memory) return Status::kOutOfMemory;
-  return cause == std::errc::no_such_file_or_directory ? Status::kNotFound : Status::kIo;
+// Fails with kIo, for a cause that lies in this one file.
+template <class... Parts>
+[[noreturn]] void fail_bad_file(const Parts&... parts) {
+  throw Error(Status::kIo, cat(parts...), Fault::kBadSample);
 }
+
+// The error of a failed system call. Only a cause that lies in the path or the file is the
+// sample's.
+Error system_error_of(std::error_code cause, const std::string& message);
 
 // Fails as a system call did: the parts, then the system's words for the cause.
 template <class... Parts>
 [[noreturn]] void fail_io(std::error_code cause, const Parts&... parts) {
-  fail(status_of(cause), parts..., ": ", cause.message());
+  throw system_error_of(cause, cat(parts..., ": ", cause.message()));
 }
 
 // Fails with kInvalidArgument unless the condition holds.
@@ -88,13 +108,19 @@ void require(bool condition, const Parts&... parts) {
   if (!condition) fail(Status::kInvalidArgument, parts...);
 }
 
+// The same for a condition on one sample's shape, such as that an image is as large as its crop.
+template <class... Parts>
+void require_fit(bool condition, const Parts&... parts) {
+  if (!condition) throw Error(Status::kInvalidArgument, cat(parts...), Fault::kUnfitSample);
+}
+
 // The exception being handled, whatever its type, as an Error. Call it from a catch block.
 Error current_error() noexcept;
 
 // C libraries report a failed allocation as they do a damaged file, which must not get a good file
 // skipped. malloc's errno tells the two apart.
 template <class Task>
-decltype(auto) blaming_memory(const Task& task) {
+decltype(auto) detecting_out_of_memory(const Task& task) {
   errno = 0;
   try {
     return task();

@@ -4,11 +4,16 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
+#include <mutex>
 
 namespace feedline {
 
 // How many forks lie between this process and the one that loaded the library.
 uint32_t fork_depth();
+
+// For the little state that a forked child does inherit. A fork waits until it is free, so hold it
+// only briefly.
+std::mutex& fork_safe_mutex();
 
 template <class T>
 struct ProcessSlot {

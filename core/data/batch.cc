@@ -45,8 +45,8 @@ int64_t packed_bytes(const SampleType& type, std::span<const Shape> shapes) {
 }
 
 Batch Batch::allocate(SampleType type, std::span<const Shape> shapes, MemoryKind kind,
-                      const std::shared_ptr<Gpu>& gpu) {
-  BufferPtr buffer = Buffer::allocate(kind, packed_bytes(type, shapes), gpu);
+                      const std::shared_ptr<Gpu>& gpu, const CancelFlag* cancelled) {
+  BufferPtr buffer = Buffer::allocate(kind, packed_bytes(type, shapes), gpu, cancelled);
   return packed_in(std::move(buffer), std::move(type), shapes);
 }
 
@@ -72,7 +72,8 @@ Batch::Batch(SampleType type, std::vector<Sample> samples, std::vector<Shape> st
     const Sample& sample = samples_[i];
     if (sample.elements == 0) continue;
     if (total_bytes_ == 0) start_ = sample.data;
-    packed_ = packed_ && sample.data == start_ + total_bytes_;
+    packed_ = packed_ && sample.data == start_ + total_bytes_ &&
+              (total_bytes_ == 0 || !buffer_->in_pieces());
     total_bytes_ += sample.elements * element_size;
     dense = dense && (strides.empty() || is_dense(sample, strides[i], element_size));
   }

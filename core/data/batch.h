@@ -53,7 +53,7 @@ class Batch {
 
   // Uninitialized samples back to back in a new buffer.
   static Batch allocate(SampleType type, std::span<const Shape> shapes, MemoryKind kind,
-                        const std::shared_ptr<Gpu>& gpu);
+                        const std::shared_ptr<Gpu>& gpu, const CancelFlag* cancelled = nullptr);
 
   // The same in a buffer of at least `packed_bytes`.
   static Batch packed_in(BufferPtr buffer, SampleType type, std::span<const Shape> shapes);
@@ -89,8 +89,8 @@ class Batch {
   bool strided() const { return !strides_.empty(); }
   Shape strides(int64_t i) const;
 
-  // Whether the samples lie back to back from `packed_data` on. Those we allocate do; an
-  // operator's input may not, when it was fed without a copy.
+  // Whether the samples lie back to back in one allocation, from `packed_data` on. Those we
+  // allocate do; an operator's input may not, when it was fed without a copy.
   bool packed() const { return packed_; }
   std::byte* packed_data() const { return start_; }
 

@@ -18,22 +18,34 @@ uint64_t owner_of(cudaStream_t stream) {
 }
 
 // The GPU that takes part in a copy, if any does.
-std::shared_ptr<Gpu> gpu_for(const Batch& batch, const PointerInfo& to) {
+std::shared_ptr<Gpu> gpu_for(const Batch& batch, const PointerInfo& to, CallerStream stream) {
   const std::shared_ptr<Gpu>& own = batch.buffer()->gpu();
   if (batch.device() == Device::kGpu) {
     require(to.kind != MemoryKind::kDevice || to.gpu == own->id(), "the destination is on GPU ",
             to.gpu, ", but the batch is on GPU ", own->id());
     return own;
   }
-  return to.kind != MemoryKind::kPageable ? Gpu::open(to.gpu) : own;
+  if (to.kind == MemoryKind::kDevice) return Gpu::open(to.gpu);
+  if (to.kind == MemoryKind::kPageable && !own) return nullptr;
+  const int likely = own ? own->id() : to.gpu;
+  return stream ? gpu_of_stream(*stream, likely) : Gpu::open(likely);
 }
 
 }  // namespace
 
-void wait_until_ready(const Batch& batch, CallerStream stream) {
-  const std::shared_ptr<Gpu>& gpu = batch.buffer()->gpu();
-  if (gpu && stream) check_usable(*stream, *gpu);
-  if (batch.ready) stream ? batch.ready->order(*stream) : batch.ready->wait();
+std::shared_ptr<Gpu> wait_until_ready(const Batch& batch, CallerStream stream) {
+  std::shared_ptr<Gpu> gpu = batch.buffer()->gpu();
+  if (!stream || !gpu) {
+    if (batch.ready) batch.ready->wait();
+    return nullptr;
+  }
+  if (batch.kind() == MemoryKind::kPinned) {
+    gpu = gpu_of_stream(*stream, gpu->id());
+  } else {
+    check_usable(*stream, *gpu);
+  }
+  if (batch.ready) batch.ready->order(*gpu, *stream);
+  return gpu;
 }
 
 EventPtr ready_event(const Batch& batch) {
@@ -49,7 +61,7 @@ void copy_out(const Batch& batch, std::byte* to, int64_t size, Device declared, 
   if (batch.total_bytes() == 0) return;
   require(to != nullptr, "the destination is null");
   const PointerInfo target = locate(to, declared);
-  const std::shared_ptr<Gpu> gpu = gpu_for(batch, target);
+  const std::shared_ptr<Gpu> gpu = gpu_for(batch, target, stream);
   if (!gpu) return pack_on_host(batch, to, nullptr);
   if (gpu != batch.buffer()->gpu() || batch.buffer()->is_foreign())
     Reclaimer::instance().linger(gpu);
@@ -73,26 +85,28 @@ Batch copy_to_host(const Batch& batch) {
   return host;
 }
 
-void Consumer::use_on(cudaStream_t stream) {
-  if (!buffer_->gpu()) return;
-  const Use use = {stream, owner_of(stream)};
+void Consumer::use_on(const std::shared_ptr<Gpu>& gpu, cudaStream_t stream, bool outlives) {
+  if (!outlives && stream != cudaStreamLegacy && stream != cudaStreamPerThread) {
+    return buffer_->quarantine(gpu);
+  }
+  const Use use = {gpu, stream, owner_of(stream)};
   const std::scoped_lock lock(mutex_);
   if (std::ranges::find(uses_, use) == uses_.end()) uses_.push_back(use);
 }
 
 void Consumer::finish() noexcept {
   const std::scoped_lock lock(mutex_);
-  try {
-    for (const Use& use : uses_) {
+  for (const Use& use : uses_) {
+    try {
       // An event recorded on a capturing stream would become part of the caller's graph.
-      if (use.thread != owner_of(use.stream) || is_capturing(use.stream, *buffer_->gpu())) {
-        buffer_->quarantine();
+      if (use.thread != owner_of(use.stream) || is_capturing(use.stream, *use.gpu)) {
+        buffer_->quarantine(use.gpu);
       } else {
-        buffer_->keep_until(std::make_shared<Event>(buffer_->gpu(), use.stream));
+        buffer_->keep_until(std::make_shared<Event>(use.gpu, use.stream));
       }
+    } catch (...) {
+      buffer_->quarantine(use.gpu);
     }
-  } catch (...) {
-    buffer_->quarantine();
   }
   uses_.clear();
 }

@@ -9,8 +9,9 @@
 
 namespace feedline {
 
-// Orders the stream after the data, or without one blocks the host.
-void wait_until_ready(const Batch& batch, CallerStream stream);
+// Orders the stream after the data, or without one blocks the host. Returns the stream's GPU, or
+// null if there is no stream or the memory is pageable.
+std::shared_ptr<Gpu> wait_until_ready(const Batch& batch, CallerStream stream);
 
 // The batch's event. A GPU batch that was ready from the start gets one too.
 EventPtr ready_event(const Batch& batch);
@@ -28,14 +29,16 @@ class Consumer {
  public:
   explicit Consumer(BufferPtr buffer) : buffer_(std::move(buffer)) {}
 
-  // The stream must exist until `finish`.
-  void use_on(cudaStream_t stream);
+  // The stream, which is one of that GPU, must exist until `finish` if `outlives` says so, as the
+  // default streams do anyway. Otherwise it is never touched, and the memory comes back later.
+  void use_on(const std::shared_ptr<Gpu>& gpu, cudaStream_t stream, bool outlives);
 
   // The memory is kept until the work now queued on those streams has run.
   void finish() noexcept;
 
  private:
   struct Use {
+    std::shared_ptr<Gpu> gpu;
     cudaStream_t stream;
     uint64_t thread;  // Set for the per-thread stream, which only that thread can name.
     bool operator==(const Use&) const = default;

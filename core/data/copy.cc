@@ -19,11 +19,27 @@ bool is_in_pinned_pool(const Buffer& buffer, const std::shared_ptr<Gpu>& gpu) {
   return buffer.kind() == MemoryKind::kPinned && !buffer.is_foreign() && buffer.gpu() == gpu;
 }
 
+// Another GPU's pinned pool is not mapped for this one.
+bool needs_staging(const Batch& batch, const std::shared_ptr<Gpu>& gpu) {
+  const Buffer& buffer = *batch.buffer();
+  return batch.kind() == MemoryKind::kPageable ||
+         (batch.kind() == MemoryKind::kPinned && !buffer.is_foreign() && buffer.gpu() != gpu);
+}
+
+std::vector<Runs> runs_for_kernels(const Batch& batch, std::byte* to, MemoryKind kind) {
+  if (kind == MemoryKind::kPinned) to = static_cast<std::byte*>(address_for_kernels(to));
+  std::vector<Runs> samples = find_runs(batch, to);
+  if (batch.kind() == MemoryKind::kPinned && batch.buffer()->is_foreign()) {
+    for (Runs& runs : samples) runs.from = static_cast<std::byte*>(address_for_kernels(runs.from));
+  }
+  return samples;
+}
+
 void pack_on_stream(const Batch& batch, std::byte* to, MemoryKind kind, Work& work) {
-  if (batch.ready) batch.ready->order(work.stream());
+  if (batch.ready) work.queue_after(*batch.ready);
   work.hold(batch.buffer());
   if (!suits_memcpy(batch, kind)) {
-    gather_on_stream(find_runs(batch, to), work);
+    gather_on_stream(runs_for_kernels(batch, to, kind), work);
   } else if (is_in_pinned_pool(*batch.buffer(), work.gpu())) {
     upload_on_stream(to, batch.packed_data(), batch.total_bytes(), work.stream());
   } else {
@@ -34,8 +50,9 @@ void pack_on_stream(const Batch& batch, std::byte* to, MemoryKind kind, Work& wo
 
 }  // namespace
 
-Batch allocate_like(const Batch& batch, MemoryKind kind, const std::shared_ptr<Gpu>& gpu) {
-  Batch copy = Batch::allocate(batch.type(), batch.shapes(), kind, gpu);
+Batch allocate_like(const Batch& batch, MemoryKind kind, const std::shared_ptr<Gpu>& gpu,
+                    const CancelFlag* cancelled) {
+  Batch copy = Batch::allocate(batch.type(), batch.shapes(), kind, gpu, cancelled);
   copy.origins = batch.origins;
   return copy;
 }
@@ -50,7 +67,8 @@ void pack_on_host(const Batch& batch, std::byte* to, Traffic* traffic) {
 void pack(const Batch& batch, std::byte* to, MemoryKind kind, Work& work) {
   if (batch.total_bytes() == 0) return;
   if (kind != MemoryKind::kPageable) {
-    const bool stage = batch.kind() == MemoryKind::kPageable;
+    const bool stage = needs_staging(batch, work.gpu());
+    if (stage && batch.ready) work.wait_for(*batch.ready);
     pack_on_stream(
         stage ? host_copy_of(batch, MemoryKind::kPinned, work.gpu(), work.traffic()) : batch, to,
         kind, work);
@@ -65,7 +83,7 @@ void pack(const Batch& batch, std::byte* to, MemoryKind kind, Work& work) {
 }
 
 Batch copy_of(const Batch& batch, MemoryKind kind, Work& work) {
-  Batch copy = allocate_like(batch, kind, work.gpu());
+  Batch copy = allocate_like(batch, kind, work.gpu(), work.cancelled());
   work.hold(copy.buffer());
   pack(batch, copy.packed_data(), kind, work);
   return copy;

@@ -7,7 +7,8 @@
 namespace feedline {
 
 // Uninitialized samples of the same type, shapes and origins.
-Batch allocate_like(const Batch& batch, MemoryKind kind, const std::shared_ptr<Gpu>& gpu);
+Batch allocate_like(const Batch& batch, MemoryKind kind, const std::shared_ptr<Gpu>& gpu,
+                    const CancelFlag* cancelled = nullptr);
 
 // Packs the samples back to back at `to`, once the batch is ready. Pageable memory, on either
 // end, has been read or written on return. All other access is in the order of the work's stream.

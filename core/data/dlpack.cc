@@ -181,10 +181,13 @@ void* to_dlpack(const Batch& batch, const ExportOptions& options) {
   // Whoever takes a CPU tensor reads it from the host, whatever the stream.
   const bool on_gpu = batch.device() == Device::kGpu;
   if (options.ordered) wait_until_ready(batch, on_gpu ? options.stream : std::nullopt);
-  if (options.stream && (options.stream_outlives || *options.stream == cudaStreamLegacy)) {
-    exported->consumer.use_on(*options.stream);
+  const std::shared_ptr<Gpu>& gpu = batch.buffer()->gpu();
+  const bool can_record = options.stream_outlives || options.stream == cudaStreamLegacy;
+  if (gpu && options.stream && can_record) {
+    exported->consumer.use_on(on_gpu ? gpu : gpu_of_stream(*options.stream, gpu->id()),
+                              *options.stream, true);
   } else if (on_gpu) {
-    batch.buffer()->quarantine();
+    batch.buffer()->quarantine(gpu);
   }
 
   Export* owner = exported.release();

@@ -1,5 +1,9 @@
 #include "data/wrap.h"
 
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
 #include "base/error.h"
 
 namespace feedline {
@@ -10,15 +14,22 @@ std::string describe(const PointerInfo& memory) {
   return memory.kind == MemoryKind::kPinned ? "in pinned host memory" : "in pageable host memory";
 }
 
-PointerInfo locate_samples(const ForeignSamples& samples) {
+struct Location {
+  PointerInfo memory;
+  bool in_pieces = false;
+};
+
+Location locate_samples(const ForeignSamples& samples) {
   std::optional<PointerInfo> first;
+  bool in_pieces = false;
   for (size_t i = 0; i < samples.shapes.size(); ++i) {
     if (samples.shapes[i].volume() == 0) continue;
     require(samples.pointers[i] != nullptr, "sample ", i, " has the shape ", samples.shapes[i],
             ", but its pointer is null");
     const PointerInfo memory = locate(samples.pointers[i], samples.device);
-    if (samples.one_block) return memory;
+    if (samples.one_block) return {memory};
     if (!first) first = memory;
+    in_pieces = in_pieces || memory.allocation != first->allocation;
     if (memory.kind != first->kind ||
         (memory.kind == MemoryKind::kDevice && memory.gpu != first->gpu)) {
       fail(Status::kInvalidArgument, "sample ", i, " is ", describe(memory),
@@ -26,8 +37,14 @@ PointerInfo locate_samples(const ForeignSamples& samples) {
     }
   }
   const bool on_gpu = samples.device == Device::kGpu;
-  return first.value_or(
-      PointerInfo{on_gpu ? MemoryKind::kDevice : MemoryKind::kPageable, samples.gpu});
+  const PointerInfo declared = {on_gpu ? MemoryKind::kDevice : MemoryKind::kPageable, samples.gpu};
+  return {first.value_or(declared), in_pieces};
+}
+
+std::shared_ptr<Gpu> gpu_of_producer(const PointerInfo& memory, CallerStream stream) {
+  if (memory.kind == MemoryKind::kPageable) return nullptr;
+  if (memory.kind == MemoryKind::kPinned && stream) return gpu_of_stream(*stream, memory.gpu);
+  return Gpu::open(memory.gpu);
 }
 
 }  // namespace
@@ -42,14 +59,37 @@ PointerInfo locate(const void* pointer, Device declared) {
   return memory;
 }
 
+void check_no_overlap(const ForeignSamples& samples) {
+  std::vector<int> inner_first(samples.strides.empty() ? 0 : samples.type.rank);
+  for (size_t i = 0; i < samples.strides.size(); ++i) {
+    const Shape& shape = samples.shapes[i];
+    if (shape.volume() == 0) continue;
+    const auto step = [&](int axis) {
+      return std::abs(static_cast<double>(samples.strides[i][axis]));
+    };
+    std::iota(inner_first.rbegin(), inner_first.rend(), 0);
+    std::ranges::sort(inner_first, {}, [&](int axis) { return std::pair(step(axis), -axis); });
+    double span = size_of(samples.type.dtype);  // Of the axes so far. It cannot overflow.
+    for (const int axis : inner_first) {
+      if (shape[axis] == 1 || step(axis) == 0) continue;
+      require(step(axis) >= span, "sample ", i, " has the shape ", shape, " and a stride of ",
+              samples.strides[i][axis], " bytes for axis ", axis, ", which is less than the ",
+              static_cast<int64_t>(std::min(span, 0x1p62)),
+              " bytes that it has to step over. Strides are in bytes; set may_overlap if the "
+              "overlap is meant");
+      span += step(axis) * static_cast<double>(shape[axis] - 1);
+    }
+  }
+}
+
 Batch wrap(ForeignSamples samples, CallerStream stream, std::shared_ptr<void> owner) {
   validate(samples.type);
   const int64_t bytes = packed_bytes(samples.type, samples.shapes);
-  const PointerInfo memory = locate_samples(samples);
-  const auto gpu = memory.kind != MemoryKind::kPageable ? Gpu::open(memory.gpu) : nullptr;
+  const auto [memory, in_pieces] = locate_samples(samples);
+  const std::shared_ptr<Gpu> gpu = gpu_of_producer(memory, stream);
   EventPtr ready;
   if (gpu && stream && bytes > 0) {
-    check_usable(*stream, *gpu);
+    if (memory.kind == MemoryKind::kDevice) check_usable(*stream, *gpu);
     ready = std::make_shared<Event>(gpu, *stream);
   }
 
@@ -60,7 +100,7 @@ Batch wrap(ForeignSamples samples, CallerStream stream, std::shared_ptr<void> ow
     list.push_back({data, samples.shapes[i], samples.shapes[i].volume()});
   }
   Batch batch(std::move(samples.type), std::move(list), std::move(samples.strides),
-              Buffer::foreign(memory.kind, bytes, gpu, std::move(owner)));
+              Buffer::foreign(memory.kind, bytes, gpu, std::move(owner), in_pieces));
   batch.ready = std::move(ready);
   return batch;
 }

@@ -22,6 +22,10 @@ struct ForeignSamples {
 // What the pointer points to, refused unless that is on the declared device.
 PointerInfo locate(const void* pointer, Device declared);
 
+// Refuses strides under which a sample's rows or elements overlap, unless that is by a stride of 0.
+// They are nearly always a pitch given in pixels or for another width.
+void check_no_overlap(const ForeignSamples& samples);
+
 // The data is ready after the work now queued on `stream`. The batch holds `owner`, which may be
 // null.
 Batch wrap(ForeignSamples samples, CallerStream stream, std::shared_ptr<void> owner);

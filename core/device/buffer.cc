@@ -10,36 +10,46 @@ namespace {
 
 constexpr std::chrono::seconds kWaitForMemory{5};
 
-Pool::Block take_block(Pool& pool, MemoryKind kind, size_t size) {
-  Reclaimer& reclaimer = Reclaimer::instance();
-  if (kind != MemoryKind::kPageable) Reclaimer::collect();
-  Pool::Block block = pool.take(size);
-  if (block.data != nullptr) return block;
-
-  reclaimer.drain(kWaitForMemory);
-  pool.trim();
-  block = pool.take(size);
-  if (block.data == nullptr) {
-    fail(Status::kOutOfMemory, "out of ", kind == MemoryKind::kDevice ? "GPU" : "host",
-         " memory: asked for ", size, " bytes with ", pool.bytes_in_use(), " in use");
+// Memory that was dropped comes back as the GPU finishes with it. Null data if too little does.
+Pool::Block take_when_free(Pool& pool, size_t size, const CancelFlag* cancelled) {
+  const auto deadline = std::chrono::steady_clock::now() + kWaitForMemory;
+  while (true) {
+    if (cancelled != nullptr) check_not_cancelled(*cancelled);
+    const bool more_may_come = Reclaimer::instance().hurry();
+    pool.trim();
+    const Pool::Block block = pool.take(size);
+    if (block.data != nullptr || !more_may_come || std::chrono::steady_clock::now() > deadline) {
+      return block;
+    }
   }
-  return block;
 }
 
 }  // namespace
 
-BufferPtr Buffer::allocate(MemoryKind kind, size_t size, const std::shared_ptr<Gpu>& gpu) {
+BufferPtr Buffer::allocate(MemoryKind kind, size_t size, const std::shared_ptr<Gpu>& gpu,
+                           const CancelFlag* cancelled) {
   const bool pageable = kind == MemoryKind::kPageable;
   const auto pool = pageable ? host_pool() : std::shared_ptr<Pool>(gpu, &gpu->pool(kind));
-  const Pool::Block block = take_block(*pool, kind, size);
+  if (!pageable) Reclaimer::collect();
+  Pool::Block block = pool->take(size);
+  if (block.data == nullptr) block = take_when_free(*pool, size, cancelled);
+  if (block.data == nullptr) {
+    const bool on_gpu = kind == MemoryKind::kDevice;
+    fail(Status::kOutOfMemory, "out of ", on_gpu ? "GPU" : "host", " memory: asked for ", size,
+         " bytes with ", pool->bytes_in_use(), " in use",
+         on_gpu ? "; " + gpu->describe_free_memory() : "");
+  }
   std::shared_ptr<void> owner(block.data, [pool, block](void*) { pool->give(block); });
+  if (pool->claim_shrinking()) Reclaimer::instance().keep_shrinking(pool, !pageable);
   return std::make_shared<Buffer>(kind, static_cast<std::byte*>(block.data), size,
                                   pageable ? nullptr : gpu, std::move(owner));
 }
 
 BufferPtr Buffer::foreign(MemoryKind kind, size_t size, std::shared_ptr<Gpu> gpu,
-                          std::shared_ptr<void> owner) {
-  return std::make_shared<Buffer>(kind, nullptr, size, std::move(gpu), std::move(owner));
+                          std::shared_ptr<void> owner, bool in_pieces) {
+  auto buffer = std::make_shared<Buffer>(kind, nullptr, size, std::move(gpu), std::move(owner));
+  buffer->in_pieces_ = in_pieces;
+  return buffer;
 }
 
 Buffer::Buffer(MemoryKind kind, std::byte* data, size_t size, std::shared_ptr<Gpu> gpu,
@@ -70,9 +80,12 @@ void Buffer::keep_until(EventPtr event) {
   fate_.uses.push_back(std::move(event));
 }
 
-void Buffer::quarantine() {
+void Buffer::quarantine(const std::shared_ptr<Gpu>& gpu) {
+  if (kind_ == MemoryKind::kPageable) return;
   const std::scoped_lock lock(mutex_);
-  fate_.quarantine = gpu_;
+  // Only pinned memory can get here for a second GPU. The first one's work is waited for now.
+  if (fate_.quarantine && fate_.quarantine != gpu) fate_.quarantine->fence();
+  fate_.quarantine = gpu;
 }
 
 void Buffer::hold_while_busy(std::function<std::shared_ptr<void>()> make_token) {

@@ -16,11 +16,13 @@ using BufferPtr = std::shared_ptr<Buffer>;
 class Buffer {
  public:
   // From our pools, aligned to 256 bytes and never null. Pageable memory needs no `gpu`.
-  static BufferPtr allocate(MemoryKind kind, size_t size, const std::shared_ptr<Gpu>& gpu);
+  // When memory has run out it waits a while for some to come back, unless it is cancelled.
+  static BufferPtr allocate(MemoryKind kind, size_t size, const std::shared_ptr<Gpu>& gpu,
+                            const CancelFlag* cancelled = nullptr);
 
-  // A caller's memory, which may lie in many pieces; dropping `owner` gives it back.
+  // A caller's memory; dropping `owner` gives it back.
   static BufferPtr foreign(MemoryKind kind, size_t size, std::shared_ptr<Gpu> gpu,
-                           std::shared_ptr<void> owner);
+                           std::shared_ptr<void> owner, bool in_pieces);
 
   Buffer(MemoryKind kind, std::byte* data, size_t size, std::shared_ptr<Gpu> gpu,
          std::shared_ptr<void> owner);
@@ -31,13 +33,20 @@ class Buffer {
   MemoryKind kind() const { return kind_; }
   std::byte* data() const { return data_; }  // Null for a caller's memory.
   bool is_foreign() const { return data_ == nullptr; }
-  const std::shared_ptr<Gpu>& gpu() const { return gpu_; }  // Null for pageable memory.
+
+  // Whether it is several CUDA allocations. They may lie side by side, but one copy cannot span
+  // two.
+  bool in_pieces() const { return in_pieces_; }
+
+  // Null for pageable memory. Pinned memory belongs to no GPU, and any may use it: this is only the
+  // one that it was allocated for or produced on.
+  const std::shared_ptr<Gpu>& gpu() const { return gpu_; }
 
   // The memory is neither reused nor given back before the event.
   void keep_until(EventPtr event);
 
-  // The same, for work on a stream that we cannot record an event on.
-  void quarantine();
+  // The same, for work on a stream of this GPU that we cannot record an event on.
+  void quarantine(const std::shared_ptr<Gpu>& gpu);
 
   // `make_token` is called if the buffer is dropped, and its result is held until the GPU has
   // finished with the memory. Pipelines count tokens to see how far a consumer lags.
@@ -46,6 +55,7 @@ class Buffer {
  private:
   MemoryKind kind_;
   std::byte* data_;
+  bool in_pieces_ = false;
   std::shared_ptr<Gpu> gpu_;
   std::mutex mutex_;
   Retired fate_;

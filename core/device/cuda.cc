@@ -3,7 +3,6 @@
 #include <cuda.h>
 #include <dlfcn.h>
 #include <link.h>
-#include <pthread.h>
 
 #include <array>
 #include <atomic>
@@ -12,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/process.h"
 
 namespace feedline {
 namespace {
@@ -38,19 +38,14 @@ const Driver& driver() {
   return functions;
 }
 
-// dl_iterate_phdr takes a lock of the loader's that fork does not reset, so a fork must not come
-// in the middle of it.
-std::mutex loader_mutex;
-[[maybe_unused]] const int kGuardingForks = pthread_atfork(
-    [] { loader_mutex.lock(); }, [] { loader_mutex.unlock(); }, [] { loader_mutex.unlock(); });
-
 bool driver_is_loaded() {
   static std::atomic<bool> loaded{false};
   if (loaded) return true;
   const auto is_driver = [](dl_phdr_info* object, size_t, void*) {
     return std::strstr(object->dlpi_name, "libcuda.so") != nullptr ? 1 : 0;
   };
-  std::unique_lock lock(loader_mutex);
+  // dl_iterate_phdr takes a lock of the loader's that fork does not reset.
+  std::unique_lock lock(fork_safe_mutex());
   if (dl_iterate_phdr(is_driver, nullptr) == 0) return false;
   lock.unlock();
   return loaded = driver().library != nullptr;
@@ -80,7 +75,26 @@ bool is_sticky(cudaError_t result) {
   }
 }
 
+// CUDA gives the same error for a missing driver as for an old one.
+GpuProblem problem_with_driver(cudaError_t result) {
+  int version = 0;
+  cudaDriverGetVersion(&version);
+  if (version == 0 || result == cudaErrorStubLibrary)
+    return {"no NVIDIA driver is installed", true};
+  if (result == cudaErrorNoDevice) return {"the NVIDIA driver shows no GPU to this process", true};
+  if (result == cudaErrorInsufficientDriver) {
+    return {cat("the NVIDIA driver is for CUDA ", version / 1000, ".", version % 1000 / 10,
+                ", but Feedline needs CUDA 13, which is driver 580 or later"),
+            false};
+  }
+  return {cat("CUDA failed to start: ", cudaGetErrorString(result)), false};
+}
+
 }  // namespace
+
+void fail_for(const GpuProblem& problem) {
+  fail(Status::kNoGpu, "no usable GPU: ", problem.reason, "; device='auto' then runs on the CPU");
+}
 
 void check(cudaError_t result, const char* action) {
   if (result == cudaSuccess) return;
@@ -95,22 +109,35 @@ int gpu_count() {
   return cudaGetDeviceCount(&count) == cudaSuccess ? count : 0;
 }
 
-int current_gpu() {
+int current_gpu(int otherwise) {
   CUcontext context = nullptr;
   CUdevice device = 0;
   // With no context, asking for its device is an error that compute-sanitizer reports.
   const bool has_context = driver_is_loaded() &&
                            driver().cuCtxGetCurrent(&context) == CUDA_SUCCESS && context != nullptr;
-  return has_context && driver().cuCtxGetDevice(&device) == CUDA_SUCCESS ? device : 0;
+  return has_context && driver().cuCtxGetDevice(&device) == CUDA_SUCCESS ? device : otherwise;
+}
+
+std::optional<GpuProblem> problem_with_gpu(int gpu) {
+  int count = 0;
+  const cudaError_t result = cudaGetDeviceCount(&count);
+  if (result != cudaSuccess) return problem_with_driver(result);
+  if (gpu == -1) gpu = current_gpu();
+  if (gpu >= count) return std::nullopt;
+  int major = 0;
+  int minor = 0;
+  check(cudaDeviceGetAttribute(&major, cudaDevAttrComputeCapabilityMajor, gpu), "describe the GPU");
+  check(cudaDeviceGetAttribute(&minor, cudaDevAttrComputeCapabilityMinor, gpu), "describe the GPU");
+  if (std::pair(major, minor) >= std::pair(7, 5)) return std::nullopt;
+  return GpuProblem{cat("GPU ", gpu, " has compute capability ", major, ".", minor,
+                        ", but Feedline needs 7.5 (Turing) or later"),
+                    false};
 }
 
 CUctx_st* primary_context(int gpu) {
   int count = 0;
   const cudaError_t result = cudaGetDeviceCount(&count);
-  if (result != cudaSuccess) {
-    fail(Status::kNoGpu, "no usable GPU (", cudaGetErrorString(result),
-         "); device='auto' runs on the CPU where there is none");
-  }
+  if (result != cudaSuccess) fail_for(problem_with_driver(result));
   if (gpu < 0 || gpu >= count) fail(Status::kNoGpu, "there is no GPU ", gpu, ", only ", count);
   CUcontext context = nullptr;
   // Driver and runtime errors share their numbers.
@@ -124,14 +151,23 @@ PointerInfo inspect_pointer(const void* pointer) {
   unsigned type = 0;
   int gpu = -1;
   unsigned managed = 0;
+  uint64_t allocation = 0;
   std::array names = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
-                      CU_POINTER_ATTRIBUTE_IS_MANAGED};
-  std::array<void*, 3> values = {&type, &gpu, &managed};
+                      CU_POINTER_ATTRIBUTE_IS_MANAGED, CU_POINTER_ATTRIBUTE_BUFFER_ID};
+  std::array<void*, 4> values = {&type, &gpu, &managed, &allocation};
   const CUresult result = driver().cuPointerGetAttributes(names.size(), names.data(), values.data(),
                                                           reinterpret_cast<CUdeviceptr>(pointer));
   if (result != CUDA_SUCCESS || type == 0) return {};
   const bool pinned = type == CU_MEMORYTYPE_HOST && managed == 0;
-  return {pinned ? MemoryKind::kPinned : MemoryKind::kDevice, gpu, managed != 0};
+  return {pinned ? MemoryKind::kPinned : MemoryKind::kDevice, gpu, managed != 0, allocation};
+}
+
+void* address_for_kernels(const void* pinned) {
+  void* address = nullptr;
+  CUpointer_attribute name = CU_POINTER_ATTRIBUTE_DEVICE_POINTER;
+  void* value = static_cast<void*>(&address);
+  driver().cuPointerGetAttributes(1, &name, &value, reinterpret_cast<CUdeviceptr>(pinned));
+  return address != nullptr ? address : const_cast<void*>(pinned);
 }
 
 ContextScope::ContextScope(CUctx_st* context) noexcept

@@ -7,10 +7,6 @@
 
 namespace feedline {
 
-void check_not_cancelled(const CancelFlag& cancelled) {
-  if (cancelled) fail(Status::kCancelled, "the pipeline was cancelled");
-}
-
 Event::Event(std::shared_ptr<Gpu> gpu, cudaStream_t stream)
     : gpu_(std::move(gpu)), event_(gpu_->take_event()) {
   const auto in_context = gpu_->scope();
@@ -45,9 +41,9 @@ void Event::wait(const CancelFlag* cancelled) const {
   check(failure_, "finish queued work");
 }
 
-void Event::order(cudaStream_t stream) const {
+void Event::order(const Gpu& gpu, cudaStream_t stream) const {
   if (done_ && failure_ == cudaSuccess) return;
-  const auto in_context = gpu_->scope();
+  const auto in_context = gpu.scope();
   check(cudaStreamWaitEvent(stream, event_, 0), "make a stream wait for an event");
 }
 

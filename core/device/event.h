@@ -4,13 +4,10 @@
 #include <atomic>
 #include <memory>
 
+#include "base/cancel.h"
 #include "device/gpu.h"
 
 namespace feedline {
-
-// Set once, to make waits give up with kCancelled.
-using CancelFlag = std::atomic<bool>;
-void check_not_cancelled(const CancelFlag& cancelled);
 
 // Recorded once, when made, so it means the same to everyone who shares it.
 class Event {
@@ -31,8 +28,8 @@ class Event {
   // Blocks the host. With a flag it sleeps between looks, leaving the core to other work.
   void wait(const CancelFlag* cancelled = nullptr) const;
 
-  // Makes later work on the stream wait, without blocking the host.
-  void order(cudaStream_t stream) const;
+  // Makes later work on a stream of that GPU wait, without blocking the host.
+  void order(const Gpu& gpu, cudaStream_t stream) const;
 
  private:
   std::shared_ptr<Gpu> gpu_;

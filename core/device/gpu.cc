@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 
+#include "base/error.h"
 #include "base/process.h"
 
 namespace feedline {
@@ -84,6 +85,19 @@ Pool::Backend stream_ordered(CUctx_st* context, cudaMemPool_t pool, cudaStream_t
             cudaFreeAsync(data, idle);
           },
       .largest_cached = kLargestCachedBlock,
+      .bytes_reserved =
+          [=] {
+            const ContextScope scope(context);
+            uint64_t bytes = 0;
+            cudaMemPoolGetAttribute(pool, cudaMemPoolAttrReservedMemCurrent, &bytes);
+            return bytes;
+          },
+      .release_down_to =
+          [=](size_t bytes) {
+            const ContextScope scope(context);
+            cudaStreamSynchronize(idle);  // Memory whose free is pending counts as in use.
+            cudaMemPoolTrimTo(pool, bytes);
+          },
   };
 }
 
@@ -184,6 +198,7 @@ std::string Gpu::name() const {
 
 Gpu::Pools& Gpu::pools() {
   std::call_once(pools_made_, [this] {
+    if (const auto problem = problem_with_gpu(id_)) fail_for(*problem);
     const auto in_context = scope();
     load_kernels();
     pools_ = std::make_unique<Pools>(*this);
@@ -193,14 +208,12 @@ Gpu::Pools& Gpu::pools() {
 
 Pool& Gpu::pool(MemoryKind kind) { return pools().of(kind).pool; }
 
-size_t Gpu::bytes_reserved(MemoryKind kind) {
-  const CudaPool& pool = pools().of(kind);
-  if (!pool.handle) return pool.pool.bytes_held();
+std::string Gpu::describe_free_memory() const {
   const auto in_context = scope();
-  uint64_t bytes = 0;
-  check(cudaMemPoolGetAttribute(pool.handle.get(), cudaMemPoolAttrReservedMemCurrent, &bytes),
-        "measure a memory pool");
-  return bytes;
+  size_t free = 0;
+  size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "measure the GPU's memory");
+  return cat("GPU ", id_, " has ", free >> 20, " of its ", total >> 20, " MiB free");
 }
 
 cudaStream_t Gpu::blocking_copy_stream() { return pools().copies.get(); }

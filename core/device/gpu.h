@@ -50,8 +50,8 @@ class Gpu {
   // launch would otherwise wait for the whole device.
   Pool& pool(MemoryKind kind);
 
-  // What the pool holds from the system, in use or not.
-  size_t bytes_reserved(MemoryKind kind);
+  // For a message: how much of the card's memory is free.
+  std::string describe_free_memory() const;
 
   // For copies that the host waits for. Nothing on it may wait for another stream.
   cudaStream_t blocking_copy_stream();

@@ -1,5 +1,7 @@
 #include "device/pool.h"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstdint>
@@ -14,6 +16,10 @@ namespace {
 constexpr size_t kAlignment = 256;
 constexpr size_t kMostCachedBlocks = 256;
 constexpr size_t kAlwaysCachedBytes = size_t{16} << 20;
+
+// A pool may keep twice what it has lately needed and this much more, so that steady work, whose
+// needs vary from batch to batch, never has to grow it again.
+constexpr size_t kSlackBytes = size_t{256} << 20;
 
 // Eight sizes to each doubling, so that ragged batches reuse each other's blocks.
 size_t size_class(size_t size) {
@@ -47,6 +53,8 @@ Pool::Block Pool::take(size_t size) {
   }
   used_bytes_ += block.size;
   peak_bytes_ = std::max(peak_bytes_, used_bytes_);
+  recent_peaks_[0] = std::max(recent_peaks_[0], used_bytes_);
+  if (!shrinking_ && used_bytes_ > kSlackBytes / 2) shrinking_ = needs_shrinking_ = true;
   return block;
 }
 
@@ -60,15 +68,37 @@ void Pool::give(Block block) {
   while (!cached_.empty() &&
          (cached_.size() == kMostCachedBlocks ||
           cached_bytes_ + block.size > std::max(peak_bytes_, kAlwaysCachedBytes))) {
-    const Block oldest = cached_.front();
-    cached_.erase(cached_.begin());
-    cached_bytes_ -= oldest.size;
-    lock.unlock();
-    backend_.free(oldest.data);
-    lock.lock();
+    free_oldest(lock);
   }
   cached_.push_back(block);
   cached_bytes_ += block.size;
+}
+
+void Pool::free_oldest(std::unique_lock<std::mutex>& lock) {
+  const Block oldest = cached_.front();
+  cached_.erase(cached_.begin());
+  cached_bytes_ -= oldest.size;
+  lock.unlock();
+  backend_.free(oldest.data);
+  lock.lock();
+}
+
+bool Pool::claim_shrinking() { return needs_shrinking_ && needs_shrinking_.exchange(false); }
+
+bool Pool::shrink() {
+  const size_t reserved = bytes_reserved();
+  std::unique_lock lock(mutex_);
+  const size_t needed = std::ranges::max(recent_peaks_);
+  std::shift_right(recent_peaks_.begin(), recent_peaks_.end(), 1);
+  recent_peaks_[0] = used_bytes_;
+  if (reserved <= 2 * needed + kSlackBytes) {
+    return shrinking_ = reserved > kSlackBytes || needed > kSlackBytes / 2;
+  }
+  peak_bytes_ = needed;
+  while (!cached_.empty() && cached_bytes_ > needed) free_oldest(lock);
+  lock.unlock();
+  if (backend_.release_down_to) backend_.release_down_to(needed + needed / 2);
+  return true;
 }
 
 void Pool::trim() {
@@ -83,7 +113,8 @@ size_t Pool::bytes_in_use() const {
   return used_bytes_;
 }
 
-size_t Pool::bytes_held() const {
+size_t Pool::bytes_reserved() const {
+  if (backend_.bytes_reserved) return backend_.bytes_reserved();
   const std::scoped_lock lock(mutex_);
   return used_bytes_ + cached_bytes_;
 }
@@ -101,6 +132,7 @@ std::shared_ptr<Pool> host_pool() {
         .allocate = [](size_t size) { return std::aligned_alloc(kAlignment, size); },
         .free = [](void* data) { std::free(data); },
         .largest_cached = SIZE_MAX,
+        .release_down_to = [](size_t) { malloc_trim(0); },
     });
   }
   return pool;

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/process.h"
+#include "base/thread.h"
 
 namespace feedline {
 namespace {
@@ -54,21 +55,28 @@ void Reclaimer::hold(Retired& memory) {
     busy_.push_back(std::move(memory));
     any_busy_ = true;
   }
-  start_working();
+  start_working(true);
 }
 
 void Reclaimer::linger(std::shared_ptr<Gpu> gpu) {
   const std::scoped_lock lock(mutex_);
   lingering_[std::move(gpu)] = Clock::now() + kLinger;
-  start_working();
+  start_working(true);
 }
 
-void Reclaimer::start_working() {
+void Reclaimer::keep_shrinking(std::weak_ptr<Pool> pool, bool uses_gpu) {
+  const std::scoped_lock lock(mutex_);
+  large_pools_.push_back(std::move(pool));
+  start_working(uses_gpu);
+}
+
+void Reclaimer::start_working(bool uses_gpu) {
   if (!thread_.joinable() && !stopped_) {
-    // Registered after CUDA's own exit handler, so it runs before that one.
+    thread_ = start_thread([this] { work(); });
     std::atexit([] { instance().stop(); });
-    thread_ = std::thread([this] { work(); });
   }
+  // Exit handlers run last first, so ours is registered again once CUDA has registered its own.
+  if (uses_gpu && !std::exchange(stops_before_cuda_, true)) std::atexit([] { instance().stop(); });
   if (asleep_ || congested_) wake_.notify_one();
 }
 
@@ -94,15 +102,13 @@ void Reclaimer::collect_locked() {
   any_busy_ = !busy_.empty();
 }
 
-void Reclaimer::drain(std::chrono::milliseconds limit) {
-  const auto deadline = Clock::now() + limit;
+bool Reclaimer::hurry() {
   std::unique_lock lock(mutex_);
-  while ((fencing_ || !busy_.empty() || !quarantined_.empty()) && Clock::now() < deadline) {
-    last_quarantined_ = {};
-    lock.unlock();
-    std::this_thread::sleep_for(kPollInterval);
-    lock.lock();
-  }
+  if (!fencing_ && busy_.empty() && quarantined_.empty()) return false;
+  last_quarantined_ = {};
+  lock.unlock();
+  std::this_thread::sleep_for(kPollInterval);
+  return true;
 }
 
 void Reclaimer::fence(std::unique_lock<std::mutex>& lock) {
@@ -123,6 +129,18 @@ void Reclaimer::fence(std::unique_lock<std::mutex>& lock) {
   fencing_ = false;
 }
 
+void Reclaimer::shrink_pools(std::unique_lock<std::mutex>& lock) {
+  auto pools = std::exchange(large_pools_, {});
+  lock.unlock();
+  std::erase_if(pools, [](const std::weak_ptr<Pool>& weak) {
+    const std::shared_ptr<Pool> pool = weak.lock();
+    return !pool || !pool->shrink();
+  });
+  lock.lock();
+  large_pools_.splice(large_pools_.end(), pools);
+  next_shrinking_ = Clock::now() + Pool::kShrinkInterval;
+}
+
 void Reclaimer::work() {
   std::unique_lock lock(mutex_);
   while (!stopped_) {
@@ -132,13 +150,16 @@ void Reclaimer::work() {
     if (!quarantined_.empty() && (congested_ || now > last_quarantined_ + kFenceWhenQuietFor)) {
       fence(lock);
     }
+    if (!large_pools_.empty() && now >= next_shrinking_) shrink_pools(lock);
     if (stopped_) break;
     asleep_ = busy_.empty() && quarantined_.empty() && lingering_.empty() &&
               now > last_retired_ + kPollAfterLastRetirement;
-    if (asleep_) {
-      wake_.wait(lock);
-    } else {
+    if (!asleep_) {
       wake_.wait_for(lock, kPollInterval);
+    } else if (!large_pools_.empty()) {
+      wake_.wait_until(lock, next_shrinking_);
+    } else {
+      wake_.wait(lock);
     }
     asleep_ = false;
   }

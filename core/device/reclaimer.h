@@ -1,9 +1,11 @@
-// Holds dropped memory until the GPU has finished with it, without making anyone wait.
+// Gives memory back in the background: dropped memory once the GPU has finished with it, and what
+// the pools no longer need.
 #pragma once
 
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <list>
 #include <map>
 #include <memory>
 #include <mutex>
@@ -25,8 +27,12 @@ class Reclaimer {
   // allocates nothing, not even the instance, so destructors may call it too.
   static void collect();
 
-  // Waits until nothing is held, or the time is up. For when memory has run out.
-  void drain(std::chrono::milliseconds limit);
+  // For when memory has run out: hurries whatever is held, and waits a moment. False, at once, if
+  // nothing is held.
+  bool hurry();
+
+  // Calls Pool::shrink in the background, for as long as the pool lives and is large.
+  void keep_shrinking(std::weak_ptr<Pool> pool, bool uses_gpu);
 
   // True while more is in quarantine than one fence should take: producers should pause.
   bool congested() const { return congested_; }
@@ -43,8 +49,9 @@ class Reclaimer {
 
   void hold(Retired& memory);
   void collect_locked();
-  void start_working();
+  void start_working(bool uses_gpu);
   void fence(std::unique_lock<std::mutex>& lock);
+  void shrink_pools(std::unique_lock<std::mutex>& lock);
   void work();
 
   std::mutex mutex_;
@@ -52,12 +59,15 @@ class Reclaimer {
   std::vector<Retired> busy_;
   std::vector<Retired> quarantined_;
   std::map<std::shared_ptr<Gpu>, Clock::time_point> lingering_;  // Until when.
+  std::list<std::weak_ptr<Pool>> large_pools_;
+  Clock::time_point next_shrinking_;
   size_t quarantined_bytes_ = 0;
   Clock::time_point last_quarantined_;
   Clock::time_point last_retired_;
   bool fencing_ = false;
   bool asleep_ = false;
   bool stopped_ = false;
+  bool stops_before_cuda_ = false;
   std::atomic<bool> congested_ = false;
   std::atomic<bool> any_busy_ = false;
   std::thread thread_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <chrono>
 
-#include "base/error.h"
+#include "base/thread.h"
 
 namespace feedline {
 namespace {
@@ -27,20 +27,13 @@ struct ThreadPool::Job {
   std::atomic<int32_t> done = 0;
 };
 
-std::thread start_thread(std::function<void()> body) {
-  try {
-    return std::thread(std::move(body));
-  } catch (const std::system_error& error) {
-    fail(Status::kOutOfMemory, "out of memory or over the limit on threads: ", error.what());
-  }
-}
-
-ThreadPool::ThreadPool(int size, const std::function<void()>& on_start, int reserve) {
+ThreadPool::ThreadPool(int size, std::function<void()> on_start, int reserve)
+    : on_start_(std::move(on_start)) {
   threads_.reserve(size);
   try {
     for (int i = 0; i < size; ++i) {
-      threads_.push_back(start_thread([this, on_start, in_reserve = i < reserve] {
-        if (on_start) on_start();
+      threads_.push_back(start_thread([this, in_reserve = i < reserve] {
+        on_start_();
         work(in_reserve);
       }));
     }

@@ -12,19 +12,19 @@
 
 namespace feedline {
 
-// Failing to start is reported as running out of memory, which is what a thread needs.
-std::thread start_thread(std::function<void()> body);
-
 class ThreadPool {
  public:
   // Each thread calls `on_start` first. `reserve` of them, which is not all, work only when the
   // pool falls behind, and otherwise leave their cores to the callers.
-  explicit ThreadPool(int size, const std::function<void()>& on_start = {}, int reserve = 0);
+  explicit ThreadPool(int size, std::function<void()> on_start = [] {}, int reserve = 0);
   ~ThreadPool() { stop(); }
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
 
   int size() const { return static_cast<int>(threads_.size()); }
+
+  // What its threads called first, for other threads that work for the same pipeline.
+  const std::function<void()>& on_start() const { return on_start_; }
 
   // Calls `task`, which must not throw, with 0 to count - 1, starting them in that order. The
   // caller sleeps meanwhile, so the pool's size is the number of cores in use. Calls from several
@@ -40,6 +40,7 @@ class ThreadPool {
   void publish_queue();
   void stop();
 
+  std::function<void()> on_start_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Job>> jobs_;
   bool stopping_ = false;

@@ -23,19 +23,20 @@ Work::~Work() {
   try {
     if (!held_.empty() || !on_device_.empty()) finish();
   } catch (...) {
-    for (const BufferPtr& buffer : held_) buffer->quarantine();
-    for (const Allocation& allocation : on_device_) allocation.buffer->quarantine();
+    for (const BufferPtr& buffer : held_) buffer->quarantine(gpu_);
+    for (const Allocation& allocation : on_device_) allocation.buffer->quarantine(gpu_);
   }
 }
 
 BufferPtr Work::allocate(MemoryKind kind, size_t size) {
-  if (kind != MemoryKind::kDevice) return held_.emplace_back(Buffer::allocate(kind, size, gpu_));
+  if (kind != MemoryKind::kDevice)
+    return held_.emplace_back(Buffer::allocate(kind, size, gpu_, cancelled_));
   for (Allocation& allocation : on_device_) {
     if (!allocation.spare || size > allocation.size || size <= allocation.size / 2) continue;
     allocation.spare = false;
     return allocation.buffer;
   }
-  return on_device_.emplace_back(Buffer::allocate(kind, size, gpu_), size).buffer;
+  return on_device_.emplace_back(Buffer::allocate(kind, size, gpu_, cancelled_), size).buffer;
 }
 
 void Work::hold(BufferPtr buffer) {

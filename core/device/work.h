@@ -41,6 +41,7 @@ class Work {
   const std::shared_ptr<Gpu>& gpu() const { return gpu_; }
   cudaStream_t stream() const { return stream_; }
   Traffic* traffic() const { return traffic_; }
+  const CancelFlag* cancelled() const { return cancelled_; }
 
   BufferPtr allocate(MemoryKind kind, size_t size);
   void hold(BufferPtr buffer);
@@ -74,6 +75,9 @@ class Work {
 
   // Queues a copy between device and pinned memory, or within the device.
   void copy(void* to, const void* from, size_t size) const;
+
+  // Makes the work that is queued later wait for the event.
+  void queue_after(const Event& event) const { event.order(*gpu_, stream_); }
 
   // Blocks the host, until the event or until all that is queued has run.
   void wait_for(const Event& event) const { event.wait(cancelled_); }

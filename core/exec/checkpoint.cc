@@ -15,9 +15,8 @@ constexpr Format kFormat = {"feedline.checkpoint", 1};
 
 // Stored checkpoints depend on this list, so nothing on it may go, and only new arguments may join.
 constexpr std::string_view kLocalArguments[] = {
-    "blocking",    "device",     "host_fallback",
-    "no_copy",     "num_shards", "pad_last_batch",
-    "seed",        "shard_id",   "shuffle_after_epoch_seed",
+    "allow_truncated", "blocking",       "device", "host_fallback", "no_copy",
+    "num_shards",      "pad_last_batch", "seed",   "shard_id",      "shuffle_after_epoch_seed",
     "shuffle_seed"};
 
 void add_value(const Value& value, Fingerprint& hash) {

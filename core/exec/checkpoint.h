@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/fingerprint.h"
-#include "exec/schedule.h"
+#include "dataset/schedule.h"
 #include "graph/graph.h"
 
 namespace feedline {

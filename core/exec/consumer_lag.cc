@@ -11,13 +11,13 @@ constexpr int kMostStepsBehind = 4;
 
 }  // namespace
 
-ConsumerLag::ConsumerLag(size_t outputs)
-    : counts_(std::make_shared<std::vector<std::atomic<int>>>(outputs)) {
+ConsumerLag::ConsumerLag() {
   Reclaimer::instance();  // Lanes ask `too_large` where they could report no failure.
 }
 
 void ConsumerLag::watch(std::span<const Batch> outputs) const {
-  for (size_t i = 0; i < std::min(outputs.size(), counts_->size()); ++i) {
+  const size_t count = outputs_ = std::min(outputs.size(), counts_->size());
+  for (size_t i = 0; i < count; ++i) {
     if (outputs[i].device() != Device::kGpu) continue;
     outputs[i].buffer()->hold_while_busy([counts = counts_, i] {
       ++(*counts)[i];
@@ -28,7 +28,8 @@ void ConsumerLag::watch(std::span<const Batch> outputs) const {
 
 bool ConsumerLag::too_large() const {
   return Reclaimer::instance().congested() ||
-         std::ranges::any_of(*counts_, [](const auto& count) { return count >= kMostStepsBehind; });
+         std::ranges::any_of(std::span(*counts_).first(outputs_),
+                             [](const auto& count) { return count >= kMostStepsBehind; });
 }
 
 }  // namespace feedline

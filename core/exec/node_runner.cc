@@ -38,12 +38,15 @@ RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
                           NodeEnvironment& env) {
   const Schema& schema = *planned.node.schema;
   RunContext::Setup setup = {.schema = schema,
+                             .name = planned.node.name,
                              .args = planned.node.args,
                              .output_kind = output_kind(planned),
                              .random_key = key_of(planned.node, env),
                              .slots = env.slots,
                              .pool = env.pool,
                              .work = env.work,
+                             .limits = env.limits,
+                             .warnings = env.warnings,
                              .demand = inputs.demand,
                              .defers = planned.defers};
   for (size_t i = 0; i < inputs.operands.size(); ++i) {
@@ -98,13 +101,13 @@ void judge_failures(const Node& node, const Origins& origins, NodeEnvironment& e
     if (!failure || env.skipped.contains(i)) continue;
     const Origin origin = origins ? (*origins)[i] : Origin();
     const std::string sample = cat("sample ", i, origins ? " (" + origin.name + ")" : "");
-    const Status status = failure->status();
-    const bool bad_file =
-        status == Status::kBadData || status == Status::kIo || status == Status::kNotFound;
-    if (!bad_file || !env.skip_bad_samples) throw failure->within(sample);
-    env.skipped.emplace(
-        i,
-        Skipped{origin, {status, printable(failure->within(sample).within(node.label()).what())}});
+    const Error error = failure->within(sample);
+    if (error.fault() == Fault::kUnfitSample && env.skipping == Skipping::kBad) {
+      fail(error.status(), error.what(), "; skip_unfit=true skips such samples too");
+    }
+    if (error.fault() == Fault::kOther || env.skipping == Skipping::kNone) throw Error(error);
+    const std::string message = printable(error.within(node.label()).what());
+    env.skipped.emplace(i, Skipped{origin, {error.status(), message}});
   }
 }
 
@@ -123,21 +126,28 @@ const Batch& Operand::on(Device device, Work& work) {
     work.wait();
   } else {
     if (const EventPtr ready = std::exchange(wanted->ready, nullptr)) {
-      device == Device::kGpu ? ready->order(work.stream()) : work.wait_for(*ready);
+      device == Device::kGpu ? work.queue_after(*ready) : work.wait_for(*ready);
     }
     work.hold(wanted->buffer());
   }
   return *wanted;
 }
 
-NodeEnvironment environment_of(const Step& step, Work& work, ThreadPool& pool,
-                               bool skip_bad_samples) {
+NodeEnvironment environment_of(const Step& step, Work& work, ThreadPool& pool, Warnings& warnings,
+                               Skipping skipping, int64_t max_pixels) {
   return {.work = work,
           .pool = pool,
+          .warnings = warnings,
           .seed = step.seeds.draws,
           .epoch = step.position.epoch,
-          .skip_bad_samples = skip_bad_samples,
-          .slots = {step.samples, std::vector<std::optional<Error>>(step.samples.size())}};
+          .skipping = skipping,
+          .slots = {step.samples, std::vector<std::optional<Error>>(step.samples.size())},
+          .limits = {.max_pixels = max_pixels}};
+}
+
+void report_warnings(const PlannedNode& planned, const Reader* reader, Warnings& warnings) {
+  for (const std::string& text : planned.warnings) warnings.add(text);
+  if (reader != nullptr) reader->report_to(warnings);
 }
 
 Demand demand_of(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env) {

@@ -5,7 +5,9 @@
 #include <optional>
 #include <vector>
 
-#include "exec/readers.h"
+#include "base/warnings.h"
+#include "dataset/reader.h"
+#include "device/thread_pool.h"
 #include "graph/plan.h"
 #include "op/run_context.h"
 
@@ -38,20 +40,22 @@ struct Skipped {
   Error cause;
 };
 
-// What the nodes of one iteration share.
+// What the nodes of one step share.
 struct NodeEnvironment {
   Work& work;
   ThreadPool& pool;
+  Warnings& warnings;
   int64_t seed;
   int64_t epoch;
-  bool skip_bad_samples;
+  Skipping skipping;
   Slots slots;
+  Limits limits = {};
   std::map<int64_t, Skipped> skipped = {};  // By slot.
   int64_t first_ordinal = 0;                // Added to the nodes' own.
 };
 
-NodeEnvironment environment_of(const Step& step, Work& work, ThreadPool& pool,
-                               bool skip_bad_samples);
+NodeEnvironment environment_of(const Step& step, Work& work, ThreadPool& pool, Warnings& warnings,
+                               Skipping skipping, int64_t max_pixels);
 
 struct NodeInputs {
   std::vector<Operand*> operands = {};
@@ -78,6 +82,9 @@ struct NodeResult {
   std::vector<Operand> outputs;
   Counters counters;
 };
+
+// Adds the warnings that placing a node and opening its reader gave. `reader` may be null.
+void report_warnings(const PlannedNode& planned, const Reader* reader, Warnings& warnings);
 
 // What the node will read of its first input. `inputs` has no operands, as they do not exist yet.
 Demand demand_of(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env);

@@ -4,12 +4,12 @@
 
 namespace feedline {
 
-Outputs hand_over(std::vector<Batch> results, Taken taken, Work& work) {
+Outputs hand_over(std::vector<Batch> results, BufferSet in_use, Work& work) {
   for (Batch& batch : results) {
     // Never pinned: a framework would upload that asynchronously, unknown to us, and drop it.
     const bool on_gpu = batch.device() == Device::kGpu;
     const MemoryKind kind = on_gpu ? MemoryKind::kDevice : MemoryKind::kPageable;
-    if (batch.kind() != kind || !batch.packed() || !taken.insert(batch.buffer().get()).second) {
+    if (batch.kind() != kind || !batch.packed() || !in_use.insert(batch.buffer().get()).second) {
       batch = copy_of(batch, kind, work);
     }
   }
@@ -20,7 +20,8 @@ Outputs hand_over(std::vector<Batch> results, Taken taken, Work& work) {
   return outputs;
 }
 
-Outputs collect(const Step& step, std::vector<Batch> results, Taken taken, NodeEnvironment& env) {
+Outputs collect(const Step& step, std::vector<Batch> results, BufferSet in_use,
+                NodeEnvironment& env) {
   std::vector<int64_t> kept;
   std::vector<Skipped> skipped;
   kept.reserve(step.samples.size());
@@ -39,7 +40,7 @@ Outputs collect(const Step& step, std::vector<Batch> results, Taken taken, NodeE
   if (!env.skipped.empty() || kept.size() != step.samples.size()) {
     for (Batch& batch : results) batch = batch.select(kept);
   }
-  Outputs outputs = hand_over(std::move(results), std::move(taken), env.work);
+  Outputs outputs = hand_over(std::move(results), std::move(in_use), env.work);
   outputs.position = step.position;
   outputs.last_in_epoch = step.last_in_epoch;
   outputs.padding = padding;

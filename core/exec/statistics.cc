@@ -85,7 +85,7 @@ void Statistics::add_node(std::string name, const PlannedNode& planned) {
 
 void Statistics::add_wait(Wait wait, Clock::duration time) {
   const std::scoped_lock lock(mutex_);
-  // Waiting for the first iteration is starting up, and says nothing of who is slower.
+  // Waiting for the first step is starting up, and says nothing of who is slower.
   if (iterations_ > 0) waits_[static_cast<size_t>(wait)] += time;
 }
 
@@ -116,7 +116,7 @@ std::string Statistics::to_json(Gpu* gpu) {
   for (const auto& [name, kind] :
        {std::pair("device", MemoryKind::kDevice), std::pair("pinned", MemoryKind::kPinned)}) {
     memory.set(cat(name, "_in_use"), gpu != nullptr ? gpu->pool(kind).bytes_in_use() : 0);
-    memory.set(cat(name, "_reserved"), gpu != nullptr ? gpu->bytes_reserved(kind) : 0);
+    memory.set(cat(name, "_reserved"), gpu != nullptr ? gpu->pool(kind).bytes_reserved() : 0);
   }
 
   const std::scoped_lock lock(mutex_);

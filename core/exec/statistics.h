@@ -56,7 +56,7 @@ class Statistics {
   void add_node(std::string name, const PlannedNode& planned);
   void add_wait(Wait wait, Clock::duration time);
 
-  // `gpu_late`: the iteration had been queued before it was asked for, but had not finished.
+  // `gpu_late`: the step had been queued before it was asked for, but had not finished.
   void add_delivery(bool failed, int64_t skipped, bool gpu_late);
 
   // docs/pipelines.md describes it. `gpu` may be null.

@@ -53,10 +53,7 @@ size_t Node::num_outputs() const {
   return each != nullptr ? each->size() : schema->outputs.size();
 }
 
-std::string Node::label() const {
-  if (name.empty()) return schema->name;
-  return name.starts_with(schema->name + "#") ? name : cat(schema->name, " '", name, "'");
-}
+std::string Node::label() const { return node_label(*schema, name); }
 
 SortedInputs::SortedInputs(std::string_view op, std::span<const Port> ports,
                            std::span<const std::string> names) {

@@ -2,7 +2,6 @@
 
 #include "base/error.h"
 #include "data/batch.h"
-#include "device/affinity.h"
 
 namespace feedline {
 
@@ -16,7 +15,8 @@ std::span<const ArgSpec> option_specs() {
        .max = kMaxBatchSize},
       {.name = "num_threads",
        .type = ArgType::kInt,
-       .doc = "The threads that read and do per-sample host work. By default the usable cores.",
+       .doc = "The threads that do per-sample host work. By default the usable cores, within a "
+              "container's quota and divided among the node's ranks.",
        .min = 1,
        .max = kMaxThreads},
       {.name = "device_id",
@@ -57,6 +57,20 @@ std::span<const ArgSpec> option_specs() {
               "out of every output and reported.",
        .default_value = "fail",
        .choices = {"fail", "skip"}},
+      {.name = "max_skipped",
+       .type = ArgType::kInt,
+       .doc = "Under `on_error=skip`, the most samples that an epoch may skip. A step that would "
+              "skip more fails. By default there is no limit.",
+       .min = 0},
+      {.name = "skip_unfit",
+       .type = ArgType::kBool,
+       .doc = "Under `on_error=skip`, also skip a sound sample whose shape does not suit an "
+              "operator, such as an image that is smaller than its crop.",
+       .default_value = false},
+      {.name = "max_pixels",
+       .type = ArgType::kInt,
+       .doc = "The most pixels of an image that is decoded or made. A larger one is a bad sample.",
+       .min = 1},
       {.name = "optimize",
        .type = ArgType::kBool,
        .doc = "Decode only the pixels that a crop keeps, and fuse a resize with the crop, mirror "
@@ -85,16 +99,21 @@ Options parse_options(const Args& given) {
   LastBatch last_batch = LastBatch::kPartial;
   if (args.string("last_batch") == "drop") last_batch = LastBatch::kDrop;
   if (args.string("last_batch") == "pad") last_batch = LastBatch::kPad;
+  const bool skips = args.string("on_error") == "skip";
+  Skipping skipping = Skipping::kNone;
+  if (skips) skipping = args.flag("skip_unfit") ? Skipping::kBadAndUnfit : Skipping::kBad;
   return {
       .batch_size = args.integer("batch_size"),
-      .num_threads = args.has("num_threads") ? small("num_threads") : usable_cores(),
+      .num_threads = args.has("num_threads") ? small("num_threads") : 0,
       .device_id = small("device_id"),
       .seed = args.integer("seed"),
       .prefetch_queue_depth = small("prefetch_queue_depth"),
       .input_queue_depth = args.integer("input_queue_depth"),
       .set_affinity = args.flag("set_affinity"),
       .last_batch = last_batch,
-      .skip_bad_samples = args.string("on_error") == "skip",
+      .skipping = skipping,
+      .max_skipped = args.has("max_skipped") ? args.integer("max_skipped") : INT64_MAX,
+      .max_pixels = args.has("max_pixels") ? args.integer("max_pixels") : 0,
       .optimize = args.flag("optimize"),
       .debug = args.flag("debug"),
   };

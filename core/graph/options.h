@@ -3,25 +3,29 @@
 
 #include <span>
 
+#include "dataset/schedule.h"
 #include "op/arg_spec.h"
 
 namespace feedline {
 
-enum class LastBatch : uint8_t { kPartial, kDrop, kPad };
+// Which failed samples are left out instead of failing their iteration.
+enum class Skipping : uint8_t { kNone, kBad, kBadAndUnfit };
 
 constexpr int kMaxThreads = 1024;
 constexpr int kMaxDeviceId = 1023;
 
 struct Options {
   int64_t batch_size;
-  int num_threads;
-  int device_id;  // -1 is the current device.
+  int num_threads;  // 0 if the pipeline is to choose.
+  int device_id;    // -1 is the current device.
   int64_t seed;
   int prefetch_queue_depth;
   int64_t input_queue_depth;
   bool set_affinity;
   LastBatch last_batch;
-  bool skip_bad_samples;
+  Skipping skipping;
+  int64_t max_skipped;
+  int64_t max_pixels;  // 0 if there is no such limit.
   bool optimize;
   bool debug;
 };

@@ -14,27 +14,28 @@ bool falls_back(const PlannedNode& planned) {
 
 // For each node, the one node that reads its elements, if that has them as its first input and
 // without a copy.
-std::vector<std::optional<int>> find_only_readers(const Plan& plan) {
+std::vector<std::optional<int>> find_only_consumers(const Plan& plan) {
   std::vector<int> reads(plan.nodes.size());
-  std::vector<std::optional<int>> readers(plan.nodes.size());
+  std::vector<std::optional<int>> consumers(plan.nodes.size());
   for (const GraphOutput& output : plan.outputs) ++reads[output.port.node];
   for (int i = 0; i < std::ssize(plan.nodes); ++i) {
-    const PlannedNode& reader = plan.nodes[i];
-    for (const auto& [name, port] : reader.node.per_sample) ++reads[port.node];
-    for (size_t k = 0; k < reader.node.inputs.size(); ++k) {
-      if (reader.node.schema->input_spec(k).shape_only) continue;
-      const int from = reader.node.inputs[k].node;
+    const PlannedNode& consumer = plan.nodes[i];
+    for (const auto& [name, port] : consumer.node.per_sample) ++reads[port.node];
+    for (size_t k = 0; k < consumer.node.inputs.size(); ++k) {
+      if (consumer.node.schema->input_spec(k).shape_only) continue;
+      const int from = consumer.node.inputs[k].node;
       const PlannedNode& maker = plan.nodes[from];
       ++reads[from];
-      if (k == 0 && maker.device == reader.device && !falls_back(maker) && !falls_back(reader)) {
-        readers[from] = i;
+      if (k == 0 && maker.device == consumer.device && !falls_back(maker) &&
+          !falls_back(consumer)) {
+        consumers[from] = i;
       }
     }
   }
   for (size_t i = 0; i < reads.size(); ++i) {
-    if (reads[i] != 1) readers[i].reset();
+    if (reads[i] != 1) consumers[i].reset();
   }
-  return readers;
+  return consumers;
 }
 
 // The nodes that have run before `maker`, or could without changing which node is the first to
@@ -59,25 +60,25 @@ std::vector<bool> find_available(const Plan& plan, int maker) {
   return available;
 }
 
-// A node that defers passes on its own reader's demand, so a window may be decided further down.
-void link_window(Plan& plan, int maker, const std::vector<std::optional<int>>& only_readers) {
+// A node that defers passes on its own consumer's demand, so a window may be decided further down.
+void link_window(Plan& plan, int maker, const std::vector<std::optional<int>>& only_consumers) {
   const std::vector<bool> available = find_available(plan, maker);
-  for (int from = maker; only_readers[from] && (from == maker || plan.nodes[from].defers);) {
-    const Node& reader = plan.nodes[*only_readers[from]].node;
+  for (int from = maker; only_consumers[from] && (from == maker || plan.nodes[from].defers);) {
+    const Node& consumer = plan.nodes[*only_consumers[from]].node;
     const auto in_time = [&](const auto& argument) { return available[argument.second.node]; };
-    if (reader.schema->input_demand == nullptr ||
-        !std::ranges::all_of(reader.per_sample, in_time)) {
+    if (consumer.schema->input_demand == nullptr ||
+        !std::ranges::all_of(consumer.per_sample, in_time)) {
       return;
     }
-    plan.nodes[from].window_reader = only_readers[from];
-    from = *only_readers[from];
+    plan.nodes[from].window_consumer = only_consumers[from];
+    from = *only_consumers[from];
   }
 }
 
 // Appends what decides the maker's window, as far as it has not run yet.
 void move_arguments_ahead(Plan& plan, int maker, std::vector<bool>& placed) {
   std::vector<bool> needed(plan.nodes.size());
-  for (auto i = plan.nodes[maker].window_reader; i; i = plan.nodes[*i].window_reader) {
+  for (auto i = plan.nodes[maker].window_consumer; i; i = plan.nodes[*i].window_consumer) {
     for (const auto& [name, port] : plan.nodes[*i].node.per_sample) needed[port.node] = true;
   }
   for (size_t i = needed.size(); i-- > 0;) {
@@ -91,14 +92,14 @@ void move_arguments_ahead(Plan& plan, int maker, std::vector<bool>& placed) {
 }
 
 void find_last_reads(Plan& plan) {
-  std::map<std::pair<int, int>, int> last_readers;
+  std::map<std::pair<int, int>, int> last_consumers;
   for (const int i : plan.order) {
     const Node& node = plan.nodes[i].node;
-    for (size_t k = 0; k < node.num_outputs(); ++k) last_readers[{i, k}] = i;
-    for_each_port(node, [&](Port port) { last_readers[{port.node, port.output}] = i; });
+    for (size_t k = 0; k < node.num_outputs(); ++k) last_consumers[{i, k}] = i;
+    for_each_port(node, [&](Port port) { last_consumers[{port.node, port.output}] = i; });
   }
-  for (const auto& [name, port] : plan.outputs) last_readers.erase({port.node, port.output});
-  for (const auto& [port, i] : last_readers) {
+  for (const auto& [name, port] : plan.outputs) last_consumers.erase({port.node, port.output});
+  for (const auto& [port, i] : last_consumers) {
     plan.nodes[i].last_reads.push_back({port.first, port.second});
   }
 }
@@ -106,14 +107,14 @@ void find_last_reads(Plan& plan) {
 }  // namespace
 
 void link_nodes(Plan& plan) {
-  const std::vector<std::optional<int>> only_readers = find_only_readers(plan);
+  const std::vector<std::optional<int>> only_consumers = find_only_consumers(plan);
   for (size_t i = 0; i < plan.nodes.size(); ++i) {
     const std::string& kind = plan.nodes[i].node.schema->recipe_given;
-    plan.nodes[i].defers = !kind.empty() && only_readers[i] &&
-                           plan.nodes[*only_readers[i]].node.schema->recipe_taken == kind;
+    plan.nodes[i].defers = !kind.empty() && only_consumers[i] &&
+                           plan.nodes[*only_consumers[i]].node.schema->recipe_taken == kind;
   }
   for (int i = 0; i < std::ssize(plan.nodes); ++i) {
-    if (plan.nodes[i].node.schema->heeds_demand) link_window(plan, i, only_readers);
+    if (plan.nodes[i].node.schema->heeds_demand) link_window(plan, i, only_consumers);
   }
 }
 

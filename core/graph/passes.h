@@ -5,7 +5,7 @@
 
 namespace feedline {
 
-// Pairs up the nodes whose schemas allow it: sets `defers` and `window_reader`.
+// Pairs up the nodes whose schemas allow it: sets `defers` and `window_consumer`.
 void link_nodes(Plan& plan);
 
 // Sets the plan's order, in which the arguments that decide a window come before the node that

@@ -21,12 +21,26 @@ Device place(const Node& node, const Plan& plan) {
   std::vector<Device> inputs;
   inputs.reserve(node.inputs.size());
   for (const Port port : node.inputs) inputs.push_back(plan.nodes[port.node].device);
-  return device_for(node, inputs);
+  return device_for(node, inputs, plan.options.device_id);
+}
+
+// For a node that runs somewhere slower than its user may think.
+std::vector<std::string> warnings_about_place(const Node& node, Device device, int gpu) {
+  if (device == Device::kCpu && node.args.has("device") && node.args.string("device") == "auto") {
+    const std::optional<GpuProblem> problem = problem_with_gpu(gpu);
+    if (!problem || problem->is_absence) return {};
+    return {"device='auto' runs on the CPU, because " + problem->reason};
+  }
+  const bool follows_input = device == Device::kGpu && !node.args.has("device");
+  if (!follows_input || node.schema->gpu_kernel != nullptr) return {};
+  return {node.label() + ": it has no GPU code, so each batch goes to the host and back; " +
+          "device='cpu' leaves the result there"};
 }
 
 void add_node(Node node, Plan& plan) {
   const Device device = place(node, plan);
-  const PlannedNode& planned = plan.nodes.emplace_back(plan_node(std::move(node), device));
+  const PlannedNode& planned =
+      plan.nodes.emplace_back(plan_node(std::move(node), device, plan.options.device_id));
   for (size_t k = 0; !planned.runs_on_host && k < planned.node.inputs.size(); ++k) {
     if (planned.node.schema->input_spec(k).shape_only) continue;
     plan.nodes[planned.node.inputs[k].node].read_by_gpu = true;
@@ -36,10 +50,11 @@ void add_node(Node node, Plan& plan) {
 
 }  // namespace
 
-Device device_for(const Node& node, std::span<const Device> inputs) {
+Device device_for(const Node& node, std::span<const Device> inputs, int gpu) {
   if (node.args.has("device")) {
     const std::string& device = node.args.string("device");
-    return device == "cpu" || (device == "auto" && gpu_count() == 0) ? Device::kCpu : Device::kGpu;
+    return device == "cpu" || (device == "auto" && problem_with_gpu(gpu)) ? Device::kCpu
+                                                                          : Device::kGpu;
   }
   if (inputs.empty()) return Device::kCpu;
   // Following an input that it does not read would only upload what host code has made.
@@ -48,19 +63,22 @@ Device device_for(const Node& node, std::span<const Device> inputs) {
   return std::ranges::count(inputs, Device::kGpu) > 0 ? Device::kGpu : Device::kCpu;
 }
 
-PlannedNode plan_node(Node node, Device device) {
+PlannedNode plan_node(Node node, Device device, int gpu) {
   const Schema& schema = *node.schema;
+  std::vector<std::string> warnings = warnings_about_place(node, device, gpu);
   node.args = with_defaults(schema.arguments, std::move(node.args));
   const bool falls_back = !is_external_input(schema) &&
                           (schema.gpu_kernel == nullptr || node.args.flag("host_fallback"));
-  return {std::move(node), device, device == Device::kCpu || falls_back, device == Device::kGpu};
+  return {.node = std::move(node),
+          .device = device,
+          .runs_on_host = device == Device::kCpu || falls_back,
+          .read_by_gpu = device == Device::kGpu,
+          .warnings = std::move(warnings)};
 }
 
-Plan make_plan(const Graph& graph) {
-  Plan plan = {.options = parse_options(graph.options()), .outputs = graph.outputs()};
-  require(plan.options.debug || !graph.outputs().empty(), "the graph has no outputs");
-  require(!plan.options.debug || graph.nodes().empty(),
-          "the option debug needs a graph with no nodes: the program's own calls are its nodes");
+Plan make_plan(const Graph& graph, const Options& options) {
+  require(!graph.outputs().empty(), "the graph has no outputs");
+  Plan plan = {.options = options, .outputs = graph.outputs()};
   const std::vector<bool> needed = find_needed(graph);
   std::vector<int> new_index(needed.size());
   for (size_t i = 0; i < needed.size(); ++i) {

@@ -19,14 +19,15 @@ void for_each_port(NodeType& node, const Visitor& visitor) {
 struct PlannedNode {
   Node node;  // Its arguments have their defaults, and its ports count the plan's nodes.
   Device device;
-  bool runs_on_host;         // On the CPU, or behind the host fallback.
-  bool read_by_gpu = false;  // Then its host outputs are best made in pinned memory.
-  size_t input = 0;          // Of an external input: its place in the plan's list.
+  bool runs_on_host;                       // On the CPU, or behind the host fallback.
+  bool read_by_gpu = false;                // Then its host outputs are best made in pinned memory.
+  size_t input = 0;                        // Of an external input: its place in the plan's list.
+  std::vector<std::string> warnings = {};  // About where it runs.
 
   // The passes set these.
-  bool defers = false;                    // See Schema::defers.
-  std::optional<int> window_reader = {};  // The node that says how much of the output it needs.
-  std::vector<Port> last_reads = {};      // The values that nothing needs once this node has run.
+  bool defers = false;                      // See Schema::defers.
+  std::optional<int> window_consumer = {};  // The node that says how much of the output it needs.
+  std::vector<Port> last_reads = {};        // The values that nothing needs once this node has run.
 };
 
 struct Plan {
@@ -38,11 +39,12 @@ struct Plan {
   bool uses_gpu = false;
 };
 
-// Where a node runs, given where its inputs are. It looks for a GPU only under `auto`.
-Device device_for(const Node& node, std::span<const Device> inputs);
+// Where a node runs, given where its inputs are. It looks at the GPU only under `auto`. A `gpu` of
+// -1 is the current one.
+Device device_for(const Node& node, std::span<const Device> inputs, int gpu);
 
-PlannedNode plan_node(Node node, Device device);
+PlannedNode plan_node(Node node, Device device, int gpu);
 
-Plan make_plan(const Graph& graph);
+Plan make_plan(const Graph& graph, const Options& options);
 
 }  // namespace feedline

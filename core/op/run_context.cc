@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/warnings.h"
 #include "data/element.h"
+#include "device/thread_pool.h"
 
 namespace feedline {
 namespace {
@@ -61,9 +63,35 @@ Numbers RunContext::numbers(std::string_view name) const {
   return constant != nullptr ? Numbers(*constant) : Numbers();
 }
 
+void RunContext::warn(std::string_view topic, std::string_view text) const {
+  const std::string label = node_label(setup_.schema, setup_.name) + ": ";
+  setup_.warnings.add(std::string(label).append(topic), std::string(label).append(text));
+}
+
+void RunContext::note_bytes_at_once(int64_t bytes) const {
+  Limits& limits = setup_.limits;
+  if (bytes > limits.max_bytes_at_once.value_or(bytes)) {
+    fail(Status::kTimeout, "the work is too large to do within the timeout");
+  }
+  int64_t most = limits.most_bytes_at_once;
+  while (bytes > most && !limits.most_bytes_at_once.compare_exchange_weak(most, bytes)) continue;
+}
+
+void RunContext::check_pixels(int64_t height, int64_t width) const {
+  int64_t pixels = 0;
+  if (__builtin_mul_overflow(height, width, &pixels)) pixels = INT64_MAX;
+  const int64_t most = setup_.limits.max_pixels;
+  if (most > 0 && pixels > most) {
+    fail(Status::kBadData, "an image of ", width, " x ", height, " pixels is more than the ", most,
+         " that max_pixels allows");
+  }
+  note_bytes_at_once(pixels);
+}
+
 void RunContext::attempt(const SampleTask& task, int64_t sample) {
   try {
-    blaming_memory([&] { task(sample); });
+    if (const CancelFlag* cancelled = work().cancelled()) check_not_cancelled(*cancelled);
+    detecting_out_of_memory([&] { task(sample); });
   } catch (...) {
     setup_.slots.failures[sample] = current_error();
   }
@@ -120,7 +148,9 @@ std::vector<Shape> RunContext::shapes(int rank, const std::function<Shape(int64_
 const Batch& RunContext::add_output(SampleType type,
                                     const std::function<Shape(int64_t)>& shape_of) {
   const std::vector<Shape> all = shapes(type.rank, shape_of);
-  BufferPtr buffer = work().allocate(setup_.output_kind, packed_bytes(type, all));
+  const int64_t bytes = packed_bytes(type, all);
+  note_bytes_at_once(bytes);
+  BufferPtr buffer = work().allocate(setup_.output_kind, bytes);
   return outputs_.emplace_back(Batch::packed_in(std::move(buffer), std::move(type), all));
 }
 

@@ -1,6 +1,7 @@
 // Everything that an operator's code sees while it runs on one batch.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <functional>
 #include <map>
@@ -11,12 +12,24 @@
 
 #include "base/error.h"
 #include "data/batch.h"
-#include "device/thread_pool.h"
 #include "device/work.h"
 #include "op/random.h"
 #include "op/schema.h"
 
 namespace feedline {
+
+class ThreadPool;
+class Warnings;
+
+// What an iteration or an eager call allows its operators.
+struct Limits {
+  int64_t max_pixels = 0;  // Of one image, decoded or made. 0 leaves only the library's own limit.
+
+  // Set for an iteration that `run` computes itself although it has a timeout. An operator that is
+  // about to make more than this gives up with kTimeout, and a lane begins the iteration again.
+  std::optional<int64_t> max_bytes_at_once = {};
+  std::atomic<int64_t> most_bytes_at_once = 0;  // The most that an operator has made so far.
+};
 
 // The samples of one iteration, shared by its nodes. One that has failed keeps its slot, but no
 // operator looks at it again.
@@ -55,7 +68,8 @@ class RunContext {
 
   struct Setup {
     const Schema& schema;
-    const Args& args;  // With defaults.
+    std::string_view name;  // The node's. An eager call may have none.
+    const Args& args;       // With defaults.
     std::vector<Batch> inputs;
     std::map<std::string, Batch, std::less<>> per_sample_args;
     MemoryKind output_kind;
@@ -63,6 +77,8 @@ class RunContext {
     Slots& slots;
     ThreadPool& pool;
     Work& work;
+    Limits& limits;
+    Warnings& warnings;
     Demand demand = {};
     bool defers = false;
   };
@@ -95,18 +111,24 @@ class RunContext {
   // Whether the output is to be a recipe; see Schema::defers.
   bool defers() const { return setup_.defers; }
 
+  // Whether this code runs as GPU code: its inputs and outputs are then in device memory.
+  bool on_gpu() const { return setup_.output_kind == MemoryKind::kDevice; }
+
+  // The threads of `for_each_sample_in_parallel`.
+  const ThreadPool& pool() const { return setup_.pool; }
+
   // The stream, scratch memory and uploads of GPU code.
   Work& work() const { return setup_.work; }
 
   // Where this code is to read a table: in an upload on the GPU, and otherwise in place.
   template <class T>
   const T* readable(const std::vector<T>& table) const {
-    return setup_.output_kind == MemoryKind::kDevice ? work().upload(table) : table.data();
+    return on_gpu() ? work().upload(table) : table.data();
   }
 
   // Calls `task` for each sample that has not failed. If it throws, that sample fails, and the
-  // message gains the operator, the sample and its file. After the operator returns, a sample that
-  // could not be read or decoded is skipped if the pipeline says so; any other fails the iteration.
+  // message gains the operator, the sample and its file. After the operator returns, the sample is
+  // skipped if the pipeline skips errors of that Fault; otherwise it fails the iteration.
   void for_each_sample(const SampleTask& task);
 
   // The same on the pool, costliest first, or on this thread if it is all very little. A cost is
@@ -125,6 +147,13 @@ class RunContext {
   // Passes on a batch, such as an input, as the next output.
   void add_output(Batch batch) { outputs_.push_back(std::move(batch)); }
 
+  // Call it before decoding or making an image of this size, from any thread. It refuses the sample
+  // if that is more than the option `max_pixels` allows.
+  void check_pixels(int64_t height, int64_t width) const;
+
+  // Warns once for each node and topic, from any thread. The message gains the node's label.
+  void warn(std::string_view topic, std::string_view text) const;
+
   // Adds to one of the node's figures in the statistics. Not for the pool's threads.
   void count(const std::string& name, int64_t amount) { counters_[name] += amount; }
 
@@ -133,6 +162,7 @@ class RunContext {
 
  private:
   void attempt(const SampleTask& task, int64_t sample);
+  void note_bytes_at_once(int64_t bytes) const;
 
   Setup setup_;
   std::deque<Batch> outputs_;

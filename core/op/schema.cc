@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
-#include "op/sampler.h"
+#include "op/order_args.h"
 
 namespace feedline {
 namespace {
@@ -117,7 +117,7 @@ Schema& Schema::finishes(std::string kind) {
 
 Schema& Schema::reader(SourceFactory factory) {
   make_source = factory;
-  return args(sampling_args());
+  return args(order_args());
 }
 
 Schema& Schema::cpu(Kernel kernel) {
@@ -135,6 +135,12 @@ const InputSpec& Schema::input_spec(size_t index) const {
 }
 
 Registration::Registration(const Schema& schema) { registry().emplace(schema.name, schema); }
+
+std::string node_label(const Schema& schema, std::string_view name) {
+  if (name.empty()) return schema.name;
+  return name.starts_with(schema.name + "#") ? std::string(name)
+                                             : cat(schema.name, " '", name, "'");
+}
 
 const Schema& find_schema(std::string_view name) {
   const auto it = registry().find(name);

@@ -124,6 +124,9 @@ struct Registration {
   explicit Registration(const Schema& schema);
 };
 
+// How messages name a node of this operator. `name` may be empty.
+std::string node_label(const Schema& schema, std::string_view name);
+
 // Throws for an unknown name.
 const Schema& find_schema(std::string_view name);
 

@@ -54,7 +54,8 @@ std::string render(const Batch& batch, std::string_view format, const Args& opti
   SheetStyle style = {args.integer("columns"), args.integer("tile_size")};
   if (args.has("mean")) style.mean = args.floats("mean");
   if (args.has("std")) style.std = args.floats("std");
-  return blaming_memory([&] { return contact_sheet(batch, count(kSamplesOnSheet), style); });
+  return detecting_out_of_memory(
+      [&] { return contact_sheet(batch, count(kSamplesOnSheet), style); });
 }
 
 }  // namespace feedline

@@ -27,7 +27,7 @@ std::vector<int> own_cores() {
 
 std::vector<int> cores_of_a_pool(const std::string& list) {
   std::istringstream text(list);
-  feedline::ThreadPool pool(1, feedline::bind_to(text));
+  feedline::ThreadPool pool(1, feedline::bind_to(text).apply);
   std::vector<int> cores;
   pool.run(1, [&](int64_t) { cores = own_cores(); });
   return cores;

@@ -29,10 +29,10 @@ endfunction()
 
 part(base base/*.cc data/dtype.cc data/shape.cc)
 part(codecs codec/*.cc codec/jpeg/*.cc)
-part(arguments op/arg*.cc op/sampler.cc op/schema.cc)
+part(arguments op/arg*.cc op/order_args.cc op/schema.cc)
 part(graphs graph/*.cc data/batch.cc device/*.cc)
 target_link_libraries(graphs CUDA::cudart_static)
-part(positions exec/checkpoint.cc exec/schedule.cc)
+part(positions exec/checkpoint.cc dataset/schedule.cc)
 part(listings ops/readers/file_list.cc ops/readers/input_file.cc ops/readers/listing.cc
   ops/readers/paths.cc ops/readers/shard_index.cc ops/readers/tar.cc)
 

@@ -11,9 +11,9 @@ void feedline::check(std::string_view input) {
   expect(checkpoint_to_json(checkpoint_from_json(text)) == text, "the text is stable");
 
   const int64_t size = checkpoint.identity.data_set_size;
-  std::optional<Shard> shard;
-  if (size > 0) shard = Shard{size, 1, 3, 4, LastBatch::kPad};
-  Schedule schedule(4, true, shard, checkpoint.seeds);
+  std::optional<Share> share;
+  if (size > 0) share = Share{size, 1, 3, 4, LastBatch::kPad};
+  Schedule schedule(4, true, share, checkpoint.seeds);
   schedule.move_to(checkpoint.position);
   for (int step = 0; step < 3; ++step) {
     for (const int64_t position : schedule.next(std::nullopt).samples) {

@@ -6,7 +6,7 @@ set_target_properties(released_v1 PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CU
 add_test(NAME released_v1 COMMAND released_v1)
 
 if(Python_FOUND)
-  add_test(NAME released COMMAND Python::Interpreter -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR})
+  add_test(NAME released COMMAND Python::Interpreter -m pytest --noconftest -q ${CMAKE_CURRENT_SOURCE_DIR})
   set_tests_properties(released PROPERTIES
     ENVIRONMENT FEEDLINE_LIBRARY=$<TARGET_FILE:feedline> RESOURCE_LOCK maven)
 endif()

@@ -35,10 +35,10 @@ def test_its_functions_are_exported(release):
     assert lines_of(release / "symbols.txt") <= set(promises.symbols(LIBRARY))
 
 
-def test_only_the_headers_functions_are_exported_and_no_more_than_fifty():
+def test_only_the_headers_functions_are_exported_and_no_more_than_sixty_four():
     declared = re.findall(r"FDL_API [^(#]*?(fdl_\w+)\(", promises.HEADER.read_text())
     assert promises.symbols(LIBRARY) == sorted(declared)
-    assert len(declared) <= 50
+    assert len(declared) <= 64
 
 
 @each_release

@@ -2,8 +2,8 @@
 #include <atomic>
 #include <utility>
 
+#include "dataset/source.h"
 #include "op/run_context.h"
-#include "op/source.h"
 #include "ops/readers/input_file.h"
 #include "ops/readers/listing.h"
 
@@ -67,7 +67,7 @@ class FileSource : public Source {
           const InputFile file(listing_.paths.absolute(indices[i]));
           last_sizes_[indices[i]] = file.size() <= UINT32_MAX ? file.size() : 0;
           if (std::exchange(sizes[i], file.size()) != file.size()) {
-            if (last_try) fail(Status::kIo, "the file changed while it was being read");
+            if (last_try) fail_bad_file("the file changed while it was being read");
             complete = false;
             return;
           }

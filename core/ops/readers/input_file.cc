@@ -16,7 +16,7 @@ namespace {
 }
 
 int64_t size_from(const struct stat& status) {
-  if (!S_ISREG(status.st_mode)) fail(Status::kIo, "it is not a regular file");
+  if (!S_ISREG(status.st_mode)) fail_bad_file("it is not a regular file");
   return status.st_size;
 }
 
@@ -39,7 +39,7 @@ void InputFile::read(int64_t offset, void* to, int64_t count) const {
     const ssize_t got =
         pread(descriptor(), static_cast<char*>(to) + done, count - done, offset + done);
     if (got < 0 && errno != EINTR) cannot_read(errno);
-    if (got == 0) fail(Status::kIo, "the file shrank while it was being read");
+    if (got == 0) fail_bad_file("the file shrank while it was being read");
     if (got > 0) done += got;
   }
 }

@@ -2,8 +2,8 @@
 #include <algorithm>
 
 #include "codec/npy.h"
+#include "dataset/source.h"
 #include "op/run_context.h"
-#include "op/source.h"
 #include "ops/readers/input_file.h"
 #include "ops/readers/listing.h"
 

@@ -1,8 +1,9 @@
 // readers.webdataset.
 #include <algorithm>
 
+#include "dataset/source.h"
+#include "device/thread_pool.h"
 #include "op/run_context.h"
-#include "op/source.h"
 #include "ops/readers/paths.h"
 #include "ops/readers/shard_index.h"
 
@@ -98,7 +99,7 @@ class WebDatasetSource : public Source {
           const int64_t shard = shard_of(indices[i]);
           const InputFile file(paths_.absolute(shard));
           if (file.size() != shards_[shard].file_size) {
-            fail(Status::kIo, "the shard has changed since the pipeline was built");
+            fail_bad_file("the shard has changed since the pipeline was built");
           }
           for (size_t k = 0; k < outputs.size(); ++k) {
             file.read(extent_of(indices[i], k).offset, outputs[k].data(i), outputs[k].bytes(i));

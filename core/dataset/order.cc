@@ -1,0 +1,95 @@
+#include "dataset/order.h"
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <typeinfo>
+#include <utility>
+
+#include "base/error.h"
+#include "op/random.h"
+
+namespace feedline {
+namespace {
+
+class SequentialOrder : public Order {
+ public:
+  using Order::Order;
+
+  int64_t index_at(int64_t /*seed*/, int64_t /*epoch*/, int64_t position) const override {
+    return position;
+  }
+  bool depends_on_seed() const override { return false; }
+};
+
+// A new permutation for each epoch. A Feistel network permutes the numbers below a power of four;
+// applying it until the result is in range permutes the data set.
+class ShuffledOrder : public Order {
+ public:
+  using Order::Order;
+
+  int64_t index_at(int64_t seed, int64_t epoch, int64_t position) const override {
+    constexpr uint64_t kRounds = 8;
+    constexpr int kLeastHalfBits = 4;  // Narrower halves shuffle tiny sets unevenly.
+    const uint64_t key = random_key(seed, kShuffleOrdinal, epoch);
+    const int bits = std::bit_width(static_cast<uint64_t>(size() - 1));
+    const int half_bits = std::max(div_up(bits, 2), kLeastHalfBits);
+    const uint64_t mask = (uint64_t{1} << half_bits) - 1;
+    do {
+      uint64_t left = position >> half_bits;
+      uint64_t right = position & mask;
+      for (uint64_t round = 0; round < kRounds; ++round) {
+        left = std::exchange(right, (left + philox(key, {right, round}).low) & mask);
+      }
+      position = static_cast<int64_t>(left << half_bits | right);
+    } while (position >= size());
+    return position;
+  }
+  bool depends_on_seed() const override { return true; }
+};
+
+// Draws with replacement, in proportion to a weight for each sample.
+class WeightedOrder : public Order {
+ public:
+  WeightedOrder(const Value::Floats& weights, int64_t size) : Order(size) {
+    require(std::ssize(weights) == size, "argument 'weights' has ", weights.size(),
+            " values, expected one for each of the ", size, " samples");
+    std::partial_sum(weights.begin(), weights.end(), std::back_inserter(running_sums_));
+    require(std::isnormal(running_sums_.back()), "argument 'weights' adds up to ",
+            running_sums_.back(), ", expected a positive sum");
+  }
+
+  int64_t index_at(int64_t seed, int64_t epoch, int64_t position) const override {
+    const uint64_t key = random_key(seed, kShuffleOrdinal, epoch);
+    const double point = Random(key, position).uniform() * running_sums_.back();
+    return std::ranges::upper_bound(running_sums_, point) - running_sums_.begin();
+  }
+  bool depends_on_seed() const override { return true; }
+
+  bool same_as(const Order& other) const override {
+    const auto* weighted = dynamic_cast<const WeightedOrder*>(&other);
+    return weighted != nullptr && running_sums_ == weighted->running_sums_;
+  }
+
+ private:
+  std::vector<double> running_sums_;
+};
+
+}  // namespace
+
+bool Order::same_as(const Order& other) const {
+  return typeid(*this) == typeid(other) && size_ == other.size_;
+}
+
+std::unique_ptr<const Order> make_order(const Args& args, int64_t data_set_size) {
+  if (args.has("weights")) {
+    return std::make_unique<WeightedOrder>(args.floats("weights"), data_set_size);
+  }
+  if (args.flag("random_shuffle") || args.flag("shuffle_after_epoch")) {
+    return std::make_unique<ShuffledOrder>(data_set_size);
+  }
+  return std::make_unique<SequentialOrder>(data_set_size);
+}
+
+}  // namespace feedline

@@ -1,0 +1,73 @@
+#include "dataset/reader.h"
+
+#include "base/error.h"
+#include "base/warnings.h"
+
+namespace feedline {
+namespace {
+
+// Scripts give each rank its own pipeline seed, but the shares only add up if all shuffle alike.
+constexpr int64_t kSeedOfShardedShuffle = 0;
+
+std::optional<int64_t> own_seed_of(const Args& args) {
+  require(!args.has("shuffle_seed") || !args.has("shuffle_after_epoch_seed"),
+          "the arguments 'shuffle_seed' and 'shuffle_after_epoch_seed' exclude each other");
+  for (const char* name : {"shuffle_seed", "shuffle_after_epoch_seed"}) {
+    if (args.has(name)) return args.integer(name);
+  }
+  return args.integer("num_shards") > 1 ? kSeedOfShardedShuffle : args.own_seed();
+}
+
+}  // namespace
+
+Reader::Reader(const Schema& schema, const Args& args, std::string label)
+    : label_(std::move(label)),
+      source_(schema.make_source(args)),
+      order_(make_order(args, source_->size())),
+      rank_(args.integer("shard_id")),
+      num_ranks_(args.integer("num_shards")),
+      own_seed_(own_seed_of(args)),
+      pads_(args.flag("pad_last_batch")) {
+  require(rank_ < num_ranks_, "argument 'shard_id' is ", rank_,
+          ", expected less than num_shards, which is ", num_ranks_);
+}
+
+Share Reader::share(int64_t batch_size, LastBatch last_batch) const {
+  return {order_->size(), rank_, num_ranks_, batch_size, last_batch};
+}
+
+bool Reader::same_order(const Reader& other, int64_t pipeline_seed) const {
+  return rank_ == other.rank_ && num_ranks_ == other.num_ranks_ && order_->same_as(*other.order_) &&
+         (!order_->depends_on_seed() || seed_for(pipeline_seed) == other.seed_for(pipeline_seed));
+}
+
+std::vector<int64_t> Reader::indices_of(const Step& step) const {
+  std::vector<int64_t> indices;
+  indices.reserve(step.samples.size());
+  for (const int64_t position : step.samples) {
+    indices.push_back(order_->index_at(step.seeds.shuffle, step.position.epoch, position));
+  }
+  return indices;
+}
+
+void Reader::report_to(Warnings& warnings) const {
+  for (const std::string& text : source_->warnings()) warnings.add(label_ + ": " + text);
+}
+
+uint64_t Reader::fingerprint() const {
+  std::call_once(fingerprinted_, [this] { fingerprint_ = source_->fingerprint(); });
+  return fingerprint_;
+}
+
+std::shared_ptr<const Reader> open_reader(const Schema& schema, const Args& args,
+                                          std::string_view node_name) {
+  if (schema.make_source == nullptr) return nullptr;
+  const std::string label = node_label(schema, node_name);
+  try {
+    return detecting_out_of_memory([&] { return std::make_shared<Reader>(schema, args, label); });
+  } catch (...) {
+    throw current_error().within(label);
+  }
+}
+
+}  // namespace feedline

@@ -1,0 +1,59 @@
+// A reader node's data set, opened: its samples, their order, and this rank's place among the
+// ranks.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+
+#include "dataset/order.h"
+#include "dataset/schedule.h"
+#include "dataset/source.h"
+#include "op/schema.h"
+
+namespace feedline {
+
+class Warnings;
+
+// It never changes, so any number of threads may use it.
+class Reader {
+ public:
+  // The arguments have their defaults. `label` names the node in messages.
+  Reader(const Schema& schema, const Args& args, std::string label);
+
+  const std::string& label() const { return label_; }
+  const Source& source() const { return *source_; }
+  bool pads() const { return pads_; }
+  Share share(int64_t batch_size, LastBatch last_batch) const;
+
+  // The seed of the order in a pipeline with this seed.
+  int64_t seed_for(int64_t pipeline_seed) const { return own_seed_.value_or(pipeline_seed); }
+
+  // Whether the two read the same indices at every step.
+  bool same_order(const Reader& other, int64_t pipeline_seed) const;
+
+  std::vector<int64_t> indices_of(const Step& step) const;
+
+  // Adds what opening the data set passed over or assumed.
+  void report_to(Warnings& warnings) const;
+
+  // The source's fingerprint. That goes through the whole data set, so it is computed once.
+  uint64_t fingerprint() const;
+
+ private:
+  std::string label_;
+  std::unique_ptr<Source> source_;
+  std::unique_ptr<const Order> order_;
+  int64_t rank_;
+  int64_t num_ranks_;
+  std::optional<int64_t> own_seed_;
+  bool pads_;
+  mutable std::once_flag fingerprinted_;
+  mutable uint64_t fingerprint_ = 0;
+};
+
+// Null if the operator is no reader. Errors name the node.
+std::shared_ptr<const Reader> open_reader(const Schema& schema, const Args& args,
+                                          std::string_view node_name);
+
+}  // namespace feedline

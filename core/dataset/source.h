@@ -1,0 +1,39 @@
+// A data set that is read by index.
+#pragma once
+
+#include <span>
+#include <string>
+
+#include "data/batch.h"
+
+namespace feedline {
+
+class RunContext;
+
+// What a reader makes when its pipeline is built. It never changes afterwards, so lanes read from
+// it at the same time. The order of the samples is not its business; see Order.
+class Source {
+ public:
+  Source() = default;
+  virtual ~Source() = default;
+  Source(const Source&) = delete;
+  Source& operator=(const Source&) = delete;
+
+  // At least 1.
+  virtual int64_t size() const = 0;
+  virtual std::string name_of(int64_t index) const = 0;
+  virtual std::span<const std::string> class_names() const = 0;
+
+  // What opening it passed over or assumed, as sentences for the pipeline's warnings.
+  virtual std::span<const std::string> warnings() const { return {}; }
+
+  // A hash of the samples' names and labels, in order, so that a checkpoint can tell its data set.
+  // It leaves out the folder that they are in, which may move. Stored checkpoints hold it, so it
+  // must never change.
+  virtual uint64_t fingerprint() const = 0;
+
+  // Makes the context's outputs, in host memory, from the samples at `indices`.
+  virtual void read(RunContext& context, std::span<const int64_t> indices) const = 0;
+};
+
+}  // namespace feedline

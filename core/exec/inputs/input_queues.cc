@@ -1,0 +1,141 @@
+#include "exec/inputs/input_queues.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/error.h"
+#include "base/text.h"
+
+namespace feedline {
+
+void InputQueues::declare(const ExternalInput& input) {
+  queues_[find(input.name)].input = std::make_shared<ExternalInput>(input);
+}
+
+void InputQueues::close_declarations() {
+  open_ = false;
+  for (const Queue& queue : queues_) find(queue.name);
+}
+
+size_t InputQueues::find(std::string_view name) {
+  const auto it = std::ranges::find(queues_, name, &Queue::name);
+  if (it != queues_.end() && (it->input || open_)) return it - queues_.begin();
+  if (open_) {
+    queues_.push_back({.name = std::string(name), .ended = all_ended_});
+    return queues_.size() - 1;
+  }
+  std::vector<std::string> names;
+  for (const Queue& queue : queues_) {
+    if (queue.input) names.push_back(queue.name);
+  }
+  fail(Status::kInvalidArgument, "unknown input '", name, "'", suggestion(name, names),
+       "; the pipeline's outputs depend on ",
+       names.empty() ? "no external input" : "the inputs " + join(names));
+}
+
+void InputQueues::settle(size_t input, std::optional<Feed> feed) {
+  Queue& queue = queues_[input];
+  if (feed) {
+    feed->by_hand = !std::exchange(queue.asked, false);
+    queue.feeds.push_back(std::move(*feed));
+  }
+  --queue.reserved;
+}
+
+void InputQueues::skip_held(size_t input, Schedule& schedule) const {
+  const Queue& queue = queues_[input];
+  for (const Feed& feed : queue.feeds) schedule.skip(Schedule::Fed{feed.batch.size(), feed.last});
+  for (int64_t i = 0; i < queue.reserved; ++i) schedule.skip(std::nullopt);
+}
+
+void InputQueues::end_all() {
+  require(open_ || !queues_.empty(), "the pipeline has no external input to end");
+  all_ended_ = true;
+  for (Queue& queue : queues_) queue.ended = true;
+}
+
+bool InputQueues::any_reserved() const {
+  return std::ranges::any_of(queues_, [](const Queue& queue) { return queue.reserved > 0; });
+}
+
+int64_t InputQueues::held(size_t input) const {
+  return std::ssize(queues_[input].feeds) + queues_[input].reserved;
+}
+
+size_t InputQueues::complete() const {
+  size_t count = SIZE_MAX;
+  for (const Queue& queue : queues_) {
+    if (queue.input) count = std::min(count, queue.feeds.size());
+  }
+  return count;
+}
+
+void InputQueues::check_not_drained() const {
+  for (size_t i = 0; i < queues_.size(); ++i) {
+    if (ended(i) && held(i) == 0) fail(Status::kEnd, "input '", queues_[i].name, "' has ended");
+  }
+}
+
+void InputQueues::refuse_to_wait() const {
+  check_not_drained();
+  for (const Queue& queue : queues_) {
+    if (queue.input && queue.feeds.empty() && !queue.ended && !queue.input->blocking) {
+      fail(Status::kNoData, "input '", queue.name, "' has not been fed");
+    }
+  }
+}
+
+std::optional<Schedule::Fed> InputQueues::next_fed() const {
+  std::optional<Schedule::Fed> fed;
+  for (const Queue& queue : queues_) {
+    if (!queue.input) continue;
+    const Feed& feed = queue.feeds.front();
+    fed = {fed ? fed->size : feed.batch.size(), feed.last || (fed && fed->last)};
+  }
+  return fed;
+}
+
+int64_t InputQueues::next_bytes() const {
+  int64_t bytes = 0;
+  for (const Queue& queue : queues_) bytes += queue.feeds.front().batch.total_bytes();
+  return bytes;
+}
+
+bool InputQueues::next_is_unready() const {
+  return std::ranges::any_of(queues_, [](const Queue& queue) {
+    const EventPtr& ready = queue.feeds.front().batch.ready;
+    return ready && !ready->seen_done();
+  });
+}
+
+std::vector<Feed> InputQueues::pop() {
+  std::vector<Feed> feeds;
+  feeds.reserve(queues_.size());
+  for (Queue& queue : queues_) {
+    if (!queue.input) continue;
+    feeds.push_back(std::move(queue.feeds.front()));
+    queue.feeds.pop_front();
+  }
+  return feeds;
+}
+
+void InputQueues::pop_undeclared() {
+  for (Queue& queue : queues_) {
+    if (!queue.input && !queue.feeds.empty()) queue.feeds.pop_front();
+  }
+}
+
+void InputQueues::put_back(std::span<const Feed> feeds) {
+  for (const Feed& feed : feeds) queues_[find(feed.input->name)].feeds.push_front(feed);
+}
+
+std::vector<Feed> InputQueues::pop_all() {
+  std::vector<Feed> feeds;
+  for (Queue& queue : queues_) {
+    std::ranges::move(queue.feeds, std::back_inserter(feeds));
+    queue.feeds.clear();
+  }
+  return feeds;
+}
+
+}  // namespace feedline

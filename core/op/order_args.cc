@@ -1,0 +1,49 @@
+#include "op/order_args.h"
+
+namespace feedline {
+
+std::vector<ArgSpec> order_args() {
+  return {
+      {.name = "random_shuffle",
+       .type = ArgType::kBool,
+       .doc = "Permute the whole data set anew in each epoch.",
+       .default_value = false},
+      {.name = "shuffle_after_epoch",
+       .type = ArgType::kBool,
+       .doc = "The same as `random_shuffle`.",
+       .default_value = false},
+      {.name = "shuffle_seed",
+       .type = ArgType::kInt,
+       .doc = "The seed of the order. By default `seed`, else the pipeline's seed, when there is "
+              "one shard, and 0 when there are several."},
+      {.name = "shuffle_after_epoch_seed",
+       .type = ArgType::kInt,
+       .doc = "The same as `shuffle_seed`."},
+      {.name = "seed",
+       .type = ArgType::kInt,
+       .doc = "Replaces the pipeline's seed for this reader. -1 means none."},
+      {.name = "shard_id",
+       .type = ArgType::kInt,
+       .doc = "The shard to read: every `num_shards`-th sample of the order, from this one on.",
+       .default_value = 0,
+       .min = 0},
+      {.name = "num_shards",
+       .type = ArgType::kInt,
+       .doc = "How many shards the data set is split into.",
+       .default_value = 1,
+       .min = 1,
+       .max = 1 << 20},
+      {.name = "pad_last_batch",
+       .type = ArgType::kBool,
+       .doc = "The same as the pipeline option `last_batch=pad`.",
+       .default_value = false},
+      {.name = "weights",
+       .type = ArgType::kFloat,
+       .doc = "One for each sample. An epoch is then as many draws with replacement, in "
+              "proportion to them, as there are samples.",
+       .max_count = kAnyCount,
+       .min = 0},
+  };
+}
+
+}  // namespace feedline

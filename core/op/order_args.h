@@ -1,0 +1,12 @@
+// The arguments that all readers share, which choose the order of the samples and a rank's share.
+#pragma once
+
+#include <vector>
+
+#include "op/arg_spec.h"
+
+namespace feedline {
+
+std::vector<ArgSpec> order_args();
+
+}  // namespace feedline
