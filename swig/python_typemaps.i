@@ -28,6 +28,7 @@
 %define KEEPS_THE_GIL(function)
 %exception function "$action"
 %enddef
+KEEPS_THE_GIL(fdl_next_warning)
 KEEPS_THE_GIL(fdl_args_create)
 KEEPS_THE_GIL(fdl_args_set_ints)
 KEEPS_THE_GIL(fdl_args_set_floats)
@@ -62,6 +63,7 @@ KEEPS_THE_GIL(fdl_outputs_skipped)
   if (!to_int($input, &number)) SWIG_fail;
   $1 = ($1_ltype)number;
 }
+%typemap(out) const char* "$result = $1 != NULL ? from_message($1) : SWIG_Py_Void();"
 %typemap(out) int32_t "$result = PyLong_FromLong($1);"
 
 %typemap(in, numinputs=0) intptr_t* event (intptr_t event) "$1 = &event;"
@@ -133,6 +135,8 @@ RESULTS(fdl_batch*, own_batches)
 
 /* ---- Structs ---- */
 
+%native(warning_of) PyObject* warning_of(PyObject* module, PyObject* args);
+
 %define STRUCT_IN(type)
 %typemap(in) const type* (type given, PyObject* held = NULL) {
   if (!to_##type($input, &held, &given)) SWIG_fail;
@@ -145,8 +149,6 @@ STRUCT_IN(fdl_op_context)
 %ignore fdl_set_interrupt_check;
 %ignore fdl_draws_create;
 %ignore fdl_draws_release;
-%ignore fdl_feed_props;
-%ignore fdl_pipeline_next_feed;
 %ignore fdl_pipeline_begin_loop;
 
 %define STRUCT_OUT(type)
@@ -156,6 +158,7 @@ STRUCT_IN(fdl_op_context)
 STRUCT_OUT(fdl_batch_props)
 STRUCT_OUT(fdl_sample_props)
 STRUCT_OUT(fdl_pipeline_props)
+STRUCT_OUT(fdl_feed_props)
 STRUCT_OUT(fdl_outputs_props)
 STRUCT_OUT(fdl_skipped_props)
 

@@ -178,6 +178,12 @@ static PyObject* from_fdl_pipeline_props(const fdl_pipeline_props* p) {
                        from_strings(p->class_names, p->num_classes));
 }
 
+/* It leaves out the indices, which no source is told. */
+static PyObject* from_fdl_feed_props(const fdl_feed_props* p) {
+  return Py_BuildValue("LLLLLL", p->epoch, p->step, p->num_samples, p->first_sample,
+                       p->only_padding, p->last_in_epoch);
+}
+
 static PyObject* from_fdl_outputs_props(const fdl_outputs_props* p) {
   return Py_BuildValue("NLLNLL", from_strings(p->names, p->num_outputs), p->epoch, p->step,
                        PyBool_FromLong(p->last_in_epoch), p->num_padding, p->num_skipped);
@@ -186,4 +192,21 @@ static PyObject* from_fdl_outputs_props(const fdl_outputs_props* p) {
 static PyObject* from_fdl_skipped_props(const fdl_skipped_props* p) {
   return Py_BuildValue("NLNL", PyUnicode_DecodeFSDefault(p->origin), p->index,
                        from_message(p->message), p->status);
+}
+
+/* ---- Questions of every step, which need only a part of fdl_pipeline_props ---- */
+
+/* A pipeline's warning by its number, or None. A pipeline that has been closed has none. */
+static PyObject* warning_of(PyObject* Py_UNUSED(module), PyObject* args) {
+  PyObject* capsule;
+  fdl_pipeline* pipeline;
+  int64_t number;
+  if (!PyArg_ParseTuple(args, "OL", &capsule, &number) ||
+      !to_handle(capsule, "fdl_pipeline", (void**)&pipeline)) {
+    return NULL;
+  }
+  fdl_pipeline_props props = {.struct_size = sizeof props};
+  const bool exists =
+      fdl_pipeline_info(pipeline, &props) == FDL_OK && number >= 0 && number < props.num_warnings;
+  return exists ? from_message(props.warnings[number]) : Py_NewRef(Py_None);
 }

@@ -25,6 +25,9 @@ from feedline._errors import (
 from feedline._library import gpu_count, schemas
 from feedline._operand import NewAxis
 from feedline._outputs import Outputs, SkippedSample
+
+# It is not in `__all__`, since `from feedline import *` would then hide Python's own Warning.
+from feedline._warnings import Warning as Warning
 from feedline.data_node import DataNode
 from feedline.pipeline import Pipeline, pipeline_def
 

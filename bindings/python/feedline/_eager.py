@@ -11,12 +11,13 @@ from typing import Any
 from feedline import _native
 from feedline._args import Frozen
 from feedline._batch import Batch
-from feedline._errors import InvalidArgumentError
+from feedline._errors import Error, InvalidArgumentError
 from feedline._imports import import_batch
 from feedline._inputs import all_batches, with_batches
 from feedline._ops import create_op, shared_op
 from feedline._streams import Stream, raw_stream
 from feedline._targets import Inputs, Names, Operator, definition
+from feedline._warnings import warn_of_process
 
 _NEXT_STEP = -1
 
@@ -34,6 +35,8 @@ class Draws:
         self.calls_with_own_seed: dict[int, Iterator[int]] = {}
         # Not in the bounded cache, as a reader's handle holds its position.
         self.readers: dict[object, object] = {}
+        # What a reader had read when its warning was raised as an error, for its next call.
+        self.undelivered: dict[object, list[tuple[Any, ...]]] = {}
 
     def count(self, op: Operator, args: Frozen, names: Names) -> int:
         """The earlier calls that this one must draw differently from."""
@@ -82,6 +85,8 @@ class Settings:
             )
         draws = self.draws
         handle = draws.reader(op, args, names) if op.reader else shared_op(op.name, args, names)
+        if op.reader and (undelivered := draws.undelivered.pop(handle, None)):
+            return undelivered
         epoch = draws.count(op, args, names) if op.random else 0
         step = _NEXT_STEP if op.reader else 0
         # A Context's members after the stream, in a plain tuple, which is quicker to make.
@@ -98,8 +103,18 @@ class Settings:
                 # On the producer's stream, its later writes to the input wait for this call.
                 if stream is None:
                     stream = data._producer
-            made = _native.fdl_op_run(handle, tuple(handles), (raw_stream(stream), *rest))
+            try:
+                made = _native.fdl_op_run(handle, tuple(handles), (raw_stream(stream), *rest))
+            except Error:
+                warn_of_process()
+                raise
             results.append(tuple(map(Batch, made)))
+        try:
+            warn_of_process()
+        except BaseException:
+            if op.reader:
+                draws.undelivered[handle] = results
+            raise
         return results
 
 

@@ -1,14 +1,12 @@
 """Says where an error belongs: the user's line, the operator or the input."""
 
 import linecache
-import os
 import re
 import sys
 from typing import NamedTuple
 
 from feedline._errors import Error
-
-_PACKAGE = os.path.dirname(__file__) + os.sep
+from feedline._warnings import PACKAGE_FOLDER
 
 
 class Line(NamedTuple):
@@ -23,7 +21,7 @@ class Line(NamedTuple):
 def users_line() -> Line:
     """The innermost line on the stack that is outside this package."""
     frame = sys._getframe(1)
-    while frame.f_back is not None and frame.f_code.co_filename.startswith(_PACKAGE):
+    while frame.f_back is not None and frame.f_code.co_filename.startswith(PACKAGE_FOLDER):
         frame = frame.f_back
     return Line(frame.f_code.co_filename, frame.f_lineno)
 

@@ -28,6 +28,7 @@ from feedline._locations import reword
 from feedline._outputs import Outputs, outputs_of
 from feedline._props import Props, props_of
 from feedline._results import Results
+from feedline._warnings import PipelineWarnings, warn_of_process
 
 # Python handles Ctrl-C between the slices of a wait.
 _SLICE_MS = 50
@@ -45,10 +46,17 @@ class _Step:
         self.outputs: Outputs | None = None  # If the caller has put them back.
         self.counted = False  # By the sources.
 
+    def take_error(self) -> Exception:
+        """The step lets go of it, as its traceback would keep the pipeline alive in a cycle."""
+        error, self.error = self.error, None
+        assert error is not None
+        return error
+
 
 class Runner:
     def __init__(self, handle: object, definition: Definition, lookahead: int) -> None:
         self.handle = handle
+        self._warnings = PipelineWarnings(handle)
         self._definition = definition
         self._sources = definition.sources
         self._lookahead = lookahead
@@ -180,16 +188,27 @@ class Runner:
         self, get: Callable[[_Step, float | None], Outputs], timeout: float | None
     ) -> Outputs:
         step = self._held.popleft() if self._held else _Step(self.handle)
-        if step.error is not None:
-            raise step.error
-        if step.outputs is not None:
-            return step.outputs
         try:
-            return get(step, timeout)
-        except KeyboardInterrupt:
-            if step.taken:
+            if step.error is None and step.outputs is None:
+                try:
+                    step.outputs = get(step, timeout)
+                except (TimedOutError, NoDataError, StopIteration):  # No step has been used up.
+                    self.give_warnings()
+                    raise
+                except Exception as error:
+                    step.error = error
+            self.give_warnings()
+        except BaseException:  # Ctrl-C, or a warning that the program has turned into an error.
+            if step.taken or step.outputs is not None or step.error is not None:
                 self._held.appendleft(step)
             raise
+        if step.outputs is not None:
+            return step.outputs
+        raise step.take_error()
+
+    def give_warnings(self) -> None:
+        self._warnings.give_new()
+        warn_of_process()
 
     def put_back(self, before: Props, outcome: Outputs | Exception) -> None:
         """Undoes the latest `run`, which began at that position, so that the next repeats it."""
@@ -250,6 +269,7 @@ class Runner:
             if props.epoch != epoch or props.is_mid_epoch or self.is_fed_by_hand(props):
                 self._move_to(epoch)
             self.reset()
+        self.give_warnings()
 
     def checkpoint(self) -> str:
         self._learn(whole=True)

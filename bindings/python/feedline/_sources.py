@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Literal, NamedTuple, TypeAlias, overload
 
 import numpy as np
 
+from feedline import _native
 from feedline._call import call
 from feedline._dtypes import DataType, name_of
 from feedline._eager import eager
@@ -186,6 +187,9 @@ class Source:
     def _feed_step(self, pipeline: object, props: Props) -> None:
         """A step that fails is fed blanks, so that the inputs and the offset stay aligned."""
         draft = self._draft
+        for name in self.names[len(draft.fed) :]:
+            if name not in self.unused:
+                _native.fdl_pipeline_next_feed(pipeline, name)
         if draft.error is None:
             try:
                 draft.batches = draft.batches or self._get_batches(props)

@@ -148,6 +148,7 @@ class Pipeline(Facts):
         if (runner := self._runner) is None:
             with self._building:
                 runner = self._runner = self._runner or self._create()
+            runner.give_warnings()
         return runner
 
     def _readers(self) -> dict[str, dict[str, Any]]:
@@ -316,7 +317,9 @@ class Pipeline(Facts):
 
     def restore(self, checkpoint: str | bytes) -> None:
         """Continues from a checkpoint, on any number of shards and at any batch size."""
-        self._built().restore(checkpoint)
+        runner = self._built()
+        runner.restore(checkpoint)
+        runner.give_warnings()
 
     def cancel(self) -> None:
         """Makes every waiting and later call to feed or run raise CancelledError."""
