@@ -51,6 +51,8 @@ add_compile_options(
 if(FEEDLINE_SANITIZER)
   set(sanitize -fsanitize=${FEEDLINE_SANITIZER} -fno-sanitize-recover=all)
   add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${sanitize};-g1;-O0>")
+  # With the times of its files in it, ccache could never reuse the precompiled header.
+  add_compile_options("$<$<COMPILE_LANG_AND_ID:CXX,Clang>:SHELL:-Xclang -fno-pch-timestamp>")
   add_link_options(${sanitize})
 endif()
 

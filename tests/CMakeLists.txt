@@ -51,7 +51,7 @@ if(NOT DEFINED ENV{FEEDLINE_REQUIRE_GPU})
 endif()
 
 if("python" IN_LIST FEEDLINE_LANGUAGES)
-  add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -rs
+  add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -rs -n auto --dist worksteal
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # `./dev test --all` makes this environment from frameworks/environment.yml.
   add_test(NAME frameworks COMMAND ${PROJECT_SOURCE_DIR}/build/frameworks/bin/python
@@ -59,7 +59,8 @@ if("python" IN_LIST FEEDLINE_LANGUAGES)
   # That environment alone has torchvision, whose comparisons the entry `pytest` skips.
   add_test(NAME frameworks_torchvision COMMAND ${PROJECT_SOURCE_DIR}/build/frameworks/bin/python
     -m pytest -q -rs -k torchvision WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(pytest frameworks frameworks_torchvision PROPERTIES TIMEOUT 600 ENVIRONMENT
+  set_tests_properties(pytest frameworks frameworks_torchvision PROPERTIES ENVIRONMENT
     "FEEDLINE_LIBRARY=$<TARGET_FILE:feedline>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
+  set_tests_properties(pytest PROPERTIES TIMEOUT 1200 COST 1000)  # The longest starts first.
   set_tests_properties(frameworks frameworks_torchvision PROPERTIES LABELS heavy TIMEOUT 1200)
 endif()

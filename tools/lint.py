@@ -1,11 +1,16 @@
 """Runs the linters, or the formatters, on the project's files."""
 
 import argparse
+import operator
 import os
 import subprocess
 import sys
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
+
+import tidy
 
 ROOT = Path(__file__).resolve().parent.parent
 C_FAMILY = {".c", ".cc", ".cu", ".cuh", ".h", ".java"}
@@ -25,45 +30,6 @@ def is_shell(path: Path) -> bool:
 
 def is_source(path: Path) -> bool:
     return not any(path.is_relative_to(ROOT / folder) for folder in ("tests", "bench"))
-
-
-def toolchain() -> list[str]:
-    prefix = Path(os.environ["CONDA_PREFIX"])
-    sysroot = prefix / "x86_64-conda-linux-gnu/sysroot"
-    return [f"--gcc-toolchain={prefix}", "--target=x86_64-conda-linux-gnu", f"--sysroot={sysroot}"]
-
-
-def precompile(build: Path) -> list[str]:
-    """Makes the header that halves clang-tidy's time for a C++ file."""
-    cuda = Path(os.environ["CONDA_PREFIX"]) / "targets/x86_64-linux/include"
-    flags = ["-std=gnu++20", "-O3", "-fPIC", "-fpch-instantiate-templates", f"-isystem{cuda}"]
-    files = [str(ROOT / "tools/precompiled.h"), "-o", str(build / "lint.pch")]
-    return ["clang++-22", *toolchain(), *flags, "-xc++-header", *files]
-
-
-def clang_tidy(path: Path, build: Path) -> list[str]:
-    prefix = Path(os.environ["CONDA_PREFIX"])
-    command = ["clang-tidy", "--quiet", str(path)]
-    if path.suffix != ".cu":
-        flags = toolchain()
-        if path.suffix == ".cc":
-            flags += ["-include-pch", str(build / "lint.pch"), "-Xclang", "-fno-validate-pch"]
-        return [*command, "-p", str(build), *(f"--extra-arg={flag}" for flag in flags)]
-    # clang does not understand nvcc's command lines.
-    cuda = prefix / "targets/x86_64-linux"
-    # Its CUDA mode always includes a header of cuRAND, which the project does not use.
-    stand_ins = build / "lint"
-    stand_ins.mkdir(exist_ok=True)
-    (stand_ins / "curand_mtgp32_kernel.h").touch()
-    return [
-        *command,
-        "--",
-        *toolchain(),
-        *("-xcuda", "-std=c++20", "--cuda-host-only", "-nocudalib", f"--cuda-path={cuda}"),
-        *("-Wno-unknown-cuda-version", f"-I{ROOT}/core", f"-I{ROOT}/capi/include"),
-        *(f"-isystem{d}" for d in (cuda / "include", cuda / "include/cccl", prefix / "include")),
-        f"-isystem{stand_ins}",
-    ]
 
 
 def commands(files: list[Path], build: Path | None) -> list[list[str]]:
@@ -89,13 +55,14 @@ def commands(files: list[Path], build: Path | None) -> list[list[str]]:
     tools += [
         ([sys.executable], [str(ROOT / "tools" / name)]) for name in ("layers.py", "links.py")
     ]
-    units = [f for f in files if f.suffix in {".c", ".cc", ".cu"}]
-    return [tool + names for tool, names in tools if names] + [clang_tidy(f, build) for f in units]
+    return [tool + names for tool, names in tools if names]
 
 
-def passes(command: list[str]) -> bool:
+def passes(command: list[str], on_success: Callable[[], None] = lambda: None) -> bool:
     result = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=False)
-    if result.returncode != 0:
+    if result.returncode == 0:
+        on_success()
+    else:
         print(f"{command[0]} failed:\n{result.stdout}{result.stderr}", flush=True)
     return result.returncode == 0
 
@@ -108,12 +75,17 @@ def main() -> int:
     parser.add_argument("files", nargs="*", type=Path)
     options = parser.parse_args()
     files = [f.resolve() for f in options.files] or project_files()
-    todo = commands(files, options.build)
-    if options.build and any(f.suffix == ".cc" for f in files):
-        subprocess.run(precompile(options.build), check=True)
+    todo = [partial(passes, command) for command in commands(files, options.build)]
+    if options.build:
+        units = [tidy.Unit(f, options.build) for f in files if f.suffix in {".c", ".cc", ".cu"}]
+        changed = [unit for unit in units if not unit.has_passed()]
+        if any(unit.path.suffix == ".cc" for unit in changed):
+            subprocess.run(tidy.precompile(options.build), check=True)
+        todo += [partial(passes, unit.command, unit.note_passed) for unit in changed]
+        print(f"lint: clang-tidy has passed {len(units) - len(changed)} unchanged files before")
     print(f"lint: {len(todo)} runs over {len(files)} files", flush=True)
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        failures = list(pool.map(passes, todo)).count(False)
+        failures = list(pool.map(operator.call, todo)).count(False)
     print(f"lint: {failures} of them failed" if failures else "lint: clean")
     return 1 if failures else 0
 
