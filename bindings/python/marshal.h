@@ -16,7 +16,7 @@ static PyObject* from_message(const char* text) {
 
 static void raise_status(fdl_status status, const char* text) {
   PyObject* message = from_message(text);
-  PyObject* errors = message != NULL ? PyImport_ImportModule("feedline._errors") : NULL;
+  PyObject* errors = message != NULL ? PyImport_ImportModule("feedline._abi.errors") : NULL;
   PyObject* type = errors != NULL ? PyObject_CallMethod(errors, "class_of", "i", status) : NULL;
   if (type != NULL) PyErr_SetObject(type, message);
   Py_XDECREF(type);

@@ -8,11 +8,11 @@ from pathlib import Path
 from .schemas import Argument, Operator, load
 
 # Its function is written by hand, as it also takes Python's callables and iterables.
-HAND_WRITTEN = {"external_source": "feedline._sources"}
+HAND_WRITTEN = {"external_source": "feedline._run.external_source"}
 
 TITLE = '"""Operators, generated from their schemas."""\n'
 
-MODULE_IMPORTS = "from feedline._call import operator as _operator\n"
+MODULE_IMPORTS = "from feedline._values.call import operator as _operator\n"
 
 STUB_IMPORTS = """\
 from collections.abc import Sequence
@@ -21,8 +21,8 @@ from typing import Any, TypeVar, overload
 
 from numpy.typing import ArrayLike
 
-from feedline._batch import Batch
-from feedline._operand import Operand
+from feedline._values.batch import Batch
+from feedline._values.operand import Operand
 from feedline.data_node import DataNode
 
 _Data = TypeVar("_Data", bound=Operand)

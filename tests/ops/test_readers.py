@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import capi
-from feedline._props import props_of
+from feedline._abi.structs import props_of
 from reader_support import build_reader, npy, write_files
 from references import refuses
 from shards import write_shard

@@ -8,10 +8,11 @@ import weakref
 import numpy as np
 import pytest
 from PIL import Image
-from pipelines import OnlyDlpack, echo
 
 import feedline as fl
-from feedline import _streams, fn, tensors, types
+from feedline import fn, tensors, types
+from feedline._abi import streams
+from pipelines import OnlyDlpack, echo
 
 DTYPES = [str(dtype) for dtype in types.DataType if dtype != types.BFLOAT16]
 CUBE = np.arange(60).reshape(3, 4, 5)
@@ -206,7 +207,7 @@ def test_what_is_a_stream():
     numba = having(handle=ctypes.c_void_p(4096))
     forms = [4096, np.int64(4096), ctypes.c_void_p(4096), protocol, numba]
     forms += [having(cuda_stream=4096), having(ptr=4096), having(__cuda_stream__=(0, 4096))]
-    assert {_streams.raw_stream(form) for form in forms} == {4096}
+    assert {streams.raw_stream(form) for form in forms} == {4096}
     with pytest.raises(TypeError, match="the stream is a str"):
         echo().feed_input("x", CUBE, cuda_stream="4096")
 

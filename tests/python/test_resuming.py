@@ -6,10 +6,10 @@ import json
 
 import numpy as np
 import pytest
-from pipelines import echo, in_child, values
 
 import feedline as fl
 from feedline import fn
+from pipelines import echo, in_child, values
 
 modes = pytest.mark.parametrize("debug", [False, True])
 
@@ -187,14 +187,14 @@ def test_a_refused_input_of_run_leaves_no_other_queued(debug, bad):
 def test_a_step_that_comes_with_ctrl_c_is_kept():
     code = """
 import json
-from feedline import _runner
+from feedline._run import runner
 
 def interrupt_and_feed():
     time.sleep(0.2)
     os.kill(os.getpid(), signal.SIGINT)
     pipe.feed_input("x", [1, 1], last=True)
 
-_runner._SLICE_MS = 60_000
+runner._SLICE_MS = 60_000
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with fl.Pipeline(2, 1) as pipe:
     pipe.set_outputs(fn.external_source(name="x", blocking=True))

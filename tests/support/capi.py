@@ -7,8 +7,9 @@ import numpy as np
 
 import feedline as fl
 from feedline import _native as native
-from feedline._args import freeze_all, make_args
-from feedline._outputs import outputs_of
+from feedline._abi.args import make_args
+from feedline._arrays.freezing import freeze_all
+from feedline._values.outputs import outputs_of
 
 Error = fl.Error
 INVALID_ARGUMENT, WRONG_TYPE = fl.InvalidArgumentError.status, fl.WrongTypeError.status

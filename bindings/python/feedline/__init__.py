@@ -2,9 +2,7 @@
 
 import feedline.fn as fn  # Generated, so that a type checker may not find it in the source tree.
 from feedline import _native, data_node, math, pipeline, tensors, types
-from feedline._batch import Batch, Tensor, as_batch
-from feedline._eager import eager, seed
-from feedline._errors import (
+from feedline._abi.errors import (
     BadDataError,
     CancelledError,
     ClosedError,
@@ -22,12 +20,14 @@ from feedline._errors import (
     TimedOutError,
     WrongTypeError,
 )
-from feedline._library import gpu_count, schemas
-from feedline._operand import NewAxis
-from feedline._outputs import Outputs, SkippedSample
+from feedline._abi.library import gpu_count, schemas
 
 # It is not in `__all__`, since `from feedline import *` would then hide Python's own Warning.
-from feedline._warnings import Warning as Warning
+from feedline._abi.warnings import Warning as Warning
+from feedline._define.eager import eager, seed
+from feedline._values.batch import Batch, Tensor, as_batch
+from feedline._values.operand import NewAxis
+from feedline._values.outputs import Outputs, SkippedSample
 from feedline.data_node import DataNode
 from feedline.pipeline import Pipeline, pipeline_def
 

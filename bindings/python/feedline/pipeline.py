@@ -10,19 +10,21 @@ from pathlib import Path
 from typing import Any, Self, TypeAlias, overload
 
 from feedline import _native
-from feedline._args import freeze_all, make_args
-from feedline._debug import Body
-from feedline._definition import Definition
-from feedline._errors import ClosedError, Error, InvalidArgumentError
-from feedline._facts import Facts, default_options
-from feedline._feeding import Feed, send_together
-from feedline._graph import Graph
-from feedline._outputs import Outputs
-from feedline._results import Results
-from feedline._runner import Loop, Runner
-from feedline._streams import Stream
-from feedline._targets import definition
-from feedline.data_node import DataNode
+from feedline._abi.args import make_args
+from feedline._abi.errors import ClosedError, Error, InvalidArgumentError
+from feedline._abi.results import Results
+from feedline._abi.streams import Stream
+from feedline._arrays.freezing import freeze_all
+from feedline._define.debug import Body
+from feedline._define.definition import Definition, current_definition
+from feedline._define.graph import Graph
+from feedline._run.facts import Facts, default_options
+from feedline._run.feeding import Feed, send_together
+from feedline._run.loops import Loop
+from feedline._run.runner import Runner, RunOptions
+from feedline._values.node import DataNode
+from feedline._values.outputs import Outputs
+from feedline._values.targets import Target, definition
 
 __all__ = ["DataNode", "Outputs", "Pipeline", "pipeline_def"]
 
@@ -82,15 +84,16 @@ class Pipeline(Facts):
         self._runner: Runner | None = None
         self._closed = False
         self._building = threading.Lock()
-        self._outer: list[Token[Definition | None]] = []
+        self._outer: list[Token[Target | None]] = []
 
     # ---- Defining ----
 
     @staticmethod
     def current() -> "Pipeline | None":
         """The pipeline that is being defined."""
-        target = definition.get()
-        return target.owner() if target else None
+        target = current_definition()
+        owner = target.owner() if target else None
+        return owner if isinstance(owner, Pipeline) else None
 
     def __enter__(self) -> Self:
         """Operators called in the block become this pipeline's nodes. It stays open afterwards."""
@@ -132,14 +135,14 @@ class Pipeline(Facts):
         elif self._function is None:
             raise InvalidArgumentError("debug=True needs a function to run; use pipeline_def")
         else:
-            self._definition = Body(self, self._function, self._reader_overrides)
+            self._definition = Body(self, self._function, self._reader_overrides, self.last_batch)
         try:
             overrides = make_args(freeze_all(self._given))
             handle = _native.fdl_pipeline_create(self._graph.handle, overrides)
         except Error as error:
             raise self._graph.locate(error) from None
-        depth = self._option("prefetch_queue_depth") + 1
-        runner = Runner(handle, self._definition, min(depth, self._option("input_queue_depth")))
+        lookahead = min(self.prefetch_queue_depth + 1, self._option("input_queue_depth"))
+        runner = Runner(handle, self._definition, RunOptions(lookahead, self.last_batch))
         if self._checkpoint is not None:
             runner.restore(self._checkpoint)
         return runner
@@ -160,9 +163,7 @@ class Pipeline(Facts):
         return self._definition.readers()
 
     def _last_batch_in_effect(self) -> str:
-        """`pad_last_batch` on any of the readers known so far overrides the option."""
-        pads = any(args.get("pad_last_batch") for args in self._definition.readers().values())
-        return "pad" if pads else self.last_batch.lower()
+        return self._definition.last_batch_in_effect(self.last_batch)
 
     def _set_last_batch(self, mode: str) -> None:
         """Overrides `pad_last_batch` too. A built pipeline is built anew, at the same place."""

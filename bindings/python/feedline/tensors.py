@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from feedline._batch import Batch, Tensor, as_batch
-from feedline._errors import InvalidArgumentError
-from feedline._streams import Stream
+from feedline._abi.errors import InvalidArgumentError
+from feedline._abi.streams import Stream
+from feedline._values.batch import Batch, Tensor, as_batch
 
 __all__ = ["TensorCPU", "TensorGPU", "TensorListCPU", "TensorListGPU"]
 

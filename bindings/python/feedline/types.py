@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from feedline._call import constant
-from feedline._dtypes import Array, DataType, name_of, to_numpy
-from feedline._exports import host_array_of
+from feedline._abi.dtypes import Array, DataType, name_of, to_numpy
+from feedline._arrays.exports import host_array_of
+from feedline._run.infos import BatchInfo, SampleInfo
+from feedline._values.call import constant
 
 __all__ = [
     "ANY_DATA",
@@ -116,24 +117,6 @@ SAME = ""
 
 # The default, which forbids nothing: a pipeline leaves CUDA alone unless a node asks for a GPU.
 CPU_ONLY_DEVICE_ID = -1
-
-
-@dataclass(frozen=True)
-class BatchInfo:
-    """Which batch a source is asked for."""
-
-    iteration: int
-    epoch_idx: int
-
-
-@dataclass(frozen=True)
-class SampleInfo:
-    """Which sample a source is asked for."""
-
-    idx_in_epoch: int
-    idx_in_batch: int
-    iteration: int
-    epoch_idx: int
 
 
 def to_numpy_type(dtype: DataType) -> type[np.generic]:

@@ -8,9 +8,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
 from typing import Any, Literal, Self, TypeAlias
 
-from feedline._errors import EndOfData, InvalidArgumentError, WrongTypeError
-from feedline._outputs import Outputs, SkippedSample
-from feedline._props import Props
+from feedline._abi.errors import EndOfData, InvalidArgumentError, WrongTypeError
+from feedline._abi.structs import Props
+from feedline._values.outputs import Outputs, SkippedSample
 from feedline.pipeline import Pipeline
 
 __all__ = ["BaseIterator", "LastBatchPolicy"]

@@ -5,11 +5,11 @@ from typing import Any
 
 import torch
 
-from feedline._batch import Batch, Tensor
-from feedline._errors import InvalidArgumentError, WrongTypeError
-from feedline._locations import reword
-from feedline._outputs import Outputs
-from feedline._streams import Stream
+from feedline._abi.errors import InvalidArgumentError, WrongTypeError
+from feedline._abi.messages import reword
+from feedline._abi.streams import Stream
+from feedline._values.batch import Batch, Tensor
+from feedline._values.outputs import Outputs
 from feedline.pipeline import Pipeline
 from feedline.plugin.base_iterator import AutoReset, BaseIterator, LastBatchPolicy
 

@@ -1,0 +1,23 @@
+"""Rewords the library's errors so that they name things as a Python program does."""
+
+import re
+
+from feedline._abi.errors import Error
+
+
+def reword(error: Error, message: str) -> Error:
+    error.args = (message,)
+    return error
+
+
+def at_input(error: Error, name: str) -> Error:
+    return reword(error, f"input '{name}': {error}")
+
+
+def in_fn_spelling(error: Error, op: str) -> Error:
+    message = str(error)
+    if message.startswith("fn."):
+        return error
+    if named := re.match(rf"{re.escape(op)}(#\d+)?(?=: | ')", message):
+        return reword(error, f"fn.{op}{message[named.end() :]}")
+    return reword(error, f"fn.{op}: {message}")

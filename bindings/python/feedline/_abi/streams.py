@@ -1,0 +1,47 @@
+"""CUDA streams as other libraries hand them over."""
+
+import ctypes
+import operator
+import sys
+from typing import Any, TypeAlias
+
+from feedline._abi.errors import WrongTypeError
+
+# A cudaStream_t as an integer, or an object with `__cuda_stream__`, `cuda_stream` or `ptr`.
+Stream: TypeAlias = Any
+
+NONE = -1
+LEGACY = 1
+
+
+def raw_stream(stream: Stream) -> int:
+    if type(stream) is int:
+        return stream
+    if stream is None:
+        return NONE
+    for name in ("cuda_stream", "ptr"):
+        if isinstance(raw := getattr(stream, name, None), int):
+            return raw
+    if (protocol := getattr(stream, "__cuda_stream__", None)) is not None:
+        return int((protocol() if callable(protocol) else protocol)[1])
+    # Numba's streams have a `handle`.
+    handle: Any = getattr(stream, "handle", stream)
+    if isinstance(handle, ctypes.c_void_p):
+        return handle.value or 0
+    try:
+        return int(handle) if hasattr(stream, "handle") else operator.index(handle)
+    except TypeError:
+        raise WrongTypeError(
+            f"the stream is a {type(stream).__name__}, expected an integer or an object with "
+            "__cuda_stream__, cuda_stream or ptr"
+        ) from None
+
+
+def is_torchs_own(stream: int, device_id: int) -> bool:
+    """Whether it is PyTorch's current stream, and one of those that it never destroys."""
+    torch = sys.modules.get("torch")
+    if torch is None or not torch.cuda.is_initialized():
+        return False
+    current = torch.cuda.current_stream(device_id)
+    # The id of an ExternalStream is its address.
+    return bool(current.cuda_stream == stream and current.stream_id != stream)

@@ -1,0 +1,1 @@
+"""Other libraries' arrays as batch handles, and batch handles as their arrays."""

@@ -1,0 +1,199 @@
+"""Other libraries' arrays as batch handles, with no copy, and the stream that produces them."""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from feedline import _native
+from feedline._abi.dtypes import BY_CODE, Array, code_of, to_array
+from feedline._abi.errors import InvalidArgumentError, WrongTypeError
+from feedline._abi.streams import LEGACY, NONE, Stream, raw_stream
+from feedline._native import FDL_DEVICE_AUTO, FDL_DEVICE_CPU, FDL_DEVICE_GPU
+
+_DLPACK_HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost
+
+
+class View(NamedTuple):
+    """Strided memory, which `owner` keeps alive."""
+
+    address: int
+    shape: tuple[int, ...]
+    strides: tuple[int, ...] | None
+    dtype: int
+    device: int
+    owner: object
+
+
+class Unknown(int):
+    """A stream behind the producer's work so far, though not the one that its later work is on."""
+
+
+@dataclass(frozen=True, slots=True)
+class Examined:
+    """Stands for an array whose memory and stream are already known."""
+
+    view: View
+    stream: Stream
+
+
+def _view_of_array(array: Array) -> View:
+    address = array.__array_interface__["data"][0]
+    return View(address, array.shape, array.strides, code_of(array.dtype), FDL_DEVICE_CPU, array)
+
+
+def _view_of_interface(interface: dict[str, Any], owner: object) -> View:
+    typestr, strides = interface["typestr"], interface.get("strides")
+    if interface.get("mask") is not None or typestr.startswith(">"):
+        raise WrongTypeError("a GPU array may be neither masked nor big-endian")
+    shape = tuple(interface["shape"])
+    strides = strides and tuple(strides)
+    return View(interface["data"][0], shape, strides, code_of(typestr), FDL_DEVICE_GPU, owner)
+
+
+def _view_of_cupy(array: Any) -> View:
+    dtype = array.dtype
+    if not dtype.isnative:
+        raise WrongTypeError("a GPU array may not be big-endian")
+    return View(array.data.ptr, array.shape, array.strides, code_of(dtype), FDL_DEVICE_GPU, array)
+
+
+def _producer_of(interface: dict[str, Any]) -> Stream:
+    return Unknown(LEGACY) if interface["version"] < 3 else interface.get("stream")
+
+
+def _capsule_of(data: Any, **stream: int) -> object:
+    try:
+        return data.__dlpack__(max_version=(1, 0), **stream)
+    except TypeError:
+        return data.__dlpack__(**stream)
+
+
+def _examine(data: Any, stream: Stream) -> tuple[object, Stream]:
+    """A View or a DLPack capsule, and the stream on which it gets ready: `stream`, if given."""
+    if isinstance(data, (np.ndarray, np.generic)):
+        return _view_of_array(to_array(data)), stream
+    if isinstance(data, Examined):
+        return data.view, data.stream
+    torch = sys.modules.get("torch")
+    if torch is not None and isinstance(data, torch.Tensor):
+        # Its protocols do not name its stream, and take several times as long.
+        if stream is None and data.is_cuda:
+            stream = torch._C._cuda_getCurrentRawStream(data.get_device())
+        return torch.utils.dlpack.to_dlpack(data.resolve_neg()), stream
+    cupy = sys.modules.get("cupy")
+    if cupy is not None and isinstance(data, cupy.ndarray):
+        # Its interface is slow, and names the current stream without keeping it alive.
+        return _view_of_cupy(data), cupy.cuda.get_current_stream() if stream is None else stream
+    has_dlpack = hasattr(data, "__dlpack__")
+    if has_dlpack and data.__dlpack_device__()[0] in _DLPACK_HOST_DEVICES:
+        return _capsule_of(data), stream
+    interface = getattr(data, "__cuda_array_interface__", None)
+    if interface is not None and (not has_dlpack or _says_enough(interface)):
+        producer = _producer_of(interface) if stream is None else stream
+        return _view_of_interface(interface, data), producer
+    if has_dlpack:
+        stream = Unknown(LEGACY) if raw_stream(stream) == NONE else stream
+        return _capsule_of(data, stream=int(raw_stream(stream)) or LEGACY), stream
+    return _view_of_array(to_array(data)), stream
+
+
+def _says_enough(interface: dict[str, Any]) -> bool:
+    """Older versions name no stream, and none can name bfloat16."""
+    return bool(interface["version"] >= 3 and interface["typestr"][1:2] in "biuf")
+
+
+def _wrap_stacked(view: View, layout: str | None, ready: int) -> object:
+    address, shape, strides, dtype, device, owner = view
+    if not shape:
+        raise InvalidArgumentError("an array of rank 0 has no axis to count the samples")
+    step = strides[0] if strides else 0
+    # To the library a sample stride of 0 means back to back, not broadcast.
+    data = (address,) * shape[0] if strides and step == 0 else address
+    inner = strides[1:] if strides else None
+    desc = (shape[0], dtype, len(shape) - 1, device, layout, shape[1:], 1, data, inner, step)
+    return _native.fdl_batch_wrap(desc, ready, owner)
+
+
+def _strides_of(view: View) -> tuple[int, ...]:
+    if view.strides is not None:
+        return view.strides
+    strides = [np.dtype(BY_CODE[view.dtype].value).itemsize]
+    for extent in reversed(view.shape):
+        strides.insert(0, strides[0] * extent)
+    return tuple(strides[1:])
+
+
+def wrap_views(views: Sequence[View], layout: str | None, ready: int) -> object:
+    first, count = views[0], len(views)
+    for i, view in enumerate(views):
+        if view.dtype != first.dtype or len(view.shape) != len(first.shape):
+            raise WrongTypeError(
+                f"sample {i} is {BY_CODE[view.dtype]} of rank {len(view.shape)}, but those before "
+                f"it are {BY_CODE[first.dtype]} of rank {len(first.shape)}"
+            )
+    shapes = tuple(chain.from_iterable(view.shape for view in views))
+    strides = tuple(chain.from_iterable(map(_strides_of, views)))
+    addresses = tuple(view.address for view in views)
+    device = first.device if all(view.device == first.device for view in views) else FDL_DEVICE_AUTO
+    desc = (count, first.dtype, len(first.shape), device, layout, shapes, 0, addresses, strides, 0)
+    return _native.fdl_batch_wrap(desc, ready, views)
+
+
+def view_of_sample(handle: object, index: int) -> View:
+    _, dtype, ndim, device, *_ = _native.fdl_batch_info(handle)
+    address, _, shape, strides, *_ = _native.fdl_batch_sample(handle, index)
+    return View(address, shape[:ndim], strides[:ndim], dtype, device, handle)
+
+
+def view_of(data: Any, stream: Stream) -> tuple[View, Stream]:
+    """One array, and the stream on which it gets ready."""
+    found, stream = _examine(data, stream)
+    if not isinstance(found, View):
+        handle = _native.fdl_batch_from_dlpack(found, None, NONE, _native.FDL_DLPACK_SAMPLES)
+        found = view_of_sample(handle, 0)
+    return found, stream
+
+
+def _one_stream(examined: Sequence[tuple[View, Stream]]) -> Stream:
+    """The samples' common stream. If they have none, the host waits for each."""
+    by_raw = {raw_stream(s): (view, s) for view, s in examined if s is not None and all(view.shape)}
+    if len(by_raw) == 1:
+        return next(iter(by_raw.values()))[1]
+    for raw, (view, _) in by_raw.items():
+        _native.fdl_batch_wait(wrap_views([view], None, raw), NONE)
+    return None
+
+
+def import_batch(
+    data: Any, layout: str | None, stream: Stream, with_event: bool
+) -> tuple[object, Stream]:
+    """A list of samples, or an array whose first axis counts them, and the stream it is ready on.
+
+    `with_event` has the handle carry that too, which a caller that orders the read can do without.
+    """
+    if not isinstance(data, (list, tuple)):
+        found, stream = _examine(data, stream)
+        ready = raw_stream(stream) if with_event else NONE
+        if isinstance(found, View):
+            return _wrap_stacked(found, layout, ready), stream
+        return _native.fdl_batch_from_dlpack(found, layout, ready, 0), stream
+    if not data:
+        raise InvalidArgumentError("an empty list has no dtype; give an array of shape (0, ...)")
+    if all(type(item) in (int, float) for item in data):
+        return import_batch(to_array(data), layout, stream, with_event)
+    examined = [view_of(item, stream) for item in data]
+    stream = _one_stream(examined)
+    ready = raw_stream(stream) if with_event else NONE
+    return wrap_views([view for view, _ in examined], layout, ready), stream
+
+
+def import_repeated(data: Any, count: int) -> tuple[object, Stream]:
+    """A batch in which one array is every sample."""
+    view, stream = view_of(data, None)
+    desc = (count, view.dtype, len(view.shape), view.device, None, view.shape, 1)
+    desc_data = ((view.address,) * count, view.strides, 0)
+    return _native.fdl_batch_wrap(desc + desc_data, raw_stream(stream), view.owner), stream

@@ -1,0 +1,1 @@
+"""The targets of operator calls: a graph, a debug body, and the eager settings."""

@@ -1,0 +1,161 @@
+"""Operators that run now: their settings, their random draws and their readers."""
+
+import itertools
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from feedline import _native
+from feedline._abi.args import Frozen
+from feedline._abi.errors import Error, InvalidArgumentError
+from feedline._abi.ops import create_op, shared_op
+from feedline._abi.streams import Stream, raw_stream
+from feedline._abi.warnings import warn_of_process
+from feedline._arrays.imports import import_batch
+from feedline._values.batch import Batch
+from feedline._values.inputs import all_batches, with_batches
+from feedline._values.targets import Inputs, Names, Operator, definition, set_eager_target
+
+_NEXT_STEP = -1
+
+
+class Draws:
+    """What has happened since seeding."""
+
+    def __init__(self, seed: int) -> None:
+        self.restart(seed)
+
+    def restart(self, seed: int) -> None:
+        self.seed = seed
+        self.calls: Iterator[int] = itertools.count()
+        self.latest = 0
+        self.calls_with_own_seed: dict[int, Iterator[int]] = {}
+        # Not in the bounded cache, as a reader's handle holds its position.
+        self.readers: dict[object, object] = {}
+        # What a reader had read when its warning was raised as an error, for its next call.
+        self.undelivered: dict[object, list[tuple[Any, ...]]] = {}
+
+    def count(self, op: Operator, args: Frozen, names: Names) -> int:
+        """The earlier calls that this one must draw differently from."""
+        given = dict(args)
+        if given.get("repeat_draws"):
+            return self.latest
+        calls = self.calls
+        if given.get("seed", -1) != -1:
+            key = hash((op.name, frozenset(args), frozenset(names)))
+            calls = self.calls_with_own_seed.setdefault(key, itertools.count())
+        count = self.latest = next(calls)
+        return count
+
+    def reader(self, op: Operator, args: Frozen, names: Names) -> object:
+        key = (op.name, frozenset(args), names, os.getpid())
+        if key not in self.readers:
+            self.readers.setdefault(key, create_op(op.name, args, names))
+        return self.readers[key]
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    draws: Draws = field(default_factory=lambda: Draws(0))
+    stream: Stream = None
+    device_id: int = -1
+    num_threads: int = 0
+
+    def _batches_of(self, inputs: Inputs, names: Names, size: int | None) -> tuple[Batch, ...]:
+        if len(inputs) == 1 and self.stream is None and getattr(inputs[0], "shape", None):
+            # A lone array needs no event, as the call is on its own stream.
+            handle, producer = import_batch(inputs[0], None, None, False)
+            return (Batch(handle, True, producer),)
+        return all_batches(with_batches(inputs, names), size)
+
+    def apply(
+        self, op: Operator, args: Frozen, sets: Sequence[Inputs], names: Names
+    ) -> list[tuple[Any, ...]]:
+        size = None
+        for i, (name, value) in enumerate(args):
+            if name == "batch_size":
+                size, args = _checked_size(value), args[:i] + args[i + 1 :]
+                break
+        if size is None and not names:
+            raise InvalidArgumentError(
+                "outside a pipeline's definition it runs at once, and needs batch_size"
+            )
+        draws = self.draws
+        handle = draws.reader(op, args, names) if op.reader else shared_op(op.name, args, names)
+        if op.reader and (undelivered := draws.undelivered.pop(handle, None)):
+            return undelivered
+        epoch = draws.count(op, args, names) if op.random else 0
+        step = _NEXT_STEP if op.reader else 0
+        # A Context's members after the stream, in a plain tuple, which is quicker to make.
+        rest = (self.device_id, self.num_threads, draws.seed, 0, epoch, step, size or 0, None)
+        results = []
+        for inputs in sets:
+            stream, handles = self.stream, []
+            for data in inputs:
+                if not isinstance(data, Batch):
+                    inputs = self._batches_of(inputs, names, size)
+                    break
+            for data in inputs:
+                handles.append(data._handle)
+                # On the producer's stream, its later writes to the input wait for this call.
+                if stream is None:
+                    stream = data._producer
+            try:
+                made = _native.fdl_op_run(handle, tuple(handles), (raw_stream(stream), *rest))
+            except Error:
+                warn_of_process()
+                raise
+            results.append(tuple(map(Batch, made)))
+        try:
+            warn_of_process()
+        except BaseException:
+            if op.reader:
+                draws.undelivered[handle] = results
+            raise
+        return results
+
+
+def _checked_size(size: Any) -> int:
+    if type(size) is not int or not 0 < size <= _native.FDL_MAX_BATCH_SIZE:
+        raise InvalidArgumentError(
+            f"argument 'batch_size' is {size!r}, expected 1 to {_native.FDL_MAX_BATCH_SIZE}"
+        )
+    return size
+
+
+# The default is shared on purpose: threads that set nothing count their draws together.
+settings = ContextVar("feedline.settings", default=Settings())  # noqa: B039
+set_eager_target(settings.get)
+
+
+def seed(value: int) -> None:
+    """Starts the random draws of eager calls, and eager readers, afresh from this seed."""
+    settings.get().draws.restart(value)
+
+
+@contextmanager
+def eager(
+    *,
+    seed: int | None = None,
+    stream: Stream = None,
+    num_threads: int | None = None,
+    device_id: int | None = None,
+) -> Iterator[None]:
+    """Operators in this block run at once with these settings, even in a pipeline's function.
+
+    What is not given stays as it is. With a `seed`, the draws outside the block are not affected.
+    """
+    raw_stream(stream)
+    given = {"stream": stream, "num_threads": num_threads, "device_id": device_id}
+    given["draws"] = None if seed is None else Draws(seed)
+    changes = {name: value for name, value in given.items() if value is not None}
+    outer_settings = settings.set(replace(settings.get(), **changes))
+    outer_definition = definition.set(None)
+    try:
+        yield
+    finally:
+        definition.reset(outer_definition)
+        settings.reset(outer_settings)

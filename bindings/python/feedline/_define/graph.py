@@ -1,0 +1,112 @@
+"""Defines a graph, and finds the line that made a node which fails."""
+
+import json
+import math
+import os
+from typing import Any
+
+from feedline import _native
+from feedline._abi.args import Frozen, make_args
+from feedline._abi.errors import Error, InvalidArgumentError, WrongTypeError
+from feedline._abi.messages import in_fn_spelling, reword
+from feedline._arrays.exports import host_array_of
+from feedline._arrays.freezing import freeze_all
+from feedline._define.definition import Definition, split_outputs
+from feedline._define.locations import users_line
+from feedline._values.call import constant
+from feedline._values.node import DataNode
+from feedline._values.operand import Operand
+from feedline._values.targets import Inputs, Names, Operator, definition
+
+
+def _in_json(value: Any) -> Any:
+    """A frozen value as graph JSON spells it."""
+    if isinstance(value, tuple):
+        return list(map(_in_json, value))
+    if isinstance(value, float) and not math.isfinite(value):
+        return str(value)
+    return os.fsdecode(value) if isinstance(value, bytes) else value
+
+
+def _override_node(nodes: list[dict[str, Any]], key: str, value: Any) -> None:
+    name, _, argument = key.rpartition(".")
+    node = next((node for node in nodes if node["name"] == name), None)
+    if node is None:
+        raise InvalidArgumentError(f"'{key}': there is no node '{name}'")
+    if argument == "name":
+        raise InvalidArgumentError(f"'{key}': a node's name cannot be overridden")
+    node["args"][argument] = value
+    node.get("per_sample", {}).pop(argument, None)
+
+
+class Graph(Definition):
+    def __init__(self, owner: object, options: dict[str, Any]) -> None:
+        super().__init__(owner)
+        self.handle = _native.fdl_graph_create(make_args(freeze_all(options)))
+        self.has_outputs = False
+
+    def load(self, text: bytes) -> dict[str, Any]:
+        """Becomes the stored graph, and returns its options."""
+        self.handle = _native.fdl_graph_from_json(text)
+        self.has_outputs = True
+        stored = json.loads(_native.fdl_graph_to_json(self.handle))
+        for node in stored["nodes"]:
+            self.record(Operator(node["op"]), (*node["args"].items(), ("name", node["name"])), None)
+        return dict(stored["options"])
+
+    def override(self, options: dict[str, Any]) -> None:
+        """Notes the arguments that options such as "Reader.shard_id" replace."""
+        for key, value in options.items():
+            name, _, argument = key.rpartition(".")
+            if name in self.nodes:
+                self.nodes[name].args[argument] = value
+
+    def copy_with(self, options: dict[str, Any]) -> object:
+        """The handle of the graph that a pipeline with these options runs."""
+        stored = json.loads(_native.fdl_graph_to_json(self.handle))
+        for key, value in freeze_all(options):
+            if "." in key:
+                _override_node(stored["nodes"], key, _in_json(value))
+            else:
+                stored["options"][key] = _in_json(value)
+        return _native.fdl_graph_from_json(json.dumps(stored).encode())
+
+    def _value_of(self, data: Any) -> int:
+        if not isinstance(data, DataNode):
+            items = data if isinstance(data, list | tuple) else [data]
+            if any(isinstance(item, Operand) for item in items):
+                raise WrongTypeError(
+                    f"found a {type(data).__name__}, expected a DataNode or an array; batches come "
+                    "into a graph through fn.external_source"
+                )
+            outer = definition.set(self)
+            try:
+                data = constant(host_array_of(data))
+            finally:
+                definition.reset(outer)
+        if data._graph is not self:
+            raise InvalidArgumentError(f"the node '{data.name}' belongs to another pipeline")
+        return int(data._value)
+
+    def add(self, op: Operator, args: Frozen, inputs: Inputs, names: Names) -> tuple[Any, ...]:
+        values = tuple(map(self._value_of, inputs))
+        made = _native.fdl_graph_add(self.handle, op.name, make_args(args), (values, names))
+        name = self.record(op, args, users_line())
+        return tuple(DataNode(self, value, name) for value in made)
+
+    def set_outputs(self, returned: Any) -> None:
+        outputs, names = split_outputs(returned)
+        _native.fdl_graph_set_outputs(self.handle, (tuple(map(self._value_of, outputs)), names))
+        self.has_outputs = True
+
+    def locate(self, error: Error) -> Error:
+        """Words an error that starts with a node's label as the user wrote that node."""
+        for name, node in self.nodes.items():
+            if str(error).startswith((f"{name}: ", f"{node.op} '{name}': ")):
+                error = in_fn_spelling(error, node.op)
+                return (
+                    reword(error, f"{error}\nThe node was made here:\n  {node.line}")
+                    if node.line
+                    else error
+                )
+        return error

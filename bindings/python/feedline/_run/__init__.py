@@ -1,0 +1,1 @@
+"""Driving a built pipeline: its steps, loops, feeds and sources."""

@@ -1,0 +1,110 @@
+"""`fn.external_source`, the one operator whose function is written by hand."""
+
+from collections.abc import Sequence
+from typing import Any, Literal, TypeAlias, overload
+
+from feedline._abi.errors import InvalidArgumentError
+from feedline._abi.streams import Stream
+from feedline._define.definition import current_definition
+from feedline._run.items import Items
+from feedline._run.sources import Source
+from feedline._values.call import call
+from feedline._values.node import DataNode
+from feedline._values.targets import Operator
+
+_Cycle: TypeAlias = bool | Literal["no", "quiet", "raise"] | None
+_CYCLES = {None: "no", False: "no", True: "quiet", "no": "no", "quiet": "quiet", "raise": "raise"}
+
+
+def _for_output(value: Any, index: int) -> Any:
+    if not isinstance(value, list | tuple):
+        return value
+    return value[index] if index < len(value) else None
+
+
+@overload
+def external_source(
+    source: Any = None,
+    num_outputs: None = None,
+    *,
+    name: str | None = None,
+    device: str | None = None,
+    cycle: _Cycle = None,
+    batch: bool = True,
+    batch_info: bool = False,
+    cuda_stream: Stream = None,
+    **args: Any,
+) -> DataNode: ...
+@overload
+def external_source(source: Any, num_outputs: int, **args: Any) -> list[DataNode]: ...
+def external_source(
+    source: Any = None,
+    num_outputs: int | None = None,
+    *,
+    name: str | None = None,
+    device: str | None = None,
+    cycle: _Cycle = None,
+    batch: bool = True,
+    batch_info: bool = False,
+    cuda_stream: Stream = None,
+    layout: str | Sequence[str] | None = None,
+    dtype: Any = None,
+    ndim: int | Sequence[int] | None = None,
+    blocking: bool | None = None,
+    no_copy: bool | None = None,
+    parallel: bool | None = None,
+    repeat_last: bool = False,
+    **args: Any,
+) -> DataNode | list[DataNode]:
+    """Batches from the program: from `source`, or else from `Pipeline.feed_input`.
+
+    Args:
+        source: A callable, an iterable or a generator function, which gives a list of samples or
+            an array whose first axis counts them. A callable may take the step in the epoch.
+            StopIteration ends the epoch.
+        num_outputs: The source gives a tuple of this many things, and the call returns a list.
+            `layout`, `dtype` and `ndim` may then be lists too.
+        name: What `feed_input` calls it.
+        device: Where the data goes: "cpu" (the default), "gpu" or "auto".
+        cycle: At the end of an iterable, "no" makes `run` raise StopIteration until `reset`,
+            "raise" makes it do so once, and "quiet" (or True) starts over within the epoch.
+        batch: If False, the source gives one sample at a time, and may take a `SampleInfo`.
+            Each is copied at once, so it may reuse its buffer.
+        batch_info: The callable takes a `BatchInfo` instead of the step.
+        cuda_stream: The stream on which the source's GPU data gets ready. By default, its
+            library's current one.
+        layout: The layout of data that has none.
+        dtype: Refuse data of another type.
+        ndim: Refuse samples of another rank.
+        blocking: `run` waits for a feed, and `feed_input` for room in the queue.
+        no_copy: Use the data in place. It must not change until its step has been delivered.
+        parallel: Does nothing. The source runs on the thread that calls `run`.
+        repeat_last: Not supported.
+    """
+    target = current_definition()
+    if target is None or target.owner() is None:
+        raise InvalidArgumentError("fn.external_source: it needs a pipeline; try feedline.as_batch")
+    if cycle not in _CYCLES:
+        raise InvalidArgumentError(
+            f"fn.external_source: argument 'cycle' is {cycle!r}, expected no, quiet or raise"
+        )
+    if source is None and (num_outputs is not None or _CYCLES[cycle] != "no"):
+        raise InvalidArgumentError("fn.external_source: 'num_outputs' and 'cycle' need a 'source'")
+    if num_outputs is not None and num_outputs < 1:
+        raise InvalidArgumentError("fn.external_source: 'num_outputs' must be at least 1")
+    args |= {"device": device, "blocking": blocking, "no_copy": no_copy}
+    args["repeat_last"] = repeat_last or None
+    inputs = []
+    for i in range(num_outputs or 1):
+        own = {"layout": layout, "dtype": dtype, "ndim": ndim}
+        own = {key: _for_output(value, i) for key, value in own.items()}
+        own["name"] = f"{name}[{i}]" if name and num_outputs else name
+        own["name"] = own["name"] or f"external_source#{target.count + i}"
+        inputs.append(args | own)
+    if source is not None:
+        items, several = Items(source, _CYCLES[cycle]), num_outputs is not None
+        target.add_source(
+            Source(items, inputs, several, batch, batch_info, _CYCLES[cycle], cuda_stream)
+        )
+    nodes: list[DataNode] = [call(Operator("external_source"), (), given) for given in inputs]
+    return nodes[0] if num_outputs is None else nodes

@@ -1,0 +1,140 @@
+"""What a pipeline can tell about its options, its data set and its position."""
+
+import functools
+import json
+from abc import ABC, abstractmethod
+from typing import Any
+
+from feedline import _native
+from feedline._abi.errors import InvalidArgumentError, WrongTypeError
+from feedline._abi.library import schemas
+from feedline._abi.structs import Props, props_of
+from feedline._run.runner import Runner
+
+
+@functools.cache
+def default_options() -> dict[str, Any]:
+    return {option["name"]: option.get("default") for option in schemas()["options"]}
+
+
+class Facts(ABC):
+    _options: dict[str, Any]
+    _runner: Runner | None
+
+    @abstractmethod
+    def _built(self) -> Runner: ...
+
+    @abstractmethod
+    def _readers(self) -> dict[str, dict[str, Any]]: ...
+
+    def _props(self) -> Props:
+        return self._built().props()
+
+    def _option(self, name: str) -> Any:
+        return self._options.get(name, default_options()[name])
+
+    def __len__(self) -> int:
+        """The steps in an epoch."""
+        if not (props := self._props()).has_reader:
+            raise WrongTypeError("a pipeline without a reader has no length")
+        return props.num_steps
+
+    def __bool__(self) -> bool:
+        return True
+
+    @property
+    def batch_size(self) -> int:
+        return int(self._option("batch_size") or -1)
+
+    max_batch_size = batch_size
+
+    @property
+    def seed(self) -> int:
+        return int(self._option("seed"))
+
+    @property
+    def prefetch_queue_depth(self) -> int:
+        return int(self._option("prefetch_queue_depth"))
+
+    @property
+    def last_batch(self) -> str:
+        return str(self._option("last_batch"))
+
+    @property
+    def num_threads(self) -> int:
+        return int(self._option("num_threads") or props_of(self._built().handle).num_threads)
+
+    @property
+    def device_id(self) -> int | None:
+        """The GPU. Unless it was given, None before the build or if no node runs on one."""
+        chosen = props_of(self._runner.handle).device_id if self._runner else -1
+        device = max(int(self._option("device_id")), chosen)
+        return device if device >= 0 else None
+
+    @property
+    def device_name(self) -> str:
+        """The card's name, or "CPU"."""
+        return self._props().device_name
+
+    @property
+    def epoch(self) -> int:
+        """Of the next step."""
+        return self._built().position().epoch
+
+    @property
+    def step(self) -> int:
+        """The next step's number in its epoch."""
+        return self._built().position().step
+
+    @property
+    def num_samples(self) -> int | None:
+        """In the data set. None without a reader."""
+        return props.num_samples if (props := self._props()).has_reader else None
+
+    @property
+    def shard_samples(self) -> int | None:
+        """Those that this shard delivers in an epoch, without padding. None without a reader."""
+        return props.shard_samples if (props := self._props()).has_reader else None
+
+    @property
+    def class_names(self) -> list[str]:
+        """By label, if the reader has a folder for each class."""
+        return list(self._props().class_names)
+
+    @property
+    def input_names(self) -> list[str]:
+        return list(self._props().input_names)
+
+    @property
+    def output_names(self) -> list[str]:
+        return list(self._props().output_names)
+
+    def stats(self) -> dict[str, Any]:
+        """Where each node ran and for how long, who waited for whom, and the memory held."""
+        return dict(json.loads(_native.fdl_pipeline_stats(self._built().handle)))
+
+    def reader_meta(self, name: str | None = None) -> dict[str, Any]:
+        """The size and sharding of one reader, or of all by name, under DALI's keys."""
+        size = self._props().num_samples
+        readers = {key: _reader_meta(size, args) for key, args in self._readers().items()}
+        if name is not None and name not in readers:
+            raise InvalidArgumentError(f"there is no reader '{name}' among {list(readers)}")
+        return readers if name is None else readers[name]
+
+    def epoch_size(self, name: str | None = None) -> Any:
+        """The samples in one reader's data set, or a dict of that for all readers."""
+        if name is not None:
+            return self.reader_meta(name)["epoch_size_padded"]
+        return {key: meta["epoch_size_padded"] for key, meta in self.reader_meta().items()}
+
+
+def _reader_meta(size: int, args: dict[str, Any]) -> dict[str, Any]:
+    shards, pad = args.get("num_shards", 1), bool(args.get("pad_last_batch"))
+    return {
+        "epoch_size": size,
+        "epoch_size_padded": -(-size // shards) * shards if pad else size,
+        "number_of_shards": shards,
+        "shard_id": args.get("shard_id", 0),
+        "pad_last_batch": pad,
+        "stick_to_shard": False,
+    }

@@ -1,0 +1,85 @@
+"""Feeds any library's data to an external input."""
+
+import threading
+import time
+from typing import Any
+
+from feedline import _native
+from feedline._abi.dtypes import code_of
+from feedline._abi.errors import Error, QueueFullError
+from feedline._abi.messages import at_input
+from feedline._abi.results import Results
+from feedline._abi.streams import Stream, raw_stream
+from feedline._abi.structs import BatchProps, Props, props_of
+from feedline._arrays.imports import Unknown, import_batch
+from feedline._values.batch import Batch, as_batch
+
+_POLL_SECONDS = 0.001
+
+
+class Feed:
+    """A batch on its way to an input. `declared` holds the arguments of the input's node."""
+
+    __slots__ = ("_declared", "_flags", "_handle", "_name", "_stream")
+
+    def __init__(
+        self,
+        name: str,
+        data: Any,
+        layout: str | None,
+        stream: Stream,
+        flags: int,
+        declared: dict[str, Any],
+    ) -> None:
+        try:
+            if isinstance(data, Batch):
+                batch = as_batch(data, layout)
+                handle, stream = batch._handle, data._producer if stream is None else stream
+            else:
+                handle, stream = import_batch(data, layout, stream, False)
+        except Error as error:
+            raise at_input(error, name) from None
+        if type(stream) is Unknown and not (
+            flags & _native.FDL_FEED_NO_COPY or declared.get("no_copy")
+        ):
+            flags |= _native.FDL_FEED_SYNC
+        self._name, self._handle, self._stream = name, handle, stream
+        self._flags, self._declared = flags, declared
+
+    def doubts(self, props: Props) -> tuple[bool, bool]:
+        """Whether the library will refuse it, and whether it may."""
+        batch, declared = BatchProps._make(_native.fdl_batch_info(self._handle)), self._declared
+        layout, ndim, dtype = declared.get("layout"), declared.get("ndim"), declared.get("dtype")
+        refused = (
+            self._name not in props.input_names
+            or batch.num_samples > props.batch_size
+            or (dtype is not None and code_of(dtype) != batch.dtype)
+            or (len(layout) if layout else ndim) not in (None, batch.ndim)
+            or bool(layout and batch.layout not in ("", layout))
+        )
+        elsewhere = batch.device_id >= 0 and props.device_id not in (-1, batch.device_id)
+        return refused or elsewhere, bool(declared.get("no_copy")) and not batch.data
+
+    def send(self, pipeline: object, receipts: Results) -> None:
+        """Adds to `receipts` if the input has taken it, even if Ctrl-C is raised too."""
+        # The main thread waits for room here, where Ctrl-C reaches it.
+        blocking = self._declared.get("blocking")
+        polls = blocking and threading.current_thread() is threading.main_thread()
+        flags = self._flags | (_native.FDL_FEED_NO_WAIT if polls else 0)
+        arguments = pipeline, self._name, self._handle, raw_stream(self._stream), flags
+        while True:
+            try:
+                return receipts.add(_native.fdl_pipeline_set_external_input, *arguments)
+            except QueueFullError:
+                if not polls:
+                    raise
+            time.sleep(_POLL_SECONDS)
+
+
+def send_together(pipeline: object, feeds: list[Feed]) -> None:
+    """A feed cannot be taken back, so one that is going to be refused goes first."""
+    if len(feeds) > 1:
+        props = props_of(pipeline)
+        feeds = sorted(feeds, key=lambda feed: feed.doubts(props), reverse=True)
+    for feed in feeds:
+        feed.send(pipeline, Results())

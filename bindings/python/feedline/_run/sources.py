@@ -1,0 +1,198 @@
+"""Feeds a pipeline's inputs from a callable or an iterable."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from feedline._abi.dtypes import DataType, name_of
+from feedline._abi.errors import EndOfData, Error, InvalidArgumentError
+from feedline._abi.messages import at_input
+from feedline._abi.results import Results
+from feedline._abi.streams import Stream
+from feedline._abi.structs import FeedProps, next_feed_of, props_of
+from feedline._arrays.snapshots import snapshot
+from feedline._define.eager import eager
+from feedline._run.feeding import Feed
+from feedline._run.infos import BatchInfo, SampleInfo
+from feedline._run.items import Items
+
+
+@dataclass
+class _Draft:
+    """The step that is being fed. After Ctrl-C it goes on from here, so nothing is lost."""
+
+    wanted: FeedProps | None = None
+    rows: list[Sequence[Any]] = field(default_factory=list)
+    uncopied: Sequence[Any] | None = None  # The next row, still in the source's own buffers.
+    batches: Sequence[Any] | None = None
+    fed: Results = field(default_factory=Results)  # An entry for each input that has its batch.
+    error: Exception | None = None
+    is_last: bool = False
+
+
+@dataclass(eq=False)
+class Source:
+    """Feeds its inputs a few steps ahead, on the thread that runs the pipeline."""
+
+    items: Items
+    inputs: list[dict[str, Any]]  # The arguments of each input's node.
+    several: bool  # An item holds something for each input.
+    batch: bool
+    batch_info: bool
+    cycle: str
+    stream: Stream
+
+    # For each step that is fed but not delivered, what went wrong with it.
+    pending: deque[Exception | None] = field(default_factory=deque)
+    ended: bool = False
+    unused: frozenset[str] = frozenset()  # The inputs that no output needs.
+    last_batch: str = "partial"
+    _latest: FeedProps | None = None  # What the step that it fed last was to hold.
+    _draft: _Draft = field(default_factory=_Draft)
+
+    def __post_init__(self) -> None:
+        self.names = [args["name"] for args in self.inputs]
+
+    def check_can_resume(self) -> None:
+        if self.items.is_spent:
+            raise InvalidArgumentError(
+                f"the source of '{self.names[0]}' is an iterator that has been used and cannot go "
+                "back; give a generator function or a callable instead"
+            )
+
+    def _used_names(self, start: int = 0) -> list[str]:
+        return [name for name in self.names[start:] if name not in self.unused]
+
+    def seek(self, pipeline: object) -> None:
+        """Moves to the pipeline's position. Beside a reader, an iterable runs on across epochs."""
+        props, wanted = props_of(pipeline), next_feed_of(pipeline, self._used_names()[0])
+        if self.batch:
+            place, per_epoch = wanted.step, props.num_steps
+        else:
+            place, per_epoch = wanted.first_sample, props.shard_samples
+        self.items.seek(place + wanted.epoch * max(per_epoch, 0))
+        self.items.wraps = props.has_reader
+        self.pending.clear()
+        self._draft, self._latest, self.ended = _Draft(), None, False
+
+    def restart(self) -> None:
+        self.items.seek(0)
+        self.ended = False
+
+    def join(self, pipeline: object, last_batch: str) -> None:
+        """Feeds the step of a debug body that is under way."""
+        self.last_batch = last_batch
+        self.fill(pipeline, 1)
+        if not self.pending:
+            raise EndOfData("the source has no more data")
+
+    def _split(self, item: Any) -> Sequence[Any]:
+        if not self.several:
+            return [item]
+        if not isinstance(item, list | tuple) or len(item) != len(self.inputs):
+            found = len(item) if isinstance(item, list | tuple) else f"a {type(item).__name__}"
+            raise InvalidArgumentError(
+                f"the source of '{self.names[0]}' gave {found}, expected {len(self.inputs)} outputs"
+            )
+        return item
+
+    def _ask_for_step(self, pipeline: object) -> FeedProps:
+        """The library is asked about every input, as it then knows that none is fed by hand."""
+        draft, latest = self._draft, self._latest
+        answers = [next_feed_of(pipeline, name) for name in self._used_names(len(draft.fed))]
+        if draft.wanted is None:
+            wanted = answers[0]
+            # A feed by hand has ended the epoch, which this source was too far ahead to know.
+            if latest and wanted.epoch != latest.epoch and not props_of(pipeline).has_reader:
+                first = latest.first_sample + latest.num_samples
+                wanted = latest._replace(step=latest.step + 1, first_sample=first)
+            draft.wanted = wanted
+        return draft.wanted
+
+    def _copy_of(self, name: str, sample: Any) -> Any:
+        try:
+            return None if name in self.unused else snapshot(sample, self.stream)
+        except Error as error:
+            raise at_input(error, name) from None
+
+    def _add_row(self, info: SampleInfo) -> None:
+        """It copies, as the source may fill the same buffers for its next sample."""
+        draft = self._draft
+        draft.uncopied = draft.uncopied or self._split(self.items.get(info))
+        row = list(map(self._copy_of, self.names, draft.uncopied))
+        draft.uncopied = None
+        draft.rows.append(row)
+
+    def _get_samples(self, wanted: FeedProps) -> Sequence[Any]:
+        rows, first = self._draft.rows, wanted.first_sample
+        self.items.catch_up()
+        if wanted.only_padding:
+            info = SampleInfo(max(first - 1, 0), 0, wanted.step, wanted.epoch)
+            return [[x] for x in self._split(self.items.repeat(info))]
+        try:
+            for i in range(len(rows), wanted.num_samples):
+                self._add_row(SampleInfo(first + i, i, wanted.step, wanted.epoch))
+        except StopIteration:
+            if not rows or self.last_batch == "drop":
+                raise
+            self._draft.is_last = True
+        except Exception:
+            self.items.skip(wanted.num_samples - len(rows) - 1)
+            raise
+        return list(zip(*rows, strict=True)) if rows else [_blank(a, 0) for a in self.inputs]
+
+    def _get_batches(self, wanted: FeedProps) -> Sequence[Any]:
+        place = self.items.place
+        try:
+            if not self.batch:
+                return self._get_samples(wanted)
+            index = BatchInfo(wanted.step, wanted.epoch) if self.batch_info else wanted.step
+            return self._split(self.items.get(index))
+        except KeyboardInterrupt:
+            if self.items.replays:  # A generator that it has passed through is finished.
+                self.items.seek(place)
+                self._draft = _Draft()
+            raise
+
+    def _feed_rest(self, pipeline: object, batches: Sequence[Any], stream: Stream) -> None:
+        fed = self._draft.fed
+        for i, args in list(enumerate(self.inputs))[len(fed) :]:
+            if args["name"] in self.unused:
+                fed[i] = None
+            else:
+                Feed(args["name"], batches[i], None, stream, 0, args).send(pipeline, fed)
+
+    def _feed_step(self, pipeline: object) -> None:
+        """A step that fails is fed blanks, so that the inputs and the offset stay aligned."""
+        draft, wanted = self._draft, self._ask_for_step(pipeline)
+        if draft.error is None:
+            try:
+                draft.batches = draft.batches or self._get_batches(wanted)
+                return self._feed_rest(pipeline, draft.batches, self.stream)
+            except StopIteration:
+                raise
+            except Exception as error:
+                draft.error = error
+        count = 0 if self.batch else wanted.num_samples
+        return self._feed_rest(pipeline, [_blank(args, count) for args in self.inputs], None)
+
+    def fill(self, pipeline: object, depth: int) -> None:
+        while len(self.pending) < depth and not self.ended:
+            try:
+                with eager():
+                    self._feed_step(pipeline)
+            except StopIteration:
+                self._draft, self.ended = _Draft(), True
+                return
+            # Python handles no signal between these lines, until the last call has returned.
+            done, self._draft = self._draft, _Draft()
+            self._latest, self.ended, self.items.wraps = done.wanted, done.is_last, False
+            self.pending.append(done.error)
+
+
+def _blank(args: dict[str, Any], count: int) -> Any:
+    ndim = args.get("ndim") or len(args.get("layout") or "")
+    return np.zeros((count,) + (0,) * ndim, name_of(args.get("dtype") or DataType.UINT8))

@@ -1,0 +1,82 @@
+"""Takes a call of an operator to the graph or debug body being defined, or runs it now."""
+
+import functools
+from collections.abc import Callable
+from typing import Any, TypeVar, cast
+
+import numpy as np
+
+from feedline._abi.dtypes import Array, code_of, name_of
+from feedline._abi.errors import Error, InvalidArgumentError
+from feedline._abi.messages import in_fn_spelling
+from feedline._arrays.freezing import PLAIN, freeze
+from feedline._values.targets import Inputs, Names, Operator, PerSample, target_of
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+
+
+def _is_set(data: Any) -> bool:
+    return isinstance(data, (list, tuple)) and any(isinstance(item, PerSample) for item in data)
+
+
+def _sets_of(inputs: Inputs, op: Operator) -> list[Inputs]:
+    lengths = [len(data) for data in inputs if _is_set(data)]
+    if len(set(lengths)) > 1:
+        raise InvalidArgumentError(
+            f"{op.name}: the lists of inputs have the lengths {lengths}, expected equal ones"
+        )
+    columns = [data if _is_set(data) else [data] * lengths[0] for data in inputs]
+    return list(zip(*columns, strict=True))
+
+
+def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
+    names: Names = (None,) * len(inputs)
+    frozen = []
+    try:
+        for name, value in args.items():
+            if type(value) in PLAIN:
+                frozen.append((name, value))
+            elif isinstance(value, PerSample):
+                inputs += (value,)
+                names += (name,)
+            elif value is not None:
+                frozen.append((name, freeze(name, value)))
+        sets = None
+        for data in inputs:
+            if _is_set(data):
+                sets = _sets_of(inputs, op)
+                break
+        if sets is None:
+            outputs = target_of(inputs).apply(op, tuple(frozen), (inputs,), names)[0]
+            return outputs[0] if len(outputs) == 1 else outputs
+        results = target_of(sets[0]).apply(op, tuple(frozen), sets, names)
+    except Error as error:
+        raise in_fn_spelling(error, op.name) from None
+    by_output = tuple(map(list, zip(*results, strict=True)))
+    return by_output[0] if len(by_output) == 1 else by_output
+
+
+def operator(name: str, **kind: bool) -> Callable[[_Function], _Function]:
+    """Gives a generated declaration its code, which passes on only what the caller gave."""
+    op = Operator(name, **kind)
+
+    def implement(declaration: _Function) -> _Function:
+        @functools.wraps(declaration)
+        def function(*inputs: Any, **args: Any) -> Any:
+            return call(op, inputs, args)
+
+        return cast(_Function, function)
+
+    return implement
+
+
+def constant(array: Array, **args: Any) -> Any:
+    """The operator that gives this array for each sample."""
+    code_of(array.dtype)  # Refuses what is no number.
+    if array.dtype.kind in "biu":
+        args["idata"] = array
+    else:
+        args["fdata"] = array.astype(np.float64)
+    return call(
+        Operator("constant"), (), {"dtype": name_of(array.dtype), "shape": array.shape} | args
+    )

@@ -1,0 +1,49 @@
+"""What one step of a pipeline delivers."""
+
+from dataclasses import dataclass
+
+from feedline import _native
+from feedline._abi.errors import Error, class_of
+from feedline._values.batch import Batch
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkippedSample:
+    """A sample that was left out under `on_error="skip"`."""
+
+    origin: str
+    index: int  # In the data set, or -1.
+    message: str
+    kind: type[Error]  # What it would have raised.
+
+
+SkippedSample.__module__ = "feedline"  # What a pickle names.
+
+
+class Outputs(tuple[Batch, ...]):
+    """A batch for each output, and where in the epoch they belong."""
+
+    names: tuple[str, ...]
+    epoch: int
+    step: int
+    last_in_epoch: bool
+    num_padding: int  # The samples at the end of each batch that only repeat another.
+    skipped: tuple[SkippedSample, ...] = ()
+
+    def as_dict(self) -> dict[str, Batch]:
+        return dict(zip(self.names, self, strict=True))
+
+
+def _skipped_of(handle: object, number: int) -> SkippedSample:
+    origin, index, message, status = _native.fdl_outputs_skipped(handle, number)
+    return SkippedSample(origin=origin, index=index, message=message, kind=class_of(status))
+
+
+def outputs_of(handle: object) -> Outputs:
+    names, epoch, step, last, padding, num_skipped = _native.fdl_outputs_info(handle)
+    outputs = Outputs([Batch(_native.fdl_outputs_get(handle, i)) for i in range(len(names))])
+    outputs.names, outputs.epoch, outputs.step = names, epoch, step
+    outputs.last_in_epoch, outputs.num_padding = last, padding
+    for i in range(num_skipped):
+        outputs.skipped += (_skipped_of(handle, i),)
+    return outputs

@@ -1,0 +1,51 @@
+"""Where a call of an operator goes: to a graph, to a debug body, or to the eager settings."""
+
+from collections.abc import Callable, Sequence
+from contextvars import ContextVar
+from typing import Any, NamedTuple, Protocol, TypeAlias
+
+from feedline._abi.args import Frozen
+
+# A call's inputs and then its per-sample arguments, and a name for each of the latter.
+Inputs: TypeAlias = tuple[Any, ...]
+Names: TypeAlias = tuple[str | None, ...]
+
+
+class Operator(NamedTuple):
+    name: str
+    random: bool = False
+    reader: bool = False
+
+
+class Target(Protocol):
+    def apply(
+        self, op: Operator, args: Frozen, sets: Sequence[Inputs], names: Names
+    ) -> list[tuple[Any, ...]]:
+        """The outputs for each set of inputs. All sets get the same random draws."""
+
+
+class PerSample:
+    """Data with a value for each sample. It is the base of nodes and batches."""
+
+    __slots__ = ()
+    _graph: Target | None = None  # The graph that a node belongs to.
+
+
+# The pipeline whose function is running, if any.
+definition: ContextVar[Target | None] = ContextVar("feedline.definition", default=None)
+
+_eager_target: Callable[[], Target]
+
+
+def set_eager_target(getter: Callable[[], Target]) -> None:
+    """Says where calls go outside any pipeline's function. That target is made of batches, and so
+    cannot be imported here."""
+    global _eager_target
+    _eager_target = getter
+
+
+def target_of(inputs: Inputs) -> Target:
+    for data in inputs:
+        if isinstance(data, PerSample) and data._graph is not None:
+            return data._graph
+    return definition.get() or _eager_target()
