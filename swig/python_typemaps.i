@@ -7,10 +7,12 @@
 %{
 #include "lifetimes.h"
 #include "marshal.h"
+#include "waits.h"
 %}
 
 %rename("$ignore", %$isclass) "";
 %ignore fdl_last_error;
+%ignore fdl_set_interrupt_check;
 %ignore FDL_STREAM_NONE;
 %ignore FDL_ALL_SAMPLES;
 %ignore FDL_WAIT_FOREVER;
@@ -38,6 +40,33 @@ KEEPS_THE_GIL(fdl_batch_sample)
 KEEPS_THE_GIL(fdl_outputs_info)
 KEEPS_THE_GIL(fdl_outputs_get)
 KEEPS_THE_GIL(fdl_outputs_skipped)
+
+/* These may wait for long, and run Python's signal handlers meanwhile. */
+%define INTERRUPTIBLE(function)
+%exception function {
+  Wait wait;
+  begin_wait(&wait);
+  $action
+  if (!end_wait(&wait, result)) SWIG_fail;
+}
+%enddef
+INTERRUPTIBLE(fdl_batch_to_dlpack)
+INTERRUPTIBLE(fdl_batch_wait)
+INTERRUPTIBLE(fdl_batch_wait_with)
+INTERRUPTIBLE(fdl_batch_copy_to)
+INTERRUPTIBLE(fdl_batch_render)
+INTERRUPTIBLE(fdl_pipeline_create)
+INTERRUPTIBLE(fdl_pipeline_set_external_input)
+INTERRUPTIBLE(fdl_pipeline_run)
+INTERRUPTIBLE(fdl_pipeline_run_in_loop)
+INTERRUPTIBLE(fdl_pipeline_checkpoint)
+INTERRUPTIBLE(fdl_pipeline_restore)
+INTERRUPTIBLE(fdl_pipeline_end_step)
+INTERRUPTIBLE(fdl_op_create)
+INTERRUPTIBLE(fdl_op_run)
+
+%native(set_main_thread) PyObject* set_main_thread(PyObject* module, PyObject* args);
+%native(close_pipeline) PyObject* close_pipeline(PyObject* module, PyObject* args);
 
 %typemap(out) fdl_status {
   if ($1 != FDL_OK) {
@@ -68,6 +97,9 @@ KEEPS_THE_GIL(fdl_outputs_skipped)
 
 %typemap(in, numinputs=0) intptr_t* event (intptr_t event) "$1 = &event;"
 %typemap(argout) intptr_t* event { RETURNS(PyLong_FromSsize_t(*$1)) }
+
+%typemap(in, numinputs=0) int64_t* epoch (int64_t epoch) "$1 = &epoch;"
+%typemap(argout) int64_t* epoch { RETURNS(PyLong_FromLongLong(*$1)) }
 
 /* A typemap whose `converts` may keep what it needs during the call in `held`. */
 %define BORROWS(PATTERN, converts)
@@ -119,6 +151,7 @@ HANDLE(fdl_graph)
 HANDLE(fdl_pipeline)
 HANDLE(fdl_outputs)
 HANDLE(fdl_op)
+HANDLE(fdl_draws)
 
 %define RESULTS(type, convert)
 %typemap(in, numinputs=0) (type* outputs, int64_t capacity, int64_t* num_outputs)
@@ -136,6 +169,7 @@ RESULTS(fdl_batch*, own_batches)
 /* ---- Structs ---- */
 
 %native(warning_of) PyObject* warning_of(PyObject* module, PyObject* args);
+%native(is_on_host) PyObject* is_on_host(PyObject* module, PyObject* args);
 
 %define STRUCT_IN(type)
 %typemap(in) const type* (type given, PyObject* held = NULL) {
@@ -146,10 +180,6 @@ RESULTS(fdl_batch*, own_batches)
 %enddef
 STRUCT_IN(fdl_batch_desc)
 STRUCT_IN(fdl_op_context)
-%ignore fdl_set_interrupt_check;
-%ignore fdl_draws_create;
-%ignore fdl_draws_release;
-%ignore fdl_pipeline_begin_loop;
 
 %define STRUCT_OUT(type)
 %typemap(in, numinputs=0) type* (type props) "props.struct_size = sizeof props; $1 = &props;"
@@ -185,6 +215,8 @@ LENDS((fdl_release_fn release, void* context))
   $2 = 1;
 }
 LENDS((void* const* tensors, int64_t count))
+
+%native(dlpack_flags) PyObject* dlpack_flags(PyObject* module, PyObject* args);
 
 %typemap(in) (uint32_t flags, void** tensor) (void* tensor) {
   int64_t flags;

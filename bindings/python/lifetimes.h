@@ -93,6 +93,7 @@ static Loan* lend_dlpack(PyObject* capsule) {
 
 DEFINE_HANDLE(fdl_args, false)
 DEFINE_HANDLE(fdl_graph, false)
+DEFINE_HANDLE(fdl_draws, false)
 DEFINE_HANDLE(fdl_batch, true)
 DEFINE_HANDLE(fdl_pipeline, true)
 DEFINE_HANDLE(fdl_outputs, true)
@@ -148,4 +149,16 @@ static PyObject* own_dlpack(void* tensor, bool versioned) {
   PyObject* capsule = PyCapsule_New(tensor, name, delete_unless_taken);
   if (capsule == NULL) delete_tensor(tensor, versioned);
   return capsule;
+}
+
+/* Adds flags to the tensor in a capsule, and returns all that it has. Only a versioned one has any.
+ */
+static PyObject* dlpack_flags(PyObject* Py_UNUSED(module), PyObject* args) {
+  PyObject* capsule;
+  unsigned long long added = 0;
+  if (!PyArg_ParseTuple(args, "O|K", &capsule, &added)) return NULL;
+  if (!PyCapsule_IsValid(capsule, VERSIONED_CAPSULE)) return PyLong_FromLong(0);
+  DLManagedTensorVersioned* managed = PyCapsule_GetPointer(capsule, VERSIONED_CAPSULE);
+  if (managed->version.major != DLPACK_MAJOR_VERSION) return PyLong_FromLong(0);
+  return PyLong_FromUnsignedLongLong(managed->flags |= added);
 }

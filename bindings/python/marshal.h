@@ -114,9 +114,9 @@ static bool to_names(PyObject* tuple, PyObject** held, char*** names, int64_t ex
 static bool to_fdl_batch_desc(PyObject* tuple, PyObject** held, fdl_batch_desc* desc) {
   PyObject *layout, *shapes, *data, *strides;
   *desc = (fdl_batch_desc){.struct_size = sizeof *desc, .device_id = -1};
-  if (!PyArg_ParseTuple(tuple, "LiiiOOLOOL", &desc->num_samples, &desc->dtype, &desc->ndim,
+  if (!PyArg_ParseTuple(tuple, "LiiiOOLOOL|L", &desc->num_samples, &desc->dtype, &desc->ndim,
                         &desc->device, &layout, &shapes, &desc->same_shape, &data, &strides,
-                        &desc->sample_stride)) {
+                        &desc->sample_stride, &desc->may_overlap)) {
     return false;
   }
   const int64_t extents = desc->ndim * (desc->same_shape ? 1 : desc->num_samples);
@@ -136,10 +136,12 @@ static bool to_fdl_batch_desc(PyObject* tuple, PyObject** held, fdl_batch_desc* 
 }
 
 static bool to_fdl_op_context(PyObject* tuple, PyObject** Py_UNUSED(held), fdl_op_context* c) {
-  PyObject* pipeline;
+  PyObject *pipeline, *draws = Py_None;
   *c = (fdl_op_context){.struct_size = sizeof *c};
-  return PyArg_ParseTuple(tuple, "nLLLLLLLO", &c->stream, &c->device_id, &c->num_threads, &c->seed,
-                          &c->ordinal, &c->epoch, &c->step, &c->batch_size, &pipeline) &&
+  return PyArg_ParseTuple(tuple, "nLLLLLLLO|LOL", &c->stream, &c->device_id, &c->num_threads,
+                          &c->seed, &c->ordinal, &c->epoch, &c->step, &c->batch_size, &pipeline,
+                          &c->max_pixels, &draws, &c->same_draws) &&
+         to_handle(draws, "fdl_draws", (void**)&c->draws) &&
          to_handle(pipeline, "fdl_pipeline", (void**)&c->pipeline);
 }
 
@@ -194,7 +196,7 @@ static PyObject* from_fdl_skipped_props(const fdl_skipped_props* p) {
                        from_message(p->message), p->status);
 }
 
-/* ---- Questions of every step, which need only a part of fdl_pipeline_props ---- */
+/* ---- Questions of every step, which need only a part of a struct ---- */
 
 /* A pipeline's warning by its number, or None. A pipeline that has been closed has none. */
 static PyObject* warning_of(PyObject* Py_UNUSED(module), PyObject* args) {
@@ -209,4 +211,14 @@ static PyObject* warning_of(PyObject* Py_UNUSED(module), PyObject* args) {
   const bool exists =
       fdl_pipeline_info(pipeline, &props) == FDL_OK && number >= 0 && number < props.num_warnings;
   return exists ? from_message(props.warnings[number]) : Py_NewRef(Py_None);
+}
+
+static PyObject* is_on_host(PyObject* Py_UNUSED(module), PyObject* args) {
+  PyObject* capsule;
+  fdl_batch* batch;
+  if (!PyArg_ParseTuple(args, "O", &capsule) || !to_handle(capsule, "fdl_batch", (void**)&batch)) {
+    return NULL;
+  }
+  fdl_batch_props props = {.struct_size = sizeof props};
+  return PyBool_FromLong(fdl_batch_info(batch, &props) == FDL_OK && props.device == FDL_DEVICE_CPU);
 }

@@ -12,7 +12,13 @@ HAND_WRITTEN = {"external_source": "feedline._run.external_source"}
 
 TITLE = '"""Operators, generated from their schemas."""\n'
 
-MODULE_IMPORTS = "from feedline._values.call import operator as _operator\n"
+MODULE_IMPORTS = """\
+from feedline._values.call import missing_operator as _missing_operator
+from feedline._values.call import operator as _operator
+"""
+
+# The stubs leave it out, so that a type checker still finds a wrong name.
+MODULE_GETATTR = "def __getattr__(name):\n    raise _missing_operator(__name__, name)\n"
 
 STUB_IMPORTS = """\
 from collections.abc import Sequence
@@ -94,6 +100,8 @@ def docstring(op: Operator) -> str:
 
 def declaration(op: Operator) -> str:
     kinds = "".join(f", {kind}=True" for kind in ("random", "reader") if getattr(op, kind))
+    if len(op.outputs) > 1:
+        kinds += f", outputs={tuple(output.name for output in op.outputs)!r}"
     listed = parameters(op, None, "batch_size=None" if needs_batch_size(op) else "")
     return f'@_operator("{op.name}"{kinds})\ndef {op.short_name}({listed}):\n{docstring(op)}\n'
 
@@ -130,7 +138,7 @@ def write_module(path: Path, operators: list[Operator], children: list[str]) -> 
     head += f"\n__all__ = {sorted(children + [op.short_name for op in operators])!r}\n"
     generated = [op for op in operators if op.name not in HAND_WRITTEN]
     files = {
-        ".py": [TITLE, MODULE_IMPORTS + head, *map(declaration, generated)],
+        ".py": [TITLE, MODULE_IMPORTS + head, MODULE_GETATTR, *map(declaration, generated)],
         ".pyi": [TITLE, STUB_IMPORTS + head, *map(stub, generated)],
     }
     for suffix, parts in files.items():

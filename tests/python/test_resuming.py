@@ -187,25 +187,25 @@ def test_a_refused_input_of_run_leaves_no_other_queued(debug, bad):
 def test_a_step_that_comes_with_ctrl_c_is_kept():
     code = """
 import json
-from feedline._run import runner
 
 def interrupt_and_feed():
     time.sleep(0.2)
     os.kill(os.getpid(), signal.SIGINT)
     pipe.feed_input("x", [1, 1], last=True)
 
-runner._SLICE_MS = 60_000
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with fl.Pipeline(2, 1) as pipe:
     pipe.set_outputs(fn.external_source(name="x", blocking=True))
 pipe.run(x=[0])
 saved = json.loads(pipe.checkpoint())
-threading.Thread(target=interrupt_and_feed).start()
+feeder = threading.Thread(target=interrupt_and_feed)
+feeder.start()
 try:
     pipe.run()
 except KeyboardInterrupt:
     print(pipe.epoch, pipe.step, json.loads(pipe.checkpoint()) == saved)
-print(pipe.run(timeout=0)[0].at(0), pipe.epoch, pipe.step)
+feeder.join()
+print(pipe.run(timeout=10)[0].at(0), pipe.epoch, pipe.step)
 """
     assert in_child(code) == ["0", "1", "True", "1", "1", "0"]
 

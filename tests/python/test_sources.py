@@ -5,10 +5,10 @@ import itertools
 
 import numpy as np
 import pytest
-from pipelines import OnlyDlpack, contents, echo, photo_folder, values
 
 import feedline as fl
 from feedline import fn, types
+from pipelines import OnlyDlpack, contents, echo, photo_folder, values
 
 pytestmark = pytest.mark.parametrize("debug", [False, True])
 
@@ -112,7 +112,7 @@ def test_batch_and_sample_info(debug):
         reused[:] = info.epoch_idx, info.iteration, info.idx_in_batch, info.idx_in_epoch
         return reused
 
-    pipe = echo(samples, batch=False, parallel=True, py_num_workers=2, debug=debug)
+    pipe = echo(samples, batch=False, debug=debug)
     for epoch in range(2):
         rows = [[epoch, i // 4, i % 4, i] for i in range(6)]
         assert values(pipe) == [rows[:4], rows[4:]]

@@ -2,18 +2,19 @@
 
 import functools
 import inspect
-import os
 import threading
 from collections.abc import Callable, Iterator
 from contextvars import Token
 from pathlib import Path
-from typing import Any, Self, TypeAlias, overload
+from typing import Any, Self, overload
 
 from feedline import _native
 from feedline._abi.args import make_args
-from feedline._abi.errors import ClosedError, Error, InvalidArgumentError
+from feedline._abi.errors import ClosedError, Error, InvalidArgumentError, WrongTypeError
+from feedline._abi.files import FilePath, write_whole
 from feedline._abi.results import Results
 from feedline._abi.streams import Stream
+from feedline._abi.warnings import warn
 from feedline._arrays.freezing import freeze_all
 from feedline._define.debug import Body
 from feedline._define.definition import Definition, current_definition
@@ -25,14 +26,21 @@ from feedline._run.runner import Runner, RunOptions
 from feedline._values.node import DataNode
 from feedline._values.outputs import Outputs
 from feedline._values.targets import Target, definition
+from feedline.types import CPU_ONLY_DEVICE_ID
 
 __all__ = ["DataNode", "Outputs", "Pipeline", "pipeline_def"]
 
-_Path: TypeAlias = str | os.PathLike[str]
-
 # DALI's options for its Python side, which change no result here.
-_IGNORED = {"enable_checkpointing", "enable_conditionals", "experimental_exec_dynamic"}
-_IGNORED |= {"py_callback_pickler", "py_num_workers", "py_start_method"}
+_OF_WORKERS = {"py_callback_pickler", "py_num_workers", "py_start_method"}
+_IGNORED = {
+    "enable_checkpointing",
+    "enable_conditionals",
+    "experimental_exec_dynamic",
+    *_OF_WORKERS,
+}
+
+# The members that are handles, or belong to this process in another way.
+_NOT_PICKLED = ("_graph", "_definition", "_runner", "_building", "_outer")
 
 
 class Pipeline(Facts):
@@ -49,6 +57,10 @@ class Pipeline(Facts):
         prefetch_queue_depth: How many steps may be under way or waiting.
         last_batch: An epoch's short last batch is "partial" (the default), "drop" or "pad".
         on_error: A sample that cannot be read or decoded makes its step "fail", or we "skip" it.
+        max_skipped: The most samples that an epoch may skip. A step that would skip more fails.
+        skip_unfit: Also skip a sound sample that does not suit an operator, such as an image that
+            is smaller than its crop.
+        max_pixels: An image with more, decoded or made, is a bad sample.
         debug: The function of a `pipeline_def` runs at every step, on real batches.
         checkpoint: Where to continue, from `checkpoint()`.
         options: The other pipeline options, and overrides such as `**{"Reader.shard_id": 1}`.
@@ -64,6 +76,9 @@ class Pipeline(Facts):
         prefetch_queue_depth: int | dict[str, int] | None = None,
         last_batch: str | None = None,
         on_error: str | None = None,
+        max_skipped: int | None = None,
+        skip_unfit: bool | None = None,
+        max_pixels: int | None = None,
         debug: bool = False,
         checkpoint: str | bytes | None = None,
         **options: Any,
@@ -74,16 +89,26 @@ class Pipeline(Facts):
         options |= {name: value for name, value in numbers.items() if value != -1}
         options |= {"device_id": device_id, "prefetch_queue_depth": prefetch_queue_depth}
         options |= {"last_batch": last_batch, "on_error": on_error, "debug": debug or None}
+        options |= {"max_skipped": max_skipped, "skip_unfit": skip_unfit, "max_pixels": max_pixels}
+        if ignored := sorted(name for name in _OF_WORKERS if options.get(name) is not None):
+            warn(
+                f"the pipeline ignores {' and '.join(ignored)}, as it starts no Python workers: a "
+                "source runs on the thread that calls run"
+            )
         self._given = {k: v for k, v in options.items() if v is not None and k not in _IGNORED}
         self._options = {name: value for name, value in self._given.items() if "." not in name}
-        self._graph = Graph(self, self._options)
-        self._definition: Definition = self._graph
         self._function: Callable[[], Any] | None = None
         self._reader_overrides: dict[str, Any] = {}  # For a debug body, which has no nodes to name.
         self._checkpoint = checkpoint
-        self._runner: Runner | None = None
         self._closed = False
-        self._building = threading.Lock()
+        self._start_unbuilt()
+
+    def _start_unbuilt(self) -> None:
+        """Makes the members that a pickle leaves out."""
+        self._graph = Graph(self, self._options)
+        self._definition: Definition = self._graph
+        self._runner: Runner | None = None
+        self._building = threading.RLock()  # A signal handler may close it during the build.
         self._outer: list[Token[Target | None]] = []
 
     # ---- Defining ----
@@ -137,14 +162,16 @@ class Pipeline(Facts):
         else:
             self._definition = Body(self, self._function, self._reader_overrides, self.last_batch)
         try:
-            overrides = make_args(freeze_all(self._given))
+            overrides = make_args(freeze_all(self._given | {"checkpoint": self._checkpoint}))
             handle = _native.fdl_pipeline_create(self._graph.handle, overrides)
         except Error as error:
             raise self._graph.locate(error) from None
         lookahead = min(self.prefetch_queue_depth + 1, self._option("input_queue_depth"))
+        if self._closed:
+            raise ClosedError("the pipeline has been closed")
         runner = Runner(handle, self._definition, RunOptions(lookahead, self.last_batch))
         if self._checkpoint is not None:
-            runner.restore(self._checkpoint)
+            runner.resume_sources()
         return runner
 
     def _built(self) -> Runner:
@@ -152,6 +179,11 @@ class Pipeline(Facts):
             with self._building:
                 runner = self._runner = self._runner or self._create()
             runner.give_warnings()
+            if self._given.get("device_id") is CPU_ONLY_DEVICE_ID and self.device_id is not None:
+                warn(
+                    "the pipeline uses a GPU in spite of CPU_ONLY_DEVICE_ID, as a node asks for "
+                    "one; give every node device='cpu'"
+                )
         return runner
 
     def _readers(self) -> dict[str, dict[str, Any]]:
@@ -186,24 +218,24 @@ class Pipeline(Facts):
             except BaseException:
                 vars(self).update(state)
                 raise
-            _native.fdl_pipeline_release(old.handle)
+            _native.close_pipeline(old.handle)
 
     def build(self) -> None:
         """Lists the readers' files and starts prefetching. The first use does so too."""
         self._built()
 
-    def serialize(self, *, filename: _Path | None = None) -> str:
+    def serialize(self, *, filename: FilePath | None = None) -> str:
         """The graph as JSON, which every language loads: with its overrides, without sources."""
         text = _native.fdl_graph_to_json(self._defined_graph().copy_with(self._given))
         if filename is not None:
-            Path(filename).write_text(text, encoding="utf-8")
+            write_whole(filename, text.encode())
         return text
 
     @classmethod
     def deserialize(
         cls,
         serialized_pipeline: str | bytes | None = None,
-        filename: _Path | None = None,
+        filename: FilePath | None = None,
         **options: Any,
     ) -> Self:
         """A pipeline of a serialized graph. `options` override those stored with it."""
@@ -219,8 +251,42 @@ class Pipeline(Facts):
         """The graph in Graphviz's language."""
         return _native.fdl_graph_to_dot(self._defined_graph().copy_with(self._given))
 
-    def save_graph_to_dot_file(self, filename: _Path, **_style: bool | None) -> None:
-        Path(filename).write_text(self.to_dot(), encoding="utf-8")
+    def save_graph_to_dot_file(self, filename: FilePath, **style: bool | None) -> None:
+        write_whole(filename, self.to_dot().encode())
+        if ignored := [name for name, value in style.items() if value is not None]:
+            warn(f"save_graph_to_dot_file ignores {' and '.join(ignored)}; it draws in one style")
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A pickle holds the graph, the options and the place of the next step."""
+        if self._closed:
+            raise ClosedError("the pipeline has been closed")
+        is_debug = self._options.get("debug")
+        if is_debug or self._graph.sources:
+            what = "is in debug mode" if is_debug else "has a Python source"
+            raise WrongTypeError(
+                f"a pipeline that {what} cannot be pickled; send the function that makes it, and "
+                "call that in the other process with checkpoint=pipe.checkpoint()"
+            )
+        if self._graph.nodes and not self._graph.has_outputs:
+            raise WrongTypeError("a pipeline cannot be pickled before set_outputs has been called")
+        state = {name: value for name, value in vars(self).items() if name not in _NOT_PICKLED}
+        if self._graph.has_outputs:
+            state["_graph"] = _native.fdl_graph_to_json(self._graph.handle)
+        if self._runner is not None:
+            state["_checkpoint"] = self._runner.checkpoint()
+        return state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        self._start_unbuilt()
+        if "_graph" in state:
+            self._graph.load(state["_graph"].encode())
+
+    def __copy__(self) -> Self:
+        """It shares this pipeline's steps. `copy.deepcopy` makes one with a place of its own."""
+        other = object.__new__(type(self))
+        vars(other).update(vars(self))
+        return other
 
     # ---- Running ----
 
@@ -238,8 +304,9 @@ class Pipeline(Facts):
     ) -> None:
         """Queues a batch for an external source. It takes what `as_batch` takes.
 
-        Host data has been copied on return. GPU data is copied on `cuda_stream`, by default its
-        library's current one, so later work on that stream may overwrite it at once.
+        Host data has been copied on return, pinned data after the work on `cuda_stream`. GPU data
+        is copied on `cuda_stream`, by default its library's current one, so later work on that
+        stream may overwrite it at once.
 
         Args:
             sync: Block until the data has been read.
@@ -309,16 +376,27 @@ class Pipeline(Facts):
         """Moves to the start of an epoch, and drops what was fed but not delivered."""
         self._built().set_epoch(epoch)
 
-    def checkpoint(self, filename: _Path | None = None) -> str:
-        """The place of the next step, as text for `restore`."""
+    def checkpoint(self, filename: FilePath | None = None) -> str:
+        """The place of the next step, as text for `restore`.
+
+        If writing fails or the process is killed, the file keeps what it held.
+        """
         text = self._built().checkpoint()
         if filename is not None:
-            Path(filename).write_text(text, encoding="utf-8")
+            write_whole(filename, text.encode())
         return text
 
     def restore(self, checkpoint: str | bytes) -> None:
         """Continues from a checkpoint, on any number of shards and at any batch size."""
-        runner = self._built()
+        with self._building:
+            if (runner := self._runner) is None:  # It then reads nothing from before the place.
+                earlier, self._checkpoint = self._checkpoint, checkpoint or ""
+                try:
+                    self._built()
+                    return
+                except BaseException:
+                    self._checkpoint = earlier
+                    raise
         runner.restore(checkpoint)
         runner.give_warnings()
 
@@ -331,7 +409,7 @@ class Pipeline(Facts):
         with self._building:
             runner, self._runner, self._closed = self._runner, None, True
         if runner is not None:
-            _native.fdl_pipeline_release(runner.handle)
+            _native.close_pipeline(runner.handle)
 
 
 def _split_arguments(

@@ -115,8 +115,13 @@ NFCHW = "FCHW"
 NFHWC = "FHWC"
 SAME = ""
 
-# The default, which forbids nothing: a pipeline leaves CUDA alone unless a node asks for a GPU.
-CPU_ONLY_DEVICE_ID = -1
+
+class _CpuOnly(int):
+    """It equals the default `device_id`, but a pipeline can tell it from that."""
+
+
+# A pipeline leaves CUDA alone unless a node asks for a GPU. With this, it then gives a warning.
+CPU_ONLY_DEVICE_ID: int = _CpuOnly(-1)
 
 
 def to_numpy_type(dtype: DataType) -> type[np.generic]:

@@ -1,12 +1,32 @@
 """Python's values as the named arguments of the C ABI."""
 
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
-from feedline import _native
-from feedline._abi.errors import InvalidArgumentError, WrongTypeError
+import numpy as np
 
-# Each value is a number, a string or a flat tuple of either, so that it can be a cache's key.
+from feedline import _native
+from feedline._abi.dtypes import Array, code_of
+from feedline._abi.errors import InvalidArgumentError, WrongTypeError
+from feedline._abi.streams import NONE
+
+# Each value is a number, a string, a flat tuple of either or a Table, so that it can be a cache's
+# key.
 Frozen: TypeAlias = tuple[tuple[str, Any], ...]
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    """Many numbers in their own dtype. As Python's objects, each would take 32 bytes."""
+
+    dtype: str
+    data: bytes = field(repr=False)
+
+    def __hash__(self) -> int:
+        return hash((self.dtype, len(self.data), self.data[:256]))
+
+    def as_array(self) -> Array:
+        return np.frombuffer(self.data, self.dtype)
 
 
 def _set(args: object, name: str, values: tuple[Any, ...]) -> None:
@@ -25,8 +45,18 @@ def _set(args: object, name: str, values: tuple[Any, ...]) -> None:
         raise InvalidArgumentError(f"argument '{name}': {error}") from None
 
 
+def _set_table(args: object, name: str, table: Table) -> None:
+    array = table.as_array()
+    kind = (code_of(array.dtype), 1, _native.FDL_DEVICE_CPU, None)
+    desc = (1, *kind, array.shape, 1, array.ctypes.data, None, 0)
+    _native.fdl_args_set_batch(args, name, _native.fdl_batch_wrap(desc, NONE, array))
+
+
 def make_args(frozen: Frozen) -> object:
     args = _native.fdl_args_create()
     for name, value in frozen:
-        _set(args, name, value if type(value) is tuple else (value,))
+        if type(value) is Table:
+            _set_table(args, name, value)
+        else:
+            _set(args, name, value if type(value) is tuple else (value,))
     return args

@@ -13,12 +13,16 @@ class Error(RuntimeError):
     __module__ = "feedline"
 
     def __init_subclass__(cls) -> None:
-        if cls.__module__ == __name__:
+        if cls.__module__ == __name__ and not issubclass(cls, BufferError):  # That one is private.
             cls.__module__ = "feedline"  # As tracebacks should spell it.
 
 
 class InvalidArgumentError(Error, ValueError):
     status = _native.FDL_ERROR_INVALID_ARGUMENT
+
+
+class ExportError(InvalidArgumentError, BufferError):
+    """What DLPack's protocol raises for data that cannot be exported."""
 
 
 class WrongTypeError(Error, TypeError):

@@ -1,6 +1,8 @@
-"""Facts about the native library."""
+"""Facts about the native library, and what it has to know of this process."""
 
 import json
+import os
+import threading
 from typing import Any
 
 from feedline import _native
@@ -14,3 +16,12 @@ def gpu_count() -> int:
 def schemas() -> dict[str, Any]:
     """The operators with their inputs, outputs and arguments, and the pipeline options."""
     return dict(json.loads(_native.fdl_schemas()))
+
+
+def _tell_main_thread() -> None:
+    """Its waits in the library are broken off by Ctrl-C."""
+    _native.set_main_thread(threading.main_thread().ident)
+
+
+_tell_main_thread()
+os.register_at_fork(after_in_child=_tell_main_thread)

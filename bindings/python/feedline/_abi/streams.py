@@ -12,6 +12,11 @@ Stream: TypeAlias = Any
 
 NONE = -1
 LEGACY = 1
+_PER_THREAD = 2
+
+# Stands for a producer's stream that may have been destroyed. An event says when the data is
+# ready, and the host has to wait for each read, as the producer's later work cannot.
+GONE = object()
 
 
 def raw_stream(stream: Stream) -> int:
@@ -37,7 +42,7 @@ def raw_stream(stream: Stream) -> int:
         ) from None
 
 
-def is_torchs_own(stream: int, device_id: int) -> bool:
+def is_torchs_own(stream: int, device_id: int | None) -> bool:
     """Whether it is PyTorch's current stream, and one of those that it never destroys."""
     torch = sys.modules.get("torch")
     if torch is None or not torch.cuda.is_initialized():
@@ -45,3 +50,17 @@ def is_torchs_own(stream: int, device_id: int) -> bool:
     current = torch.cuda.current_stream(device_id)
     # The id of an ExternalStream is its address.
     return bool(current.cuda_stream == stream and current.stream_id != stream)
+
+
+def lives_while_held(stream: Stream) -> bool:
+    """Whether holding this object is known to keep the stream from being destroyed."""
+    raw = raw_stream(stream)
+    if raw <= _PER_THREAD:
+        return True
+    library = type(stream).__module__.partition(".")[0]
+    if library == "torch":
+        return bool(stream.stream_id != raw)
+    if library == "cupy":
+        is_wrapper = getattr(stream, "_foreign_stream_ref", None) is not None
+        return type(stream).__name__ == "Stream" and not is_wrapper
+    return is_torchs_own(raw, None)

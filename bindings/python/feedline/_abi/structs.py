@@ -18,6 +18,9 @@ class Context(NamedTuple):
     step: int = 0
     batch_size: int = 0
     pipeline: object = None
+    max_pixels: int = 0
+    draws: object = None
+    same_draws: int = 0
 
 
 class BatchProps(NamedTuple):

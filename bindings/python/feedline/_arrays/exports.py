@@ -1,22 +1,20 @@
 """A batch's memory as NumPy, DLPack and the CUDA array interface take it."""
 
-import ctypes
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
 from feedline import _native
 from feedline._abi.dtypes import BY_CODE, Array, DataType, to_array, to_numpy
-from feedline._abi.errors import InvalidArgumentError
+from feedline._abi.errors import ExportError, InvalidArgumentError, WrongTypeError
 from feedline._abi.streams import LEGACY, NONE, is_torchs_own
 from feedline._abi.structs import BatchProps
-from feedline._arrays.imports import View, import_repeated
+from feedline._arrays.imports import DLPACK_IS_COPIED, DLPACK_READ_ONLY, View, import_repeated
 from feedline._native import FDL_DEVICE_AUTO, FDL_DEVICE_CPU, FDL_DEVICE_GPU
 
 ALL_SAMPLES = -1
 _DLPACK_CPU = (1, 0)
-_DLPACK_FLAGS_AT, _DLPACK_READ_ONLY = 24, 1  # In DLManagedTensorVersioned.
 
 
 class _Interface:
@@ -31,12 +29,6 @@ class _Interface:
             "strides": view.strides,
             "typestr": f"|V{to_numpy(BY_CODE[view.dtype]).itemsize}",
         }
-
-
-def _mark_read_only(capsule: object) -> None:
-    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
-    tensor = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
-    ctypes.c_uint64.from_address(tensor + _DLPACK_FLAGS_AT).value |= _DLPACK_READ_ONLY
 
 
 def fetch(handle: object, shape: tuple[int, ...], dtype: int) -> Array:
@@ -64,7 +56,8 @@ class Exporter:
 
     _handle: object
     _index: int  # The sample, or ALL_SAMPLES.
-    _foreign: bool  # The memory is another library's, and may be read-only.
+    _foreign: bool  # The memory is another library's, so views of it are marked read-only.
+    _read_only: bool  # That library has said that it must not be written.
 
     @property
     def _props(self) -> BatchProps:
@@ -79,6 +72,15 @@ class Exporter:
 
     def _copy(self, device: str) -> "Exporter":
         raise NotImplementedError
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __reduce__(self) -> NoReturn:
+        raise WrongTypeError(
+            f"a {type(self).__name__} is a handle to this process's memory, and cannot be pickled; "
+            "send np.asarray() of it, or of each of its samples"
+        )
 
     @property
     def dtype(self) -> DataType:
@@ -130,18 +132,32 @@ class Exporter:
         wanted = own if dl_device is None else tuple(dl_device)
         if wanted != own and (copy is False or wanted != _DLPACK_CPU):
             raise BufferError(f"the data is on the DLPack device {own}, not {wanted}")
+        versioned = max_version is not None and max_version[0] >= 1
         if copy or wanted != own:
             source = self._copy("cpu" if wanted == _DLPACK_CPU else "gpu")
-            return source.__dlpack__(stream=stream, max_version=max_version)
-        flags = _native.FDL_DLPACK_VERSIONED if max_version and max_version[0] >= 1 else 0
-        raw = NONE if own == _DLPACK_CPU else stream or LEGACY
-        if stream == -1 and own != _DLPACK_CPU:
+            return source._export(stream, versioned, DLPACK_IS_COPIED)
+        if self._read_only and own == _DLPACK_CPU and not versioned:
+            raise BufferError(
+                "the data is read-only, which DLPack before 1.0 cannot say; ask for "
+                "max_version=(1, 0) or copy=True, or export fn.copy of it"
+            )
+        marked = self._foreign and own == _DLPACK_CPU
+        return self._export(stream, versioned, DLPACK_READ_ONLY if marked else 0)
+
+    def _export(self, stream: int | None, versioned: bool, marks: int) -> object:
+        device = self.__dlpack_device__()
+        flags = _native.FDL_DLPACK_VERSIONED if versioned else 0
+        raw = NONE if device == _DLPACK_CPU else stream or LEGACY
+        if stream == -1 and device != _DLPACK_CPU:
             flags |= _native.FDL_DLPACK_NO_ORDER
-        elif raw > LEGACY and is_torchs_own(raw, own[1]):
+        elif raw > LEGACY and is_torchs_own(raw, device[1]):
             flags |= _native.FDL_DLPACK_STREAM_OUTLIVES
-        capsule = _native.fdl_batch_to_dlpack(self._handle, self._index, raw, flags)
-        if self._foreign and own == _DLPACK_CPU and flags & _native.FDL_DLPACK_VERSIONED:
-            _mark_read_only(capsule)
+        try:
+            capsule = _native.fdl_batch_to_dlpack(self._handle, self._index, raw, flags)
+        except InvalidArgumentError as error:
+            raise ExportError(*error.args) from None
+        if marks:
+            _native.dlpack_flags(capsule, marks)
         return capsule
 
     @property

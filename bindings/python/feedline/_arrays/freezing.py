@@ -5,16 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from feedline._abi.args import Frozen
-from feedline._abi.dtypes import name_of
+from feedline._abi.args import Frozen, Table
+from feedline._abi.dtypes import Array, name_of
 from feedline._abi.errors import WrongTypeError
 from feedline._arrays.exports import host_array_of
 
 PLAIN = frozenset((int, float, bool, str, bytes))
+_MOST_IN_A_TUPLE = 1024
+
+
+def freeze_table(array: Array) -> Any:
+    """The elements of a constant, which may be millions."""
+    if array.size <= _MOST_IN_A_TUPLE:
+        return tuple(array.ravel().tolist())
+    return Table(array.dtype.name, array.tobytes())
 
 
 def freeze(name: str, value: Any) -> Any:
-    if type(value) in PLAIN:
+    if type(value) in PLAIN or type(value) is Table:
         return value
     if isinstance(value, str):
         return str.__str__(value)  # An enum's member would take microseconds to make a key of.

@@ -11,10 +11,12 @@ import numpy as np
 from feedline import _native
 from feedline._abi.dtypes import BY_CODE, Array, code_of, to_array
 from feedline._abi.errors import InvalidArgumentError, WrongTypeError
+from feedline._abi.messages import reword
 from feedline._abi.streams import LEGACY, NONE, Stream, raw_stream
 from feedline._native import FDL_DEVICE_AUTO, FDL_DEVICE_CPU, FDL_DEVICE_GPU
 
 _DLPACK_HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost
+DLPACK_READ_ONLY, DLPACK_IS_COPIED = 1, 2
 
 
 class View(NamedTuple):
@@ -26,6 +28,8 @@ class View(NamedTuple):
     dtype: int
     device: int
     owner: object
+    read_only: bool = False
+    may_overlap: bool = True  # An array library means its strides; by hand, overlap is a slip.
 
 
 class Unknown(int):
@@ -41,8 +45,15 @@ class Examined:
 
 
 def _view_of_array(array: Array) -> View:
-    address = array.__array_interface__["data"][0]
-    return View(address, array.shape, array.strides, code_of(array.dtype), FDL_DEVICE_CPU, array)
+    address, read_only = array.__array_interface__["data"]
+    dtype = code_of(array.dtype)
+    return View(address, array.shape, array.strides, dtype, FDL_DEVICE_CPU, array, read_only)
+
+
+def _is_described_by_hand(data: Any) -> bool:
+    """Whether it has an array interface, but none of the marks of an array library."""
+    marks = ("__array__", "__dlpack__", "__cuda_ndarray__")
+    return not any(hasattr(data, mark) for mark in marks)
 
 
 def _view_of_interface(interface: dict[str, Any], owner: object) -> View:
@@ -51,7 +62,9 @@ def _view_of_interface(interface: dict[str, Any], owner: object) -> View:
         raise WrongTypeError("a GPU array may be neither masked nor big-endian")
     shape = tuple(interface["shape"])
     strides = strides and tuple(strides)
-    return View(interface["data"][0], shape, strides, code_of(typestr), FDL_DEVICE_GPU, owner)
+    address, dtype = interface["data"][0], code_of(typestr)
+    may_overlap = not strides or not _is_described_by_hand(owner)
+    return View(address, shape, strides, dtype, FDL_DEVICE_GPU, owner, False, may_overlap)
 
 
 def _view_of_cupy(array: Any) -> View:
@@ -98,7 +111,10 @@ def _examine(data: Any, stream: Stream) -> tuple[object, Stream]:
     if has_dlpack:
         stream = Unknown(LEGACY) if raw_stream(stream) == NONE else stream
         return _capsule_of(data, stream=int(raw_stream(stream)) or LEGACY), stream
-    return _view_of_array(to_array(data)), stream
+    view = _view_of_array(to_array(data))
+    if _is_described_by_hand(data) and not isinstance(data, memoryview):
+        view = view._replace(may_overlap=False)
+    return view, stream
 
 
 def _says_enough(interface: dict[str, Any]) -> bool:
@@ -106,16 +122,40 @@ def _says_enough(interface: dict[str, Any]) -> bool:
     return bool(interface["version"] >= 3 and interface["typestr"][1:2] in "biuf")
 
 
+def _wrap(desc: tuple[Any, ...], ready: int, owner: object) -> object:
+    try:
+        return _native.fdl_batch_wrap(desc, ready, owner)
+    except InvalidArgumentError as error:
+        advice = "make an array of it with numpy.asarray or cupy.asarray"
+        raise reword(error, str(error).replace("set may_overlap", advice)) from None
+
+
+def _is_read_only(capsule: object) -> bool:
+    return bool(_native.dlpack_flags(capsule) & DLPACK_READ_ONLY)
+
+
 def _wrap_stacked(view: View, layout: str | None, ready: int) -> object:
-    address, shape, strides, dtype, device, owner = view
+    address, shape, strides, dtype, device, owner, _, may_overlap = view
     if not shape:
         raise InvalidArgumentError("an array of rank 0 has no axis to count the samples")
     step = strides[0] if strides else 0
     # To the library a sample stride of 0 means back to back, not broadcast.
     data = (address,) * shape[0] if strides and step == 0 else address
     inner = strides[1:] if strides else None
-    desc = (shape[0], dtype, len(shape) - 1, device, layout, shape[1:], 1, data, inner, step)
-    return _native.fdl_batch_wrap(desc, ready, owner)
+    desc = (
+        shape[0],
+        dtype,
+        len(shape) - 1,
+        device,
+        layout,
+        shape[1:],
+        1,
+        data,
+        inner,
+        step,
+        may_overlap,
+    )
+    return _wrap(desc, ready, owner)
 
 
 def _strides_of(view: View) -> tuple[int, ...]:
@@ -140,7 +180,7 @@ def wrap_views(views: Sequence[View], layout: str | None, ready: int) -> object:
     addresses = tuple(view.address for view in views)
     device = first.device if all(view.device == first.device for view in views) else FDL_DEVICE_AUTO
     desc = (count, first.dtype, len(first.shape), device, layout, shapes, 0, addresses, strides, 0)
-    return _native.fdl_batch_wrap(desc, ready, views)
+    return _wrap((*desc, all(view.may_overlap for view in views)), ready, views)
 
 
 def view_of_sample(handle: object, index: int) -> View:
@@ -154,7 +194,7 @@ def view_of(data: Any, stream: Stream) -> tuple[View, Stream]:
     found, stream = _examine(data, stream)
     if not isinstance(found, View):
         handle = _native.fdl_batch_from_dlpack(found, None, NONE, _native.FDL_DLPACK_SAMPLES)
-        found = view_of_sample(handle, 0)
+        found = view_of_sample(handle, 0)._replace(read_only=_is_read_only(found))
     return found, stream
 
 
@@ -170,17 +210,18 @@ def _one_stream(examined: Sequence[tuple[View, Stream]]) -> Stream:
 
 def import_batch(
     data: Any, layout: str | None, stream: Stream, with_event: bool
-) -> tuple[object, Stream]:
-    """A list of samples, or an array whose first axis counts them, and the stream it is ready on.
+) -> tuple[object, Stream, bool]:
+    """Wraps a list of samples, or an array whose first axis counts them.
 
+    Returns the handle, the stream on which the data gets ready, and whether the data is read-only.
     `with_event` has the handle carry that too, which a caller that orders the read can do without.
     """
     if not isinstance(data, (list, tuple)):
         found, stream = _examine(data, stream)
         ready = raw_stream(stream) if with_event else NONE
         if isinstance(found, View):
-            return _wrap_stacked(found, layout, ready), stream
-        return _native.fdl_batch_from_dlpack(found, layout, ready, 0), stream
+            return _wrap_stacked(found, layout, ready), stream, found.read_only
+        return _native.fdl_batch_from_dlpack(found, layout, ready, 0), stream, _is_read_only(found)
     if not data:
         raise InvalidArgumentError("an empty list has no dtype; give an array of shape (0, ...)")
     if all(type(item) in (int, float) for item in data):
@@ -188,12 +229,13 @@ def import_batch(
     examined = [view_of(item, stream) for item in data]
     stream = _one_stream(examined)
     ready = raw_stream(stream) if with_event else NONE
-    return wrap_views([view for view, _ in examined], layout, ready), stream
+    views = [view for view, _ in examined]
+    return wrap_views(views, layout, ready), stream, any(view.read_only for view in views)
 
 
 def import_repeated(data: Any, count: int) -> tuple[object, Stream]:
     """A batch in which one array is every sample."""
     view, stream = view_of(data, None)
     desc = (count, view.dtype, len(view.shape), view.device, None, view.shape, 1)
-    desc_data = ((view.address,) * count, view.strides, 0)
-    return _native.fdl_batch_wrap(desc + desc_data, raw_stream(stream), view.owner), stream
+    desc_data = ((view.address,) * count, view.strides, 0, view.may_overlap)
+    return _wrap(desc + desc_data, raw_stream(stream), view.owner), stream

@@ -56,11 +56,10 @@ class Body(Definition):
         self._last_batch = last_batch
         self._reader_overrides = freeze_all(reader_overrides)
         self.pipeline: object = None
-        self.has_run = False
         self._ops: dict[object, object] = {}
 
     def _op(self, op: Operator, args: Frozen, names: Names) -> object:
-        key = (op.name, exact_key(args), names)
+        key = (op.name, args, exact_key(args), names)
         handle = self._ops.get(key) or create_op(op.name, args, names)
         if not self.has_run:  # The library refuses any other.
             self._ops[key] = handle

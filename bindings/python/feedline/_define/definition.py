@@ -6,8 +6,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from feedline._abi.args import Frozen
-from feedline._abi.errors import InvalidArgumentError
+from feedline._abi.errors import InvalidArgumentError, WrongTypeError
 from feedline._define.locations import Line
+from feedline._values.several import advice_for
 from feedline._values.targets import Inputs, Names, Operator, definition
 
 
@@ -27,6 +28,7 @@ class Node(NamedTuple):
     op: str
     args: dict[str, Any]
     line: Line | None
+    advice: str = ""  # For when it fails.
 
 
 class Definition(ABC):
@@ -35,6 +37,7 @@ class Definition(ABC):
         self.nodes: dict[str, Node] = {}
         self.sources: list[InputSource] = []
         self.count = 0  # Of the nodes so far.
+        self.has_run = False  # A debug body has, so its calls now repeat those of its first step.
 
     @abstractmethod
     def add(self, op: Operator, args: Frozen, inputs: Inputs, names: Names) -> tuple[Any, ...]:
@@ -65,10 +68,16 @@ class Definition(ABC):
             results.append(self.add(op, tuple(own.items()), inputs, names))
         return results
 
+    def advise(self, count: int, advice: str) -> None:
+        for name in list(self.nodes)[self.count - count : self.count]:
+            self.nodes[name] = self.nodes[name]._replace(advice=advice)
+
     def record(self, op: Operator, args: Frozen, line: Line | None) -> str:
         """Notes a node that has been added, and returns its name."""
         given = dict(args)
         name = str(given.get("name") or f"{op.name}#{self.count}")
+        if op.name == "constant":  # The library holds its table, which may be large.
+            given = {}
         self.nodes[name] = Node(op.name, given, line)
         self.count += 1
         return name
@@ -89,4 +98,6 @@ def split_outputs(returned: Any) -> tuple[Inputs, Names]:
         names = (None,) * len(outputs)
     if not outputs or any(output is None for output in outputs):
         raise InvalidArgumentError(f"a pipeline needs outputs, but its function gave {returned!r}")
+    if advice := advice_for(outputs):
+        raise WrongTypeError(f"one of the pipeline's outputs is a tuple: {advice}")
     return outputs, names

@@ -1,6 +1,5 @@
 """Operators that run now: their settings, their random draws and their readers."""
 
-import itertools
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -12,7 +11,7 @@ from feedline import _native
 from feedline._abi.args import Frozen
 from feedline._abi.errors import Error, InvalidArgumentError
 from feedline._abi.ops import create_op, shared_op
-from feedline._abi.streams import Stream, raw_stream
+from feedline._abi.streams import GONE, Stream, raw_stream
 from feedline._abi.warnings import warn_of_process
 from feedline._arrays.imports import import_batch
 from feedline._values.batch import Batch
@@ -30,25 +29,11 @@ class Draws:
 
     def restart(self, seed: int) -> None:
         self.seed = seed
-        self.calls: Iterator[int] = itertools.count()
-        self.latest = 0
-        self.calls_with_own_seed: dict[int, Iterator[int]] = {}
+        self.handle = _native.fdl_draws_create()
         # Not in the bounded cache, as a reader's handle holds its position.
         self.readers: dict[object, object] = {}
         # What a reader had read when its warning was raised as an error, for its next call.
         self.undelivered: dict[object, list[tuple[Any, ...]]] = {}
-
-    def count(self, op: Operator, args: Frozen, names: Names) -> int:
-        """The earlier calls that this one must draw differently from."""
-        given = dict(args)
-        if given.get("repeat_draws"):
-            return self.latest
-        calls = self.calls
-        if given.get("seed", -1) != -1:
-            key = hash((op.name, frozenset(args), frozenset(names)))
-            calls = self.calls_with_own_seed.setdefault(key, itertools.count())
-        count = self.latest = next(calls)
-        return count
 
     def reader(self, op: Operator, args: Frozen, names: Names) -> object:
         key = (op.name, frozenset(args), names, os.getpid())
@@ -63,11 +48,12 @@ class Settings:
     stream: Stream = None
     device_id: int = -1
     num_threads: int = 0
+    max_pixels: int = 0
 
     def _batches_of(self, inputs: Inputs, names: Names, size: int | None) -> tuple[Batch, ...]:
         if len(inputs) == 1 and self.stream is None and getattr(inputs[0], "shape", None):
             # A lone array needs no event, as the call is on its own stream.
-            handle, producer = import_batch(inputs[0], None, None, False)
+            handle, producer, _ = import_batch(inputs[0], None, None, False)
             return (Batch(handle, True, producer),)
         return all_batches(with_batches(inputs, names), size)
 
@@ -87,28 +73,33 @@ class Settings:
         handle = draws.reader(op, args, names) if op.reader else shared_op(op.name, args, names)
         if op.reader and (undelivered := draws.undelivered.pop(handle, None)):
             return undelivered
-        epoch = draws.count(op, args, names) if op.random else 0
         step = _NEXT_STEP if op.reader else 0
-        # A Context's members after the stream, in a plain tuple, which is quicker to make.
-        rest = (self.device_id, self.num_threads, draws.seed, 0, epoch, step, size or 0, None)
-        results = []
+        # A Context's members between the stream and `same_draws`. A plain tuple is quicker to make.
+        place = (draws.seed, 0, 0, step, size or 0)
+        rest = (self.device_id, self.num_threads, *place, None, self.max_pixels, draws.handle)
+        results: list[tuple[Any, ...]] = []
         for inputs in sets:
-            stream, handles = self.stream, []
+            stream, handles, must_wait = self.stream, [], False
             for data in inputs:
                 if not isinstance(data, Batch):
                     inputs = self._batches_of(inputs, names, size)
                     break
             for data in inputs:
                 handles.append(data._handle)
-                # On the producer's stream, its later writes to the input wait for this call.
-                if stream is None:
+                if data._producer is GONE:
+                    must_wait = self.stream is None
+                elif stream is None:
+                    # On the producer's stream, its later writes to the input wait for this call.
                     stream = data._producer
+            context = (raw_stream(stream), *rest, len(results) > 0)
             try:
-                made = _native.fdl_op_run(handle, tuple(handles), (raw_stream(stream), *rest))
+                made = _native.fdl_op_run(handle, tuple(handles), context)
             except Error:
                 warn_of_process()
                 raise
             results.append(tuple(map(Batch, made)))
+            if must_wait:
+                results[-1][0].wait()
         try:
             warn_of_process()
         except BaseException:
@@ -116,6 +107,9 @@ class Settings:
                 draws.undelivered[handle] = results
             raise
         return results
+
+    def advise(self, count: int, advice: str) -> None:
+        """An eager call has no later errors."""
 
 
 def _checked_size(size: Any) -> int:
@@ -143,13 +137,16 @@ def eager(
     stream: Stream = None,
     num_threads: int | None = None,
     device_id: int | None = None,
+    max_pixels: int | None = None,
 ) -> Iterator[None]:
     """Operators in this block run at once with these settings, even in a pipeline's function.
 
     What is not given stays as it is. With a `seed`, the draws outside the block are not affected.
+    An image that has more than `max_pixels`, decoded or made, is refused; 0 is no limit.
     """
     raw_stream(stream)
     given = {"stream": stream, "num_threads": num_threads, "device_id": device_id}
+    given["max_pixels"] = max_pixels
     given["draws"] = None if seed is None else Draws(seed)
     changes = {name: value for name, value in given.items() if value is not None}
     outer_settings = settings.set(replace(settings.get(), **changes))

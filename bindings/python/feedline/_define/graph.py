@@ -104,6 +104,8 @@ class Graph(Definition):
         for name, node in self.nodes.items():
             if str(error).startswith((f"{name}: ", f"{node.op} '{name}': ")):
                 error = in_fn_spelling(error, node.op)
+                if node.advice:
+                    reword(error, f"{error}\n{node.advice}")
                 return (
                     reword(error, f"{error}\nThe node was made here:\n  {node.line}")
                     if node.line

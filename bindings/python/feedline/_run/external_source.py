@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias, overload
 
 from feedline._abi.errors import InvalidArgumentError
 from feedline._abi.streams import Stream
+from feedline._abi.warnings import warn
 from feedline._define.definition import current_definition
 from feedline._run.items import Items
 from feedline._run.sources import Source
@@ -14,6 +15,10 @@ from feedline._values.targets import Operator
 
 _Cycle: TypeAlias = bool | Literal["no", "quiet", "raise"] | None
 _CYCLES = {None: "no", False: "no", True: "quiet", "no": "no", "quiet": "quiet", "raise": "raise"}
+
+
+def _ignore(what: str, why: str) -> None:
+    warn(f"fn.external_source ignores {what}: {why}")
 
 
 def _for_output(value: Any, index: int) -> Any:
@@ -78,7 +83,7 @@ def external_source(
         ndim: Refuse samples of another rank.
         blocking: `run` waits for a feed, and `feed_input` for room in the queue.
         no_copy: Use the data in place. It must not change until its step has been delivered.
-        parallel: Does nothing. The source runs on the thread that calls `run`.
+        parallel: Gives a warning. The source runs on the thread that calls `run`.
         repeat_last: Not supported.
     """
     target = current_definition()
@@ -92,6 +97,16 @@ def external_source(
         raise InvalidArgumentError("fn.external_source: 'num_outputs' and 'cycle' need a 'source'")
     if num_outputs is not None and num_outputs < 1:
         raise InvalidArgumentError("fn.external_source: 'num_outputs' must be at least 1")
+    if not target.has_run:  # A debug body makes this call at every step.
+        if parallel:
+            _ignore("parallel=True", "the source runs on the thread that calls run")
+        if source is None and cuda_stream is not None:
+            _ignore("'cuda_stream'", "there is no source; give it to feed_input")
+        if source is None and not batch:
+            _ignore("batch=False", "there is no source; feed_input takes whole batches")
+        for key, value in ("layout", layout), ("dtype", dtype), ("ndim", ndim):
+            if isinstance(value, list | tuple) and len(value) > (count := num_outputs or 1):
+                _ignore(f"the end of '{key}'", f"it has {len(value)} items for {count} outputs")
     args |= {"device": device, "blocking": blocking, "no_copy": no_copy}
     args["repeat_last"] = repeat_last or None
     inputs = []
@@ -103,6 +118,8 @@ def external_source(
         inputs.append(args | own)
     if source is not None:
         items, several = Items(source, _CYCLES[cycle]), num_outputs is not None
+        if batch and batch_info and not items.is_indexed and not target.has_run:
+            _ignore("batch_info=True", "the source is no callable that takes an argument")
         target.add_source(
             Source(items, inputs, several, batch, batch_info, _CYCLES[cycle], cuda_stream)
         )

@@ -1,20 +1,16 @@
 """Feeds any library's data to an external input."""
 
-import threading
-import time
 from typing import Any
 
 from feedline import _native
 from feedline._abi.dtypes import code_of
-from feedline._abi.errors import Error, QueueFullError
+from feedline._abi.errors import Error
 from feedline._abi.messages import at_input
 from feedline._abi.results import Results
-from feedline._abi.streams import Stream, raw_stream
+from feedline._abi.streams import GONE, Stream, raw_stream
 from feedline._abi.structs import BatchProps, Props, props_of
 from feedline._arrays.imports import Unknown, import_batch
 from feedline._values.batch import Batch, as_batch
-
-_POLL_SECONDS = 0.001
 
 
 class Feed:
@@ -34,14 +30,17 @@ class Feed:
         try:
             if isinstance(data, Batch):
                 batch = as_batch(data, layout)
-                handle, stream = batch._handle, data._producer if stream is None else stream
+                handle = batch._handle
+                if stream is None and data._producer is not GONE:
+                    stream = data._producer
             else:
-                handle, stream = import_batch(data, layout, stream, False)
+                handle, stream, _ = import_batch(data, layout, stream, False)
         except Error as error:
             raise at_input(error, name) from None
-        if type(stream) is Unknown and not (
-            flags & _native.FDL_FEED_NO_COPY or declared.get("no_copy")
-        ):
+        # A copy that is only queued would race with writes that are not on that stream, such as the
+        # host's to pinned memory.
+        may_race = stream is not None and (type(stream) is Unknown or _native.is_on_host(handle))
+        if may_race and not (flags & _native.FDL_FEED_NO_COPY or declared.get("no_copy")):
             flags |= _native.FDL_FEED_SYNC
         self._name, self._handle, self._stream = name, handle, stream
         self._flags, self._declared = flags, declared
@@ -62,18 +61,8 @@ class Feed:
 
     def send(self, pipeline: object, receipts: Results) -> None:
         """Adds to `receipts` if the input has taken it, even if Ctrl-C is raised too."""
-        # The main thread waits for room here, where Ctrl-C reaches it.
-        blocking = self._declared.get("blocking")
-        polls = blocking and threading.current_thread() is threading.main_thread()
-        flags = self._flags | (_native.FDL_FEED_NO_WAIT if polls else 0)
-        arguments = pipeline, self._name, self._handle, raw_stream(self._stream), flags
-        while True:
-            try:
-                return receipts.add(_native.fdl_pipeline_set_external_input, *arguments)
-            except QueueFullError:
-                if not polls:
-                    raise
-            time.sleep(_POLL_SECONDS)
+        arguments = pipeline, self._name, self._handle, raw_stream(self._stream), self._flags
+        receipts.add(_native.fdl_pipeline_set_external_input, *arguments)
 
 
 def send_together(pipeline: object, feeds: list[Feed]) -> None:

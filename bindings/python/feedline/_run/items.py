@@ -33,8 +33,8 @@ class Items:
                 "fn.external_source: 'cycle' needs a source that can start over, such as a list or "
                 "a generator function"
             )
-        self._indexed = not self._iterable and _takes_an_argument(origin)
-        self.replays = self._indexed or (self._iterable and not self._one_pass)
+        self.is_indexed = not self._iterable and _takes_an_argument(origin)
+        self.replays = self.is_indexed or (self._iterable and not self._one_pass)
         self.is_spent = False  # It has one pass, and that has begun.
         self.wraps = False  # The place counts on from pass to pass.
         self._iterator: Iterator[Any] | None = None
@@ -85,9 +85,9 @@ class Items:
             while not self._advance():
                 pass
         else:
-            self._latest = self._origin(index) if self._indexed else self._origin()
+            self._latest = self._origin(index) if self.is_indexed else self._origin()
         return self._latest
 
     def repeat(self, index: Any) -> Any:
         """The item before the place, whose index is `index`."""
-        return self.get(index) if self._indexed or self._latest is None else self._latest
+        return self.get(index) if self.is_indexed or self._latest is None else self._latest

@@ -6,7 +6,8 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
+from dataclasses import dataclass
 from typing import Any, NamedTuple, cast
 
 from feedline import _native
@@ -31,8 +32,9 @@ from feedline._define.graph import Graph
 from feedline._run.sources import Source
 from feedline._values.outputs import Outputs, outputs_of
 
-# Python handles Ctrl-C between the slices of a wait.
-_SLICE_MS = 50
+# With any timeout the library leaves long work to its own threads. On this one, Ctrl-C would have
+# to wait for it.
+_AS_GOOD_AS_FOREVER_MS = 1 << 39
 
 
 class RunOptions(NamedTuple):
@@ -42,12 +44,21 @@ class RunOptions(NamedTuple):
     last_batch: str
 
 
+@dataclass(slots=True)
+class LoopPlace:
+    """The epoch that a loop goes through."""
+
+    epoch: int
+    moves: int  # How often the program had moved the pipeline when that was decided.
+
+
 class _Step:
     """A step on its way from the library to the caller."""
 
-    __slots__ = ("before", "counted", "error", "outputs", "taken")
+    __slots__ = ("before", "counted", "error", "loop_epoch", "outputs", "taken")
 
-    def __init__(self, pipeline: object) -> None:
+    def __init__(self, pipeline: object, loop_epoch: int | None = None) -> None:
+        self.loop_epoch = loop_epoch  # If a loop has asked for it.
         self.before: Any = _native.fdl_pipeline_info(pipeline)
         self.taken = Results()  # Its outputs, once the library has delivered them.
         self.error: Exception | None = None
@@ -72,7 +83,8 @@ class Runner:
         self._sources_ended = False  # And nobody has asked for their next epoch.
         # Steps that the library is done with, but that Ctrl-C or a question kept from the caller.
         self._held: deque[_Step] = deque()
-        self._epoch_of_loop: int | None = None
+        self._moves = 0  # By `set_epoch` and `restore`.
+        self._asking_loops: dict[int, LoopPlace] = {}  # By thread; see `run_in_loop`.
         self._body = definition if isinstance(definition, Body) else None
         if self._body is not None:
             self._body.pipeline = handle
@@ -157,9 +169,13 @@ class Runner:
             raise error from error.__cause__
 
     def _take(self, step: _Step, wait: int) -> Outputs:
+        if step.taken:
+            return outputs_of(step.taken[0])
         try:
-            if not step.taken:
+            if step.loop_epoch is None:
                 step.taken.add(_native.fdl_pipeline_run, self.handle, wait)
+            else:
+                step.taken.add(_native.fdl_pipeline_run_in_loop, self.handle, step.loop_epoch, wait)
         except KeyboardInterrupt:
             now, before = props_of(self.handle), Props._make(step.before)
             if not step.taken and (now.epoch, now.step) != (before.epoch, before.step):
@@ -169,17 +185,15 @@ class Runner:
         return outputs_of(step.taken[0])
 
     def _next(self, step: _Step, timeout: float | None) -> Outputs:
-        deadline, wait = math.inf, _SLICE_MS
-        if timeout is not None:
-            deadline, wait = time.monotonic() + timeout, math.ceil(min(timeout * 1000, wait))
+        wait = _AS_GOOD_AS_FOREVER_MS
+        deadline = None if timeout is None else time.monotonic() + timeout
         while True:
+            if deadline is not None:
+                wait = math.ceil(min(max(deadline - time.monotonic(), 0) * 1000, wait))
             try:
                 return self._take(step, wait)
             except TimedOutError as error:
-                if (left := deadline - time.monotonic()) <= 0:
-                    raise reword(error, f"no step was ready within {timeout} s") from None
-                wait = math.ceil(min(left * 1000, _SLICE_MS))
-                continue
+                raise reword(error, f"no step was ready within {timeout} s") from None
             except StepDue:
                 pass
             except Error as error:
@@ -198,10 +212,28 @@ class Runner:
         with self._locked():
             return self._deliver(self._next_with_sources, timeout)
 
+    def _epoch_of_asking_loop(self) -> int | None:
+        place = self._asking_loops.pop(threading.get_ident(), None)
+        if place is None:
+            return None
+        if place.moves != self._moves:  # A loop goes on from wherever the program has moved to.
+            place.epoch, place.moves = self.position().epoch, self._moves
+        return place.epoch
+
+    def _begin_step(self) -> _Step:
+        loop_epoch = self._epoch_of_asking_loop() if self._asking_loops else None
+        if self._held:
+            with self._locked():
+                if self._held and loop_epoch in (None, self.position().epoch):
+                    return self._held.popleft()
+                if self._held:
+                    raise EndOfData(f"epoch {loop_epoch} has no more steps")
+        return _Step(self.handle, loop_epoch)
+
     def _deliver(
         self, get: Callable[[_Step, float | None], Outputs], timeout: float | None
     ) -> Outputs:
-        step = self._held.popleft() if self._held else _Step(self.handle)
+        step = self._begin_step()
         try:
             if step.error is None and step.outputs is None:
                 try:
@@ -266,7 +298,6 @@ class Runner:
     def _moved(self) -> None:
         self._held.clear()
         self._sources_ended = False
-        self._epoch_of_loop = None
         for source in self._sources:
             source.seek(self.handle)
 
@@ -282,6 +313,7 @@ class Runner:
             props = self.position()
             if props.epoch != epoch or props.is_mid_epoch or self.is_fed_by_hand(props):
                 self._move_to(epoch)
+                self._moves += 1
             self.reset()
         self.give_warnings()
 
@@ -296,10 +328,19 @@ class Runner:
 
     def restore(self, checkpoint: str | bytes) -> None:
         with self._locked():
-            for source in self._sources:
-                source.check_can_resume()
+            self._check_can_resume()
             _native.fdl_pipeline_restore(self.handle, checkpoint)
             self._moved()
+            self._moves += 1
+
+    def resume_sources(self) -> None:
+        """Brings them to the checkpoint with which the pipeline was created."""
+        self._check_can_resume()
+        self._moved()
+
+    def _check_can_resume(self) -> None:
+        for source in self._sources:
+            source.check_can_resume()
 
     def cancel(self) -> None:
         _native.fdl_pipeline_cancel(self.handle)
@@ -308,14 +349,36 @@ class Runner:
     def reset(self) -> None:
         self._sources_ended = False
 
-    def begin_loop(self) -> None:
-        """Leaves the epoch that an earlier loop did not finish, unless its feeder decides that."""
-        self.reset()
-        if self._epoch_of_loop is not None:
-            props = self.position()
-            decides = props.has_reader or not self.is_fed_by_hand(props)
-            if decides and props.epoch == self._epoch_of_loop and props.is_mid_epoch:
-                self.set_epoch(props.epoch + 1)
+    def begin_loop(self) -> LoopPlace:
+        """The library leaves the epoch that an earlier loop did not finish."""
+        with self.loop_lock():
+            self.reset()
+            before, own = props_of(self.handle), self.position()
+            feeds_restart = not self.is_fed_by_hand(before)
+            flags = _native.FDL_LOOP_FEEDS_RESTART if feeds_restart else 0
+            # The library counts the steps that are held here as delivered.
+            if self._held and not own.is_mid_epoch:
+                pass
+            elif _native.fdl_pipeline_begin_loop(self.handle, flags) != before.epoch:
+                self._moved()
+            elif own.epoch < before.epoch and feeds_restart and self._holds_step_of_loop():
+                self._move_to(before.epoch)
+        self.give_warnings()
+        return LoopPlace(self.position().epoch, self._moves)
 
-    def note_loop(self, epoch: int) -> None:
-        self._epoch_of_loop = epoch
+    def _holds_step_of_loop(self) -> bool:
+        return any(step.loop_epoch is not None for step in list(self._held))
+
+    def loop_lock(self) -> AbstractContextManager[Any]:
+        """Threads that share a loop take turns if Python has a part in the steps."""
+        return self._locked() if self._body or self._sources else nullcontext()
+
+    def run_in_loop(self, place: LoopPlace, run: Callable[[], Outputs]) -> Outputs:
+        """`run` is the pipeline's, which a subclass may override. So it is told nothing, and this
+        thread's next step looks up its loop."""
+        thread = threading.get_ident()
+        self._asking_loops[thread] = place
+        try:
+            return run()
+        finally:
+            self._asking_loops.pop(thread, None)

@@ -4,7 +4,6 @@ import ctypes
 import operator
 import os
 from collections.abc import Iterator
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -13,8 +12,10 @@ from feedline import _native
 from feedline._abi.args import make_args
 from feedline._abi.dtypes import Array, DataType
 from feedline._abi.errors import Error, InvalidArgumentError, WrongTypeError
+from feedline._abi.files import write_whole
 from feedline._abi.ops import copy_aside
-from feedline._abi.streams import NONE, Stream, raw_stream
+from feedline._abi.streams import GONE, NONE, Stream, lives_while_held, raw_stream
+from feedline._abi.warnings import warn
 from feedline._arrays.exports import ALL_SAMPLES, Exporter, fetch
 from feedline._arrays.freezing import freeze_all
 from feedline._arrays.imports import (
@@ -31,11 +32,12 @@ from feedline._values.operand import Operand, Slicer
 class Tensor(Exporter):
     """One sample, or a dense batch as one array, for `np.asarray`, DLPack or Numba."""
 
-    __slots__ = ("_batch", "_foreign", "_handle", "_index")
+    __slots__ = ("_batch", "_foreign", "_handle", "_index", "_read_only")
 
     def __init__(self, batch: "Batch", index: int) -> None:
         self._batch, self._index = batch, index
         self._handle, self._foreign = batch._handle, batch._foreign
+        self._read_only = batch._read_only
 
     def _view(self) -> View | None:
         whole = self._index == ALL_SAMPLES
@@ -90,14 +92,21 @@ class Batch(Operand, Exporter):
     any framework as one array, without a copy. Arithmetic on batches runs eagerly.
     """
 
-    __slots__ = ("__weakref__", "_foreign", "_handle", "_producer")
+    __slots__ = ("__weakref__", "_foreign", "_handle", "_producer", "_read_only")
     _operand_kind = "batch"
     _index = ALL_SAMPLES
 
-    def __init__(self, handle: object, foreign: bool = False, producer: Stream = None) -> None:
+    def __init__(
+        self,
+        handle: object,
+        foreign: bool = False,
+        producer: Stream = None,
+        read_only: bool = False,
+    ) -> None:
         self._handle = handle
         self._foreign = foreign
         self._producer = producer  # The stream on which foreign memory may be written again.
+        self._read_only = read_only
 
     def __len__(self) -> int:
         return self._props.num_samples
@@ -214,13 +223,15 @@ class Batch(Operand, Exporter):
     def wait(self, stream: Stream = None) -> None:
         """Makes `stream` wait for the data, or with no stream the host.
 
-        The batch may then be dropped while that stream's kernels are still queued.
+        The batch may then be dropped while that stream's kernels are still queued, and the stream
+        may be destroyed.
         """
         if stream is None:
             _native.fdl_batch_wait(self._handle, NONE)
         else:
             _native.keep_with(self._handle, stream)
-            _native.fdl_batch_wait(self._handle, raw_stream(stream))
+            flags = _native.FDL_WAIT_STREAM_OUTLIVES if lives_while_held(stream) else 0
+            _native.fdl_batch_wait_with(self._handle, raw_stream(stream), flags)
 
     def copy_to(
         self,
@@ -240,6 +251,8 @@ class Batch(Operand, Exporter):
             address = destination if isinstance(destination, int) else destination.value or 0
             size = self.nbytes if size is None else size
         else:
+            if size is not None:
+                warn("copy_to ignores 'size', as the destination is an array and knows its own")
             view, stream = view_of(destination, stream)
             address, size = view.address, self._room_in(view, destination)
         flags = _native.FDL_COPY_SYNC if sync or isinstance(stream, Unknown) else 0
@@ -289,7 +302,7 @@ class Batch(Operand, Exporter):
         `mean` and `std` undo a normalization. Without them, other types than uint8 are stretched.
         """
         sizes = {"max_samples": max_samples, "columns": columns, "tile_size": tile_size}
-        Path(path).write_bytes(self._render("png", mean=mean, std=std, **sizes))
+        write_whole(path, self._render("png", mean=mean, std=std, **sizes))
 
     def _repr_png_(self) -> bytes | None:
         try:
@@ -308,15 +321,29 @@ def _long_axes(shape: tuple[int, ...]) -> list[int]:
     return [extent for extent in shape if extent != 1]
 
 
+def batch_for_call(data: Any) -> Batch:
+    """`as_batch` within one call, which the producer's stream is sure to outlive."""
+    handle, producer, read_only = import_batch(data, None, None, True)
+    return Batch(handle, True, producer, read_only)
+
+
 def as_batch(data: Any, layout: str | None = None, *, stream: Stream = None) -> Batch:
     """A batch over `data`'s memory: a list of samples, or an array whose first axis counts them.
 
     Arrays are NumPy's, or have DLPack or `__cuda_array_interface__`; `bytes` are uint8. GPU data is
-    read after the work now queued on `stream`, by default its library's current one.
+    read after the work now queued on `stream`, by default its library's current one. The stream
+    may be destroyed once this has returned.
     """
+    given = data
     if isinstance(data, Batch):
         if not layout or layout == data.layout():
-            return data if type(data) is Batch else Batch(data._handle, data._foreign)
+            if stream is not None and stream != data._producer:
+                warn("as_batch ignores 'stream' for a batch, which knows when its data is ready")
+            if type(data) is Batch:
+                return data
+            return Batch(data._handle, data._foreign, None, data._read_only)
         data = list(data) if len(data) > 0 else data.as_tensor()
-    handle, producer = import_batch(data, layout, stream, True)
-    return Batch(handle, True, producer)
+    handle, producer, read_only = import_batch(data, layout, stream, True)
+    if isinstance(given, Exporter):  # Its views are marked read-only even if its memory is not.
+        read_only = given._read_only
+    return Batch(handle, True, producer if lives_while_held(producer) else GONE, read_only)

@@ -8,8 +8,11 @@ import numpy as np
 
 from feedline._abi.dtypes import Array, code_of, name_of
 from feedline._abi.errors import Error, InvalidArgumentError
-from feedline._abi.messages import in_fn_spelling
-from feedline._arrays.freezing import PLAIN, freeze
+from feedline._abi.messages import in_fn_spelling, reword
+from feedline._abi.ops import create_op
+from feedline._abi.warnings import warn
+from feedline._arrays.freezing import PLAIN, freeze, freeze_table
+from feedline._values.several import Several, advice_for
 from feedline._values.targets import Inputs, Names, Operator, PerSample, target_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -48,15 +51,25 @@ def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
                 break
         if sets is None:
             outputs = target_of(inputs).apply(op, tuple(frozen), (inputs,), names)[0]
-            return outputs[0] if len(outputs) == 1 else outputs
-        results = target_of(sets[0]).apply(op, tuple(frozen), sets, names)
+            if len(outputs) == 1:
+                return outputs[0]
+            return Several.of(op, outputs) if op.outputs else outputs
+        target = target_of(sets[0])
+        results = target.apply(op, tuple(frozen), sets, names)
     except Error as error:
+        if advice := advice_for((*inputs, *args.values())):
+            reword(error, f"{error}\n{advice}")
         raise in_fn_spelling(error, op.name) from None
+    if advice := advice_for(inputs):
+        target.advise(len(sets), advice)
+        warn(
+            f"fn.{op.name} runs once for each item of a tuple: {advice}, or list() if all are meant"
+        )
     by_output = tuple(map(list, zip(*results, strict=True)))
     return by_output[0] if len(by_output) == 1 else by_output
 
 
-def operator(name: str, **kind: bool) -> Callable[[_Function], _Function]:
+def operator(name: str, **kind: Any) -> Callable[[_Function], _Function]:
     """Gives a generated declaration its code, which passes on only what the caller gave."""
     op = Operator(name, **kind)
 
@@ -70,13 +83,23 @@ def operator(name: str, **kind: bool) -> Callable[[_Function], _Function]:
     return implement
 
 
+def missing_operator(module: str, name: str) -> AttributeError:
+    """Has the library's message, which names what may have been meant."""
+    message = f"module '{module}' has no attribute '{name}'"
+    if not name.startswith("_"):
+        try:
+            create_op(f"{module}.{name}".removeprefix("feedline.fn."), (), ())
+        except Error as error:
+            message += f": {error}"
+    return AttributeError(message)
+
+
 def constant(array: Array, **args: Any) -> Any:
     """The operator that gives this array for each sample."""
     code_of(array.dtype)  # Refuses what is no number.
-    if array.dtype.kind in "biu":
-        args["idata"] = array
-    else:
-        args["fdata"] = array.astype(np.float64)
+    is_builtin = array.dtype.kind in "biuf"  # bfloat16 is not.
+    elements = freeze_table(array if is_builtin else array.astype(np.float32))
+    args["idata" if array.dtype.kind in "biu" else "fdata"] = elements
     return call(
         Operator("constant"), (), {"dtype": name_of(array.dtype), "shape": array.shape} | args
     )

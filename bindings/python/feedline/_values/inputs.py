@@ -4,7 +4,7 @@ from typing import Any
 
 from feedline._abi.errors import InvalidArgumentError
 from feedline._arrays.imports import import_repeated
-from feedline._values.batch import Batch, as_batch
+from feedline._values.batch import Batch, batch_for_call
 from feedline._values.targets import Inputs, Names
 
 
@@ -20,11 +20,11 @@ def _lists_arrays(data: Any) -> bool:
 
 def with_batches(inputs: Inputs, names: Names) -> Inputs:
     """Makes a batch of each list of arrays. If no input is a batch then, of each array too."""
-    found = [as_batch(data) if _lists_arrays(data) else data for data in inputs]
+    found = [batch_for_call(data) if _lists_arrays(data) else data for data in inputs]
     # Per-sample arguments, which come last, have no say.
     if any(isinstance(data, Batch) for data in found[: names.count(None)]):
         return tuple(found)
-    return tuple(x if isinstance(x, Batch) or _is_scalar(x) else as_batch(x) for x in found)
+    return tuple(x if isinstance(x, Batch) or _is_scalar(x) else batch_for_call(x) for x in found)
 
 
 def all_batches(inputs: Inputs, size: int | None = None) -> tuple[Batch, ...]:

@@ -15,6 +15,7 @@ class Operator(NamedTuple):
     name: str
     random: bool = False
     reader: bool = False
+    outputs: tuple[str, ...] = ()  # Their names, if there are several and always the same.
 
 
 class Target(Protocol):
@@ -22,6 +23,9 @@ class Target(Protocol):
         self, op: Operator, args: Frozen, sets: Sequence[Inputs], names: Names
     ) -> list[tuple[Any, ...]]:
         """The outputs for each set of inputs. All sets get the same random draws."""
+
+    def advise(self, count: int, advice: str) -> None:
+        """Adds advice to any later error of the latest `count` nodes."""
 
 
 class PerSample:
