@@ -152,11 +152,15 @@ class Runner:
             self._tell_last_batch()
             self._align_with_reader()
 
+    def can_repeat(self) -> bool:
+        """Whether moving to another place loses no input."""
+        replays = all(source.items.replays for source in self._sources)
+        return replays and not self.is_fed_by_hand(props_of(self.handle))
+
     def _align_with_reader(self) -> None:
         """A debug body may have called a source before the reader that its place depends on."""
         props = props_of(self.handle)
-        can_repeat = all(s.items.replays for s in self._sources) and not self.is_fed_by_hand(props)
-        if props.has_reader and (props.epoch > 0 or props.is_mid_epoch) and can_repeat:
+        if props.has_reader and (props.epoch > 0 or props.is_mid_epoch) and self.can_repeat():
             _native.fdl_pipeline_restore(self.handle, _native.fdl_pipeline_checkpoint(self.handle))
             for source in self._sources:
                 source.seek(self.handle)
