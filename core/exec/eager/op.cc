@@ -23,6 +23,7 @@ Node node_of(std::string_view name, const Args& args, const std::vector<std::str
 std::string key_of(const Node& node) {
   std::ostringstream key;
   key << std::hexfloat << node.schema->name << (node.inputs.empty() ? "" : " with input");
+  key << ' ' << node.name.size() << ':' << node.name;
   for (const auto& [name, port] : node.per_sample) key << ' ' << name;
   for (const auto& [name, value] : node.args) {
     key << ' ' << name << '=';
