@@ -1,5 +1,6 @@
 """Batches on their way in from NumPy and DLPack, and out again."""
 
+import copy
 import ctypes
 import gc
 import io
@@ -10,7 +11,7 @@ import pytest
 from PIL import Image
 
 import feedline as fl
-from feedline import fn, tensors, types
+from feedline import _native, fn, tensors, types
 from feedline._abi import streams
 from pipelines import OnlyDlpack, echo
 
@@ -100,8 +101,8 @@ def test_nothing_is_copied_and_memory_outlives_its_users():
     views = [np.asarray(batch), np.from_dlpack(batch), batch.at(0), np.from_dlpack(batch[0])]
     assert {view.ctypes.data for view in views} == {batch.data_ptr()}
     assert all(view.flags.writeable for view in views)
-    for copy in np.array(batch), np.from_dlpack(batch, copy=True), np.array(batch[0]):
-        assert not np.shares_memory(copy, views[0])
+    for other in np.array(batch), np.from_dlpack(batch, copy=True), np.array(batch[0]):
+        assert not np.shares_memory(other, views[0])
     del batch
     for view in views:
         views = [echo().run(x=-CUBE) for _ in range(3)]
@@ -231,3 +232,84 @@ def test_dalis_classes_refuse_data_of_the_other_device(kind, device):
     assert getattr(tensors, kind + device.upper())(data).device == device
     with pytest.raises(ValueError, match=f"the data is on the {device.upper()}"):
         getattr(tensors, kind + ("GPU" if device == "cpu" else "CPU"))(data)
+
+
+def dlpack_flags(capsule):
+    signature = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = signature(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    return ctypes.c_uint64.from_address(tensor + 24).value  # After version, context and deleter.
+
+
+@pytest.mark.parametrize("copied", [None, False, True])
+@pytest.mark.parametrize("version", [None, (0, 8), (1, 0)])
+@pytest.mark.parametrize("protocol", [as_given, OnlyDlpack, list])
+def test_read_only_memory_is_exported_as_numpy_does(copied, version, protocol):
+    def outcome(data):
+        try:
+            capsule = data.__dlpack__(max_version=version, copy=copied)
+        except BufferError:
+            return "refused"
+        return dlpack_flags(capsule) if version == (1, 0) else "exported"
+
+    array = np.frombuffer(bytes(6), np.uint8).reshape(2, 3)
+    batch = fl.as_batch(protocol(array))
+    for data in batch, batch[1], fl.as_batch(batch, "W"), copy.copy(batch):
+        assert outcome(data) == outcome(array)
+
+
+def test_writable_memory_needs_no_version():
+    batch = fl.as_batch(CUBE)
+    for data in batch, fl.as_batch(batch, "HW"), fl.as_batch(list(batch)):
+        np.testing.assert_array_equal(np.from_dlpack(OldDlpack(data)), CUBE)
+
+
+def test_only_a_copy_is_marked_as_one(device):
+    (batch,) = echo(device=device).run(x=CUBE)
+    for data in batch, batch[0]:
+        flags = [dlpack_flags(data.__dlpack__(max_version=(1, 0), copy=c)) for c in (None, True)]
+        assert flags == [0, 2]
+
+
+@pytest.mark.parametrize("copied", [None, True])
+def test_a_ragged_batch_is_a_buffer_error(device, copied):
+    (boxes,) = echo(device=device).run(x=[np.ones((2, 5)), np.ones((3, 5))])
+    with pytest.raises(BufferError, match="pad"):
+        boxes.__dlpack__(copy=copied)
+
+
+class ByHand:
+    def __init__(self, strides):
+        self.memory = np.arange(64, dtype=np.int32)
+        described = {"shape": (2, 3, 4), "strides": strides}
+        self.__array_interface__ = self.memory.__array_interface__ | described
+
+
+@pytest.mark.parametrize("protocol", [as_given, OnlyDlpack, list])
+def test_sliding_windows_may_overlap(device, protocol):
+    windows = np.lib.stride_tricks.sliding_window_view(CUBE[0], 3, axis=1)
+    (fed,) = echo(device=device).run(x=protocol(windows))
+    for batch in fed, fn.copy(protocol(windows)), fl.as_batch(protocol(windows)):
+        np.testing.assert_array_equal(batch.as_array(), windows)
+    np.testing.assert_array_equal((fl.as_batch([0]) + windows).at(0), windows)
+
+
+def test_a_pitch_smaller_than_a_row_is_refused_unless_it_is_zero():
+    for data in ByHand((48, 4, 4)), [ByHand((48, 8, 4))]:
+        with pytest.raises(ValueError, match=r"Strides are in bytes.*numpy\.asarray"):
+            fl.as_batch(data)
+    for data in ByHand((48, 0, 4)), ByHand((64, 20, 4)), np.asarray(ByHand((48, 4, 4))):
+        np.testing.assert_array_equal(fl.as_batch(data).as_array(), np.asarray(data))
+
+
+def test_a_stream_that_may_have_been_destroyed_is_not_used_again(monkeypatch):
+    batch, calls = fl.as_batch(CUBE, stream=0xDEAD0), []
+    for name in "fdl_op_run", "fdl_pipeline_set_external_input":
+
+        def spy(*arguments, function=getattr(_native, name)):  # noqa: B008
+            calls.append(repr(arguments))
+            return function(*arguments)
+
+        monkeypatch.setattr(_native, name, spy)
+    for result in fn.copy(batch), echo().run(x=batch)[0]:
+        np.testing.assert_array_equal(result.as_array(), CUBE)
+    assert [str(0xDEAD0) in call for call in calls] == [False, False]

@@ -7,10 +7,10 @@ import threading
 import numpy as np
 import pytest
 from PIL import Image
-from pipelines import contents, photo_folder, training
 
 import feedline as fl
 from feedline import fn, types
+from pipelines import contents, photo_folder, training
 
 IMAGES = np.random.default_rng(0).integers(0, 256, (3, 9, 12, 3), np.uint8)
 NUMBERS = np.arange(1, 25, dtype=np.int32).reshape(2, 3, 4)
@@ -305,3 +305,19 @@ def test_a_negative_zero_is_not_taken_for_an_earlier_zero():
 
     for batches in zeros(batch_size=1), fl.pipeline_def(zeros, batch_size=1, debug=True)().run():
         assert [np.signbit(batch.at(0)) for batch in batches] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [({"range": (-1, 1)}, {"range": (-2, 1)}), ({"name": "a"}, {"name": "b"})],
+)
+def test_calls_with_one_seed_and_other_arguments_are_counted_apart(first, second):
+    def draw(args):
+        return fn.random.uniform(seed=5, batch_size=8, **args).as_array().tolist()
+
+    with fl.eager(seed=0):
+        alone = [draw(second), draw(second)]
+    with fl.eager(seed=0):
+        mixed = [draw(args) for args in (first, second, first, second)]
+    assert mixed[1::2] == alone
+    assert alone[0] != alone[1]

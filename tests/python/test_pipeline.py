@@ -5,18 +5,19 @@ import inspect
 import json
 import os
 import pickle
+import tracemalloc
 import weakref
 import zlib
 
 import numpy as np
 import pytest
 from PIL import Image
-from pipelines import contents, echo, photo_folder, sample_script, training, values
 
 import feedline as fl
 from feedline import fn, types
 from feedline.pipeline import Pipeline, pipeline_def
 from feedline.tensors import TensorListCPU, TensorListGPU
+from pipelines import contents, echo, photo_folder, sample_script, training, values
 
 both_modes = pytest.mark.parametrize("debug", [False, True])
 ROWS = np.arange(8, dtype=np.int16).reshape(4, 2)
@@ -176,7 +177,7 @@ def test_a_stored_graph_serves_every_shard(tmp_path, paths):
     assert [step[1].indices() for step in shard] == [[1, 4], [7]]
     assert (shard.batch_size, shard.seed, shard.shard_samples) == (2, 5, 3)
     assert shard.reader_meta()["Reader"]["shard_id"] == 1
-    pipe.save_graph_to_dot_file(tmp_path / "graph.dot", show_tensors=True)
+    pipe.save_graph_to_dot_file(tmp_path / "graph.dot")
     assert "random_resized_crop" in (tmp_path / "graph.dot").read_text()
 
 
@@ -341,3 +342,34 @@ def test_the_sample(tmp_path, paths, capsys):
     data = fn.crop_mirror_normalize(images, crop=(224, 224), **statistics).as_array().tobytes()
     checksum = zlib.crc32(data + np.repeat(np.int32([0, 1]), 5).tobytes())
     assert capsys.readouterr().out.splitlines()[-1] == f"checksum: {checksum:08x}"
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "float32", "float64"])
+def test_a_large_constant_is_the_node_that_its_numbers_make(dtype):
+    table = (np.random.default_rng(1).random((3, 1000)) * 99).astype(dtype).T
+    numbers = {"fdata" if "float" in dtype else "idata": table.ravel().tolist()}
+    make = pipeline_def(lambda node: node(), batch_size=1)
+    pipe = make(lambda: types.Constant(table))
+    listed = make(lambda: fn.constant(**numbers, dtype=dtype, shape=table.shape))
+    assert pipe.serialize() == listed.serialize()
+    np.testing.assert_array_equal(pipe.run()[0].at(0), table, strict=True)
+
+
+@both_modes
+def test_a_large_constant_makes_no_python_object_for_each_number(debug):
+    table = np.arange(1 << 18, dtype=np.float32)
+    tracemalloc.start()
+    try:
+        pipe = pipeline_def(lambda: types.Constant(table)[7], batch_size=1, debug=debug)()
+        assert values([pipe.run(), pipe.run()]) == [[7], [7]]
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 4 * table.nbytes
+
+
+def test_eager_constants_that_differ_in_their_last_number():
+    table = np.zeros(5000, np.int32)
+    for last in range(3):
+        table[-1] = last
+        assert types.Constant(table, batch_size=1).at(0)[-1] == last

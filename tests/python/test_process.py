@@ -4,6 +4,7 @@ import itertools
 import threading
 
 import pytest
+
 from pipelines import echo, in_child, photo_folder, values
 
 WAITER = """
@@ -118,3 +119,29 @@ print(*{"torch", "cupy", "jax", "PIL"} & sys.modules.keys())
 print("libcuda" in open("/proc/self/maps").read(), fl._native.__file__.endswith(".abi3.so"))
 """
     assert in_child(WAITER + code) == ["False", "True"]
+
+
+def test_a_signal_handler_may_use_the_pipeline_that_is_waited_for():
+    code = """
+def at_signal(handler, call):
+    signal.signal(signal.SIGALRM, lambda *_: handler())
+    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    try:
+        print(call()[0].at(0))
+    except Exception as error:
+        print(type(error).__name__)
+
+pipe.build()
+at_signal(lambda: pipe.feed_input("x", [len(pipe.checkpoint()) > 0]), pipe.run)
+at_signal(lambda: 1 / 0, pipe.run)
+if os.fork() == 0:
+    with fl.Pipeline(1, 1) as pipe:
+        pipe.set_outputs(fn.external_source(name="x", blocking=True))
+    pipe.build()
+    at_signal(pipe.cancel, pipe.run)
+    sys.exit()
+os.wait()
+at_signal(pipe.close, pipe.run)
+"""
+    code = "sys.stdout.reconfigure(line_buffering=True)\n" + WAITER + code
+    assert in_child(code) == ["True", "ZeroDivisionError", "CancelledError", "ClosedError"]

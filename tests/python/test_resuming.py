@@ -1,8 +1,10 @@
 """Sources and steps keep their place through restores, moves, failures and Ctrl-C."""
 
 import contextlib
+import ctypes
 import itertools
 import json
+import os
 
 import numpy as np
 import pytest
@@ -271,3 +273,34 @@ def test_a_debug_body_that_never_ends_has_no_checkpoint():
     with pytest.raises(FileNotFoundError):
         pipe.checkpoint()
     assert (len(pipe), pipe.epoch, pipe.step) == (2, 0, 0)
+
+
+@contextlib.contextmanager
+def watching(path):
+    """Gives a function that tells whether the file has been opened."""
+    libc, in_open = ctypes.CDLL(None), 0x20
+    with open(libc.inotify_init1(os.O_NONBLOCK), "rb", buffering=0) as events:
+        assert libc.inotify_add_watch(events.fileno(), os.fsencode(path), in_open) >= 0
+        yield lambda: events.read(4096) is not None
+
+
+@pytest.mark.parametrize("how", ["option", "restore"])
+def test_no_file_before_a_checkpoint_is_read(files, how):
+    many = files[:1] * 4 + files[1:] * 5000  # Checking a checkpoint takes longer than a first read.
+    first = labelled(many)
+    saved = after(first, 1)
+    first.close()
+    with watching(files[0]) as was_opened:
+        pipe = labelled(many, checkpoint=saved if how == "option" else None)
+        if how == "restore":
+            pipe.restore(saved)
+        assert (flat(pipe.run()), was_opened()) == ([[4, 5, 6, 7]], False)
+        labelled(files).run()
+        assert was_opened()
+
+
+def test_a_refused_checkpoint_leaves_an_unbuilt_pipeline_at_its_start(files):
+    pipe = labelled(files)
+    with pytest.raises(ValueError, match="data set"):
+        pipe.restore(after(labelled(files[:5]), 1))
+    assert flat(pipe.run()) == EPOCH[:1]

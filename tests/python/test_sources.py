@@ -2,6 +2,7 @@
 
 import contextlib
 import itertools
+import time
 
 import numpy as np
 import pytest
@@ -263,3 +264,17 @@ def test_a_source_may_call_operators(debug):
 def test_mistakes(debug, args, message):
     with pytest.raises(fl.Error, match=message):
         echo(debug=debug, **args).run()
+
+
+@pytest.mark.parametrize("batch", [False, True])
+def test_a_source_that_sleeps_is_the_bottleneck(debug, batch):
+    def slow():
+        time.sleep(0.05)
+        return [1]
+
+    pipe = echo(slow, batch=batch, batch_size=1, prefetch_queue_depth=1, debug=debug)
+    for _ in range(6):
+        pipe.run()
+    stats = pipe.stats()
+    assert stats["bottleneck"] == "input"
+    assert stats["wait_seconds"]["run_for_feeds"] >= 4 * 0.05

@@ -135,17 +135,18 @@ class Exporter:
         versioned = max_version is not None and max_version[0] >= 1
         if copy or wanted != own:
             source = self._copy("cpu" if wanted == _DLPACK_CPU else "gpu")
-            return source._export(stream, versioned, DLPACK_IS_COPIED)
+            return source._export(source.__dlpack_device__(), stream, versioned, DLPACK_IS_COPIED)
         if self._read_only and own == _DLPACK_CPU and not versioned:
             raise BufferError(
                 "the data is read-only, which DLPack before 1.0 cannot say; ask for "
                 "max_version=(1, 0) or copy=True, or export fn.copy of it"
             )
         marked = self._foreign and own == _DLPACK_CPU
-        return self._export(stream, versioned, DLPACK_READ_ONLY if marked else 0)
+        return self._export(own, stream, versioned, DLPACK_READ_ONLY if marked else 0)
 
-    def _export(self, stream: int | None, versioned: bool, marks: int) -> object:
-        device = self.__dlpack_device__()
+    def _export(
+        self, device: tuple[int, int], stream: int | None, versioned: bool, marks: int
+    ) -> object:
         flags = _native.FDL_DLPACK_VERSIONED if versioned else 0
         raw = NONE if device == _DLPACK_CPU else stream or LEGACY
         if stream == -1 and device != _DLPACK_CPU:

@@ -11,7 +11,7 @@ from feedline import _native
 from feedline._abi.args import Frozen
 from feedline._abi.errors import Error, InvalidArgumentError
 from feedline._abi.ops import create_op, shared_op
-from feedline._abi.streams import GONE, Stream, raw_stream
+from feedline._abi.streams import GONE, NONE, Stream, raw_stream
 from feedline._abi.warnings import warn_of_process
 from feedline._arrays.imports import import_batch
 from feedline._values.batch import Batch
@@ -74,9 +74,8 @@ class Settings:
         if op.reader and (undelivered := draws.undelivered.pop(handle, None)):
             return undelivered
         step = _NEXT_STEP if op.reader else 0
-        # A Context's members between the stream and `same_draws`. A plain tuple is quicker to make.
-        place = (draws.seed, 0, 0, step, size or 0)
-        rest = (self.device_id, self.num_threads, *place, None, self.max_pixels, draws.handle)
+        # A Context's members from `device_id` to `pipeline`. A plain tuple is quicker to make.
+        rest = (self.device_id, self.num_threads, draws.seed, 0, 0, step, size or 0, None)
         results: list[tuple[Any, ...]] = []
         for inputs in sets:
             stream, handles, must_wait = self.stream, [], False
@@ -91,7 +90,9 @@ class Settings:
                 elif stream is None:
                     # On the producer's stream, its later writes to the input wait for this call.
                     stream = data._producer
-            context = (raw_stream(stream), *rest, len(results) > 0)
+            context: tuple[Any, ...] = (NONE if stream is None else raw_stream(stream), *rest)
+            if op.random or self.max_pixels:
+                context += (self.max_pixels, draws.handle, bool(results))
             try:
                 made = _native.fdl_op_run(handle, tuple(handles), context)
             except Error:

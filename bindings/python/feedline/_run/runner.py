@@ -100,7 +100,8 @@ class Runner:
             source.last_batch = self._definition.last_batch_in_effect(self._options.last_batch)
 
     def _locked(self) -> threading.RLock:
-        props_of(self.handle)  # Raises after a fork, where the lock may be held for good.
+        # This raises after a fork, where the lock may be held for good.
+        _native.fdl_pipeline_info(self.handle)
         return self._lock
 
     def position(self) -> Props:
@@ -258,6 +259,8 @@ class Runner:
 
     def give_warnings(self) -> None:
         self._warnings.give_new()
+        for source in self._sources:
+            source.give_warning()
         warn_of_process()
 
     def put_back(self, before: Props, outcome: Outputs | Exception) -> None:

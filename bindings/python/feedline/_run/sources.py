@@ -13,6 +13,7 @@ from feedline._abi.messages import at_input
 from feedline._abi.results import Results
 from feedline._abi.streams import Stream
 from feedline._abi.structs import FeedProps, next_feed_of, props_of
+from feedline._abi.warnings import warn
 from feedline._arrays.snapshots import snapshot
 from feedline._define.eager import eager
 from feedline._run.feeding import Feed
@@ -51,6 +52,8 @@ class Source:
     unused: frozenset[str] = frozenset()  # The inputs that no output needs.
     last_batch: str = "partial"
     _latest: FeedProps | None = None  # What the step that it fed last was to hold.
+    _lost_steps: int = 0  # The steps that moves have dropped, and that cannot be read again.
+    _has_warned: bool = False
     _draft: _Draft = field(default_factory=_Draft)
 
     def __post_init__(self) -> None:
@@ -75,8 +78,18 @@ class Source:
             place, per_epoch = wanted.first_sample, props.shard_samples
         self.items.seek(place + wanted.epoch * max(per_epoch, 0))
         self.items.wraps = props.has_reader
+        self._lost_steps += 0 if self.items.replays else len(self.pending)
         self.pending.clear()
         self._draft, self._latest, self.ended = _Draft(), None, False
+
+    def give_warning(self) -> None:
+        if self._lost_steps and not self._has_warned:
+            self._has_warned = True
+            warn(
+                f"moving to another epoch or to a checkpoint dropped {self._lost_steps} batches "
+                f"that had been read ahead from the source of '{self.names[0]}', which cannot go "
+                "back; give a generator function, a list, or a callable that takes its position"
+            )
 
     def restart(self) -> None:
         self.items.seek(0)

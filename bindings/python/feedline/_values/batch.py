@@ -344,6 +344,7 @@ def as_batch(data: Any, layout: str | None = None, *, stream: Stream = None) -> 
             return Batch(data._handle, data._foreign, None, data._read_only)
         data = list(data) if len(data) > 0 else data.as_tensor()
     handle, producer, read_only = import_batch(data, layout, stream, True)
-    if isinstance(given, Exporter):  # Its views are marked read-only even if its memory is not.
-        read_only = given._read_only
+    parts = given if isinstance(given, list | tuple) else [given]
+    if read_only and all(isinstance(part, Exporter) for part in parts):
+        read_only = any(part._read_only for part in parts)  # Their views are marked in any case.
     return Batch(handle, True, producer if lives_while_held(producer) else GONE, read_only)

@@ -46,7 +46,7 @@ def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
                 frozen.append((name, freeze(name, value)))
         sets = None
         for data in inputs:
-            if _is_set(data):
+            if isinstance(data, (list, tuple)) and _is_set(data):
                 sets = _sets_of(inputs, op)
                 break
         if sets is None:

@@ -1,0 +1,108 @@
+"""A mistake gets a message that says what to write, and an ignored argument a warning."""
+
+import io
+import wave
+
+import numpy as np
+import pytest
+
+import feedline as fl
+from feedline import fn, types
+from pipelines import echo
+
+UNPACK = r"write `audio, \w+ = fn\.decoders\.audio\(\.\.\.\)`"
+
+
+def clip():
+    with wave.open(data := io.BytesIO(), "wb") as file:
+        file.setparams((1, 2, 8000, 0, "NONE", ""))
+        file.writeframes(bytes(2000))
+    return data.getvalue()
+
+
+@pytest.mark.filterwarnings("ignore::feedline.Warning")
+@pytest.mark.parametrize("mode", ["graph", "debug", "eager"])
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda both: fn.spectrogram(both, window_length=64),
+        lambda both: fn.audio_resample(both[0], in_rate=both, out_rate=4000),
+        lambda both: both.gpu(),
+        lambda both: both / 2,
+    ],
+)
+def test_a_tuple_of_outputs_that_is_not_unpacked(mode, use):
+    def body(data=None):
+        return use(fn.decoders.audio(data or fn.external_source([[clip()]]), downmix=True))
+
+    with pytest.raises((fl.Error, AttributeError), match=UNPACK):
+        if mode == "eager":
+            body([clip()])
+        else:
+            fl.pipeline_def(body, batch_size=1, debug=mode == "debug")().run()
+
+
+def test_a_tuple_of_outputs_among_a_pipelines():
+    with fl.Pipeline(1) as pipe, pytest.raises(TypeError, match=UNPACK):
+        pipe.set_outputs(fn.decoders.audio(fn.external_source(name="x")))
+
+
+def test_a_tuple_of_outputs_still_serves_as_several_inputs():
+    with pytest.warns(fl.Warning, match=UNPACK):
+        audio, rate = fn.cast(fn.decoders.audio([clip()]), dtype="int32")
+    assert (audio.shape(), rate.at(0)) == ([(1000, 1)], 8000)
+
+
+def test_an_unknown_operator_gets_the_librarys_message():
+    with pytest.raises(AttributeError, match=r"'resise'.*'resize'"):
+        fn.resise  # noqa: B018
+    with pytest.raises(AttributeError, match=r"'decoders\.imag'.*'decoders\.image'"):
+        fn.decoders.imag  # noqa: B018
+    assert not hasattr(fn, "__wrapped__")
+
+
+def test_without_a_gpu_the_message_names_the_cause_and_the_way_out():
+    if fl.gpu_count() > 0:
+        pytest.skip("there is a GPU")
+    for call in lambda: fl.as_batch([1]).gpu(), lambda: echo(device="gpu").build():
+        with pytest.raises(fl.NoGpuError, match=r"driver.*device='auto'"):
+            call()
+
+
+@pytest.mark.parametrize(
+    ("call", "ignored"),
+    [
+        (lambda _: echo([[1]], parallel=True), "parallel=True"),
+        (lambda _: echo([[1]], batch_info=True), "batch_info=True"),
+        (lambda _: echo(cuda_stream=0), "'cuda_stream'"),
+        (lambda _: echo(batch=False), "batch=False"),
+        (lambda _: echo(layout=["HW", "C"]), "the end of 'layout'"),
+        (lambda _: echo(py_num_workers=4), "py_num_workers"),
+        (lambda _: fl.Pipeline(py_start_method="spawn"), "py_start_method"),
+        (lambda path: echo().save_graph_to_dot_file(path, show_ids=True), "show_ids"),
+        (lambda _: fl.as_batch(fl.as_batch([1]), stream=0), "'stream'"),
+        (lambda _: fl.as_batch([1]).copy_to(np.int32([0]), size=2), "'size'"),
+    ],
+)
+def test_an_ignored_argument_warns(tmp_path, call, ignored):
+    with pytest.warns(fl.Warning, match=f"ignores {ignored}") as seen:
+        call(tmp_path / "file")
+    assert len(seen) == 1
+
+
+def test_a_debug_body_warns_at_its_first_step_only():
+    pipe = echo([[1]] * 3, parallel=True, debug=True)
+    with pytest.warns(fl.Warning, match="parallel") as seen:
+        assert len(list(pipe)) == 3
+    assert len(seen) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_what_asks_for_nothing_else_does_not_warn():
+    options = {"enable_checkpointing": True, "device_id": types.CPU_ONLY_DEVICE_ID}
+    assert len(list(echo([[1]], parallel=False, **options))) == 1
+
+
+def test_a_gpu_in_spite_of_cpu_only_warns(gpu):
+    with pytest.warns(fl.Warning, match="CPU_ONLY_DEVICE_ID"):
+        echo(device="auto", device_id=types.CPU_ONLY_DEVICE_ID).build()
