@@ -52,7 +52,7 @@ def _view_of_array(array: Array) -> View:
 
 def _is_described_by_hand(data: Any) -> bool:
     """Whether it has an array interface, but none of the marks of an array library."""
-    marks = ("__array__", "__dlpack__", "__cuda_ndarray__")
+    marks = ("__array__", "__dlpack__", "__cuda_ndarray__", "tolist")
     return not any(hasattr(data, mark) for mark in marks)
 
 
@@ -111,8 +111,8 @@ def _examine(data: Any, stream: Stream) -> tuple[object, Stream]:
     if has_dlpack:
         stream = Unknown(LEGACY) if raw_stream(stream) == NONE else stream
         return _capsule_of(data, stream=int(raw_stream(stream)) or LEGACY), stream
-    view = _view_of_array(to_array(data))
-    if _is_described_by_hand(data) and not isinstance(data, memoryview):
+    view = _view_of_array(array := to_array(data))
+    if not array.flags.c_contiguous and _is_described_by_hand(data):
         view = view._replace(may_overlap=False)
     return view, stream
 
