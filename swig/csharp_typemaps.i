@@ -32,14 +32,6 @@ AS(MANAGED, TYPE)
 %typemap(csin) TYPE "out $csinput"
 %enddef
 
-%ignore fdl_set_interrupt_check;
-%ignore fdl_draws_create;
-%ignore fdl_draws_release;
-%ignore fdl_feed_props;
-%ignore fdl_pipeline_next_feed;
-%ignore fdl_pipeline_begin_loop;
-AS("nint", fdl_draws*)
-
 /* SWIG's own stdint.i would make sizes 32 bits wide. */
 NUMBER("int", int32_t)
 NUMBER("uint", uint32_t)
@@ -50,12 +42,14 @@ AS("double*", const double*)
 AS("nint", void*, const void*)
 AS("nint*", void* const*, const void* const*, const fdl_batch* const*, fdl_batch** outputs)
 AS("delegate* unmanaged<nint, void>", fdl_release_fn)
+AS("delegate* unmanaged<nint, int>", fdl_interrupt_fn)
 RESULT("out long", int64_t*)
 RESULT("out nint", intptr_t*, void**, const void**, const char**)
 
 /* The message is read in the same call as the status, before anything can replace it. */
 %typemap(csout) fdl_status "{ return Errors.ThrowUnlessOk($imcall); }"
-%typemap(csout) fdl_status fdl_pipeline_run, fdl_status fdl_pipeline_set_external_input
+%typemap(csout) fdl_status fdl_pipeline_run, fdl_status fdl_pipeline_run_in_loop,
+  fdl_status fdl_pipeline_set_external_input
   "{ return Errors.ThrowIfError($imcall); }"
 
 /* Text goes in as strict UTF-8, and comes out as a pointer for Utf8.Decode. */
@@ -79,6 +73,7 @@ void TYPE##_release(void* handle); /* The SafeHandle itself calls this, when it 
 %enddef
 HANDLE(fdl_args, ArgsHandle)
 HANDLE(fdl_batch, BatchHandle)
+HANDLE(fdl_draws, DrawsHandle)
 HANDLE(fdl_graph, GraphHandle)
 HANDLE(fdl_pipeline, PipelineHandle)
 HANDLE(fdl_outputs, OutputsHandle)

@@ -1,5 +1,6 @@
 // The ways into a batch: copying, wrapping and allocating.
 using System.Buffers;
+using System.ComponentModel;
 using Feedline.Interop;
 
 namespace Feedline;
@@ -89,12 +90,16 @@ public sealed unsafe partial class Batch
     /// <param name="onRelease">Runs once, when the batch is disposed and its last read has
     /// finished, inside some call to Feedline on any thread. It does not run if this call
     /// fails.</param>
+    /// <param name="mayOverlap">Allows strides under which a sample's rows or elements overlap, as
+    /// sliding windows do. They are refused otherwise, since a stride in elements where bytes are
+    /// meant looks the same.</param>
     public static Batch Wrap(
         nint address, DType dtype, ReadOnlySpan<long> shape, string? layout = null,
-        nint? stream = null, ReadOnlySpan<long> strides = default, Action? onRelease = null)
+        nint? stream = null, ReadOnlySpan<long> strides = default, Action? onRelease = null,
+        bool mayOverlap = false)
     {
-        Description description =
-            Description.OfTensor(dtype, shape, layout) with { Data = address };
+        Description description = Description.OfTensor(dtype, shape, layout);
+        description = description with { Data = address, MayOverlap = mayOverlap };
         if (!strides.IsEmpty)
         {
             if (strides.Length != shape.Length)
@@ -113,6 +118,13 @@ public sealed unsafe partial class Batch
         }
         return description.Wrap(stream, new Loan(default, onRelease));
     }
+
+    /// <summary>For programs compiled against an earlier release.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    public static Batch Wrap(
+        nint address, DType dtype, ReadOnlySpan<long> shape, string? layout, nint? stream,
+        ReadOnlySpan<long> strides, Action? onRelease) =>
+        Wrap(address, dtype, shape, layout, stream, strides, onRelease, false);
 
     /// <summary>Makes a batch of samples that lie apart, on one device, without copying.</summary>
     /// <param name="addresses">Where each begins. It is dense and in row-major order.</param>

@@ -1,5 +1,6 @@
 // Batches: what they hold, and the ways out of them.
 using System.Collections;
+using System.ComponentModel;
 using System.Text;
 using Feedline.Interop;
 
@@ -7,9 +8,11 @@ namespace Feedline;
 
 /// <summary>Samples of one dtype, rank, layout and device, each with its own shape.</summary>
 /// <remarks>Whatever reads elements on the host waits for them. Pointers do not: order your work
-/// with <see cref="Wait"/> or <see cref="Event"/>.</remarks>
+/// with <see cref="Wait(nint?, bool)"/> or <see cref="Event"/>.</remarks>
 public sealed unsafe partial class Batch : Operand<Batch>, IReadOnlyList<Sample>, IDisposable
 {
+    private const long HandleBytes = 4096; // So that many tiny batches count too.
+
     private readonly BatchHandle handle;
     private readonly fdl_batch_props props;
 
@@ -22,6 +25,7 @@ public sealed unsafe partial class Batch : Operand<Batch>, IReadOnlyList<Sample>
         fdl_batch_props info = new() { struct_size = sizeof(fdl_batch_props) };
         Native.fdl_batch_info(handle, &info);
         (this.handle, props, Layout) = (handle, info, Utf8.Decode(info.layout));
+        handle.CountMemory(Math.Max(HandleBytes, info.num_bytes));
     }
 
     /// <summary>The number of samples.</summary>
@@ -75,6 +79,9 @@ public sealed unsafe partial class Batch : Operand<Batch>, IReadOnlyList<Sample>
         }
     }
 
+    /// <summary>Whether it belongs to an <see cref="Outputs"/>, which disposes of it.</summary>
+    internal bool IsOutput { get; init; }
+
     internal BatchHandle Handle
     {
         get
@@ -111,9 +118,18 @@ public sealed unsafe partial class Batch : Operand<Batch>, IReadOnlyList<Sample>
     /// <summary>Makes later work on a stream wait for the data, without blocking this thread.
     /// </summary>
     /// <param name="stream">A <c>cudaStream_t</c>. You may then dispose of the batch with that
-    /// stream's kernels still queued, and must do so before you destroy the stream. With null, this
-    /// thread waits.</param>
-    public void Wait(nint? stream = null) => Native.fdl_batch_wait(Handle, stream ?? Streams.None);
+    /// stream's kernels still queued, and destroy the stream at any time. With null, this thread
+    /// waits.</param>
+    /// <param name="streamOutlives">Promises that you dispose of the batch before you destroy the
+    /// stream. Its memory is then reused as soon as that stream has finished with it, where
+    /// otherwise the library now and then waits for the whole device.</param>
+    public void Wait(nint? stream = null, bool streamOutlives = false) =>
+        Native.fdl_batch_wait_with(
+            Handle, stream ?? Streams.None, streamOutlives ? Native.FDL_WAIT_STREAM_OUTLIVES : 0u);
+
+    /// <summary>For programs compiled against an earlier release.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    public void Wait(nint? stream) => Wait(stream, false);
 
     /// <summary>Lends the elements of a CPU batch, back to back and without a copy. The memory
     /// stays until <paramref name="use"/> returns, whoever disposes of the batch
@@ -223,7 +239,18 @@ public sealed unsafe partial class Batch : Operand<Batch>, IReadOnlyList<Sample>
         handle.Dispose();
     }
 
-    internal void ThrowIfDisposed() => ObjectDisposedException.ThrowIf(disposed, this);
+    internal void ThrowIfDisposed()
+    {
+        if (disposed && IsOutput)
+        {
+            throw new ObjectDisposedException(
+                typeof(Batch).FullName,
+                "This output has been disposed. A loop over a pipeline disposes of each step " +
+                "when it moves on, and so do ToList(), First() and their kin. Retain or copy " +
+                "what you keep: pipeline.Select(step => step[0].Retain()).ToList().");
+        }
+        ObjectDisposedException.ThrowIf(disposed, this);
+    }
 
     private static uint DLPackFlags(bool versioned) => versioned ? Native.FDL_DLPACK_VERSIONED : 0u;
 

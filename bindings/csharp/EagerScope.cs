@@ -10,7 +10,7 @@ public sealed unsafe class EagerScope : IDisposable
 {
     private const long NextStep = -1;
     private static readonly AsyncLocal<EagerScope?> Innermost = new();
-    private static readonly EagerScope Default = new(new History(0));
+    private static readonly Lazy<EagerScope> Default = new(() => new(new History(0)));
 
     private readonly EagerScope? outer;
     private readonly History history;
@@ -21,6 +21,7 @@ public sealed unsafe class EagerScope : IDisposable
     {
         outer = Current;
         (Stream, DeviceId, NumThreads) = (outer.Stream, outer.DeviceId, outer.NumThreads);
+        MaxPixels = outer.MaxPixels;
         Innermost.Value = this;
     }
 
@@ -46,13 +47,17 @@ public sealed unsafe class EagerScope : IDisposable
     /// </summary>
     public int? NumThreads { get; init; }
 
+    /// <summary>Images of more pixels are refused, as by the pipeline option. By default it is
+    /// null: no limit.</summary>
+    public long? MaxPixels { get; init; }
+
     /// <summary>A task can outlive the scope in which it began, so ended ones are passed over.
     /// </summary>
     internal static EagerScope Current
     {
         get
         {
-            EagerScope scope = Innermost.Value ?? Default;
+            EagerScope scope = Innermost.Value ?? Default.Value;
             while (scope.disposed) scope = scope.outer!;
             return scope;
         }
@@ -66,41 +71,38 @@ public sealed unsafe class EagerScope : IDisposable
         if (history != outer!.history) history.Dispose();
     }
 
-    internal fdl_op_context NextContext(OperatorCall call) => new()
+    /// <summary>It refers to this scope's draws, so keep the scope alive while it is used.
+    /// </summary>
+    internal fdl_op_context ContextFor(OperatorCall call) => new()
     {
         struct_size = sizeof(fdl_op_context),
         stream = Stream ?? Streams.None,
         device_id = DeviceId ?? -1,
         num_threads = NumThreads ?? 0,
         seed = Seed,
-        epoch = call.Kind == OperatorKind.Random ? history.CountDraw(call) : 0,
         step = call.Kind == OperatorKind.Reader ? NextStep : 0,
+        max_pixels = MaxPixels ?? 0,
+        draws = history.Draws.DangerousGetHandle(),
     };
 
     internal OpHandle Reader(OperatorCall call) => history.Reader(call);
 
     /// <summary>The calls since the seed was set.</summary>
-    private sealed class History(long seed) : IDisposable
+    private sealed class History : IDisposable
     {
-        private readonly Dictionary<string, long> draws = [];
         private readonly Dictionary<string, OpHandle> readers = [];
-        private long latestDraw;
 
-        public long Seed => seed;
-
-        /// <summary>Returns how many came before. A call with its own seed counts only its like,
-        /// so that other calls do not change what it draws.</summary>
-        public long CountDraw(OperatorCall call)
+        public History(long seed)
         {
-            string key = call.HasOwnSeed ? call.Key : "";
-            lock (draws)
-            {
-                if (call.RepeatsDraws) return latestDraw;
-                latestDraw = draws.GetValueOrDefault(key);
-                draws[key] = latestDraw + 1;
-                return latestDraw;
-            }
+            Native.fdl_draws_create(out DrawsHandle draws);
+            (Seed, Draws) = (seed, draws);
         }
+
+        public long Seed { get; }
+
+        /// <summary>It is left to the collector, as a task may be in a call when its scope ends.
+        /// </summary>
+        public DrawsHandle Draws { get; }
 
         /// <summary>A reader is kept, as it holds the listing and the position.</summary>
         public OpHandle Reader(OperatorCall call)

@@ -24,10 +24,6 @@ internal sealed unsafe class OperatorCall
 
     public OperatorKind Kind { get; }
 
-    public bool HasOwnSeed => constants["seed"] is not (null or -1L);
-
-    public bool RepeatsDraws => constants["repeat_draws"] is 1L;
-
     /// <summary>Equal for calls of the same operator with the same constant arguments.</summary>
     public string Key => $"{Name}({constants.Key})";
 
@@ -42,10 +38,12 @@ internal sealed unsafe class OperatorCall
     public Batch[] Now(int batchSize)
     {
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(batchSize);
-        EagerScope scope = EagerScope.Current;
-        fdl_op_context context = scope.NextContext(this) with { batch_size = batchSize };
-        if (Kind != OperatorKind.Reader) return Run([], context);
-        return Run(scope.Reader(this), Inputs<Batch>([]), context);
+        return Eagerly(scope =>
+        {
+            fdl_op_context context = scope.ContextFor(this) with { batch_size = batchSize };
+            if (Kind != OperatorKind.Reader) return Run([], context);
+            return Run(scope.Reader(this), Inputs<Batch>([]), context);
+        });
     }
 
     public T[] On<T>(Operand<T>?[] inputs) where T : Operand<T> => OnEach([inputs])[0];
@@ -74,10 +72,32 @@ internal sealed unsafe class OperatorCall
     private T[][] OnEach<T>(Operand<T>?[][] sets) where T : Operand<T>
     {
         if (sets is Operand<Node>?[][] nodes) return (T[][])(object)AddEach(nodes);
-        // One context for all sets gives them the same draws.
-        fdl_op_context context = EagerScope.Current.NextContext(this);
-        return (T[][])(object)Array.ConvertAll(
-            (Operand<Batch>?[][])(object)sets, inputs => RunWithScalars(inputs, context));
+        return (T[][])(object)Eagerly(scope => RunEach((Operand<Batch>?[][])(object)sets, scope));
+    }
+
+    private static TResult Eagerly<TResult>(Func<EagerScope, TResult> run)
+    {
+        EagerScope scope = EagerScope.Current;
+        try
+        {
+            return run(scope);
+        }
+        finally
+        {
+            GC.KeepAlive(scope);
+            WarningLog.WriteThoseOfProcess();
+        }
+    }
+
+    private Batch[][] RunEach(Operand<Batch>?[][] sets, EagerScope scope)
+    {
+        fdl_op_context context = scope.ContextFor(this);
+        var results = new Batch[sets.Length][];
+        for (int set = 0; set < sets.Length; set++)
+        {
+            results[set] = RunWithScalars(sets[set], context with { same_draws = set > 0 ? 1 : 0 });
+        }
+        return results;
     }
 
     private Node[][] AddEach(Operand<Node>?[][] sets)
@@ -147,12 +167,7 @@ internal sealed unsafe class OperatorCall
         }
         GC.KeepAlive(inputs);
         var batches = new Batch[count];
-        for (int i = 0; i < count; i++)
-        {
-            batches[i] = new Batch(new BatchHandle(results[i]));
-            // Nobody can dispose of the middle of `F(G(x))` or `a * b + c`, so the collector must.
-            batches[i].Handle.AddPressure(batches[i].ByteCount);
-        }
+        for (int i = 0; i < count; i++) batches[i] = new Batch(new BatchHandle(results[i]));
         return batches;
     }
 

@@ -5,7 +5,8 @@ using Feedline.Interop;
 namespace Feedline;
 
 /// <summary>The batches of one iteration, which it owns: <c>var (images, labels) = outputs;</c>.
-/// Those on the GPU may still be being written; see <see cref="Batch.Wait"/>.</summary>
+/// Those on the GPU may still be being written; see <see cref="Batch.Wait(nint?, bool)"/>.
+/// </summary>
 public sealed unsafe class Outputs : IReadOnlyList<Batch>, IDisposable
 {
     private readonly Batch[] batches;
@@ -21,7 +22,7 @@ public sealed unsafe class Outputs : IReadOnlyList<Batch>, IDisposable
         for (int i = 0; i < batches.Length; i++)
         {
             Native.fdl_outputs_get(handle, i, out BatchHandle batch);
-            batches[i] = new Batch(batch);
+            batches[i] = new Batch(batch) { IsOutput = true };
         }
         var skipped = new SkippedSample[props.num_skipped];
         for (int i = 0; i < skipped.Length; i++)

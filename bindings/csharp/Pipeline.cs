@@ -1,5 +1,6 @@
 // Pipelines: feeding, running, epochs and checkpoints.
 using System.Collections;
+using System.ComponentModel;
 using System.Diagnostics.CodeAnalysis;
 using System.Text.Json;
 using Feedline.Interop;
@@ -8,36 +9,54 @@ namespace Feedline;
 
 /// <summary>Runs a <see cref="Graph"/> ahead of its caller. One thread may feed while another
 /// runs. <c>foreach</c> goes through one epoch.</summary>
+/// <remarks>Each warning goes once to <see cref="System.Diagnostics.Trace"/>, and to standard error
+/// if the program has not changed that log's listeners.</remarks>
 public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
 {
     private const long Forever = -1;
 
-    // A wait in the library cannot see a token, so it is made in slices of this length.
-    private const long SliceMilliseconds = 50;
+    // Years. With no timeout at all, the library may compute a long step on the caller's thread,
+    // which would then not notice a token.
+    private const long AlmostForever = 1L << 39;
+
+    private const long PipelineBytes = 16L << 20; // A guess at its stacks and queues.
 
     private readonly PipelineHandle handle;
     private int disposed;
     private volatile bool cancelled;
-
-    // Where the latest loop began. If the pipeline is still there, that loop was left early.
-    private long? loopEpoch;
+    private long warningsLogged;
 
     /// <summary>Lists the readers' files and starts prefetching.</summary>
     /// <param name="graph">It is not needed afterwards.</param>
     /// <param name="options">They override the graph's. One or the other must have a batch size.
     /// </param>
-    public Pipeline(Graph graph, PipelineOptions? options = null)
+    /// <param name="cancellationToken">Ends a wait for storage.</param>
+    public Pipeline(
+        Graph graph, PipelineOptions? options = null, CancellationToken cancellationToken = default)
     {
         ArgumentNullException.ThrowIfNull(graph);
         using ArgsHandle args = (options ?? new()).ToHandle();
-        Native.fdl_pipeline_create(graph.Handle, args, out handle);
+        try
+        {
+            using var check = new InterruptCheck(cancellationToken);
+            Native.fdl_pipeline_create(graph.Handle, args, out handle);
+        }
+        finally
+        {
+            WarningLog.WriteThoseOfProcess();
+        }
+        handle.CountMemory(PipelineBytes);
         fdl_pipeline_props props = Props;
         DeviceName = Utf8.Decode(props.device_name);
         InputNames = Utf8.Decode(props.input_names, props.num_inputs).AsReadOnly();
         OutputNames = Utf8.Decode(props.output_names, props.num_outputs).AsReadOnly();
         ClassNames = Utf8.Decode(props.class_names, props.num_classes).AsReadOnly();
-        GC.KeepAlive(handle);
+        LogNewWarnings();
     }
+
+    /// <summary>For programs compiled against an earlier release.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    public Pipeline(Graph graph, PipelineOptions? options) : this(graph, options, default) { }
 
     /// <summary>The most samples in a batch.</summary>
     public int BatchSize => (int)Props.batch_size;
@@ -77,6 +96,18 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     /// </summary>
     public IReadOnlyList<string> ClassNames { get; }
 
+    /// <summary>What has been passed over, assumed or slowed down so far, oldest first.</summary>
+    public IReadOnlyList<string> Warnings
+    {
+        get
+        {
+            LogNewWarnings();
+            using NativeHandle.Lease lease = Handle.Hold();
+            fdl_pipeline_props props = Props;
+            return Utf8.Decode(props.warnings, props.num_warnings).AsReadOnly();
+        }
+    }
+
     private PipelineHandle Handle
     {
         get
@@ -96,6 +127,16 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
         }
     }
 
+    /// <summary>Which samples the next feed of an input has to hold. Beside a reader, that is how
+    /// an input follows the reader's shuffle, shard and checkpoint.</summary>
+    public unsafe NextFeed GetNextFeed(string name)
+    {
+        ArgumentNullException.ThrowIfNull(name);
+        fdl_feed_props props = new() { struct_size = sizeof(fdl_feed_props) };
+        Native.fdl_pipeline_next_feed(Handle, name, &props);
+        return new NextFeed(props);
+    }
+
     /// <summary>Queues a batch for an external input. The batch stays yours, and may be disposed at
     /// once.</summary>
     /// <param name="name">The <c>name</c> of an <c>ExternalSource</c> node.</param>
@@ -104,13 +145,23 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     /// it, and later work on it may overwrite the data. With null it has been read on
     /// return.</param>
     /// <param name="options">Whether to wait or to copy, and whether the epoch ends here.</param>
+    /// <param name="cancellationToken">Ends the wait of a blocking input for room.</param>
     /// <exception cref="FeedlineException"><see cref="Status.QueueFull"/>, unless the input is
     /// blocking. A refused feed changes nothing.</exception>
     public void Feed(
-        string name, Batch batch, nint? stream = null, FeedOptions options = FeedOptions.None) =>
+        string name, Batch batch, nint? stream = null, FeedOptions options = FeedOptions.None,
+        CancellationToken cancellationToken = default)
+    {
+        using var check = new InterruptCheck(cancellationToken);
         Errors.ThrowUnlessOk(SetInput(name, batch, stream, (uint)options));
+    }
 
-    /// <summary>Like <see cref="Feed"/>, but returns false at once if the input's queue is full.
+    /// <summary>For programs compiled against an earlier release.</summary>
+    [EditorBrowsable(EditorBrowsableState.Never)]
+    public void Feed(string name, Batch batch, nint? stream, FeedOptions options) =>
+        Feed(name, batch, stream, options, default);
+
+    /// <summary>Like <c>Feed</c>, but returns false at once if the input's queue is full.
     /// </summary>
     public bool TryFeed(
         string name, Batch batch, nint? stream = null, FeedOptions options = FeedOptions.None)
@@ -130,12 +181,8 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     /// one; or <see cref="Status.NoData"/> or <see cref="Status.End"/>.</exception>
     public Outputs Run(CancellationToken cancellationToken = default)
     {
-        long slice = cancellationToken.CanBeCanceled ? SliceMilliseconds : Forever;
-        while (true)
-        {
-            cancellationToken.ThrowIfCancellationRequested();
-            if (RunUnless(slice, Native.FDL_TIMEOUT) is { } outputs) return outputs;
-        }
+        using var check = new InterruptCheck(cancellationToken);
+        return RunUnless(null, cancellationToken.CanBeCanceled ? AlmostForever : Forever)!;
     }
 
     /// <summary>Like <see cref="Run"/>, but returns false if the time runs out or an input that
@@ -145,7 +192,7 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
         bool forever = timeout == Timeout.InfiniteTimeSpan;
         if (!forever) ArgumentOutOfRangeException.ThrowIfLessThan(timeout, TimeSpan.Zero);
         long milliseconds = forever ? Forever : (long)Math.Ceiling(timeout.TotalMilliseconds);
-        outputs = RunUnless(milliseconds, Native.FDL_TIMEOUT, Native.FDL_NO_DATA);
+        outputs = RunUnless(null, milliseconds, Native.FDL_TIMEOUT, Native.FDL_NO_DATA);
         return outputs is not null;
     }
 
@@ -155,13 +202,12 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     /// longer, <see cref="Batch.Retain"/> it.</remarks>
     public IEnumerator<Outputs> GetEnumerator()
     {
-        // Without a reader, whoever feeds the inputs decides where an epoch ends.
-        bool ownsEpochs = NumSteps is not null || InputNames.Count == 0;
-        if (ownsEpochs && loopEpoch == Epoch && Step > 0) SetEpoch(Epoch + 1);
-        loopEpoch = Epoch;
-        while (RunUnless(Forever, Native.FDL_END) is { } outputs)
+        Native.fdl_pipeline_begin_loop(Handle, 0, out long epoch);
+        LogNewWarnings();
+        while (RunUnless(epoch, Forever, Native.FDL_END) is { } outputs)
         {
             using (outputs) yield return outputs;
+            // The loop's body may have disposed of the pipeline, or moved it back into this epoch.
             if (outputs.IsLastInEpoch) yield break;
         }
     }
@@ -173,7 +219,7 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     public void SetEpoch(long epoch)
     {
         Native.fdl_pipeline_set_epoch(Handle, epoch);
-        loopEpoch = null;
+        LogNewWarnings();
     }
 
     /// <summary>The place of the next iteration, as text for <see cref="Restore"/>.</summary>
@@ -184,12 +230,13 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     }
 
     /// <summary>Continues from a checkpoint, on any number of shards and at any batch size. One of
-    /// another graph or data set is refused.</summary>
+    /// another graph or data set is refused. <see cref="PipelineOptions.Checkpoint"/> starts a new
+    /// pipeline there instead, which reads nothing from before that place.</summary>
     public void Restore(string checkpoint)
     {
         ArgumentNullException.ThrowIfNull(checkpoint);
         Native.fdl_pipeline_restore(Handle, checkpoint);
-        loopEpoch = null;
+        LogNewWarnings();
     }
 
     /// <summary>Where each node ran and for how long, who waited for whom, bytes copied and memory
@@ -213,8 +260,11 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     {
         // A call that is waiting holds the handle, so releasing it would not wake that call.
         if (Interlocked.Exchange(ref disposed, 1) != 0) return;
-        Cancel();
-        handle.Dispose();
+        using (handle)
+        {
+            Cancel();
+            LogNewWarnings();
+        }
     }
 
     private static long? Known(long value) => value < 0 ? null : value;
@@ -237,14 +287,52 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     }
 
     /// <summary>Returns null for the expected statuses, and throws for the others.</summary>
-    private Outputs? RunUnless(long milliseconds, params int[] expected)
+    private Outputs? RunUnless(long? loopEpoch, long milliseconds, params int[] expected)
     {
-        int status = Native.fdl_pipeline_run(Handle, milliseconds, out OutputsHandle delivered);
-        using (delivered)
+        OutputsHandle? delivered = null;
+        try
         {
+            int status = loopEpoch is long epoch
+                ? Native.fdl_pipeline_run_in_loop(Handle, epoch, milliseconds, out delivered)
+                : Native.fdl_pipeline_run(Handle, milliseconds, out delivered);
             if (expected.Contains(status)) return null;
             Errors.ThrowUnlessOk(UnlessExiting(status));
             return new Outputs(delivered, OutputNames);
+        }
+        finally
+        {
+            delivered?.Dispose();
+            LogNewWarnings();
+        }
+    }
+
+    private void LogNewWarnings()
+    {
+        WarningLog.WriteThoseOfProcess();
+        Array.ForEach(TakeNewWarnings(), WarningLog.Write);
+    }
+
+    private string[] TakeNewWarnings()
+    {
+        if (handle.IsClosed) return [];
+        try
+        {
+            using NativeHandle.Lease lease = handle.Hold();
+            while (true)
+            {
+                long logged = Volatile.Read(ref warningsLogged);
+                fdl_pipeline_props props = Props;
+                long count = props.num_warnings;
+                if (count == logged) return [];
+                if (Interlocked.CompareExchange(ref warningsLogged, count, logged) == logged)
+                {
+                    return Utf8.Decode(props.warnings, count)[(int)logged..];
+                }
+            }
+        }
+        catch (ObjectDisposedException)
+        {
+            return []; // By another thread, just now. Dispose has logged them.
         }
     }
 }

@@ -11,9 +11,14 @@ public sealed partial class PipelineOptions
     /// <c>Overrides = { ["Reader.shard_id"] = rank }</c>.</summary>
     public IDictionary<string, object> Overrides { get; } = new Dictionary<string, object>();
 
+    /// <summary>For a pipeline: starts it at a <see cref="Pipeline.Checkpoint"/>, and reads nothing
+    /// from before that place.</summary>
+    public string? Checkpoint { get; set; }
+
     internal ArgsHandle ToHandle()
     {
         var arguments = new NamedArguments(Values);
+        arguments.Add("checkpoint", Checkpoint);
         foreach (var (name, value) in Overrides) arguments.Add(name, value);
         return arguments.ToHandle();
     }

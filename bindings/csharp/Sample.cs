@@ -72,6 +72,7 @@ public sealed class Sample
     {
         batch.Wait();
         return Batch.Wrap(
-            props.data, batch.DType, [1, .. GetShape()], strides: [0, .. GetStrides()]);
+            props.data, batch.DType, [1, .. GetShape()], strides: [0, .. GetStrides()],
+            mayOverlap: true);
     }
 }

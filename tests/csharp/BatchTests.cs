@@ -146,4 +146,17 @@ internal static unsafe class BatchTests
         Equal(type, batch.DType);
         Same(values, batch.ToArray<T>());
     }
+
+    public static void APitchSmallerThanARowIsRefusedUnlessItIsMeant()
+    {
+        using Batch memory = Numbers(0, 1, 2, 3);
+        Fails(Status.InvalidArgument, () => Rows(pitch: 4, mayOverlap: false), "may_overlap");
+        Same([0, 1, 1, 2, 2, 3], Rows(pitch: 4, mayOverlap: true).ToArray<int>());
+        Same([0, 1, 1, 2, 2, 3], Rows(pitch: 4, mayOverlap: true)[0].ToArray<int>());
+        Same([0, 1, 0, 1, 0, 1], Rows(pitch: 0, mayOverlap: false).ToArray<int>());
+
+        Batch Rows(long pitch, bool mayOverlap) => Batch.Wrap(
+            memory.DataPointer, DType.Int32, [1, 3, 2], strides: [16, pitch, 4],
+            mayOverlap: mayOverlap);
+    }
 }

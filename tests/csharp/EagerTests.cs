@@ -136,17 +136,6 @@ internal static class EagerTests
         Check(image != Flips(repeat: false));
     }
 
-    public static void NestedCallsHurryTheCollector()
-    {
-        using var large = Batch.Allocate(DType.UInt8, [1, 8 << 20]);
-        int before = GC.CollectionCount(2);
-        for (int i = 0; i < 100 && GC.CollectionCount(2) == before; i++)
-        {
-            Fn.Copy(Fn.Copy(large)).Dispose();
-        }
-        Check(GC.CollectionCount(2) > before);
-    }
-
     public static void ScopesNestAndFollowTheirTask()
     {
         using var outer = new EagerScope { Seed = 4, NumThreads = 1 };

@@ -81,6 +81,19 @@ internal static class EpochTests
         Fails(Status.InvalidArgument, () => stranger.Restore(checkpoint));
     }
 
+    public static void APipelineCanStartAtACheckpoint()
+    {
+        using var folder = Folder.OfPictures(20);
+        using Pipeline first = folder.Load(new() { BatchSize = 3, Seed = 1 }, shuffle: true);
+        first.SetEpoch(2);
+        first.Run().Dispose();
+        PipelineOptions options = new() { BatchSize = 3, Checkpoint = first.Checkpoint() };
+        using Pipeline second = folder.Load(options, shuffle: true);
+        Equal((2L, 1L), (second.Epoch, second.Step));
+        Same(Indices(first), Indices(second));
+        Fails(Status.InvalidArgument, () => _ = new Graph(options), "checkpoint");
+    }
+
     public static void ABadFileFailsOneStepOrIsSkipped()
     {
         using var folder = Folder.OfPictures(4);

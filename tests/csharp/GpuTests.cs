@@ -71,6 +71,29 @@ internal static class GpuTests
         batch.Dispose();
     });
 
+    public static void SoMayOneThatPromisesItsStreamOutlives() => Consume((batch, consumer) =>
+    {
+        batch.Wait(consumer.Stream, streamOutlives: true);
+        consumer.CopyFrom(batch.DataPointer);
+        batch.Dispose();
+    });
+
+    public static void AStreamMayBeDestroyedBeforeABatchThatWaitedOnItIsDisposed()
+    {
+        using Cuda producer = new();
+        using Pipeline pipeline = Fed(x => x + 1, device: Device.Gpu);
+        for (int step = 0; step < 32; step++)
+        {
+            producer.Fill(++fresh);
+            using (Batch batch = producer.Wrap()) pipeline.Feed("x", batch, producer.Stream);
+            using Outputs outputs = pipeline.Run();
+            using Cuda consumer = new(); // It is disposed first, which destroys its stream.
+            outputs[0].Wait(consumer.Stream);
+            consumer.CopyFrom(outputs[0].DataPointer);
+            AllAre(fresh + 1, consumer.Read());
+        }
+    }
+
     public static void ACopyIsOrderedOnTheConsumersStream() => Consume((batch, consumer) =>
     {
         consumer.Fill(-1);

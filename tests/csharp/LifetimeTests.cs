@@ -75,6 +75,17 @@ internal static class LifetimeTests
         Throws<ObjectDisposedException>(() => dropped!.ToArray<byte>());
     }
 
+    public static void StepsKeptByToListSayWhatToWriteInstead()
+    {
+        using var folder = Folder.OfPictures(2);
+        using Pipeline pipeline = folder.Load(new() { BatchSize = 1 });
+        Batch first = pipeline.ToList()[0][0];
+        Action[] uses = [() => first.ToArray<byte>(), () => _ = first[0], () => Fn.Copy(first)];
+        foreach (Action use in uses) Throws<ObjectDisposedException>(use, "ToList()", "Retain()");
+        List<Batch> kept = pipeline.Select(step => step[0].Retain()).ToList();
+        Same([.. Pixels(0), .. Pixels(1)], kept.SelectMany(batch => batch.ToArray<byte>()));
+    }
+
     public static void WrappedMemoryStaysPinnedUntilItsLastRead()
     {
         using Pipeline pipeline = Fed(x => Fn.Cast(x, DType.Int64));

@@ -129,6 +129,28 @@ internal static class PipelineTests
         Throws<OperationCanceledException>(() => pipeline.TryFeed("x", Numbers(1)));
     }
 
+    public static void ATokenEndsABlockingFeedAndChangesNothing()
+    {
+        using Pipeline pipeline = Fed(blocking: true, queueDepth: 1);
+        pipeline.Feed("x", Numbers(1));
+        using var source = new CancellationTokenSource(100);
+        var thrown = Throws<OperationCanceledException>(
+            () => pipeline.Feed("x", Numbers(2), cancellationToken: source.Token));
+        Equal(source.Token, thrown.CancellationToken);
+        Same([1], pipeline.Run()[0].ToArray<int>());
+        Check(!pipeline.TryRun(TimeSpan.FromMilliseconds(50), out _)); // The token is forgotten.
+    }
+
+    public static void WithoutAReaderTheNextFeedCountsWhatWasFed()
+    {
+        using Pipeline pipeline = Fed();
+        pipeline.Feed("x", Numbers(1, 2, 3));
+        NextFeed next = pipeline.GetNextFeed("x");
+        Equal((0L, 1L, 3L, 8), (next.Epoch, next.Step, next.FirstSample, next.NumSamples));
+        Check(next.Indices is null);
+        Fails(Status.InvalidArgument, () => pipeline.GetNextFeed("y"), "'y'");
+    }
+
     private static int[] Drain(Pipeline pipeline) =>
         [.. pipeline.SelectMany(outputs => outputs[0].ToArray<int>())];
 }

@@ -1,4 +1,4 @@
-// What only a whole process can show: a clean exit, and the samples.
+// What only a whole process can show: a clean exit, standard error, collections and the samples.
 using System.Diagnostics;
 using System.Runtime.InteropServices;
 
@@ -21,8 +21,85 @@ internal static class ProcessTests
         Same(["0.200", "0.667"], lines.Select(line => line[..5]));
     }
 
-    /// <summary>Ends the process with work under way, callbacks due and a thread waiting.</summary>
+    public static void WithNoLoggingSetUpEachWarningIsPrintedOnce()
+    {
+        string[] lines = RunWithErrors("Tests", Child, "warn").Errors.Trim().Split('\n');
+        Equal(1, lines.Length);
+        Holds(lines[0], "Feedline: warning: ", "dropped");
+    }
+
+    public static void OutputsThatAreNeverDisposedDoNotPileUp()
+    {
+        long mebibytes = long.Parse(Run("Tests", Child, "leak"), null);
+        Check(mebibytes < 1400, $"{mebibytes} MiB of 2,400 is bounded");
+    }
+
+    public static void TheMiddleOfNestedCallsDoesNotPileUp()
+    {
+        long mebibytes = long.Parse(Run("Tests", Child, "nest"), null);
+        Check(mebibytes < 1400, $"{mebibytes} MiB of 2,400 is bounded");
+    }
+
+    public static void DisposedEagerCallsCauseFewCollections()
+    {
+        int collections = int.Parse(Run("Tests", Child, "dispose"), null);
+        Check(collections <= 5, $"{collections} full collections are few");
+    }
+
     internal static int Play(string role)
+    {
+        if (role == "warn") Warn();
+        else if (role == "leak") Console.Write(PeakMebibytes(RunAndForget));
+        else if (role == "nest") Console.Write(PeakMebibytes(x => Fn.Copy(Fn.Copy(x)).Dispose()));
+        else if (role == "dispose") Console.Write(CollectionsOfDisposedCalls());
+        else Leave(role);
+        return 0;
+    }
+
+    private static void Warn()
+    {
+        using var pixels = Batch.From(new byte[3], [1, 1, 1, 3]);
+        using Pipeline pipeline = Fed();
+        for (int epoch = 1; epoch < 3; epoch++)
+        {
+            pipeline.Feed("x", pixels);
+            pipeline.SetEpoch(epoch);
+        }
+    }
+
+    private static void RunAndForget(Batch batch)
+    {
+        using Pipeline pipeline = Fed();
+        pipeline.Feed("x", batch);
+        pipeline.Run();
+    }
+
+    /// <summary>How far the process grows when each of 100 steps leaves a copy of 24 MiB behind.
+    /// </summary>
+    private static long PeakMebibytes(Action<Batch> leaveCopy)
+    {
+        using var batch = Batch.From(new byte[24 << 20], [1, 24 << 20]);
+        using var process = Process.GetCurrentProcess();
+        long before = process.WorkingSet64, peak = before;
+        for (int step = 0; step < 100; step++)
+        {
+            leaveCopy(batch);
+            GC.WaitForPendingFinalizers(); // So that a busy machine does not hold them up.
+            process.Refresh();
+            peak = Math.Max(peak, process.WorkingSet64);
+        }
+        return (peak - before) >> 20;
+    }
+
+    private static int CollectionsOfDisposedCalls()
+    {
+        using var batch = Batch.From(new byte[2 << 20], [1, 2 << 20]);
+        for (int i = 0; i < 1500; i++) Fn.Copy(batch).Dispose();
+        return GC.CollectionCount(2);
+    }
+
+    /// <summary>Ends the process with work under way, callbacks due and a thread waiting.</summary>
+    private static void Leave(string role)
     {
         // This handler runs after the library's, and gives the thread that it wakes time to fail.
         nint sleep = NativeLibrary.GetExport(NativeLibrary.Load("libc.so.6"), "usleep");
@@ -37,13 +114,20 @@ internal static class ProcessTests
         Console.WriteLine("leaving");
         if (role == "exit") Environment.Exit(0);
         GC.KeepAlive(held);
-        return 0;
     }
 
     [DllImport("libc.so.6", EntryPoint = "__cxa_atexit")]
     private static extern int AtExit(nint handler, nint argument, nint library);
 
     private static string Run(string program, params string[] arguments)
+    {
+        var (output, errors) = RunWithErrors(program, arguments);
+        Equal("", errors);
+        return output;
+    }
+
+    private static (string Output, string Errors) RunWithErrors(
+        string program, params string[] arguments)
     {
         string path = Path.Join(AppContext.BaseDirectory, program + ".dll");
         using Process child = Process.Start(
@@ -53,8 +137,8 @@ internal static class ProcessTests
                 RedirectStandardError = true,
             })!;
         if (!child.WaitForExit(60_000)) child.Kill();
-        Equal("", child.StandardError.ReadToEnd());
-        Equal(0, child.ExitCode);
-        return child.StandardOutput.ReadToEnd();
+        string errors = child.StandardError.ReadToEnd();
+        Check(child.ExitCode == 0, $"it ends well: {errors}");
+        return (child.StandardOutput.ReadToEnd(), errors);
     }
 }

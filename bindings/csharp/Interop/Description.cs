@@ -17,6 +17,8 @@ internal sealed unsafe record Description(
 
     public long SampleStride { get; init; }
 
+    public bool MayOverlap { get; init; }
+
     public static Description OfTensor(DType dtype, ReadOnlySpan<long> shape, string? layout) =>
         shape.IsEmpty
             ? throw new ArgumentException("A shape must begin with the number of samples.")
@@ -101,6 +103,7 @@ internal sealed unsafe record Description(
                 samples = samples,
                 strides = strides,
                 sample_stride = SampleStride,
+                may_overlap = MayOverlap ? 1 : 0,
             }));
         }
     }

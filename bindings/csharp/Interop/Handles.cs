@@ -5,17 +5,30 @@ namespace Feedline.Interop;
 
 internal abstract class NativeHandle() : SafeHandle(0, ownsHandle: true)
 {
+    private long bytes;
+    private bool collected;
+
     public override bool IsInvalid => handle == 0;
 
     /// <summary>Keeps the handle, and so what its pointers point to, until the end of a scope.
     /// Neither the collector nor Dispose on another thread releases it meanwhile.</summary>
     public Lease Hold() => new(this);
 
+    /// <summary>Says, once, about how much native memory the handle holds.</summary>
+    public void CountMemory(long byteCount) => MemoryPressure.Add(bytes = byteCount);
+
     protected abstract void Release();
+
+    protected override void Dispose(bool disposing)
+    {
+        collected = !disposing;
+        base.Dispose(disposing);
+    }
 
     protected override bool ReleaseHandle()
     {
         Release();
+        if (bytes > 0) MemoryPressure.Remove(bytes, collected);
         return true;
     }
 
@@ -41,23 +54,16 @@ internal sealed class ArgsHandle : NativeHandle
 
 internal sealed class BatchHandle : NativeHandle
 {
-    private long pressure;
-
     public BatchHandle() { }
 
     public BatchHandle(nint owned) => SetHandle(owned);
 
-    /// <summary>Tells the collector what it gains by finalizing this small object.</summary>
-    public void AddPressure(long bytes)
-    {
-        if (bytes > 0) GC.AddMemoryPressure(pressure = bytes);
-    }
+    protected override void Release() => Native.fdl_batch_release(handle);
+}
 
-    protected override void Release()
-    {
-        Native.fdl_batch_release(handle);
-        if (pressure > 0) GC.RemoveMemoryPressure(pressure);
-    }
+internal sealed class DrawsHandle : NativeHandle
+{
+    protected override void Release() => Native.fdl_draws_release(handle);
 }
 
 internal sealed class GraphHandle : NativeHandle

@@ -77,6 +77,8 @@ internal static class Errors
         return status switch
         {
             Native.FDL_CANCELLED => new OperationCanceledException(message),
+            Native.FDL_INTERRUPTED =>
+                new OperationCanceledException(message, InterruptCheck.Current),
             Native.FDL_ERROR_INVALID_HANDLE => new ObjectDisposedException(null, message),
             _ => new FeedlineException((Status)status, message),
         };
