@@ -105,9 +105,11 @@ ARRAY(jlong, long, Long, JNI_ABORT, const fdl_value*)
 ARRAY(jlong, long, Long, JNI_ABORT, const fdl_batch* const*)
 ARRAY(jlong, long, Long, 0, fdl_value*)
 ARRAY(jlong, long, Long, 0, int64_t* num_outputs)
+ARRAY(jlong, long, Long, 0, int64_t* epoch)
 ARRAY(jlong, long, Long, 0, intptr_t*)
 ARRAY(jlong, long, Long, 0, fdl_args**)
 ARRAY(jlong, long, Long, 0, fdl_batch**)
+ARRAY(jlong, long, Long, 0, fdl_draws**)
 ARRAY(jlong, long, Long, 0, fdl_graph**)
 ARRAY(jlong, long, Long, 0, fdl_op**)
 ARRAY(jlong, long, Long, 0, fdl_outputs**)
@@ -136,6 +138,7 @@ STRUCT(fdl_batch_desc)
 STRUCT(fdl_batch_props)
 STRUCT(fdl_sample_props)
 STRUCT(fdl_pipeline_props)
+STRUCT(fdl_feed_props)
 STRUCT(fdl_outputs_props)
 STRUCT(fdl_skipped_props)
 STRUCT(fdl_op_context)
@@ -159,13 +162,25 @@ TEXT_LIST_MEMBER(fdl_outputs_props::names)
 %immutable output_names;
 %immutable class_names;
 %immutable warnings;
+%immutable indices;
+
+/* ---- Interrupts. The check is set in the same JNI call, as a virtual thread may move between
+ * two. Checkpoints are left out, since an interrupted program often wants one ------------------ */
+
 %ignore fdl_set_interrupt_check;
-%ignore fdl_draws_create;
-%ignore fdl_draws_release;
-%ignore fdl_feed_props;
-%ignore fdl_pipeline_next_feed;
-%ignore fdl_pipeline_begin_loop;
-%ignore draws;
+%define INTERRUPTIBLE(FUNCTION)
+%exception FUNCTION {
+  fdl_set_interrupt_check(is_interrupted, jenv);
+  $action
+  fdl_set_interrupt_check(NULL, NULL);
+}
+%enddef
+INTERRUPTIBLE(fdl_pipeline_create)
+INTERRUPTIBLE(fdl_pipeline_set_external_input)
+INTERRUPTIBLE(fdl_pipeline_run)
+INTERRUPTIBLE(fdl_pipeline_run_in_loop)
+INTERRUPTIBLE(fdl_op_create)
+INTERRUPTIBLE(fdl_op_run)
 
 /* ---- Release callbacks ---------------------------------------------------------------------- */
 

@@ -10,11 +10,38 @@
 #define WORDS(type) ((jsize)(sizeof(type) / sizeof(jlong)))
 
 static JavaVM* java;
+static jclass thread_class;
+static jmethodID current_thread;
+static jmethodID thread_is_interrupted;
 
 JNIEXPORT jint JNICALL JNI_OnLoad(JavaVM* vm, void* reserved) {
   (void)reserved;
   java = vm;
-  return JNI_VERSION_10;
+  JNIEnv* env = NULL;
+  if ((*vm)->GetEnv(vm, (void**)&env, JNI_VERSION_10) != JNI_OK) return JNI_ERR;
+  const jclass type = (*env)->FindClass(env, "java/lang/Thread");
+  if (type == NULL) return JNI_ERR;
+  current_thread = (*env)->GetStaticMethodID(env, type, "currentThread", "()Ljava/lang/Thread;");
+  if (current_thread == NULL) return JNI_ERR;
+  thread_is_interrupted = (*env)->GetMethodID(env, type, "isInterrupted", "()Z");
+  if (thread_is_interrupted == NULL) return JNI_ERR;
+  thread_class = (*env)->NewGlobalRef(env, type);
+  return thread_class != NULL ? JNI_VERSION_10 : JNI_ERR;
+}
+
+/* An fdl_interrupt_fn, whose context is the JNIEnv of the call that is waiting. If Java cannot
+ * answer now, as with a full stack, the wait goes on and asks again. */
+static int32_t is_interrupted(void* context) {
+  JNIEnv* env = context;
+  jboolean interrupted = JNI_FALSE;
+  const jobject thread = (*env)->CallStaticObjectMethod(env, thread_class, current_thread);
+  if (!(*env)->ExceptionCheck(env)) {
+    interrupted = (*env)->CallBooleanMethod(env, thread, thread_is_interrupted);
+    (*env)->DeleteLocalRef(env, thread);
+  }
+  if (!(*env)->ExceptionCheck(env)) return interrupted;
+  (*env)->ExceptionClear(env);
+  return 0;
 }
 
 static void throw_out_of_memory(JNIEnv* env, const char* message) {

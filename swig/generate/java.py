@@ -18,6 +18,7 @@ KEYWORDS = re.compile(
 )
 VALUE_TYPES = {"bool": "boolean", "int": "long", "float": "double", "dtype": "DType"}
 NARROW_ARRAYS = {"int": "int[]", "float": "float[]"}
+PRIMITIVES = {"boolean", "long", "double"}
 GENERIC = "<T extends Operand<T>>"
 VARARGS = '@SafeVarargs\n@SuppressWarnings("varargs")\n'
 
@@ -56,6 +57,16 @@ public final class PipelineOptions {
   /** Makes options with nothing set. */
   public PipelineOptions() {}
 
+  /**
+   * For a pipeline: starts it at a {@link Pipeline#checkpoint}, and reads nothing from before that
+   * place.
+   */
+  public PipelineOptions checkpoint(String value) {
+    Nulls.refuse(value, "option 'checkpoint'", "; leave this call out to start at the beginning");
+    arguments.set("checkpoint", value);
+    return this;
+  }
+
 """
 
 
@@ -82,6 +93,11 @@ def javadoc(text: str, *tags: str) -> str:
 
 def block(head: str, *members: str) -> str:
     return f"{head} {{\n{textwrap.indent(chr(10).join(members), '  ')}}}\n"
+
+
+def refuse_null(variable: str, name: str, advice: str = "") -> str:
+    """A statement that throws if the variable is null, or holds a null."""
+    return f'Nulls.refuse({variable}, "{name}", "{advice}");\n'
 
 
 def enum(name: str, kind: ChoiceType) -> str:
@@ -125,9 +141,12 @@ def setters(argument: Argument, builder: str, store: str) -> Iterator[str]:
     if argument.per_sample:
         forms.append(("T", f'perSample("{argument.name}", value)'))
     doc = javadoc(argument.full_doc + " It is required." * argument.required)
+    name = f"{argument.owner}: argument" if argument.owner else "option"
+    advice = "" if argument.required else "; leave this call out for the default"
+    check = refuse_null("value", f"{name} '{argument.name}'", advice)
     for kind, statement in forms:
         head = f"public {builder} {camel(argument.name)}({kind} value)"
-        yield doc + block(head, f"{statement};\nreturn this;\n")
+        yield doc + block(head, check * (kind not in PRIMITIVES) + f"{statement};\nreturn this;\n")
 
 
 def result(op: Operator) -> tuple[str, str]:
@@ -181,10 +200,11 @@ def function(op: Operator, parameters: dict[str, str], inputs: str, each: bool =
     doc = op.doc + f" It needs {' and '.join(required)}." * bool(required)
     signature = ", ".join(f"{kind} {key}" for key, kind in parameters.items())
     head = f"public static {GENERIC} {name}<T, {kind}> {camel(op.short_name + '_each' * each)}"
+    checks = "".join(refuse_null(key, f"{op.name}: '{key}'") for key in parameters)
     return (
         javadoc(doc, *tags)
         + VARARGS * ("more" in parameters)
-        + block(f"{head}({signature})", f"return new {name}<>({inputs}, {pick});\n")
+        + block(f"{head}({signature})", f"{checks}return new {name}<>({inputs}, {pick});\n")
     )
 
 
@@ -237,7 +257,8 @@ def options_class(options: list[Argument]) -> str:
     doc = "For a pipeline: replaces an argument, such as `shard_id`, of the node with this name."
     for kind in ("long", "double", "boolean", "String", "Path"):
         head = f"public PipelineOptions override(String node, String argument, {kind}... value)"
-        body = 'arguments.set(node + "." + argument, value);\nreturn this;\n'
+        body = "".join(refuse_null(name, f"'{name}'") for name in ("node", "argument", "value"))
+        body += 'arguments.set(node + "." + argument, value);\nreturn this;\n'
         members.append(javadoc(doc) + block(head, body))
     return OPTIONS + textwrap.indent("\n".join(members), "  ") + "}\n"
 

@@ -1,6 +1,7 @@
 # The Java tests. Those with the label `heavy` download Spark or PyTorch, or run for long.
 add_library(feedline_test_cuda MODULE support/cuda.c)
 target_link_libraries(feedline_test_cuda PRIVATE test_support JNI::JNI)
+add_library(feedline_test_nfs MODULE support/nfs.c)
 
 function(feedline_java_test name label)
   add_test(NAME ${name} COMMAND ${ARGN})

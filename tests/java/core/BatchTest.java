@@ -122,6 +122,20 @@ class BatchTest {
   }
 
   @Test
+  void aPitchSmallerThanARowIsRefusedUnlessItIsMeant() {
+    BatchSpec windows = BatchSpec.of(DType.INT32, 1, 3, 2).withStrides(16, 4, 4);
+    Checks.assertFails(
+        Status.INVALID_ARGUMENT, "may_overlap", () -> Batch.wrap(counting(4), windows));
+    try (Batch batch = Batch.wrap(counting(4), windows.withMayOverlap(true).withLayout("HW"))) {
+      assertArrayEquals(new int[] {0, 1, 1, 2, 2, 3}, batch.toIntArray());
+      assertArrayEquals(new int[] {0, 1, 1, 2, 2, 3}, batch.get(0).toIntArray());
+    }
+    try (Batch batch = Batch.wrap(counting(2), windows.withStrides(8, 0, 4))) {
+      assertArrayEquals(new int[] {0, 1, 0, 1, 0, 1}, batch.toIntArray());
+    }
+  }
+
+  @Test
   void aStrideOfZeroRepeatsASample() {
     BatchSpec spec = BatchSpec.of(DType.INT32, 3, 2).withStrides(0, 4);
     try (Batch batch = Batch.wrap(counting(2), spec)) {
@@ -179,7 +193,8 @@ class BatchTest {
         assertEquals(7, buffer.getInt(4));
         assertEquals(8, buffer.getInt(8));
         Checks.assertFails(IllegalArgumentException.class, "4 left", () -> batch.copyTo(buffer));
-        assertThrows(ReadOnlyBufferException.class, () -> batch.copyTo(buffer.asReadOnlyBuffer()));
+        Checks.assertFails(ReadOnlyBufferException.class, "read-only",
+            () -> batch.copyTo(buffer.asReadOnlyBuffer()));
       }
       assertThrows(IllegalArgumentException.class, () -> batch.copyTo(ByteBuffer.allocate(8)));
     }

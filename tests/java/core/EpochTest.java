@@ -118,9 +118,11 @@ class EpochTest {
       Outputs first = steps.next();
       assertTrue(steps.hasNext());
       assertEquals(1, pipeline.step(), "hasNext does not move");
-      kept = first.get(0).retain();
+      Batch dropped = first.get(0);
+      kept = dropped.retain();
       last = steps.next();
       Checks.assertFails(IllegalStateException.class, "retain", () -> first.get(0));
+      Checks.assertFails(IllegalStateException.class, "retain", dropped::toByteArray);
       assertThrows(NoSuchElementException.class, steps::next);
       assertEquals(21, last.get(0).size());
     }
@@ -161,6 +163,20 @@ class EpochTest {
       try (Pipeline other = Pipelines.reading(Pictures.folder(root, 43), Pipelines.batchOf(8))) {
         Checks.assertFails(Status.INVALID_ARGUMENT, "data set", () -> other.restore(checkpoint));
       }
+    }
+  }
+
+  @Test
+  void aPipelineCanStartAtACheckpoint() {
+    try (Pipeline first = Pipelines.reading(root, Pipelines.batchOf(8).seed(5))) {
+      first.setEpoch(3);
+      first.run().close();
+      PipelineOptions options = Pipelines.batchOf(8).checkpoint(first.checkpoint());
+      try (Pipeline second = Pipelines.reading(root, options)) {
+        assertEquals(List.of(3L, 1L), List.of(second.epoch(), second.step()));
+        assertEquals(epoch(first), epoch(second));
+      }
+      Checks.assertFails(Status.INVALID_ARGUMENT, "checkpoint", () -> new Graph(options));
     }
   }
 

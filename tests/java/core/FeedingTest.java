@@ -9,6 +9,9 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.BiConsumer;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.Timeout;
@@ -30,21 +33,28 @@ class FeedingTest {
     return values;
   }
 
+  /** What ends a call that is waiting in the library. */
+  private static Status stopWaiting(Runnable call, Consumer<Thread> stop) throws Exception {
+    var status = new CompletableFuture<Status>();
+    var caller = new Thread(() -> {
+      Status found = assertThrows(FeedlineException.class, call::run).status();
+      assertEquals(found == Status.INTERRUPTED, Thread.interrupted());
+      status.complete(found);
+    });
+    caller.start();
+    Predicate<String> waits =
+        Pattern.compile("fdl_pipeline_(run|set_external_input|create)").asPredicate();
+    while (caller.isAlive() && !waits.test(List.of(caller.getStackTrace()).toString())) {
+      Thread.sleep(5);
+    }
+    stop.accept(caller);
+    return status.get(60, SECONDS);
+  }
+
   /** What ends a call to run that is waiting. */
   private static Status stopWaiting(BiConsumer<Pipeline, Thread> stop) throws Exception {
     try (Pipeline pipeline = Pipelines.fed(Pipelines.batchOf(1), true)) {
-      var status = new CompletableFuture<Status>();
-      var runner = new Thread(() -> {
-        Status found = assertThrows(FeedlineException.class, pipeline::run).status();
-        assertEquals(found == Status.INTERRUPTED, Thread.interrupted());
-        status.complete(found);
-      });
-      runner.start();
-      while (!List.of(runner.getStackTrace()).toString().contains("fdl_pipeline_run")) {
-        Thread.sleep(5);
-      }
-      stop.accept(pipeline, runner);
-      return status.get(60, SECONDS);
+      return stopWaiting(pipeline::run, runner -> stop.accept(pipeline, runner));
     }
   }
 
@@ -110,6 +120,28 @@ class FeedingTest {
     assertEquals(Status.INTERRUPTED, stopWaiting((pipeline, runner) -> runner.interrupt()));
     assertEquals(Status.CANCELLED, stopWaiting((pipeline, runner) -> pipeline.cancel()));
     assertEquals(Status.CANCELLED, stopWaiting((pipeline, runner) -> pipeline.close()));
+  }
+
+  @Test
+  void anInterruptEndsABlockingFeedAndChangesNothing() throws Exception {
+    try (Pipeline pipeline = Pipelines.fed(Pipelines.batchOf(1).inputQueueDepth(1), true)) {
+      feed(pipeline, 1);
+      assertEquals(Status.INTERRUPTED, stopWaiting(() -> feed(pipeline, 2), Thread::interrupt));
+      pipeline.endInputs();
+      assertEquals(List.of(1), loop(pipeline));
+    }
+  }
+
+  @Test
+  void withoutAReaderTheNextFeedCountsWhatWasFed() {
+    try (Pipeline pipeline = Pipelines.fed(Pipelines.batchOf(4), false)) {
+      feed(pipeline, 1);
+      NextFeed next = pipeline.nextFeed("x");
+      assertEquals(List.of(0L, 1L, 1L), List.of(next.epoch(), next.step(), next.firstSample()));
+      assertEquals(4, next.numSamples());
+      assertTrue(next.indices().isEmpty());
+      Checks.assertFails(Status.INVALID_ARGUMENT, "'y'", () -> pipeline.nextFeed("y"));
+    }
   }
 
   @Test

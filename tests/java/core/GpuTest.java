@@ -83,13 +83,38 @@ class GpuTest {
 
   @Test
   void aBatchMayBeClosedWhileItsConsumerIsQueued() {
+    consumeAndClose(false);
+    consumeAndClose(true);
+  }
+
+  @Test
+  void aStreamMayBeDestroyedBeforeABatchThatWaitedOnItIsClosed() {
+    try (Pipeline pipeline = onGpu()) {
+      for (int value = 0; value < 32; value++) {
+        Cuda.fill(producer.handle(), memory, WORDS, value);
+        feed(pipeline);
+        try (Outputs step = pipeline.run()) {
+          long stream = Cuda.newStream();
+          step.get(0).await(new CudaStream(stream));
+          Cuda.delay(stream, 20);
+          Cuda.expect(stream, step.get(0).address(), WORDS, value);
+          Cuda.destroyStream(stream);
+          if (value % 2 == 0) {
+            assertEquals(0, Cuda.wrongWords()); // The driver frees a stream once it is idle.
+          }
+        }
+      }
+    }
+  }
+
+  private void consumeAndClose(boolean streamOutlives) {
     try (Pipeline pipeline = onGpu()) {
       produceSlowly(0);
       for (int value = 0; value < 8; value++) {
         Cuda.fill(producer.handle(), memory, WORDS, value);
         feed(pipeline);
         try (Outputs step = pipeline.run()) {
-          step.get(0).await(consumer);
+          step.get(0).await(consumer, streamOutlives);
           Cuda.expect(consumer.handle(), step.get(0).address(), WORDS, value);
           Cuda.delay(consumer.handle(), 20);
           Cuda.expect(consumer.handle(), step.get(0).address(), WORDS, value);

@@ -15,13 +15,18 @@ import ai.djl.training.dataset.Batch;
 import ai.djl.training.loss.Loss;
 import ai.djl.training.optimizer.Optimizer;
 import ai.djl.training.tracker.Tracker;
+import ai.djl.training.util.ProgressBar;
 import io.feedline.*;
 import io.feedline.djl.FeedlineDataset;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Random;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -76,6 +81,24 @@ class FeedlineDatasetTest {
       assertThrows(
           IllegalArgumentException.class, () -> new FeedlineDataset(fed, List.of("x"), List.of()));
     }
+  }
+
+  @Test
+  void djlsProgressBarShowsTheStepsThatAreDone() {
+    var printed = new ByteArrayOutputStream();
+    PrintStream before = System.out;
+    try (Pipeline pipeline = pipeline(new PipelineOptions().batchSize(11));
+        NDManager manager = NDManager.newBaseManager()) {
+      System.setOut(new PrintStream(printed));
+      for (Batch batch : dataset(pipeline).getData(manager)) {
+        // As LoggingTrainingListener does.
+        new ProgressBar("Training", batch.getProgressTotal()).update(batch.getProgress());
+      }
+    } finally {
+      System.setOut(before);
+    }
+    var shown = Pattern.compile("\\d+%").matcher(printed.toString()).results();
+    assertEquals(List.of("25%", "50%", "75%", "100%"), shown.map(MatchResult::group).toList());
   }
 
   @Test

@@ -23,6 +23,8 @@ final class Cuda {
 
   static native long newStream();
 
+  static native void destroyStream(long stream);
+
   static native boolean isBusy(long stream);
 
   static native long malloc(long bytes);

@@ -21,6 +21,8 @@ EXPORT(jlong, bytesUsed) { return gpu_bytes_used(); }
 EXPORT(void, delay, jlong stream, jint ms) { gpu_delay((cudaStream_t)stream, ms); }
 EXPORT(void, free, jlong address) { check(env, cudaFree((void*)address)); }
 
+EXPORT(void, destroyStream, jlong stream) { check(env, cudaStreamDestroy((cudaStream_t)stream)); }
+
 EXPORT(void, fill, jlong stream, jlong words, jlong count, jint value) {
   gpu_fill((cudaStream_t)stream, (void*)words, count, value);
 }

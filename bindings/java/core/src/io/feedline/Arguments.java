@@ -1,5 +1,6 @@
 package io.feedline;
 
+import java.nio.file.FileSystems;
 import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Collection;
@@ -56,9 +57,16 @@ record Arguments(Map<String, List<?>> values) {
     setPaths(name, List.of(items));
   }
 
-  /** toFile refuses a path of another file system, such as a zip's, that C cannot open. */
   void setPaths(String name, Collection<Path> items) {
-    values.put(name, items.stream().map(path -> path.toFile().getPath()).toList());
+    for (Path path : items) {
+      if (path.getFileSystem() != FileSystems.getDefault()) {
+        throw new UnsupportedOperationException("argument '" + name + "' is " + path.toUri()
+            + (", which only Java can open. Copy it to a folder on disk, or read the files in "
+               + "Java ")
+            + "and give their bytes to Batch.of");
+      }
+    }
+    values.put(name, items.stream().map(Path::toString).toList());
   }
 
   /** Runs the body with these as an fdl_args. */

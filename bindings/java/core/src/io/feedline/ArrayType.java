@@ -33,7 +33,9 @@ record ArrayType<A>(String name, int elementBytes, Set<DType> dtypes, IntFunctio
           (b, a) -> b.asDoubleBuffer().get(a), (b, a) -> b.asDoubleBuffer().put(a));
 
   /** A batch on the CPU with the array's elements. */
-  Batch toBatch(A array, int length, BatchSpec spec) {
+  Batch toBatch(A array, BatchSpec spec) {
+    int length = Array.getLength(Nulls.refuse(array, "the array"));
+    Nulls.refuse(spec, "'spec'");
     if (!dtypes.contains(spec.dtype)) {
       throw new IllegalArgumentException(name + " holds " + dtypes + ", not " + spec.dtype);
     }
@@ -49,6 +51,7 @@ record ArrayType<A>(String name, int elementBytes, Set<DType> dtypes, IntFunctio
 
   /** Like {@link #toBatch}, from one array for each sample. */
   Batch toBatch(A[] samples, DType dtype) {
+    Nulls.refuse(samples, "'samples'");
     long[][] shapes = new long[samples.length][];
     for (int i = 0; i < samples.length; i++) {
       shapes[i] = new long[] {Array.getLength(samples[i])};

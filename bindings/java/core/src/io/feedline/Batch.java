@@ -2,7 +2,6 @@ package io.feedline;
 
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
-import java.nio.ReadOnlyBufferException;
 import java.util.Iterator;
 import java.util.Objects;
 import java.util.OptionalInt;
@@ -53,32 +52,32 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
 
   /** Copies samples of any type from their bytes, which lie back to back in native order. */
   public static Batch copyOf(byte[] bytes, BatchSpec spec) {
-    return ArrayType.BYTES.toBatch(bytes, bytes.length, spec);
+    return ArrayType.BYTES.toBatch(bytes, spec);
   }
 
   /** Copies samples of any 16-bit type from their bits. */
   public static Batch copyOf(short[] elements, BatchSpec spec) {
-    return ArrayType.SHORTS.toBatch(elements, elements.length, spec);
+    return ArrayType.SHORTS.toBatch(elements, spec);
   }
 
   /** Copies int32 or uint32 samples. */
   public static Batch copyOf(int[] elements, BatchSpec spec) {
-    return ArrayType.INTS.toBatch(elements, elements.length, spec);
+    return ArrayType.INTS.toBatch(elements, spec);
   }
 
   /** Copies int64 or uint64 samples. */
   public static Batch copyOf(long[] elements, BatchSpec spec) {
-    return ArrayType.LONGS.toBatch(elements, elements.length, spec);
+    return ArrayType.LONGS.toBatch(elements, spec);
   }
 
   /** Copies float32 samples. */
   public static Batch copyOf(float[] elements, BatchSpec spec) {
-    return ArrayType.FLOATS.toBatch(elements, elements.length, spec);
+    return ArrayType.FLOATS.toBatch(elements, spec);
   }
 
   /** Copies float64 samples. */
   public static Batch copyOf(double[] elements, BatchSpec spec) {
-    return ArrayType.DOUBLES.toBatch(elements, elements.length, spec);
+    return ArrayType.DOUBLES.toBatch(elements, spec);
   }
 
   /** Allocates uninitialized samples on the CPU. */
@@ -92,6 +91,7 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
   }
 
   private static Batch allocate(BatchSpec spec, int device, int deviceId) {
+    Nulls.refuse(spec, "'spec'");
     long[] made = new long[1];
     spec.describe(NO_ADDRESSES, desc -> {
       Native.fdl_batch_desc_device_set(desc, device);
@@ -115,7 +115,9 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
    * What it throws goes to that thread's uncaught exception handler.
    */
   public static Batch wrap(ByteBuffer buffer, BatchSpec spec, Runnable onRelease) {
-    Objects.requireNonNull(onRelease);
+    Nulls.refuse(buffer, "'buffer'");
+    Nulls.refuse(spec, "'spec'");
+    Nulls.refuse(onRelease, "'onRelease'", "; leave it out for none");
     long address = DirectBuffers.address(buffer);
     DirectBuffers.checkOrder(buffer, spec.dtype);
     spec.checkFits(buffer.remaining());
@@ -132,12 +134,14 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
    * as for {@link #wrap(ByteBuffer, BatchSpec, Runnable)}; it does not run if this call throws.
    */
   public static Batch wrap(long address, BatchSpec spec, CudaStream stream, Runnable onRelease) {
-    return wrapBlock(address, spec, stream, onRelease, false);
+    return wrapBlock(address, Nulls.refuse(spec, "'spec'"), stream, onRelease, false);
   }
 
   /** Like {@link #wrap(long, BatchSpec, CudaStream, Runnable)}, with an address for each sample. */
   public static Batch wrap(
       long[] addresses, BatchSpec spec, CudaStream stream, Runnable onRelease) {
+    Nulls.refuse(addresses, "'addresses'");
+    Nulls.refuse(spec, "'spec'");
     if (addresses.length != spec.size) {
       throw new IllegalArgumentException(
           "there are " + addresses.length + " addresses for " + spec.size + " samples");
@@ -157,7 +161,8 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
 
   private static Batch wrap(long block, long[] samples, BatchSpec spec, CudaStream stream,
       Runnable onRelease, boolean readOnly) {
-    Objects.requireNonNull(onRelease);
+    Nulls.refuseStream(stream);
+    Nulls.refuse(onRelease, "'onRelease'", "; write () -> {} for none");
     long[] made = new long[1];
     spec.describe(samples, desc -> {
       Native.fdl_batch_desc_data_set(desc, block);
@@ -262,10 +267,21 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
 
   /**
    * Makes later work on {@code stream} wait for the data, without blocking. You may then close the
-   * batch with that work still queued. Close it before you destroy the stream.
+   * batch with that work still queued, and destroy the stream at any time.
    */
   public void await(CudaStream stream) {
-    handle.run(batch -> Native.fdl_batch_wait(batch, stream.handle()));
+    await(stream, false);
+  }
+
+  /**
+   * Like {@link #await(CudaStream)}. With {@code streamOutlives} you promise to close the batch
+   * before you destroy the stream. Its memory is then reused as soon as that stream has finished
+   * with it, where otherwise the library now and then waits for the whole device.
+   */
+  public void await(CudaStream stream, boolean streamOutlives) {
+    Nulls.refuseStream(stream);
+    int flags = streamOutlives ? Native.FDL_WAIT_STREAM_OUTLIVES : 0;
+    handle.run(batch -> Native.fdl_batch_wait_with(batch, stream.handle(), flags));
   }
 
   /**
@@ -308,9 +324,7 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
 
   /** Puts the samples, back to back, at the position of a buffer in native order, and moves it. */
   public void copyTo(ByteBuffer destination) {
-    if (destination.isReadOnly()) {
-      throw new ReadOnlyBufferException();
-    }
+    DirectBuffers.checkWritable(Nulls.refuse(destination, "'destination'"));
     DirectBuffers.checkOrder(destination, dtype());
     if (byteSize() > destination.remaining()) {
       throw new IllegalArgumentException("the batch has " + byteSize()
@@ -336,6 +350,7 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
 
   /** Like {@link #copyTo(long, long, CudaStream)}. With {@code sync} it is done on return. */
   public void copyTo(long address, long size, CudaStream stream, boolean sync) {
+    Nulls.refuseStream(stream);
     int device = Native.FDL_DEVICE_AUTO;
     int flags = sync ? Native.FDL_COPY_SYNC : 0;
     handle.run(

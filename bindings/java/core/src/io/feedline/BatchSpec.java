@@ -4,7 +4,6 @@ import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.Arrays;
-import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.function.Consumer;
 
@@ -16,25 +15,29 @@ public final class BatchSpec {
   private final long[][] strides; // Like the shapes, or none.
   private final OptionalLong sampleStride;
   private final String layout;
+  private final boolean mayOverlap;
 
   private BatchSpec(DType dtype, int size, long[][] shapes, long[][] strides,
-      OptionalLong sampleStride, String layout) {
-    this.dtype = Objects.requireNonNull(dtype);
+      OptionalLong sampleStride, String layout, boolean mayOverlap) {
+    this.dtype = Nulls.refuse(dtype, "'dtype'");
     this.size = size;
     this.shapes = shapes;
     this.strides = strides;
     this.sampleStride = sampleStride;
-    this.layout = Objects.requireNonNull(layout);
+    this.layout = Nulls.refuse(layout, "'layout'", "; write \"\" for none");
+    this.mayOverlap = mayOverlap;
   }
 
   /** Describes samples of one shape. The first axis of {@code shape} counts them. */
   public static BatchSpec of(DType dtype, long... shape) {
+    Nulls.refuse(shape, "'shape'");
     require(shape.length > 0, "the shape needs a first axis, which counts the samples");
     return create(dtype, shape[0], Arrays.copyOfRange(shape, 1, shape.length));
   }
 
   /** Describes one or more samples of one rank, each with a shape of its own. */
   public static BatchSpec ragged(DType dtype, long[]... shapes) {
+    Nulls.refuse(shapes, "'shapes'");
     require(shapes.length > 0, "there are no shapes; use BatchSpec.of for an empty batch");
     return create(dtype, shapes.length, shapes);
   }
@@ -48,12 +51,12 @@ public final class BatchSpec {
         throw new IllegalArgumentException("the shape " + Arrays.toString(shape) + " is negative");
       }
     }
-    return new BatchSpec(dtype, (int) size, copies, new long[0][], OptionalLong.empty(), "");
+    return new BatchSpec(dtype, (int) size, copies, new long[0][], OptionalLong.empty(), "", false);
   }
 
   /** Names the axes of a sample with a letter each, such as "HWC". */
   public BatchSpec withLayout(String layout) {
-    return new BatchSpec(dtype, size, shapes, strides, sampleStride, layout);
+    return new BatchSpec(dtype, size, shapes, strides, sampleStride, layout, mayOverlap);
   }
 
   /**
@@ -61,19 +64,30 @@ public final class BatchSpec {
    * beginning with those from one sample to the next. A stride of 0 repeats the same memory.
    */
   public BatchSpec withStrides(long... byteStrides) {
+    Nulls.refuse(byteStrides, "'byteStrides'");
     require(shapes.length == 1, "ragged samples need withSampleStrides");
     require(byteStrides.length == rank() + 1,
         "there are " + byteStrides.length + " strides for " + (rank() + 1) + " axes");
     long[][] inner = {Arrays.copyOfRange(byteStrides, 1, byteStrides.length)};
-    return new BatchSpec(dtype, size, shapes, inner, OptionalLong.of(byteStrides[0]), layout);
+    return new BatchSpec(
+        dtype, size, shapes, inner, OptionalLong.of(byteStrides[0]), layout, mayOverlap);
   }
 
   /** For wrapping ragged samples by an address each: their strides in bytes. */
   public BatchSpec withSampleStrides(long[]... byteStrides) {
+    Nulls.refuse(byteStrides, "'byteStrides'");
     require(byteStrides.length == shapes.length,
         "there are " + byteStrides.length + " lists of strides for " + shapes.length + " shapes");
     long[][] copies = copyOf(byteStrides, rank());
-    return new BatchSpec(dtype, size, shapes, copies, OptionalLong.empty(), layout);
+    return new BatchSpec(dtype, size, shapes, copies, OptionalLong.empty(), layout, mayOverlap);
+  }
+
+  /**
+   * Allows strides under which a sample's rows or elements overlap, as sliding windows do. They are
+   * refused otherwise, since a stride in elements where bytes are meant looks the same.
+   */
+  public BatchSpec withMayOverlap(boolean mayOverlap) {
+    return new BatchSpec(dtype, size, shapes, strides, sampleStride, layout, mayOverlap);
   }
 
   /** Returns the bytes of all samples, were they back to back. */
@@ -120,6 +134,7 @@ public final class BatchSpec {
     Native.fdl_batch_desc_ndim_set(desc, rank());
     Native.fdl_batch_desc_same_shape_set(desc, shapes.length == 1 ? 1 : 0);
     Native.fdl_batch_desc_sample_stride_set(desc, sampleStride.orElse(0));
+    Native.fdl_batch_desc_may_overlap_set(desc, mayOverlap ? 1 : 0);
     Native.fdl_batch_desc_shapes_set(desc, append(scratch, shapes));
     if (strides.length > 0) {
       Native.fdl_batch_desc_strides_set(desc, append(scratch, strides));

@@ -5,7 +5,6 @@ import java.util.Collections;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -26,18 +25,18 @@ public abstract class Call<T extends Operand<T>, R> {
   /** An input: an operand, or else a number. */
   record Input<T>(T operand, Number number) {
     static <T extends Operand<T>> Input<T> of(T operand) {
-      return new Input<>(Objects.requireNonNull(operand), null);
+      return new Input<>(operand, null);
     }
 
     static <T> Input<T> of(Number number) {
-      return new Input<>(null, Objects.requireNonNull(number));
+      return new Input<>(null, number);
     }
   }
 
   /** The sets of inputs. {@code scope} is null unless the operator was given nothing else. */
   record Inputs<T extends Operand<T>>(Scope<T> scope, List<List<Input<T>>> sets) {
     static <T extends Operand<T>> Inputs<T> none(Scope<T> scope) {
-      return new Inputs<>(Objects.requireNonNull(scope), List.of(List.of()));
+      return new Inputs<>(scope, List.of(List.of()));
     }
 
     static <T extends Operand<T>> Inputs<T> mixed(List<Input<T>> inputs) {
@@ -84,6 +83,7 @@ public abstract class Call<T extends Operand<T>, R> {
 
   /** Like {@link #apply()}, with these settings for an eager call. */
   public final R apply(Scope<T> scope) {
+    Nulls.refuse(scope, "'scope'", "; leave it out to use the inputs' graph or Eager.getDefault()");
     List<T> scalars = new ArrayList<>();
     try {
       List<List<T>> sets = inputs.sets().stream().map(set -> resolve(set, scope, scalars)).toList();
@@ -103,7 +103,7 @@ public abstract class Call<T extends Operand<T>, R> {
   }
 
   final void perSample(String name, T values) {
-    perSample.put(name, Objects.requireNonNull(values));
+    perSample.put(name, values);
     constants.values().remove(name);
   }
 

@@ -1,7 +1,6 @@
 package io.feedline;
 
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 
 /**
@@ -36,13 +35,13 @@ public final class ContactSheet {
 
   /** Undoes a normalization by this mean, in place of the stretching. */
   public ContactSheet mean(double... values) {
-    options.set("mean", values);
+    options.set("mean", Nulls.refuse(values, "'mean'"));
     return this;
   }
 
   /** Undoes a normalization by this standard deviation, in place of the stretching. */
   public ContactSheet std(double... values) {
-    options.set("std", values);
+    options.set("std", Nulls.refuse(values, "'std'"));
     return this;
   }
 
@@ -51,8 +50,8 @@ public final class ContactSheet {
     return batch.render("png", options);
   }
 
-  /** Writes the PNG. */
+  /** Writes the PNG. A kill or a full disk leaves the old file or the new one, whole. */
   public void write(Path file) throws IOException {
-    Files.write(file, toPng());
+    WholeFiles.write(Nulls.refuse(file, "'file'"), toPng());
   }
 }

@@ -2,6 +2,7 @@ package io.feedline;
 
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.ReadOnlyBufferException;
 
 /** Between buffers and addresses, with the checks that JNI leaves out. */
 final class DirectBuffers {
@@ -21,6 +22,20 @@ final class DirectBuffers {
     if (dtype.byteSize() > 1 && buffer.order() != ByteOrder.nativeOrder()) {
       throw new IllegalArgumentException("the buffer is " + buffer.order() + ", but " + dtype
           + " elements need order(ByteOrder.nativeOrder())");
+    }
+  }
+
+  static void checkWritable(ByteBuffer destination) {
+    if (destination.isReadOnly()) {
+      // It has no constructor that takes a message.
+      throw new ReadOnlyBufferException() {
+        private static final long serialVersionUID = 1;
+
+        @Override
+        public String getMessage() {
+          return "the destination is read-only; give a writable buffer, or use toByteArray";
+        }
+      };
     }
   }
 

@@ -5,9 +5,7 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Map;
-import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.atomic.AtomicLong;
 
 /**
  * The settings with which operators run at once, on the caller's thread.
@@ -15,7 +13,7 @@ import java.util.concurrent.atomic.AtomicLong;
  * <p>A call on the GPU returns when its work is queued. Repeated random calls draw new values, and
  * a reader called again with the same arguments gives its next batch. {@link #withSeed} starts both
  * anew. The other methods return settings that share this object's progress. Any number of threads
- * may use them.
+ * may use them. Warnings go to the {@link System.Logger} "io.feedline", each once.
  */
 public final class Eager extends Scope<Batch> {
   private static final long NEXT_STEP = -1;
@@ -26,6 +24,7 @@ public final class Eager extends Scope<Batch> {
   private final int deviceId;
   private final int numThreads;
   private final int batchSize;
+  private final long maxPixels;
 
   private record Key(String operator, Arguments arguments, List<String> inputNames) {}
 
@@ -33,39 +32,27 @@ public final class Eager extends Scope<Batch> {
   private static final class Progress {
     final long seed;
     final Map<Key, Handle> readers = new ConcurrentHashMap<>();
-    private final AtomicLong draws = new AtomicLong();
-    private final Map<Key, AtomicLong> seededDraws = new ConcurrentHashMap<>();
-    private volatile long latestDraw;
+    final Handle draws =
+        new Handle("draws", Handle.result(Native::fdl_draws_create), Native::fdl_draws_release, 0);
 
     Progress(long seed) {
       this.seed = seed;
-    }
-
-    /** A call with a seed of its own is counted apart, so that other calls do not change it. */
-    long nextDraw(Key key) {
-      Map<String, List<?>> given = key.arguments().values();
-      if (List.of(1L).equals(given.get("repeat_draws"))) {
-        return latestDraw;
-      }
-      boolean seeded = given.containsKey("seed") && !List.of(-1L).equals(given.get("seed"));
-      AtomicLong count = seeded ? seededDraws.computeIfAbsent(key, k -> new AtomicLong()) : draws;
-      long draw = count.getAndIncrement();
-      latestDraw = draw;
-      return draw;
     }
   }
 
   /** Makes settings with seed 0, the library's stream, the current GPU and all usable cores. */
   public Eager() {
-    this(new Progress(0), CudaStream.NONE, -1, 0, 0);
+    this(new Progress(0), CudaStream.NONE, -1, 0, 0, 0);
   }
 
-  private Eager(Progress progress, CudaStream stream, int deviceId, int numThreads, int batchSize) {
+  private Eager(Progress progress, CudaStream stream, int deviceId, int numThreads, int batchSize,
+      long maxPixels) {
     this.progress = progress;
-    this.stream = Objects.requireNonNull(stream);
+    this.stream = Nulls.refuseStream(stream);
     this.deviceId = deviceId;
     this.numThreads = numThreads;
     this.batchSize = batchSize;
+    this.maxPixels = maxPixels;
   }
 
   /** Returns the settings of calls that name none. */
@@ -75,32 +62,37 @@ public final class Eager extends Scope<Batch> {
 
   /** Replaces the settings of calls that name none, for all threads. */
   public static void setDefault(Eager settings) {
-    defaults = Objects.requireNonNull(settings);
+    defaults = Nulls.refuse(settings, "'settings'", "; write new Eager() for the usual ones");
   }
 
   /** Returns settings whose draws and readers start anew, from this seed. */
   public Eager withSeed(long seed) {
-    return new Eager(new Progress(seed), stream, deviceId, numThreads, batchSize);
+    return new Eager(new Progress(seed), stream, deviceId, numThreads, batchSize, maxPixels);
   }
 
   /** Returns settings that queue GPU work here. {@link CudaStream#NONE} is the library's stream. */
   public Eager withStream(CudaStream stream) {
-    return new Eager(progress, stream, deviceId, numThreads, batchSize);
+    return new Eager(progress, stream, deviceId, numThreads, batchSize, maxPixels);
   }
 
   /** Returns settings that use this GPU, unless an input is on one. -1 is the current device. */
   public Eager withDeviceId(int deviceId) {
-    return new Eager(progress, stream, deviceId, numThreads, batchSize);
+    return new Eager(progress, stream, deviceId, numThreads, batchSize, maxPixels);
   }
 
   /** Returns settings with this many threads for per-sample work. 0 is the usable cores. */
   public Eager withNumThreads(int numThreads) {
-    return new Eager(progress, stream, deviceId, numThreads, batchSize);
+    return new Eager(progress, stream, deviceId, numThreads, batchSize, maxPixels);
   }
 
   /** Returns settings with the batch size that operators without inputs need. */
   public Eager withBatchSize(int batchSize) {
-    return new Eager(progress, stream, deviceId, numThreads, batchSize);
+    return new Eager(progress, stream, deviceId, numThreads, batchSize, maxPixels);
+  }
+
+  /** Returns settings that refuse images of more pixels, as the pipeline option does. 0 is any. */
+  public Eager withMaxPixels(long maxPixels) {
+    return new Eager(progress, stream, deviceId, numThreads, batchSize, maxPixels);
   }
 
   @Override
@@ -112,15 +104,17 @@ public final class Eager extends Scope<Batch> {
     }
     var key = new Key(operator.name(), arguments, inputNames);
     long[] context = context(inputNames.isEmpty() ? batchSize : 0);
-    if (operator.reader()) {
-      Native.fdl_op_context_step_set(context, NEXT_STEP);
-      return run(progress.readers.computeIfAbsent(key, Eager::create), context, sets);
-    }
-    try (Handle op = create(key)) {
-      if (operator.random()) {
-        Native.fdl_op_context_epoch_set(context, progress.nextDraw(key));
+    try {
+      if (operator.reader()) {
+        Native.fdl_op_context_step_set(context, NEXT_STEP);
+        return run(progress.readers.computeIfAbsent(key, Eager::create), context, sets);
       }
-      return run(op, context, sets);
+      try (Handle op = create(key)) {
+        return run(op, context, sets);
+      }
+    } finally {
+      Reference.reachabilityFence(progress);
+      Warnings.logThoseOfProcess();
     }
   }
 
@@ -151,6 +145,8 @@ public final class Eager extends Scope<Batch> {
     Native.fdl_op_context_num_threads_set(context, numThreads);
     Native.fdl_op_context_seed_set(context, progress.seed);
     Native.fdl_op_context_batch_size_set(context, samples);
+    Native.fdl_op_context_max_pixels_set(context, maxPixels);
+    Native.fdl_op_context_draws_set(context, progress.draws.value());
     return context;
   }
 
@@ -163,18 +159,29 @@ public final class Eager extends Scope<Batch> {
     });
   }
 
+  /**
+   * The library remembers the draws for the later sets by thread. A virtual thread can move to
+   * another wherever it takes a lock, as making a Batch does, so the batches are made afterwards.
+   */
   private static List<List<Batch>> run(Handle op, long[] context, List<List<Batch>> sets) {
-    List<List<Batch>> outputs = new ArrayList<>();
+    List<long[]> outputs = new ArrayList<>();
     try {
-      sets.forEach(set -> outputs.add(runOnce(op, context, set)));
-      return outputs;
+      for (List<Batch> set : sets) {
+        if (outputs.size() == 1) {
+          Native.fdl_op_context_same_draws_set(context, 1);
+        }
+        outputs.add(runOnce(op, context, set));
+      }
     } catch (RuntimeException failure) {
-      outputs.forEach(batches -> batches.forEach(Batch::close));
+      outputs.stream().flatMapToLong(Arrays::stream).forEach(Native::fdl_batch_release);
       throw failure;
     }
+    return outputs.stream()
+        .map(handles -> Arrays.stream(handles).mapToObj(v -> new Batch(v, false)).toList())
+        .toList();
   }
 
-  private static List<Batch> runOnce(Handle op, long[] context, List<Batch> inputs) {
+  private static long[] runOnce(Handle op, long[] context, List<Batch> inputs) {
     long[] in = inputs.stream().mapToLong(batch -> batch.handle.value()).toArray();
     long[] made = new long[Native.FDL_MAX_OUTPUTS];
     long[] count = new long[1];
@@ -183,6 +190,6 @@ public final class Eager extends Scope<Batch> {
     } finally {
       Reference.reachabilityFence(inputs);
     }
-    return Arrays.stream(made, 0, (int) count[0]).mapToObj(v -> new Batch(v, false)).toList();
+    return Arrays.copyOf(made, (int) count[0]);
   }
 }

@@ -3,62 +3,49 @@ package io.feedline;
 import java.util.Iterator;
 import java.util.NoSuchElementException;
 
-/** The rest of a pipeline's current epoch. It can go on after a step that failed. */
+/** A loop of the library's as an Iterator. It can go on after a step that failed. */
 final class EpochIterator implements Iterator<Outputs> {
   private final Pipeline pipeline;
   private final long epoch;
   private final boolean fed;
   private Outputs ahead;
 
-  EpochIterator(Pipeline pipeline) {
+  EpochIterator(Pipeline pipeline, long epoch) {
     this.pipeline = pipeline;
-    epoch = pipeline.epoch();
+    this.epoch = epoch;
     fed = !pipeline.inputNames().isEmpty();
   }
 
   /** Only running tells whether inputs have ended. Others do not move, so a checkpoint is exact. */
   @Override
   public boolean hasNext() {
-    if (ahead != null) {
-      return true;
+    return ahead != null || pipeline.epoch() == epoch && (!fed || runAhead());
+  }
+
+  @Override
+  public Outputs next() {
+    if (hasNext()) {
+      pipeline.closeLoopStep();
+      if (ahead != null || runAhead()) {
+        Outputs step = ahead;
+        ahead = null;
+        pipeline.closeWithLoop(step);
+        return step;
+      }
     }
-    if (pipeline.epoch() != epoch) {
-      return false;
-    }
+    throw new NoSuchElementException("epoch " + epoch + " has no more steps");
+  }
+
+  /** Returns false at the end of the loop. */
+  private boolean runAhead() {
     try {
-      ahead = fed ? run() : null;
+      ahead = pipeline.runInLoop(epoch);
       return true;
     } catch (FeedlineException failure) {
       if (failure.status() != Status.END) {
         throw failure;
       }
       return false;
-    }
-  }
-
-  @Override
-  public Outputs next() {
-    if (!hasNext()) {
-      throw new NoSuchElementException("epoch " + epoch + " has no more steps");
-    }
-    pipeline.closeLoopStep();
-    Outputs step = fed ? ahead : run();
-    ahead = null;
-    pipeline.closeWithLoop(step);
-    return step;
-  }
-
-  /** An error uses up its step. An interrupt or a lack of data leaves the epoch as it was. */
-  private Outputs run() {
-    try {
-      Outputs step = pipeline.run();
-      pipeline.noteLoop(epoch);
-      return step;
-    } catch (FeedlineException failure) {
-      if (failure.status().isError()) {
-        pipeline.noteLoop(epoch);
-      }
-      throw failure;
     }
   }
 }

@@ -17,7 +17,7 @@ public enum FeedOption {
 
   static int flags(FeedOption... options) {
     int flags = 0;
-    for (FeedOption option : options) {
+    for (FeedOption option : Nulls.refuse(options, "'options'", "; leave it out for none")) {
       flags |= option.flag;
     }
     return flags;

@@ -3,7 +3,6 @@ package io.feedline;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
-import java.util.Objects;
 import java.util.function.Consumer;
 
 /**
@@ -20,7 +19,7 @@ public final class Graph extends Scope<Node> implements AutoCloseable {
 
   /** Makes an empty graph that holds options for its pipelines, also in its JSON. */
   public Graph(PipelineOptions options) {
-    this(made -> options.arguments.use(args -> {
+    this(made -> Nulls.refuse(options, "'options'", "; leave it out").arguments.use(args -> {
       Native.fdl_graph_create(args, made);
       return null;
     }));
@@ -32,22 +31,24 @@ public final class Graph extends Scope<Node> implements AutoCloseable {
 
   /** Opens a graph that any of Feedline's languages has saved. */
   public static Graph fromJson(String json) {
-    Objects.requireNonNull(json);
+    Nulls.refuse(json, "'json'");
     return new Graph(made -> Native.fdl_graph_from_json(json, made));
   }
 
   /** Chooses what pipelines deliver, as "output0", "output1" and so on. Other nodes do not run. */
   public void setOutputs(Node... outputs) {
-    setOutputs(List.of(outputs));
+    setOutputs(List.of(Nulls.refuse(outputs, "'outputs'")));
   }
 
   /** Like {@link #setOutputs(Node...)}. */
   public void setOutputs(List<Node> outputs) {
-    set(null, outputs);
+    set(null, Nulls.refuse(outputs, "'outputs'"));
   }
 
   /** Like {@link #setOutputs(Node...)}, with a name for each. */
   public void setOutputs(List<String> names, List<Node> outputs) {
+    Nulls.refuse(names, "'names'");
+    Nulls.refuse(outputs, "'outputs'");
     if (names.size() != outputs.size()) {
       throw new IllegalArgumentException(
           "there are " + names.size() + " names for " + outputs.size() + " outputs");

@@ -14,6 +14,7 @@ final class Handle implements AutoCloseable {
   private final String kind;
   private final Users users;
   private final Cleaner.Cleanable cleanable;
+  private volatile String advice = ""; // For whoever uses it after it is closed.
 
   /** It must not refer to the Handle, which could then never be collected. */
   private static final class Users {
@@ -63,6 +64,18 @@ final class Handle implements AutoCloseable {
     }
   }
 
+  /** Like {@link #call}, but gives {@code otherwise} once the handle is closed. */
+  <R> R callUnlessClosed(LongFunction<R> body, R otherwise) {
+    if (!tryEnter()) {
+      return otherwise;
+    }
+    try {
+      return body.apply(users.value);
+    } finally {
+      users.leave(false);
+    }
+  }
+
   void run(LongConsumer body) {
     call(value -> {
       body.accept(value);
@@ -102,17 +115,26 @@ final class Handle implements AutoCloseable {
     cleanable.clean();
   }
 
+  /** Adds to the message that a use gets once it is closed. */
+  void explainClosing(String text) {
+    advice = text;
+  }
+
   private void enter() {
+    if (!tryEnter()) {
+      throw closedError();
+    }
+  }
+
+  private boolean tryEnter() {
     try {
-      if (users.closed || users.count.getAndUpdate(n -> n == 0 ? 0 : n + 1) == 0) {
-        throw closedError();
-      }
+      return !users.closed && users.count.getAndUpdate(n -> n == 0 ? 0 : n + 1) != 0;
     } finally {
       Reference.reachabilityFence(this);
     }
   }
 
   private IllegalStateException closedError() {
-    return new IllegalStateException("the " + kind + " is closed");
+    return new IllegalStateException("the " + kind + " is closed" + advice);
   }
 }

@@ -1,6 +1,7 @@
 package io.feedline;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.nio.file.StandardCopyOption.ATOMIC_MOVE;
 
 import java.io.IOException;
 import java.io.InputStream;
@@ -49,10 +50,25 @@ final class NativeLibrary {
       }
       System.load(folder.resolve(JNI_LIBRARY).toString());
     } finally {
+      delete(folder, names);
+    }
+  }
+
+  /**
+   * NFS keeps a deleted file that is still in use under a hidden name, in the folder where it was,
+   * until the process ends. So each file is first moved out, or the folder could not be deleted.
+   */
+  private static void delete(Path folder, List<String> names) {
+    try {
       for (String name : names) {
-        Files.deleteIfExists(folder.resolve(name));
+        Path file = folder.resolve(name);
+        if (Files.exists(file)) {
+          Files.delete(Files.move(file, Path.of(folder + "-" + name), ATOMIC_MOVE));
+        }
       }
       Files.delete(folder);
+    } catch (IOException cause) {
+      Warnings.log("could not delete the temporary folder " + folder + ": " + cause);
     }
   }
 

@@ -9,6 +9,9 @@ import java.util.List;
  * {@link Batch#retain} keeps one for longer.
  */
 public final class Outputs implements AutoCloseable, Iterable<Batch> {
+  private static final String ADVICE =
+      ". A loop closes each step when it takes the next; Batch.retain keeps a batch for longer";
+
   private final long[] props = Native.new_fdl_outputs_props();
   private final List<String> names;
   private final List<Batch> batches;
@@ -32,7 +35,9 @@ public final class Outputs implements AutoCloseable, Iterable<Batch> {
     long[] made = new long[1];
     for (long i = 0; i < count; i++) {
       Native.fdl_outputs_get(outputs, i, made);
-      batches.add(new Batch(made[0], false));
+      var batch = new Batch(made[0], false);
+      batch.handle.explainClosing(ADVICE);
+      batches.add(batch);
     }
     return List.copyOf(batches);
   }
@@ -59,15 +64,14 @@ public final class Outputs implements AutoCloseable, Iterable<Batch> {
   public Batch get(int index) {
     Batch batch = batches.get(index);
     if (batch.handle.isClosed()) {
-      throw new IllegalStateException("the output '" + names.get(index) + "' is closed, as a loop "
-          + "closes each step when it takes the next; Batch.retain keeps one");
+      throw new IllegalStateException("the output '" + names.get(index) + "' is closed" + ADVICE);
     }
     return batch;
   }
 
   /** Returns an output by its name. */
   public Batch get(String name) {
-    if (!names.contains(name)) {
+    if (!names.contains(Nulls.refuse(name, "'name'"))) {
       throw new IllegalArgumentException("there is no output '" + name + "' among " + names);
     }
     return get(names.indexOf(name));

@@ -4,25 +4,31 @@ import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.Iterator;
 import java.util.List;
-import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
+import java.util.function.LongConsumer;
 
 /**
  * Runs a {@link Graph} ahead of its caller, and delivers one step after another. What it delivers
  * never depends on threads or timing. One thread may feed while another runs.
+ *
+ * <p>An interrupt ends a wait for storage, for a step or for room in a queue, with {@link
+ * Status#INTERRUPTED}. Warnings go to the {@link System.Logger} "io.feedline", each once.
  */
 public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
-  private static final long SLICE_MILLIS = 50; // How soon a wait notices an interrupt.
+  // Years. With no timeout at all, the library may compute a long step on the caller's thread,
+  // which would then not notice an interrupt.
+  private static final long LONGEST_WAIT_MILLIS = 1L << 39;
+  private static final long NO_LOOP = -1;
   private static final long PIPELINE_BYTES = 16L << 20; // A guess at its stacks and queues.
 
   private final Handle handle;
   private final AtomicReference<Outputs> loopStep = new AtomicReference<>();
-  private volatile long loopEpoch = -1; // The epoch that a loop has taken steps from.
+  private final Warnings warnings;
 
   /** Lists the readers' files and starts prefetching, with the options that the graph holds. */
   public Pipeline(Graph graph) {
@@ -31,11 +37,19 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
 
   /** Like {@link #Pipeline(Graph)}, with options that override the graph's. */
   public Pipeline(Graph graph, PipelineOptions options) {
+    Nulls.refuse(graph, "'graph'");
+    Nulls.refuse(options, "'options'", "; leave it out to use the graph's");
     long[] made = new long[1];
-    handle = options.arguments.use(args -> {
-      graph.handle.run(held -> Native.fdl_pipeline_create(held, args, made));
-      return new Handle("pipeline", made[0], Native::fdl_pipeline_release, PIPELINE_BYTES);
-    });
+    try {
+      handle = options.arguments.use(args -> {
+        graph.handle.run(held -> Native.fdl_pipeline_create(held, args, made));
+        return new Handle("pipeline", made[0], Native::fdl_pipeline_release, PIPELINE_BYTES);
+      });
+    } finally {
+      Warnings.logThoseOfProcess();
+    }
+    warnings = new Warnings(handle);
+    warnings.logNew();
   }
 
   /**
@@ -47,13 +61,16 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
    *     Status#INTERRUPTED}
    */
   public Outputs run() {
-    return runWithin(Long.MAX_VALUE);
+    return runWithin(LONGEST_WAIT_MILLIS, NO_LOOP);
   }
 
   /** Like {@link #run}, but empty if the time runs out or a non-blocking input has no data. */
   public Optional<Outputs> poll(Duration timeout) {
+    Nulls.refuse(timeout, "'timeout'", "; run() waits without a limit");
+    long nanos = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
+    long millis = -Math.floorDiv(-nanos, 1_000_000);
     try {
-      return Optional.of(runWithin(Math.max(0, TimeUnit.NANOSECONDS.convert(timeout))));
+      return Optional.of(runWithin(Math.min(millis, LONGEST_WAIT_MILLIS), NO_LOOP));
     } catch (FeedlineException failure) {
       if (failure.status() != Status.TIMEOUT && failure.status() != Status.NO_DATA) {
         throw failure;
@@ -70,12 +87,18 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
    */
   @Override
   public Iterator<Outputs> iterator() {
-    // Without a reader, whoever feeds the inputs decides where an epoch ends.
-    boolean ownsEpochs = numSteps().isPresent() || inputNames().isEmpty();
-    if (ownsEpochs && loopEpoch == epoch()) {
-      setEpoch(loopEpoch + 1);
-    }
-    return new EpochIterator(this);
+    long[] epoch = new long[1];
+    move(pipeline -> Native.fdl_pipeline_begin_loop(pipeline, 0, epoch));
+    return new EpochIterator(this, epoch[0]);
+  }
+
+  /**
+   * Returns which samples the next feed of this input has to hold. Beside a reader, that is how an
+   * input follows the reader's shuffle, shard and checkpoint.
+   */
+  public NextFeed nextFeed(String input) {
+    Nulls.refuse(input, "'input'");
+    return handle.call(pipeline -> new NextFeed(pipeline, input));
   }
 
   /** Queues a batch for an external source. It has been read on return, unless {@code NO_COPY}. */
@@ -88,7 +111,7 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
    * Later work on that stream may overwrite it. The batch may be closed at once.
    *
    * <p>If the input's queue is full, it throws with {@link Status#QUEUE_FULL}. A blocking input
-   * waits instead, which {@link #cancel} and {@link #close} end, but an interrupt does not.
+   * waits instead, which an interrupt, {@link #cancel} and {@link #close} end.
    */
   public void feed(String input, Batch batch, CudaStream stream, FeedOption... options) {
     feed(input, batch, stream, FeedOption.flags(options));
@@ -114,7 +137,7 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
 
   /** Says, for good, that this input gets no more feeds. */
   public void endInput(String input) {
-    Objects.requireNonNull(input);
+    Nulls.refuse(input, "'input'", "; endInputs() ends them all");
     handle.run(pipeline -> Native.fdl_pipeline_end_input(pipeline, input));
   }
 
@@ -186,10 +209,16 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
         Native::fdl_pipeline_props_class_names_get, Native::fdl_pipeline_props_num_classes_get);
   }
 
+  /** Returns what has been passed over, assumed or slowed down so far, oldest first. */
+  public List<String> warnings() {
+    warnings.logNew();
+    return names(
+        Native::fdl_pipeline_props_warnings_get, Native::fdl_pipeline_props_num_warnings_get);
+  }
+
   /** Moves to the start of an epoch. What was prefetched or fed but not delivered is dropped. */
   public void setEpoch(long epoch) {
-    handle.run(pipeline -> Native.fdl_pipeline_set_epoch(pipeline, epoch));
-    loopEpoch = -1;
+    move(pipeline -> Native.fdl_pipeline_set_epoch(pipeline, epoch));
   }
 
   /** Returns the place of the step that is delivered next, as JSON for {@link #restore}. */
@@ -199,12 +228,12 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
 
   /**
    * Continues from a checkpoint of the same graph and data set, on any number of shards and at any
-   * batch size. It drops what {@link #setEpoch} does.
+   * batch size. It drops what {@link #setEpoch} does. {@link PipelineOptions#checkpoint} starts a
+   * new pipeline there instead, which reads nothing from before that place.
    */
   public void restore(String checkpoint) {
-    Objects.requireNonNull(checkpoint);
-    handle.run(pipeline -> Native.fdl_pipeline_restore(pipeline, checkpoint));
-    loopEpoch = -1;
+    Nulls.refuse(checkpoint, "'checkpoint'");
+    move(pipeline -> Native.fdl_pipeline_restore(pipeline, checkpoint));
   }
 
   /** Returns each operator's time and device, the waits, copies and memory, as JSON. */
@@ -223,13 +252,17 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
    */
   @Override
   public void close() {
-    closeLoopStep();
-    handle.close();
+    try {
+      warnings.logNew();
+    } finally {
+      closeLoopStep();
+      handle.close();
+    }
   }
 
-  /** Notes that a loop has used up a step of this epoch. */
-  void noteLoop(long epoch) {
-    loopEpoch = epoch;
+  /** Like {@link #run}, but {@link Status#END} unless the next step is one of this epoch. */
+  Outputs runInLoop(long epoch) {
+    return runWithin(LONGEST_WAIT_MILLIS, epoch);
   }
 
   void closeWithLoop(Outputs step) {
@@ -244,34 +277,40 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
   }
 
   // Neither this nor feed holds the handle, so that close can release it, which wakes them.
-  private Outputs runWithin(long nanos) {
+  private Outputs runWithin(long millis, long loopEpoch) {
     long pipeline = handle.value();
-    long start = System.nanoTime();
+    if (Thread.currentThread().isInterrupted()) {
+      throw new FeedlineException(Status.INTERRUPTED, "the thread was interrupted");
+    }
     long[] made = new long[1];
-    while (true) {
-      if (Thread.currentThread().isInterrupted()) {
-        throw new FeedlineException(Status.INTERRUPTED, "the thread was interrupted");
-      }
-      long left = Math.max(0, nanos - (System.nanoTime() - start));
-      long millis = Math.min(SLICE_MILLIS, -Math.floorDiv(-left, 1_000_000));
-      try {
+    try {
+      if (loopEpoch == NO_LOOP) {
         Native.fdl_pipeline_run(pipeline, millis, made);
-        return new Outputs(made[0]);
-      } catch (FeedlineException failure) {
-        if (failure.status() == Status.INVALID_HANDLE) {
-          throw new FeedlineException(Status.CANCELLED, "the pipeline was closed");
-        }
-        if (failure.status() != Status.TIMEOUT || millis < SLICE_MILLIS) {
-          throw failure;
-        }
-      } finally {
-        Reference.reachabilityFence(handle);
+      } else {
+        Native.fdl_pipeline_run_in_loop(pipeline, loopEpoch, millis, made);
       }
+      return new Outputs(made[0]);
+    } catch (FeedlineException failure) {
+      if (failure.status() == Status.INVALID_HANDLE) {
+        throw new FeedlineException(Status.CANCELLED, "the pipeline was closed");
+      }
+      throw failure;
+    } finally {
+      warnings.logNew();
+      Reference.reachabilityFence(handle);
     }
   }
 
+  /** Makes a call that may move the pipeline, which ends an epoch and so may give a warning. */
+  private void move(LongConsumer call) {
+    handle.run(call);
+    warnings.logNew();
+  }
+
   private void feed(String input, Batch batch, CudaStream stream, int flags) {
-    Objects.requireNonNull(input);
+    Nulls.refuse(input, "'input'");
+    Nulls.refuse(batch, "'batch'");
+    Nulls.refuseStream(stream);
     try {
       Native.fdl_pipeline_set_external_input(
           handle.value(), input, batch.handle.value(), stream.handle(), flags);

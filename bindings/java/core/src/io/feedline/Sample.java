@@ -95,7 +95,8 @@ public final class Sample {
 
   private <A> A toArray(ArrayType<A> type) {
     batch.await();
-    BatchSpec spec = BatchSpec.ragged(batch.dtype(), shape()).withSampleStrides(strides());
+    BatchSpec spec =
+        BatchSpec.ragged(batch.dtype(), shape()).withSampleStrides(strides()).withMayOverlap(true);
     return batch.handle.call(held -> {
       try (Batch alone = Batch.wrap(address(), spec, CudaStream.NONE, () -> {})) {
         return type.toArray(alone);

@@ -15,7 +15,7 @@ public enum Status {
   /** The pipeline was cancelled, or closed during the call. */
   CANCELLED(Native.FDL_CANCELLED),
   /** The thread was interrupted, and still is. The pipeline is as it was. */
-  INTERRUPTED(Integer.MAX_VALUE),
+  INTERRUPTED(Native.FDL_INTERRUPTED),
   /** An argument is unknown, missing or out of range. */
   INVALID_ARGUMENT(Native.FDL_ERROR_INVALID_ARGUMENT),
   /** An argument, or a batch's elements, have the wrong type. */
@@ -43,10 +43,6 @@ public enum Status {
 
   Status(int code) {
     this.code = code;
-  }
-
-  boolean isError() {
-    return code < 0;
   }
 
   static Status of(long code) {

@@ -17,6 +17,7 @@ import java.nio.ByteOrder;
 import java.util.Iterator;
 import java.util.List;
 import java.util.NoSuchElementException;
+import java.util.Objects;
 
 /**
  * A {@link Pipeline} as a data set of the Deep Java Library. Each loop over it is one epoch.
@@ -31,6 +32,9 @@ public final class FeedlineDataset implements Dataset {
 
   /** Takes the pipeline's outputs with these names as a batch's data and labels. */
   public FeedlineDataset(Pipeline pipeline, List<String> data, List<String> labels) {
+    Objects.requireNonNull(pipeline, "'pipeline' is null");
+    Objects.requireNonNull(data, "'data' is null");
+    Objects.requireNonNull(labels, "'labels' is null; write List.of() for none");
     List<String> known = pipeline.outputNames();
     if (data.isEmpty() || !known.containsAll(data) || !known.containsAll(labels)) {
       throw new IllegalArgumentException("the data " + data + ", which cannot be empty, and the "
@@ -44,6 +48,7 @@ public final class FeedlineDataset implements Dataset {
   /** Steps without samples, as a shard's last may be, are passed over. */
   @Override
   public Iterable<Batch> getData(NDManager manager) {
+    Objects.requireNonNull(manager, "'manager' is null");
     return () -> new Batches(manager);
   }
 
@@ -71,7 +76,7 @@ public final class FeedlineDataset implements Dataset {
     @Override
     public Batch next() {
       if (!hasNext()) {
-        throw new NoSuchElementException();
+        throw new NoSuchElementException("the epoch has no more batches");
       }
       try (Outputs step = ahead) {
         ahead = null;
@@ -82,8 +87,9 @@ public final class FeedlineDataset implements Dataset {
 
   private Batch toBatch(NDManager manager, Outputs step) {
     try {
+      // DJL's progress bar takes the number of steps before this one.
       return new Batch(manager, toList(manager, step, data), toList(manager, step, labels),
-          step.get(0).size(), Batchifier.STACK, Batchifier.STACK, step.step() + 1,
+          step.get(0).size(), Batchifier.STACK, Batchifier.STACK, step.step(),
           pipeline.numSteps().orElse(0));
     } catch (RuntimeException failure) {
       manager.close();
