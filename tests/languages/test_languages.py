@@ -1,29 +1,10 @@
 """The four languages give the same bytes, and run each other's graphs."""
 
-import os
 import re
-import subprocess
-import sys
-from pathlib import Path
 
 import numpy as np
 from PIL import Image
-
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = Path(os.environ["FEEDLINE_BUILD"])
-
-
-def programs(name, python_folder):
-    return {
-        "c": [BUILD / "bin" / name],
-        "python": [sys.executable, ROOT / python_folder / f"{name}.py"],
-        "java": [BUILD / "bin" / f"{name}_java"],
-        "csharp": ["dotnet", BUILD / "csharp/bin" / f"{name.title()}.dll"],
-    }
-
-
-def lines(*command):
-    return subprocess.check_output(command, text=True).splitlines()
+from programs import ROOT, lines, programs
 
 
 def test_the_samples_agree(tmp_path):
@@ -53,7 +34,7 @@ def test_the_readmes_examples_are_the_samples_and_run(tmp_path, monkeypatch):
 
 
 def test_a_graph_saved_in_one_language_runs_in_the_others(tmp_path):
-    exchanges = programs("exchange", "tests/languages")
+    exchanges = programs("exchange", "tests/languages/exchange")
     graphs = [tmp_path / f"{language}.json" for language in exchanges]
     own = [
         lines(*command, graph, graph)[0]
