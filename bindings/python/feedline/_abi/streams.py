@@ -42,12 +42,16 @@ def raw_stream(stream: Stream) -> int:
         ) from None
 
 
-def is_torchs_own(stream: int, device_id: int | None) -> bool:
-    """Whether it is PyTorch's current stream, and one of those that it never destroys."""
+def torch_uses_cuda() -> bool:
     torch = sys.modules.get("torch")
-    if torch is None or not torch.cuda.is_initialized():
+    return torch is not None and bool(torch.cuda.is_initialized())
+
+
+def _is_torchs_own(stream: int) -> bool:
+    """Whether it is PyTorch's current stream, and one of those that it never destroys."""
+    if not torch_uses_cuda():
         return False
-    current = torch.cuda.current_stream(device_id)
+    current = sys.modules["torch"].cuda.current_stream()
     # The id of an ExternalStream is its address.
     return bool(current.cuda_stream == stream and current.stream_id != stream)
 
@@ -63,4 +67,4 @@ def lives_while_held(stream: Stream) -> bool:
     if library == "cupy":
         is_wrapper = getattr(stream, "_foreign_stream_ref", None) is not None
         return type(stream).__name__ == "Stream" and not is_wrapper
-    return is_torchs_own(raw, None)
+    return _is_torchs_own(raw)

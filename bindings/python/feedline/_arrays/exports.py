@@ -8,7 +8,7 @@ import numpy as np
 from feedline import _native
 from feedline._abi.dtypes import BY_CODE, Array, DataType, to_array, to_numpy
 from feedline._abi.errors import ExportError, InvalidArgumentError, WrongTypeError
-from feedline._abi.streams import LEGACY, NONE, is_torchs_own
+from feedline._abi.streams import LEGACY, NONE, torch_uses_cuda
 from feedline._abi.structs import BatchProps
 from feedline._arrays.imports import DLPACK_IS_COPIED, DLPACK_READ_ONLY, View, import_repeated
 from feedline._native import FDL_DEVICE_AUTO, FDL_DEVICE_CPU, FDL_DEVICE_GPU
@@ -151,12 +151,16 @@ class Exporter:
         raw = NONE if device == _DLPACK_CPU else stream or LEGACY
         if stream == -1 and device != _DLPACK_CPU:
             flags |= _native.FDL_DLPACK_NO_ORDER
-        elif raw > LEGACY and is_torchs_own(raw, device[1]):
-            flags |= _native.FDL_DLPACK_STREAM_OUTLIVES
         try:
             capsule = _native.fdl_batch_to_dlpack(self._handle, self._index, raw, flags)
         except InvalidArgumentError as error:
             raise ExportError(*error.args) from None
+        if raw == LEGACY and torch_uses_cuda():
+            # PyTorch's programs hand tensors to other streams with `record_stream`, which does
+            # nothing for our memory. An export to no stream keeps it until all have finished, as
+            # one to any but the legacy stream does.
+            unordered = _native.FDL_DLPACK_NO_ORDER
+            _native.fdl_batch_to_dlpack(self._handle, self._index, NONE, unordered)
         if marks:
             _native.dlpack_flags(capsule, marks)
         return capsule
