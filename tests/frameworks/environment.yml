@@ -6,6 +6,7 @@ dependencies:
   - python=3.12
   - pytorch=*=cpu_generic*
   - torchvision=*=cpu*
+  - lightning
   - numpy
   - pillow
   - pytest

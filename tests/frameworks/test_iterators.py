@@ -6,13 +6,13 @@ import warnings
 import numpy as np
 import pytest
 import torch
-from pipelines import echo, photo_folder, training
 from tqdm import tqdm
 
 import feedline as fl
 from feedline import fn
 from feedline.plugin import pytorch
 from feedline.plugin.pytorch import DALIClassificationIterator, DALIGenericIterator, LastBatchPolicy
+from pipelines import echo, photo_folder, training
 
 FILL, DROP, PARTIAL = LastBatchPolicy.FILL, LastBatchPolicy.DROP, LastBatchPolicy.PARTIAL
 FULL = [[0, 1, 2, 3], [4, 5, 6, 7]]

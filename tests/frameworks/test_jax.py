@@ -5,9 +5,9 @@ import os
 import jax
 import numpy as np
 import pytest
-from pipelines import echo, photo_folder, training
 
 import feedline as fl
+from pipelines import echo, photo_folder, training
 
 # JAX reads it at its first use of a device.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")

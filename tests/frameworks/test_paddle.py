@@ -3,9 +3,9 @@
 import numpy as np
 import paddle
 import pytest
-from pipelines import echo, photo_folder, training
 
 import feedline as fl
+from pipelines import echo, photo_folder, training
 
 
 def by_dlpack(batch):

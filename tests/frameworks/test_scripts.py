@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from PIL import Image
+
 from pipelines import photo_folder
 
 HERE = Path(__file__).parent

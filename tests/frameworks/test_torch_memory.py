@@ -6,19 +6,19 @@ import weakref
 import numpy as np
 import pytest
 import torch
-from pipelines import echo
 from test_frameworks import SHAPE, Torch, late, warmed_up
 
 import feedline as fl
 from feedline import fn
 from feedline.plugin.pytorch import GenericIterator, RaggedIterator, feed_ndarray
+from pipelines import echo
 
 BOXES = [np.arange(10.0).reshape(2, 5), np.arange(15.0).reshape(3, 5)]
 TORCH_DEVICES = {"cpu": "cpu", "gpu": "cuda"}
 
 
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "bfloat16", "float64"])
-def test_tensors_share_the_batches_memory_and_outlive_the_pipeline(device, dtype, monkeypatch):
+def test_tensors_outlive_the_pipeline_and_only_the_gpus_are_copies(device, dtype, monkeypatch):
     with fl.Pipeline(batch_size=4) as pipe:
         steps = fn.external_source(lambda step: np.full((4, 3), step % 2), device=device)
         pipe.set_outputs(fn.cast(steps, dtype=dtype))
@@ -32,7 +32,8 @@ def test_tensors_share_the_batches_memory_and_outlive_the_pipeline(device, dtype
     monkeypatch.setattr(pipe, "run", noting_run)
     tensors = [batch["x"] for (batch,) in GenericIterator(pipe, ["x"], size=40)]
     pipe.close()
-    assert [x.data_ptr() for x in tensors] == addresses
+    shared = [x.data_ptr() == address for x, address in zip(tensors, addresses, strict=True)]
+    assert shared == [device == "cpu"] * 10
     assert {(x.dtype, x.device.type) for x in tensors} == {
         (getattr(torch, dtype), TORCH_DEVICES[device])
     }
@@ -47,6 +48,70 @@ def test_boxes_of_two_shapes_give_a_list_or_an_error_that_points_to_pad(device):
     assert [x.tolist() for x in batch["boxes"]] == [x.tolist() for x in BOXES]
     with pytest.raises(fl.InvalidArgumentError, match="'output_types'"):
         RaggedIterator(echo(), ["boxes"], output_types=["sparse_coo"])
+
+
+def test_a_change_to_one_tensor_of_a_list_is_none_to_the_others(device):
+    lists = [RaggedIterator.SPARSE_LIST_TAG]
+    loader = RaggedIterator(
+        echo([[*BOXES, BOXES[0][:0]]], device=device), ["x"], output_types=lists
+    )
+    first, second, empty = next(loader)[0]["x"]
+    weight = torch.ones_like(first, requires_grad=True)
+    loss = (first * weight).sum()
+    second.zero_()
+    loss.backward()
+    assert (weight.grad.tolist(), empty.shape) == (BOXES[0].tolist(), (0, 5))
+
+
+def taker(kind):
+    """A function that gives a tensor full of 0, then one full of 1, and so on."""
+    pipe = echo(lambda step: np.full(SHAPE, step, np.float32), device="gpu")
+    if kind == "from_dlpack":
+        return lambda: torch.from_dlpack(pipe.run()[0])
+    if kind == "dense":
+        dense = GenericIterator(pipe, ["x"])
+        return lambda: next(dense)[0]["x"]
+    ragged = RaggedIterator(pipe, ["x"], output_types=[RaggedIterator.SPARSE_LIST_TAG])
+    return lambda: next(ragged)[0]["x"][-1]
+
+
+def wrong_steps_of_a_prefetcher(take, streams, record, steps=24):
+    """It loads on one stream for a slow model on another, and the host never waits for either."""
+    library = warmed_up(Torch)
+    loading, model = (
+        torch.cuda.Stream() if name == "side" else torch.cuda.default_stream()
+        for name in streams.split(" to ")
+    )
+    seen = torch.empty((steps, *SHAPE), device="cuda")
+    seen[0].copy_(library.new(0)[0])
+    torch.cuda.synchronize()
+    with torch.cuda.stream(loading):
+        upcoming = take()
+    for step in range(steps):
+        model.wait_stream(loading)
+        tensor = upcoming
+        if record:
+            tensor.record_stream(model)
+        with torch.cuda.stream(loading):
+            upcoming = take()
+        with torch.cuda.stream(model):
+            library.stall()
+            seen[step].copy_(tensor)
+    torch.cuda.synchronize()
+    return [step for step in range(steps) if not seen[step].eq(step).all()]
+
+
+@pytest.mark.parametrize("streams", ["side to default", "side to side", "default to side"])
+@pytest.mark.parametrize("kind", ["dense", "ragged"])
+def test_an_iterators_tensors_are_safe_under_record_stream(gpu, kind, streams):
+    assert wrong_steps_of_a_prefetcher(taker(kind), streams, record=True) == []
+    assert wrong_steps_of_a_prefetcher(taker(kind), streams, record=False) != []
+
+
+@pytest.mark.parametrize("streams", ["side to default", "side to side", "default to side"])
+def test_tensors_from_dlpack_are_safe_in_a_prefetcher(gpu, streams):
+    steps = 300  # So many that the quarantine is freed on the way.
+    assert wrong_steps_of_a_prefetcher(taker("from_dlpack"), streams, True, steps) == []
 
 
 @pytest.mark.parametrize("slower", ["loader", "models"])

@@ -2,7 +2,6 @@
 
 import math
 import operator
-import warnings
 from abc import abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from enum import Enum
@@ -10,8 +9,10 @@ from typing import Any, Literal, Self, TypeAlias
 
 from feedline._abi.errors import EndOfData, InvalidArgumentError, WrongTypeError
 from feedline._abi.structs import Props
+from feedline._abi.warnings import warn
 from feedline._values.outputs import Outputs, SkippedSample
 from feedline.pipeline import Pipeline
+from feedline.plugin._threads import Threads
 
 __all__ = ["BaseIterator", "LastBatchPolicy"]
 
@@ -67,6 +68,9 @@ def _shared(name: str, values: list[Any]) -> Any:
 class BaseIterator(Iterator[Step]):
     """Decides where loops end and which samples they get. A subclass makes the tensors.
 
+    Threads may share an iterator, and each step goes to one of them. It pickles with its
+    pipelines, as their graphs and place.
+
     Attributes:
         num_padding: For each pipeline, the samples at the end of the latest step that only repeat
             another.
@@ -102,6 +106,10 @@ class BaseIterator(Iterator[Step]):
             self._size = self._size_of_shard(reader_name)
         self._taken = 0  # Steps, in this loop.
         self._ended = False
+        self._is_untouched = True  # No step has been taken from the place that it was given.
+        self._sampler_epoch: int | None = None  # Of this loop, if a trainer has said.
+        self._epoch_at_iter: int | None = None  # Where `iter` moves to, if no step comes first.
+        self._looping_threads = Threads()
         self.num_padding = [0] * len(self._pipes)
         self.skipped: list[SkippedSample] = []
 
@@ -136,6 +144,7 @@ class BaseIterator(Iterator[Step]):
                 runs.append((start, error))
         errors = [outcome for _, outcome in runs if isinstance(outcome, Exception)]
         before, after = runs[0][0], self._pipes[0]._props()
+        self._is_untouched, self._epoch_at_iter = False, None
         self._taken += (after.epoch, after.step) != (before.epoch, before.step)
         self._ended = (
             (self._by_epoch and after.epoch != before.epoch)
@@ -166,22 +175,29 @@ class BaseIterator(Iterator[Step]):
 
     def __next__(self) -> Step:
         runs: list[_Run] = []
-        place = self._taken, self._ended
-        try:
-            return self._take_step(runs)
-        except KeyboardInterrupt:
-            for pipe, run in zip(self._pipes, runs, strict=False):
-                pipe._built().put_back(*run)
-            self._taken, self._ended = place
-            raise
+        with self._looping_threads.turn():
+            place = self._taken, self._ended, self._is_untouched
+            try:
+                return self._take_step(runs)
+            except KeyboardInterrupt:
+                for pipe, run in zip(self._pipes, runs, strict=False):
+                    pipe._built().put_back(*run)
+                self._taken, self._ended, self._is_untouched = place
+                raise
 
     def _take_step(self, runs: list[_Run]) -> Step:
+        if self._looping_threads.is_left_behind():
+            self._looping_threads.leave_loop()
+            raise StopIteration
         try:
             results = [] if self._ended else self._run_all(runs)
         except EndOfData:
             results = []
         if not results or self._is_dropped(results):
+            self._looping_threads.leave_loop()
+            self._sampler_epoch = None
             if self._auto_reset:
+                self._looping_threads.end_loop()
                 self.reset()
             raise StopIteration
         self.num_padding = [0 if self._policy is _PARTIAL else o.num_padding for o in results]
@@ -193,8 +209,13 @@ class BaseIterator(Iterator[Step]):
 
     def __iter__(self) -> Self:
         """Starts the next epoch if one has ended, and otherwise goes on where the last loop was."""
-        if self._ended:
-            self.reset()
+        with self._looping_threads.turn():
+            if self._epoch_at_iter is not None:
+                self.set_epoch(self._epoch_at_iter)
+            elif self._ended:
+                self._looping_threads.end_loop()
+                self.reset()
+            self._looping_threads.join_loop()
         return self
 
     def _is_mid_epoch(self) -> bool:
@@ -202,18 +223,55 @@ class BaseIterator(Iterator[Step]):
 
     def reset(self) -> None:
         """Starts the next epoch after one has ended. In mid-epoch it only warns."""
-        if self._ended:
-            self._taken, self._ended = 0, False
-            for pipe in self._pipes:
-                pipe.reset()
-        elif self._taken > 0 and self._size > 0 and (self._steps or self._is_mid_epoch()):
-            warnings.warn("reset() does nothing in mid-epoch; use set_epoch()", stacklevel=2)
+        with self._looping_threads.turn():
+            if self._ended:
+                self._start_loop()
+            elif self._taken > 0 and self._size > 0 and (self._steps or self._is_mid_epoch()):
+                warn("reset() does nothing in mid-epoch; use set_epoch()")
+
+    def _start_loop(self) -> None:
+        self._taken, self._ended = 0, False
+        for pipe in self._pipes:
+            pipe.reset()
 
     def set_epoch(self, epoch: int) -> None:
         """Moves every pipeline to the start of an epoch."""
-        for pipe in self._pipes:
-            pipe.set_epoch(epoch)
-        self._taken, self._ended = 0, False
+        with self._looping_threads.turn():
+            for pipe in self._pipes:
+                pipe.set_epoch(epoch)
+            self._taken, self._ended, self._epoch_at_iter = 0, False, None
+
+    # ---- Following a trainer ----
+
+    def _prepare_loop(self, epoch: int) -> None:
+        """Makes the next loop a whole one for a trainer's `epoch`, unless it was restored in it."""
+        with self._looping_threads.turn():
+            if self._has_reader and self._size > 0 and len(self) == len(self._pipes[0]):
+                self._prepare_epoch_of_reader(epoch)
+            elif not self._ended:
+                self._prepare_other_loop(epoch)
+            self._sampler_epoch = epoch
+
+    def _prepare_epoch_of_reader(self, epoch: int) -> None:
+        if self.epoch == epoch and not self._is_mid_epoch():
+            self._start_loop()  # Moving would drop what has been fed.
+        elif self.epoch != epoch or not self._is_untouched:
+            self.set_epoch(epoch)
+
+    def _prepare_other_loop(self, epoch: int) -> None:
+        """The data goes on from loop to loop. It may be endless, and must get past its start."""
+        can_move = all(pipe._built().can_repeat() for pipe in self._pipes)
+        if not self._is_untouched:
+            if can_move and epoch == self._sampler_epoch and not self._has_reader:
+                self.set_epoch(self.epoch)  # The same loop again, as after a sanity check.
+            elif can_move and self._sampler_epoch is None:
+                # Lightning has taken a batch ahead. If it calls `iter` again, it has dropped that.
+                self._epoch_at_iter = epoch
+            self._taken = 0
+        elif can_move and self.epoch == 0 and not self._is_mid_epoch():
+            self.set_epoch(epoch)  # It is new, and the trainer has reloaded it or has resumed.
+        elif self._sampler_epoch not in (None, epoch):
+            self._taken = 0  # It was restored in an earlier loop.
 
     # ---- Asking ----
 
@@ -249,7 +307,11 @@ class BaseIterator(Iterator[Step]):
 
     def state_dict(self) -> dict[str, Any]:
         """The place of the next step, in strings and numbers alone."""
-        return {"pipelines": self.checkpoints(), "step": self.step}
+        with self._looping_threads.turn():
+            state: dict[str, Any] = {"pipelines": self.checkpoints(), "step": self.step}
+            if self._sampler_epoch is not None:
+                state["sampler_epoch"] = self._sampler_epoch
+            return state
 
     def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
         """Continues from `state_dict()`. A state that is refused changes nothing."""
@@ -261,6 +323,13 @@ class BaseIterator(Iterator[Step]):
             raise InvalidArgumentError(
                 f"the state is of {len(checkpoints)} pipelines, expected {len(self._pipes)}"
             )
+        with self._looping_threads.turn():
+            self._restore_all(checkpoints)
+            self._taken, self._ended = step, self._steps is not None and step >= self._steps
+            self._is_untouched, self._epoch_at_iter = True, None
+            self._sampler_epoch = state_dict.get("sampler_epoch")
+
+    def _restore_all(self, checkpoints: list[str]) -> None:
         earlier = self.checkpoints()
         for i, pipe in enumerate(self._pipes):
             try:
@@ -269,4 +338,3 @@ class BaseIterator(Iterator[Step]):
                 for moved, checkpoint in zip(self._pipes[:i], earlier, strict=False):
                     moved.restore(checkpoint)
                 raise
-        self._taken, self._ended = step, self._steps is not None and step >= self._steps

@@ -1,5 +1,7 @@
-"""Pipelines as loaders of PyTorch tensors, which share the batches' memory."""
+"""Pipelines as loaders of PyTorch tensors, as training loops and Lightning take them."""
 
+import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,11 +27,55 @@ __all__ = [
 ]
 
 
+def _copy_into_torch(batch: Batch, shape: Sequence[int]) -> torch.Tensor:
+    """`record_stream` protects only PyTorch's own memory, and is silent about any other."""
+    device = torch.device("cuda", batch.device_id())
+    tensor = torch.empty(shape, dtype=getattr(torch, batch.dtype), device=device)
+    batch.copy_to(tensor.data_ptr(), torch.cuda.current_stream(device))
+    return tensor
+
+
+def _stacked(batch: Batch) -> torch.Tensor:
+    whole = batch.as_tensor()
+    if batch.device == "cpu":
+        return torch.from_dlpack(whole)
+    return _copy_into_torch(batch, whole.shape())
+
+
+def _listed(batch: Batch) -> list[torch.Tensor]:
+    if batch.device == "cpu" or len(batch) == 0:
+        return [torch.from_dlpack(sample) for sample in batch]
+    shapes = batch.shape()
+    sizes = [math.prod(shape) for shape in shapes]
+    pieces = _copy_into_torch(batch, [sum(sizes)]).split(sizes)
+    # Without `data`, autograd would take a change to one sample for a change to all.
+    return [piece.view(shape).data for piece, shape in zip(pieces, shapes, strict=True)]
+
+
+class _Sampler:
+    """What trainers use of a `DataLoader`'s sampler."""
+
+    def __init__(self, loader: BaseIterator) -> None:
+        self._loader = loader
+
+    def set_epoch(self, epoch: int) -> None:
+        """The next loop is the whole of this epoch, or its rest after a place restored in it."""
+        self._loader._prepare_loop(operator.index(epoch))
+
+
+class _SamplerAttribute:
+    """Unlike a property, it gives way to a `sampler` that a program assigns."""
+
+    def __get__(self, loader: BaseIterator | None, _owner: type) -> Any:
+        return self if loader is None else _Sampler(loader)
+
+
 class GenericIterator(BaseIterator):
     """Each step is a list with a dict of tensors for each pipeline.
 
-    Nothing is copied and the host does not wait: PyTorch's current stream waits for the data. The
-    tensors are yours to keep, change or drop at any time.
+    The host does not wait: PyTorch's current stream waits for the data, and copies it into
+    PyTorch's own memory. So the tensors are like any others: keep, change or drop them at any time,
+    and use `record_stream` for another stream. CPU outputs are not copied.
 
     Args:
         pipelines: One, or several that advance together. They may have been built.
@@ -45,7 +91,14 @@ class GenericIterator(BaseIterator):
         last_batch_policy: Replaces the pipelines' `last_batch`. By default it follows that option
             if it was given, and is FILL if not.
         prepare_first_batch: Does nothing; prefetching starts here.
+
+    Attributes:
+        sampler: Lightning calls its `set_epoch` before each loop. The loop is then the whole of
+            that epoch, or its rest after a place that was restored in it.
     """
+
+    sampler = _SamplerAttribute()
+    batch_sampler: Any = None  # Lightning reads it of whatever has a sampler.
 
     def __init__(
         self,
@@ -84,7 +137,7 @@ class GenericIterator(BaseIterator):
 
     def _output(self, name: str, batch: Batch, count: int) -> Any:
         try:
-            tensor = torch.from_dlpack(batch.as_tensor())
+            tensor = _stacked(batch)
         except InvalidArgumentError as error:
             message = f"output '{name}': {error}"
             if not batch.is_dense_tensor():
@@ -153,7 +206,7 @@ class RaggedIterator(GenericIterator):
     def _output(self, name: str, batch: Batch, count: int) -> Any:
         if self._tags[name] == self.DENSE_TAG:
             return super()._output(name, batch, count)
-        return [torch.from_dlpack(batch[i]) for i in range(count)]
+        return _listed(batch)[:count]
 
 
 DALIGenericIterator = GenericIterator
