@@ -28,7 +28,7 @@ struct ThreadPool::Job {
 };
 
 ThreadPool::ThreadPool(int size, std::function<void()> on_start, int reserve)
-    : on_start_(std::move(on_start)) {
+    : on_start_(std::move(on_start)), reserve_(reserve) {
   threads_.reserve(size);
   try {
     for (int i = 0; i < size; ++i) {

@@ -22,6 +22,7 @@ class ThreadPool {
   ThreadPool& operator=(const ThreadPool&) = delete;
 
   int size() const { return static_cast<int>(threads_.size()); }
+  int size_without_reserve() const { return size() - reserve_; }
 
   // What its threads called first, for other threads that work for the same pipeline.
   const std::function<void()>& on_start() const { return on_start_; }
@@ -41,6 +42,7 @@ class ThreadPool {
   void stop();
 
   std::function<void()> on_start_;
+  int reserve_;
   std::mutex mutex_;
   std::deque<std::shared_ptr<Job>> jobs_;
   bool stopping_ = false;
