@@ -14,7 +14,7 @@ BELOW = {
     "show": ["op"],
     "ops": ["dataset", "io", "codec"],
     "dataset": ["op"],
-    "io": ["device"],
+    "io": ["base"],
     "op": ["data"],
     "codec": ["data"],
     "data": ["device"],

@@ -2,245 +2,358 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
 #include <optional>
 
 #include "base/error.h"
 #include "base/text.h"
-#include "ops/readers/input_file.h"
-#include "ops/readers/listing.h"
+#include "io/io_threads.h"
+#include "io/list_syntax.h"
+#include "io/listing.h"
 
 namespace feedline {
 namespace {
 
-namespace fs = std::filesystem;
+using namespace list_syntax;
 
-constexpr std::string_view kSeparators = " \t,;|";
-
-constexpr int kMostHeadings = 10;
+constexpr size_t npos = std::string_view::npos;
+constexpr size_t kMostHeadings = 10;
 constexpr size_t kLongestQuote = 200;
 
-struct Line {
+// A row, read as being about a file.
+struct Entry {
   std::string name;
   std::optional<int32_t> label;
+  bool label_is_first = false;
 };
 
-bool exists(const std::string& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
+// A row above the first file.
+struct Heading {
+  int64_t line;
+  std::string text;
+  Entry as_entry;
+  Header as_header;
+};
 
-std::string read_text(const std::string& path) {
+std::string shortened(std::string_view text) { return std::string(text.substr(0, kLongestQuote)); }
+
+std::string read_text(const FileSystem& files, const std::string& path) {
   try {
-    const InputFile file(path);
-    std::string text(file.size(), '\0');
-    file.read(0, text.data(), file.size());
+    const std::unique_ptr<File> file = files.open(path);
+    std::string text(file->version().size, '\0');
+    file->read(0, text.data(), std::ssize(text));
     return text;
   } catch (const Error& error) {
     throw error.within(cat("the file list '", path, "'"));
   }
 }
 
-std::string_view trimmed(std::string_view text) {
-  text.remove_prefix(std::min(text.find_first_not_of(kSeparators), text.size()));
-  return text.substr(0, text.find_last_not_of(kSeparators) + 1);
+Entry entry_in_table(std::string_view row, const Header& header) {
+  std::vector<std::string> cells = cells_of(row, header.separator);
+  const size_t count = header.titles.size();
+  // A separator within a cell that is not quoted has shifted the others.
+  if (cells.size() > count && !cells[count].empty()) return {std::string(row)};
+  cells.resize(count);
+  return {cells[header.name_column.value_or(0)],
+          parse_label(cells[header.label_column.value_or(0)])};
 }
 
-// Spreadsheets quote a field, and double the quotes inside it.
-std::string unquoted(std::string_view text) {
-  if (text.size() < 2 || text.front() != '"' || text.back() != '"') return std::string(text);
-  std::string plain;
-  for (size_t i = 1; i + 1 < text.size(); i += text[i] == '"' ? 2 : 1) plain += text[i];
-  return plain;
-}
-
-// A whole number, which a spreadsheet or NumPy may have written as "+3", "3.0" or "3.00e+00".
-std::optional<int32_t> parse_label(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
-  double number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  if (error != std::errc() || end != text.end()) return std::nullopt;
-  // "3.000" is three thousand in some countries.
-  const bool grouped = text.size() > 4 && text[text.size() - 4] == '.' &&
-                       text.find_first_of("eE") == std::string_view::npos;
-  const bool whole = number == std::rint(number) && number >= INT32_MIN && number <= INT32_MAX;
-  return whole && !grouped ? std::optional(static_cast<int32_t>(number)) : std::nullopt;
-}
-
-std::vector<std::string> cells_of(std::string_view row, char separator) {
-  std::vector<std::string> cells(1);
-  bool in_quotes = false;
-  for (const char letter : row) {
-    in_quotes ^= letter == '"';
-    if (letter == separator && !in_quotes) {
-      cells.emplace_back();
-    } else {
-      cells.back() += letter;
-    }
-  }
-  for (std::string& cell : cells) cell = unquoted(trimmed(cell));
-  return cells;
-}
-
-// Where a table's header says that the names and the labels are.
-struct Columns {
-  char separator;
-  size_t count;
-  size_t name;
-  size_t label;
-
-  Line parse(std::string_view row) const {
-    std::vector<std::string> cells = cells_of(row, separator);
-    // A separator within a cell that is not quoted has shifted the others.
-    if (cells.size() > count && !cells[count].empty()) return {std::string(row), std::nullopt};
-    cells.resize(count);
-    return {cells[name], parse_label(cells[label])};
-  }
+// The first or the last field of a row, and the rest of it, which may hold separators.
+struct Split {
+  std::string field;
+  std::string rest;
 };
 
-std::optional<Columns> parse_header(std::string_view row) {
-  const size_t gap = row.find_first_of("\t,;|");
-  if (gap == std::string_view::npos) return std::nullopt;
-  const std::vector<std::string> titles = cells_of(to_lower(row), row[gap]);
-  const auto column = [&](std::initializer_list<std::string_view> by_preference) -> size_t {
-    const auto* title = std::ranges::find_first_of(by_preference, titles);
-    if (title == by_preference.end()) return titles.size();
-    return std::ranges::find(titles, *title) - titles.begin();
-  };
-  const size_t name = column({"path", "filepath", "file_path", "image_path", "filename",
-                              "file_name", "file", "image", "name"});
-  const size_t label = column({"label", "labels", "class_id", "target", "class"});
-  if (std::max(name, label) == titles.size()) return std::nullopt;
-  return Columns{row[gap], titles.size(), name, label};
+std::optional<Split> split_off(std::string_view text, bool first,
+                               std::string_view separators = kSeparators) {
+  const size_t gap = first ? text.find_first_of(separators) : text.find_last_of(separators);
+  if (gap == npos) return std::nullopt;
+  const std::string_view before = text.substr(0, gap);
+  const std::string_view after = text.substr(gap + 1);
+  return Split{unquoted(trimmed(first ? before : after)),
+               unquoted(trimmed(first ? after : before))};
 }
 
-// The label is the last field, or else the first, so that names may hold spaces and commas.
-Line parse_line(std::string_view text, const std::string& root) {
-  const size_t gap = text.find_last_of(kSeparators);
-  if (gap != std::string_view::npos) {
-    if (const auto label = parse_label(unquoted(text.substr(gap + 1)))) {
-      return {unquoted(trimmed(text.substr(0, gap))), label};
-    }
-  }
-  const std::string_view first = text.substr(0, text.find_first_of(kSeparators));
-  const auto label = parse_label(unquoted(first));
-  if (label && first != text && !exists(path_in(root, unquoted(text)))) {
-    return {unquoted(trimmed(text.substr(first.size()))), label};
-  }
-  return {unquoted(text), std::nullopt};
+std::optional<Entry> labelled_entry(std::string_view text, bool label_is_first) {
+  std::optional<Split> split = split_off(text, label_is_first);
+  const std::optional<int32_t> label = split ? parse_label(split->field) : std::nullopt;
+  if (!split || !label) return std::nullopt;
+  return Entry{std::move(split->rest), label, label_is_first};
 }
 
-// The name of the file that the line names, if it names one. One with a typical name need not
-// exist: that is for the iteration that reads it to report or skip.
-std::optional<std::string> resolve(const Line& line, const std::string& root,
-                                   const NameFilter& typical) {
-  std::error_code ignored;
-  std::string name = line.name;
-  if (name.find('\\') != std::string::npos && !exists(path_in(root, name))) {
-    std::ranges::replace(name, '\\', '/');
-  }
-  const bool plain = name.find_first_of(line.label ? "\t,;|" : kSeparators) == std::string::npos;
-  if ((plain && typical.matches(name)) || fs::is_regular_file(path_in(root, name), ignored)) {
-    return name;
-  }
-  return std::nullopt;
-}
-
-// Whether a line is about a file, rather than a title or a header: it has an extension somewhere,
-// or is a path and a label.
-bool mentions_a_file(std::string_view content, const Line& line) {
+// Whether a row is about a file, rather than a title: it has an extension somewhere, or is a path
+// and a label.
+bool mentions_a_file(std::string_view content, const Entry& entry) {
   const std::string text(content);
   return fnmatch("*[! ].[A-Za-z]*", text.c_str(), 0) == 0 ||
-         (line.label && line.name.find('/') != std::string::npos &&
-          line.name.find(' ') == std::string::npos);
+         (entry.label && entry.name.find('/') != npos && entry.name.find(' ') == npos);
 }
 
-std::string_view take_line(std::string_view& text) {
-  const std::string_view line = text.substr(0, text.find_first_of("\r\n"));
-  text.remove_prefix(line.size());
-  text.remove_prefix(std::min<size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
-  return line;
+// Whether a row has several cells, and is not merely a title with a separator after it.
+bool is_header(const Header& header) {
+  if (header.name_column) return true;
+  return header.separator != ' ' &&
+         std::ssize(header.titles) - std::ranges::count(header.titles, "") > 1;
 }
 
 class ListParser {
  public:
-  ListParser(const std::string& list, const std::string& root, const NameFilter& typical)
-      : list_(list), root_(root), typical_(typical), listing_{.paths = {.root = root}} {}
+  ListParser(const FileSystem& files, const FileList& list)
+      : files_(files), list_(list), listing_{.paths = {.root = list.root}} {}
 
-  void parse(std::string_view row) {
-    ++number_;
-    content_ = trimmed(row);
-    if (content_.find_first_not_of("\" \t,;|") == std::string_view::npos) return;
-    // With only two columns, a name may hold the separator without being quoted.
-    const Line line =
-        columns_ && columns_->count > 2 ? columns_->parse(row) : parse_line(content_, root_);
-    const std::optional<std::string> name = resolve(line, root_, typical_);
-    if (content_.starts_with('#') && !(name && exists(path_in(root_, *name)))) return;
-    if (name) return add(*name, line.label);
-    if (first_number_ != 0 || mentions_a_file(content_, line) || ++headings_ > kMostHeadings) {
-      refuse("expected a file's name and, if there are labels, a whole number; there is no file '",
-             path_in(root_, line.name.substr(0, kLongestQuote)), "'");
+  Listing parse(std::string_view text) {
+    while (!text.empty()) {
+      check_not_abandoned();
+      const std::string_view row = next_row(text);
+      parse_row(row);
+      text.remove_prefix(row.size());
+      text.remove_prefix(std::min<size_t>(text.starts_with("\r\n") ? 2 : 1, text.size()));
+      line_ += 1 + std::ranges::count(row, row.find('\n') != npos ? '\n' : '\r');
     }
-    if (!columns_) columns_ = parse_header(row);
-  }
-
-  Listing finish() {
-    const Paths& paths = listing_.paths;
-    if (paths.names.empty()) {
-      fail(Status::kNotFound, "the file list '", list_, "' names no files under '", root_, "'");
-    }
-    for (int64_t i = 0; i < paths.size(); ++i) {
-      if (exists(paths.as_given(i))) return std::move(listing_);
-    }
-    fail(Status::kNotFound, "none of the files in '", list_, "' exists; the first, on line ",
-         first_number_, ", would be '", paths.as_given(0), "'");
+    require_some_file();
+    warn_of_headings();
+    return std::move(listing_);
   }
 
  private:
+  // With only two columns, a name may hold the separator without being quoted.
+  bool is_table() const { return header_ && header_->titles.size() > 2; }
+
+  PathKind kind_of(const std::string& name) const {
+    return files_.kind_of(path_in(list_.root, name));
+  }
+  bool exists(const std::string& name) const { return kind_of(name) != PathKind::kMissing; }
+
+  std::string_view next_row(std::string_view text) const {
+    if (header_ && is_table()) return first_row(text, header_->separator);
+    const std::string_view line = first_line(text);
+    if (first_line_ != 0 || header_) return line;
+    for (const char separator : kTableSeparators) {  // A header's titles may hold line breaks too.
+      const std::string_view row = first_row(text, separator);
+      if (row.size() > line.size() && parse_header(row).is_complete()) return row;
+    }
+    return line;
+  }
+
+  void parse_row(std::string_view row) {
+    row_ = row;
+    const std::string_view content = trimmed(row);
+    if (content.find_first_not_of("\" \t,;|") == npos) return;
+    const Entry entry = header_ && is_table() ? entry_in_table(row, *header_) : entry_in(content);
+    const std::optional<std::string> name = resolve(entry);
+    if (content.starts_with('#') && !(name && exists(*name))) return;
+    if (name) return add(*name, entry);
+    if (first_line_ != 0 || headings_.size() == kMostHeadings) refuse_row(entry);
+
+    Header as_header = parse_header(row);
+    const bool has_known_titles = as_header.name_column && as_header.label_column;
+    const bool is_about_a_file =
+        !has_known_titles &&
+        (beside_a_file(true).has_value() ||
+         (mentions_a_file(content, entry) && (entry.label || !as_header.name_column)));
+    if (is_about_a_file) refuse_row(entry);
+    if (!header_ && as_header.is_complete()) header_ = as_header;
+    headings_.push_back({line_, shortened(content), entry, std::move(as_header)});
+  }
+
+  // The label is the last field, or else the first, so that names may hold spaces and commas.
+  Entry entry_in(std::string_view text) const {
+    if (header_ && header_->label_column == 0) {
+      if (std::optional<Entry> entry = labelled_entry(text, true)) return std::move(*entry);
+    }
+    if (std::optional<Entry> entry = labelled_entry(text, false)) return std::move(*entry);
+    std::optional<Entry> entry = labelled_entry(text, true);
+    return entry && !exists(unquoted(text)) ? std::move(*entry) : Entry{unquoted(text)};
+  }
+
+  // The name of the file that the entry names, if it names one. One with a typical name need not
+  // exist: that is for the step that reads it to report or skip.
+  std::optional<std::string> resolve(const Entry& entry) const {
+    std::string name = entry.name;
+    if (name.find('\\') != npos && !exists(name)) std::ranges::replace(name, '\\', '/');
+    const bool plain = name.find_first_of(entry.label ? kTableSeparators : kSeparators) == npos;
+    if ((plain && list_.typical.matches(name)) || kind_of(name) == PathKind::kFile) return name;
+    return std::nullopt;
+  }
+
+  void add(const std::string& name, const Entry& entry) {
+    if (header_ && !entry.label) refuse_label();
+    if (first_line_ == 0) {
+      first_line_ = line_;
+      first_entry_ = entry;
+    }
+    const bool labelled = first_entry_.label.has_value();
+    if (entry.label.has_value() != labelled) {
+      refuse(labelled ? "with no label, but line " : "with a label, but line ", first_line_,
+             labelled ? " has one" : " has none");
+    }
+    listing_.add(name, entry.label.value_or(listing_.paths.size()));
+  }
+
+  // ---- Saying what is wrong ----
+
+  // The nearest header above the first file, complete or not.
+  const Heading* nearest_header() const {
+    for (auto heading = headings_.rbegin(); heading != headings_.rend(); ++heading) {
+      if (is_header(heading->as_header)) return &*heading;
+    }
+    return nullptr;
+  }
+
+  // The field of the current row that stands where a label would, if the rest names a file.
+  struct Field {
+    std::string text;
+    bool is_first;
+  };
+  std::optional<Field> beside_a_file(bool must_exist) const {
+    for (const std::string_view separators : {kTableSeparators, kSeparators}) {
+      for (const bool first : {false, true}) {
+        const std::optional<Split> split = split_off(trimmed(row_), first, separators);
+        if (!split) continue;
+        const std::optional<std::string> name = resolve({split->rest});
+        if (name && (!must_exist || exists(*name))) return Field{split->field, first};
+      }
+    }
+    return std::nullopt;
+  }
+
   template <class... Parts>
   [[noreturn]] void refuse(const Parts&... reason) const {
-    fail(Status::kInvalidArgument, "line ", number_, " of '", list_, "' is '",
-         content_.substr(0, kLongestQuote), "', ", reason...);
+    fail(Status::kInvalidArgument, "line ", line_, " of '", list_.path, "' is '",
+         shortened(trimmed(row_)), "', ", reason...);
   }
 
-  void add(const std::string& name, std::optional<int32_t> label) {
-    if (columns_ && !label) refuse("expected a whole number in the column of the labels");
-    if (first_number_ == 0) {
-      first_number_ = number_;
-      labelled_ = label.has_value();
+  [[noreturn]] void refuse_label() const {
+    std::string column = "the last";
+    std::string found;
+    const Heading* heading = nearest_header();
+    const Header* header = header_ ? &*header_ : heading ? &heading->as_header : nullptr;
+    if (header_ && is_table()) {
+      const size_t place = header_->label_column.value_or(0);
+      const std::vector<std::string> cells = cells_of(row_, header_->separator);
+      if (place < cells.size()) found = cells[place];
+    } else if (const std::optional<Field> field = beside_a_file(false)) {
+      found = field->text;
+      if (field->is_first) column = "the first";
+      if (header != nullptr && header->titles.size() == 2) {
+        column = cat("'", shortened(header->titles[field->is_first ? 0 : 1]), "'");
+      }
     }
-    if (label.has_value() != labelled_) {
-      refuse(labelled_ ? "with no label, but line " : "with a label, but line ", first_number_,
-             labelled_ ? " has one" : " has none");
-    }
-    listing_.add(name, label.value_or(listing_.paths.size()));
+    if (header_) column = cat("'", header_->titles[header_->label_column.value_or(0)], "'");
+    refuse("expected a whole number in the column of the labels (", column, "), but it ",
+           found.empty() ? "is empty" : cat("holds '", shortened(found), "'"),
+           "; number the classes, or give the reader `files` and `labels`");
   }
 
-  const std::string& list_;
-  const std::string& root_;
-  const NameFilter& typical_;
+  // The current row names no file. This finds the likeliest cause.
+  [[noreturn]] void refuse_row(const Entry& entry) const {
+    if (header_ && is_table()) {
+      const size_t cells = cells_of(row_, header_->separator).size();
+      if (entry.name == row_ && cells > header_->titles.size()) {
+        refuse("with ", cells, " cells under ", header_->titles.size(),
+               " titles; quote the cells that hold the separator");
+      }
+      if (!entry.label && list_.typical.matches(entry.name)) refuse_label();
+    } else {
+      const Heading* heading = nearest_header();
+      if (heading != nullptr && !header_) refuse_if_table(*heading);
+      const std::optional<Field> field = beside_a_file(false);
+      if (field && !entry.label && !parse_label(field->text)) refuse_label();
+    }
+    const bool may_be_table = !header_ && entry.name.find_first_of(kTableSeparators) != npos;
+    refuse("expected a file's name and, if there are labels, a whole number; there is no file '",
+           path_in(list_.root, shortened(entry.name)), "'",
+           may_be_table ? "; more than two columns need a header with titles such as 'path' and "
+                          "'label'"
+                        : "");
+  }
+
+  void refuse_if_table(const Heading& heading) const {
+    const Header& header = heading.as_header;
+    if (header.titles.size() <= 2 || cells_of(row_, header.separator).size() <= 2) return;
+    if (header.name_column && header.label_column) {
+      refuse("but more than two columns need a tab, a comma, a semicolon or '|' between them");
+    }
+    refuse("but none of the columns [", shortened(join(header.titles)), "] on line ", heading.line,
+           " is known to hold the ", header.name_column ? "labels" : "files' names",
+           "; give that column one of the titles [",
+           header.name_column ? join(kLabelTitles) : join(kNameTitles), "]");
+  }
+
+  void require_some_file() const {
+    const Paths& paths = listing_.paths;
+    if (paths.names.empty()) {
+      fail(Status::kNotFound, "the file list '", list_.path, "' names no files under '", list_.root,
+           "'");
+    }
+    for (int64_t i = 0; i < paths.size(); ++i) {
+      if (files_.kind_of(paths.as_given(i)) != PathKind::kMissing) return;
+    }
+    fail(Status::kNotFound, "none of the files in '", list_.path, "' exists; the first, on line ",
+         first_line_, ", would be '", paths.as_given(0), "'");
+  }
+
+  // ---- Saying what was assumed ----
+
+  void warn_of_headings() {
+    // What stands above a header is a title. What stands below, and looks like the rows that
+    // follow, may be a file that is missing.
+    std::vector<const Heading*> doubtful;
+    const Heading* header = nullptr;
+    for (const Heading& heading : headings_) {
+      const bool is_like_a_file =
+          heading.as_entry.label.has_value() == first_entry_.label.has_value() &&
+          (heading.as_entry.label || !heading.as_header.name_column);
+      if (is_like_a_file) {
+        doubtful.push_back(&heading);
+      } else if (is_header(heading.as_header)) {
+        header = &heading;
+        doubtful.clear();
+      }
+    }
+    for (const Heading* heading : doubtful) {
+      listing_.warnings.push_back(cat("line ", heading->line, " of '", list_.path, "', '",
+                                      heading->text,
+                                      "', is taken for a title, as there is no file '",
+                                      path_in(list_.root, shortened(heading->as_entry.name)),
+                                      "'; if it is a title, begin it with '#'"));
+    }
+    if (header != nullptr && !header_ && first_entry_.label && list_.uses_labels) {
+      warn_of_label_column(*header);
+    }
+  }
+
+  void warn_of_label_column(const Heading& heading) {
+    std::vector<std::string> titles = heading.as_header.titles;
+    while (titles.size() > 2 && titles.back().empty()) titles.pop_back();
+    if (titles.size() != 2) return;
+    const std::string& title = titles[first_entry_.label_is_first ? 0 : 1];
+    if (std::ranges::count(kLabelTitles, to_lower(title)) != 0) return;
+    listing_.warnings.push_back(
+        cat("the column '", shortened(title), "' of '", list_.path,
+            "' is taken for the labels, though its title on line ", heading.line,
+            " does not say so; title it 'label' if that is right, or else remove it"));
+  }
+
+  const FileSystem& files_;
+  const FileList& list_;
   Listing listing_;
-  std::string_view content_;  // Of the current line,
-  int64_t number_ = 0;        // which has this number.
-  int64_t first_number_ = 0;  // Of the first line that names a file.
-  int headings_ = 0;
-  std::optional<Columns> columns_;
-  bool labelled_ = false;
+  std::string_view row_;    // The current row.
+  int64_t line_ = 1;        // The line on which the current row begins.
+  int64_t first_line_ = 0;  // The line of the first row that names a file, or 0.
+  Entry first_entry_;
+  std::vector<Heading> headings_;
+  std::optional<Header> header_;  // The first complete one.
 };
 
 }  // namespace
 
-Listing read_file_list(const std::string& list, const std::string& root,
-                       const NameFilter& typical) {
-  const std::string text = read_text(list);
-  require(text.find('\0') == std::string::npos, "the file list '", list,
+Listing read_file_list(const FileSystem& files, const FileList& list) {
+  const std::string text = read_text(files, list.path);
+  require(text.find('\0') == npos, "the file list '", list.path,
           "' is not UTF-8 text; save it as UTF-8");
   std::string_view rest = text;
   if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
-  ListParser parser(list, root, typical);
-  while (!rest.empty()) parser.parse(take_line(rest));
-  return parser.finish();
+  return ListParser(files, list).parse(rest);
 }
 
 }  // namespace feedline

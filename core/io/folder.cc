@@ -1,111 +1,130 @@
-// Lists the files under a folder.
-#include <dirent.h>
-
-#include <algorithm>
+// Lists the files under a folder, and says what that leaves out.
 #include <map>
-#include <memory>
+#include <ranges>
 
 #include "base/error.h"
-#include "ops/readers/listing.h"
+#include "io/folder_graph.h"
+#include "io/io_threads.h"
+#include "io/listing.h"
 
 namespace feedline {
 namespace {
 
-namespace fs = std::filesystem;
+constexpr size_t kMostExtensionsShown = 8;
 
-// Sorted names.
-struct Entries {
-  std::vector<std::string> files;
-  std::vector<std::string> folders;
-};
-
-// Not by fs::directory_iterator, which ends the process if it runs out of memory.
-Entries entries_of(const std::string& folder, const NameFilter& filter) {
-  const std::unique_ptr<DIR, int (*)(DIR*)> listing(opendir(folder.c_str()), closedir);
-  const auto next = [&] {
-    if (listing) errno = 0;
-    const dirent* entry = listing ? readdir(listing.get()) : nullptr;
-    if (entry != nullptr || errno == 0) return entry;
-    fail_io({errno, std::generic_category()}, "cannot list the folder '", folder, "'");
-  };
-  Entries entries;
-  while (const dirent* entry = next()) {
-    std::string name = entry->d_name;
-    // Archives made on a Mac keep their hidden files in a visible folder.
-    if (name.starts_with('.') || name == "__MACOSX") continue;
-    std::error_code unreadable;  // Such a link counts as a file, to be reported when it is read.
-    const bool ask = entry->d_type == DT_LNK || entry->d_type == DT_UNKNOWN;
-    if (ask ? fs::is_directory(path_in(folder, name), unreadable) : entry->d_type == DT_DIR) {
-      entries.folders.push_back(std::move(name));
-    } else if (filter.matches(name)) {
-      entries.files.push_back(std::move(name));
+// Adds the files by folder, in the order of the folders' paths, as ImageFolder has them.
+void add_files_under(const FolderGraph& graph, const Folder::Child& top, int64_t label,
+                     Listing& listing) {
+  // A child's path sorts after its parent's, so the first of these is always the next.
+  std::map<std::string, int64_t> to_visit = {{top.name, top.folder}};
+  while (!to_visit.empty()) {
+    check_not_abandoned();
+    const auto next = to_visit.extract(to_visit.begin());
+    if (next.mapped() < 0) continue;
+    const Folder& folder = graph.folders[next.mapped()];
+    for (int64_t i = 0; i < folder.files.size(); ++i) {
+      listing.add(path_in(next.key(), folder.files[i]), label);
+    }
+    for (const Folder::Child& child : folder.children) {
+      to_visit.emplace(path_in(next.key(), child.name), child.folder);
     }
   }
-  std::ranges::sort(entries.files);
-  std::ranges::sort(entries.folders);
-  return entries;
 }
 
-// The files by folder, in the order of the folders' paths, as ImageFolder has them.
-using Tree = std::map<std::string, std::vector<std::string>>;
-
-// `folder`, like the tree's keys, is relative to the root.
-void walk(const std::string& root, const std::string& folder, const NameFilter& filter,
-          std::vector<fs::path> ancestors, Tree& tree) {
-  const std::string path = folder.empty() ? root : path_in(root, folder);
-  Entries entries = entries_of(path, filter);
-  const fs::path real = fs::canonical(path);
-  if (std::ranges::count(ancestors, real) != 0) return;  // A link back to a folder above.
-  ancestors.push_back(real);
-  tree[folder] = std::move(entries.files);
-  for (const std::string& name : entries.folders) {
-    walk(root, path_in(folder, name), filter, ancestors, tree);
+// Such as "3 files (2 .heic, 1 .au), such as 'a/1.HEIC'", or "" if the filter left out no sample.
+std::string describe_left_out(const FolderGraph& graph, bool counts_root) {
+  Tally all;
+  std::map<std::string, int64_t> counts;
+  for (const Folder& folder : graph.folders | std::views::drop(counts_root ? 0 : 1)) {
+    for (const auto& [extension, tally] : folder.left_out) {
+      if (all.count == 0) all.first = path_in(folder.path, tally.first);
+      all.count += tally.count;
+      counts[extension] += tally.count;
+    }
   }
-}
-
-void add_files_under(const std::string& folder, const NameFilter& filter,
-                     const std::vector<fs::path>& ancestors, int64_t label, Listing& listing) {
-  Tree tree;
-  walk(listing.paths.root, folder, filter, ancestors, tree);
-  for (const auto& [path, names] : tree) {
-    for (const std::string& name : names) listing.add(path_in(path, name), label);
+  if (all.count == 0) return "";
+  std::multimap<int64_t, std::string, std::greater<>> commonest;
+  for (const auto& [extension, count] : counts) commonest.emplace(count, extension);
+  std::vector<std::string> parts;
+  for (const auto& [count, extension] : commonest | std::views::take(kMostExtensionsShown)) {
+    parts.push_back(cat(count, ' ', extension.empty() ? "with no extension" : extension));
   }
+  if (counts.size() > parts.size()) parts.emplace_back("and others");
+  return cat(counted(all.count, "file"), " (", join(parts), "), such as '", all.first, "'");
 }
 
-void require_files(const Listing& listing, const NameFilter& files, const NameFilter& classes) {
-  if (!listing.labels.empty()) return;
-  fail(Status::kNotFound, "the folder '", listing.paths.root, "' has no files that match ",
-       join(files.patterns, " "),
-       classes.patterns.empty() ? "" : " in folders that match " + join(classes.patterns, " "));
+// Refuses an empty listing, and warns of what a listing lacks.
+void report(const FolderGraph& graph, const FolderSearch& search, const NameFilter& classes,
+            const std::string& left_out, Listing& listing) {
+  if (listing.labels.empty()) {
+    fail(Status::kNotFound, "the folder '", search.root, "' has no files that match ",
+         join(search.files.patterns, " "),
+         classes.patterns.empty() ? "" : " in folders that match " + join(classes.patterns, " "),
+         left_out.empty() ? "" : cat("; it has ", left_out, "; ", search.advice));
+  }
+  if (!left_out.empty()) {
+    listing.warnings.push_back(
+        cat("under '", search.root, "', left out ", left_out, "; ", search.advice));
+  }
+  if (const Tally& links = graph.links_not_followed; links.count > 0) {
+    listing.warnings.push_back(cat("under '", search.root, "', did not follow ",
+                                   counted(links.count, "link"), ", such as '", links.first,
+                                   "': they lead in circles, or to the same folders over and over, "
+                                   "so each of those folders is listed once"));
+  }
 }
 
 }  // namespace
 
-Listing list_classes(const std::string& root, const NameFilter& files, const NameFilter& classes) {
-  const Entries top = entries_of(root, files);
-  Listing listing = {.paths = {.root = root}};
-  for (const std::string& name : top.folders) {
-    if (!classes.matches(name)) continue;
-    add_files_under(name, files, {fs::canonical(root)}, std::ssize(listing.class_names), listing);
-    listing.class_names.push_back(name);
+Listing list_classes(const FileSystem& files, const FolderSearch& search,
+                     const NameFilter& classes) {
+  const FolderGraph graph = explore_folders(files, search, classes);
+  const Folder& root = graph.folders[0];
+  const bool classes_are_chosen = !classes.patterns.empty();
+  Listing listing = {.paths = {.root = search.root}};
+  Tally empty_classes;
+  for (const Folder::Child& child : root.children) {
+    const int64_t before = listing.paths.size();
+    add_files_under(graph, child, std::ssize(listing.class_names), listing);
+    listing.class_names.push_back(child.name);
+    if (listing.paths.size() == before) empty_classes.add(child.name);
   }
-  if (listing.labels.empty() && classes.patterns.empty()) {
+  const bool is_flat = listing.labels.empty() && !classes_are_chosen;
+  if (is_flat) {
     listing.class_names.clear();
-    for (const std::string& name : top.files) listing.add(name, 0);
+    for (int64_t i = 0; i < root.files.size(); ++i) listing.add(root.files[i], 0);
   }
   // A stray picture beside the classes is left out, as by ImageFolder, but not most of the files.
-  require(top.files.size() <= listing.labels.size() || !classes.patterns.empty(), "the folder '",
-          root, "' has ", top.files.size(), " files of its own and ", listing.labels.size(),
+  require(root.files.size() <= listing.paths.size() || classes_are_chosen, "the folder '",
+          search.root, "' has ", root.files.size(), " files of its own and ", listing.paths.size(),
           " in folders, so it is neither flat nor a folder of classes; move the one or the other, "
           "or choose the classes with dir_filters=\"*\"");
-  require_files(listing, files, classes);
+  const std::string left_out = describe_left_out(graph, is_flat);
+  report(graph, search, classes, left_out, listing);
+  if (is_flat || classes_are_chosen) return listing;
+
+  if (!root.files.empty()) {
+    listing.warnings.push_back(
+        cat("under '", search.root, "', left out ", counted(root.files.size(), "file"),
+            " beside the class folders, such as '", root.files[0],
+            "'; `files` or `file_list` takes files wherever they lie, and dir_filters=\"*\" says "
+            "that only the folders are meant"));
+  }
+  if (empty_classes.count > 0 && left_out.empty()) {
+    listing.warnings.push_back(cat("under '", search.root, "', found no samples in ",
+                                   counted(empty_classes.count, "class folder"), ", such as '",
+                                   empty_classes.first,
+                                   "'; each still takes up a label; `dir_filters` chooses the "
+                                   "classes, and `file_filters` the files"));
+  }
   return listing;
 }
 
-Listing list_tree(const std::string& root, const NameFilter& files) {
-  Listing listing = {.paths = {.root = root}};
-  add_files_under("", files, {}, 0, listing);
-  require_files(listing, files, {});
+Listing list_tree(const FileSystem& files, const FolderSearch& search) {
+  const FolderGraph graph = explore_folders(files, search, {});
+  Listing listing = {.paths = {.root = search.root}};
+  add_files_under(graph, {.name = "", .folder = 0}, 0, listing);
+  report(graph, search, {}, describe_left_out(graph, true), listing);
   return listing;
 }
 

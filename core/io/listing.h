@@ -1,13 +1,13 @@
-// Finding the files of a data set, and their labels.
+// Finding the files of a data set, and their labels. These functions block, so a Store calls them.
 #pragma once
 
 #include <cstdint>
-#include <span>
 #include <string>
 #include <vector>
 
-#include "op/schema.h"
-#include "ops/readers/paths.h"
+#include "io/file_system.h"
+#include "io/name_filter.h"
+#include "io/paths.h"
 
 namespace feedline {
 
@@ -15,6 +15,7 @@ struct Listing {
   Paths paths;
   std::vector<int32_t> labels;
   std::vector<std::string> class_names;
+  std::vector<std::string> warnings;  // What was passed over or assumed.
 
   void add(std::string_view name, int64_t label) {
     paths.names.push_back(name);
@@ -22,31 +23,32 @@ struct Listing {
   }
 };
 
-// Shell patterns for a file's or a folder's own name. With none, every name matches.
-struct NameFilter {
-  std::span<const std::string> patterns;
-  bool case_sensitive = false;
-
-  bool matches(const std::string& name) const;
+// Which files to take from a folder. Hidden names are always passed over.
+struct FolderSearch {
+  std::string root;
+  NameFilter files;
+  // Whether a file that `files` leaves out may be a sample all the same, and is to be warned of.
+  // Null if the program chose the filter itself.
+  bool (*may_be_sample)(const std::string& name) = nullptr;
+  std::string advice;  // How to take such files, or what to do with them.
 };
 
 // A folder for each class, labelled and ordered as by torchvision's ImageFolder; or, if no folder
-// holds a file, the root's own files with the label 0. Hidden names are passed over.
-Listing list_classes(const std::string& root, const NameFilter& files, const NameFilter& classes);
+// holds a file, the root's own files with the label 0.
+Listing list_classes(const FileSystem& files, const FolderSearch& search,
+                     const NameFilter& classes);
 
 // The root's own files, then those of the folders under it in the order of their paths.
-Listing list_tree(const std::string& root, const NameFilter& files);
+Listing list_tree(const FileSystem& files, const FolderSearch& search);
 
-// A text file with a name, and maybe a label, on each line. Names are relative to `root`. One that
-// `typical` matches is taken for a file's name even if there is no such file.
-Listing read_file_list(const std::string& list, const std::string& root, const NameFilter& typical);
+struct FileList {
+  std::string path;
+  std::string root;    // What its names are relative to.
+  NameFilter typical;  // A name that matches is taken for a file's even if there is no such file.
+  bool uses_labels = true;
+};
 
-// The arguments `files` and `file_list`, and the rules between them and `file_root`.
-std::vector<ArgSpec> listing_args();
-void check_listing_args(const GivenArgs& given);
-
-// What `files` or `file_list` names, or nothing if `file_root` is to be searched. Refuses a root
-// that is not a folder.
-std::optional<Listing> list_named_files(const Args& args, const NameFilter& typical);
+// A text file with a name, and maybe a label, on each line.
+Listing read_file_list(const FileSystem& files, const FileList& list);
 
 }  // namespace feedline

@@ -23,6 +23,8 @@ class Names {
     return std::string_view(text_).substr(bounds_[i], bounds_[i + 1] - bounds_[i]);
   }
 
+  bool operator==(const Names&) const = default;
+
  private:
   std::string text_;
   std::vector<size_t> bounds_ = {0};

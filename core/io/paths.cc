@@ -1,4 +1,4 @@
-#include "ops/readers/paths.h"
+#include "io/paths.h"
 
 #include <algorithm>
 #include <optional>

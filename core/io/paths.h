@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/fingerprint.h"
-#include "ops/readers/names.h"
+#include "io/names.h"
 
 namespace feedline {
 

@@ -33,8 +33,7 @@ part(arguments op/arg*.cc op/order_args.cc op/schema.cc)
 part(graphs graph/*.cc data/batch.cc device/*.cc)
 target_link_libraries(graphs CUDA::cudart_static)
 part(positions exec/checkpoint.cc dataset/schedule.cc)
-part(listings ops/readers/file_list.cc ops/readers/input_file.cc ops/readers/listing.cc
-  ops/readers/paths.cc ops/readers/shard_index.cc ops/readers/tar.cc)
+part(listings io/*.cc ops/readers/shard_index.cc)
 
 function(fuzz_target name)
   add_executable(${name} ${name}.cc)
@@ -43,7 +42,7 @@ endfunction()
 
 fuzz_target(checkpoint positions graphs arguments)
 fuzz_target(exif codecs)
-fuzz_target(file_list listings arguments)
+fuzz_target(file_list listings)
 fuzz_target(graph graphs arguments)
 fuzz_target(image codecs)
 fuzz_target(jpeg codecs)

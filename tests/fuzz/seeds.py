@@ -84,6 +84,8 @@ def file_list():
         (FOLDER / "files" / name).touch()
     yield from [b"a 1\nd\\b 1.jpg 2.0\n", b"# c\r\na\r\n./d//b 1.jpg", b'Title\n3;"a"\n1e1|x.jpg']
     yield b'\xef\xbb\xbf,path,label\n0,"a",1\n1,"x""y.jpg",+2\n'
+    yield b'file;"a\nb.c";class\na;"x\r\n""y""";1\n'
+    yield from [b"id,filename\n7,a\n", b"path,label\na,NaN\n", b"p,q,r\na,1,2\n"]
 
 
 def shard():

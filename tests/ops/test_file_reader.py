@@ -1,11 +1,13 @@
-"""readers.file: folders, file lists as people save them, and their errors."""
+"""readers.file: folders, links and named files."""
 
+import itertools
 import os
+from pathlib import Path
 
 import pytest
 
 import capi
-from reader_support import write_files
+from reader_support import read_files, write_files
 
 
 def read_all(**args):
@@ -107,76 +109,95 @@ def test_relative_paths_survive_a_change_of_directory(tmp_path, monkeypatch):
     assert {pipeline.run()[0][0].tobytes() for _ in range(10)} == {b"set/1.jpg"}
 
 
-LISTED = [("cats/a 1.jpg", 3), ("dogs/crème, brûlée.png", 0), ("raw", 12)]
-A, B, C = (name for name, _ in LISTED)
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        f"{A} 3\n{B} 0\n{C} 12\n",
-        f"{A} 3\r\n{B} 0\r\n{C} 12",
-        f"{A} 3\r{B} 0\r{C} 12\r",
-        f"\ufeff{A} 3\n{B} 0\n{C} 12\n",
-        f"\n\n  {A}   3  \n \t\n{B} 0\n,,\n{C} 12\n\n",
-        f"{A}\t3\n{B}\t0\n{C}\t12\n",
-        f'{A},3\n"{B}",0\n{C},12\n',
-        f'"{A}";"3";\n"{B}";"0";\n"{C}";"12";\n',
-        f"label,path\n3,{A}\n0,{B}\n12,{C}\n",
-        f"path,label\n{A}, 3\n{B}, 0\n{C}, 12\n",
-        f"Training set 2024\n\nsep=;\nFile;Label\n{A};3\n{B};0\n{C};12\n",
-        f"# made by hand\n{A} +3\n# gone.jpg 1\n{B} 0.0\n{C} 012\n",
-        f"{A} 3.000000e+00\n{B} 0E+00\n{C} 1.2e1\n",
-        f',path,label\n0,{A},3\n1,"{B}",0\n2,{C},12\n',
-        f"Class;File;Label;Width\ncat;{A};3;640\n;{B};0;\n;{C};12\n",
-        f"{A} 3\n{B} 0\n{C} 12\n".replace("/", "\\"),
-    ],
-)
-def test_file_lists_as_people_save_them(tmp_path, text):
-    write_files(tmp_path, [A, B, C])
-    (tmp_path / "list.txt").write_bytes(text.encode())
-    assert read_all(file_list=tmp_path / "list.txt") == LISTED
-
-
-def test_a_file_list_without_labels_and_with_a_root(tmp_path):
-    write_files(tmp_path / "set", [A, "7 up.jpg"])
-    (tmp_path / "list.txt").write_text(f"7 up.jpg\n{A}\n")
-    found = read_all(file_list=tmp_path / "list.txt", file_root=tmp_path / "set")
-    assert found == [("7 up.jpg", 0), (A, 1)]
-
-
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (f"{A} 3\n\n{C} cat\n".encode(), "line 3 of .* is 'raw cat', expected .* whole number"),
-        (f"{A},cat\n{C},1\n".encode(), "line 1 of .* whole number"),
-        (f"{A} 3\n{C}\n".encode(), "line 2 of .* no label, but line 1 has one"),
-        (f"{C},\n{A},3\n".encode(), "line 2 of .* a label, but line 1 has none"),
-        (f"gone.npy 0\n{C} 1\n".encode(), "line 1 of .* there is no file '.*/gone.npy'"),
-        (f"cats/gone 0\n{C} 1\n".encode(), "line 1 of"),
-        (f"'{A}',3\n{C},1\n".encode(), "line 1 of"),
-        (b"id,1\n" * 11, "line 11 of"),
-        (f"0 {A} 3\n".encode(), "none of the files .* exists; the first, on line 1"),
-        (f"{A} 3\n{C} 1.5\n".encode(), "line 2 of"),
-        (f"{A} 3\n{C} 1.000\n".encode(), "line 2 of"),
-        (f"{A} 3\n{C} 9999999999\n".encode(), "line 2 of"),
-        (f"0,{A},3\n".encode(), "line 1 of"),
-        (f"{A},3,4\n".encode(), "line 1 of"),
-        (f"path,label\n{A},\n".encode(), "line 2 of .* whole number in the column of the labels"),
-        (f"id,path,label\n0,{A},cat\n".encode(), "line 2 of .* column of the labels"),
-        (f"path,note,label\n{A},1,2,3\n".encode(), "line 2 of"),
-        (f"{A} 3\n".encode("utf-16"), "not UTF-8"),
-        (b"path,label\n", "names no files"),
-    ],
-)
-def test_ambiguous_file_lists_are_refused(tmp_path, text, message):
-    write_files(tmp_path, [A, C])
-    (tmp_path / "list.txt").write_bytes(text)
-    with pytest.raises(capi.Error, match=message):
-        read_all(file_list=tmp_path / "list.txt")
-
-
 def test_absolute_paths_need_no_working_directory(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     tmp_path.rmdir()
     assert len(capi.apply("readers.file", files=[__file__])[0]) == 1
+
+
+def test_files_of_other_formats_are_counted_in_a_warning(tmp_path):
+    others = ["b/1.HEIC", "b/2.heic", "b/x/3.HEIC", "c/1.sph", "c/2.au", "c/3.caf", "c/4.w64"]
+    write_files(tmp_path, ["a/1.jpg", *others, "c/5.wav", "c/raw"])
+    found, [warning] = read_files(file_root=tmp_path)
+    assert found == [("a/1.jpg", 0), ("c/5.wav", 2)]
+    assert (
+        "left out 8 files (3 .heic, 1 with no extension, 1 .au, 1 .caf, 1 .sph, 1 .w64)" in warning
+    )
+    assert "'b/1.HEIC'" in warning and "file_filters" in warning
+    found, warnings = read_files(file_root=tmp_path, file_filters=["*.jpg", "*.heic", "*.au"])
+    assert (len(found), warnings) == (5, [])
+
+
+def test_a_flat_folder_of_other_formats(tmp_path):
+    write_files(tmp_path, ["1.sph", "2.sph"])
+    with pytest.raises(capi.Error, match=r"it has 2 files \(2 .sph\).*file_filters"):
+        read_files(file_root=tmp_path)
+    write_files(tmp_path, ["3.wav"])
+    found, [warning] = read_files(file_root=tmp_path)
+    assert found == [("3.wav", 0)] and "left out 2 files (2 .sph)" in warning
+
+
+def test_loose_files_beside_class_folders_are_counted_in_a_warning(tmp_path):
+    write_files(tmp_path, ["a/1.jpg", "b/1.jpg", "x.jpg", "y.png"])
+    found, [warning] = read_files(file_root=tmp_path)
+    assert found == [("a/1.jpg", 0), ("b/1.jpg", 1)]
+    assert "2 files beside the class folders, such as 'x.jpg'" in warning and "file_list" in warning
+    assert read_files(file_root=tmp_path, dir_filters="*") == (found, [])
+
+
+def test_a_class_without_samples_is_named_in_a_warning(tmp_path):
+    write_files(tmp_path, ["a/1.jpg", "b/1.txt", "c/1.jpg"])
+    _, [warning] = read_files(file_root=tmp_path)
+    assert "no samples in 1 class folder, such as 'b'" in warning
+
+
+def test_ordinary_clutter_gives_no_warning(tmp_path):
+    clutter = [".DS_Store", "._1.jpg", "Thumbs.db", "desktop.ini", "Icon\r", "1.xml", "1.trans.txt"]
+    clutter += ["README", "LICENSE", "1.jpg:Zone.Identifier", "1.AAE", "labels.csv"]
+    write_files(tmp_path, ["a/1.jpg", "meta.bin", *clutter, *(f"a/{name}" for name in clutter)])
+    assert read_files(file_root=tmp_path) == ([("a/1.jpg", 0)], [])
+
+
+@pytest.mark.parametrize("count", [2, 7, 30])
+def test_folders_that_link_to_each_other_are_listed_once(tmp_path, count):
+    names = [f"{i:02}" for i in range(count)]
+    write_files(tmp_path, [f"{name}/1.jpg" for name in names])
+    for name, other in itertools.permutations(names, 2):
+        (tmp_path / name / f"to{other}").symlink_to(tmp_path / other)
+    found, [warning] = read_files(file_root=tmp_path)
+    assert found == [(f"{name}/1.jpg", i) for i, name in enumerate(names)]
+    assert f"did not follow {count * (count - 1)} links, such as '00/to01'" in warning
+
+
+def test_a_circle_outside_the_root_loses_no_file(tmp_path):
+    write_files(tmp_path, ["set/a/1.jpg", "x/2.jpg", "y/3.jpg"])
+    for link, target in [("set/a/x", "x"), ("x/y", "y"), ("y/x", "x")]:
+        (tmp_path / link).symlink_to(tmp_path / target)
+    found, [warning] = read_files(file_root=tmp_path / "set")
+    assert found == [("set/a/1.jpg", 0), ("x/2.jpg", 0), ("y/3.jpg", 0)]
+    assert "1 link, such as 'a/x/y/x'" in warning
+
+
+def test_links_that_multiply_without_a_circle(tmp_path):
+    """There are 2 ** 30 ways to the last folder."""
+    write_files(tmp_path, [f"{i}/1.jpg" for i in range(31)])
+    for i, name in itertools.product(range(30), "lr"):
+        (tmp_path / f"{i}/{name}").symlink_to(f"../{i + 1}")
+    found, [warning] = read_files(file_root=tmp_path / "0", dir_filters="*")
+    assert found == [(f"{i}/1.jpg", 0) for i in range(1, 31)]
+    assert "did not follow 30 links" in warning
+
+
+def test_a_folder_that_several_links_lead_to_counts_for_each(tmp_path):
+    write_files(tmp_path, ["set/a/1.jpg", "shared/2.jpg", "shared/deep/3.jpg", "set/c/4.jpg"])
+    for link, target in [("a/s", "shared"), ("a/t", "shared"), ("b", "shared"), ("c/a", "set/a")]:
+        (tmp_path / "set" / link).symlink_to(tmp_path / target)
+    expected = [
+        (Path(folder, name).read_text(), label)
+        for label, top in enumerate("abc")
+        for folder, _, names in sorted(os.walk(tmp_path / "set" / top, followlinks=True))
+        for name in names
+    ]
+    assert read_files(file_root=tmp_path / "set") == (expected, [])
+    (tmp_path / "shared/up").symlink_to(tmp_path / "set")
+    assert read_files(file_root=tmp_path / "set")[0] == expected

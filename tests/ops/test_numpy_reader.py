@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import capi
-from reader_support import npy, write_files
+from reader_support import build_reader, npy, warnings_of, write_files
 from references import DTYPES, assert_same, noise, refuses
 
 
@@ -113,3 +113,9 @@ def test_the_type_is_that_of_the_first_sound_file(tmp_path):
     [empty], [full] = pipeline.run(), pipeline.run()
     assert (len(empty), empty.dtype, empty.ndim) == (0, "float32", 2)
     assert_same(full, [GOOD])
+
+
+def test_archives_among_the_arrays_are_counted_in_a_warning(tmp_path):
+    write_files(tmp_path, {"a.npy": npy(GOOD), "b.npz": b"PK", "a.png": b""})
+    [warning] = warnings_of(build_reader("readers.numpy", file_root=tmp_path))
+    assert "left out 1 file (1 .npz), such as 'b.npz'" in warning

@@ -1,7 +1,10 @@
 """What the three readers share: epochs, shards, lost files and fingerprints."""
 
+import contextlib
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -91,6 +94,32 @@ def test_a_file_that_vanishes_in_mid_epoch_costs_one_call_or_one_sample(tmp_path
             step(pipeline)
         assert refusal.value.status == capi.NOT_FOUND
     assert step(pipeline) == [20, 21, 22, 23]
+
+
+HOLD_A_LEASE = """
+import fcntl, os, signal, sys
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGIO])
+fcntl.fcntl(os.open(sys.argv[1], os.O_RDWR), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+print("held", flush=True)
+signal.sigtimedwait([signal.SIGIO], 60)
+"""
+
+
+@contextlib.contextmanager
+def leased(path):
+    """Another process holds a write lease, as a file server does, until someone opens the file."""
+    command = [sys.executable, "-S", "-c", HOLD_A_LEASE, path]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as holder:
+        if not holder.stdout.readline():
+            pytest.skip("this file system has no leases")
+        yield
+
+
+@each_reader
+def test_a_write_lease_is_waited_out(tmp_path, op):
+    args, paths = make_data_set(op, tmp_path / "set", 4)
+    with leased(paths[2]):
+        assert step(build_reader(op, {"on_error": "skip"}, **args)) == [0, 1, 2, 3]
 
 
 def fingerprint(op="readers.file", **args):

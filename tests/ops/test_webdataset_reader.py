@@ -4,6 +4,7 @@ import bz2
 import gzip
 import locale
 import lzma
+import os
 import re
 import tarfile
 from pathlib import Path
@@ -12,7 +13,7 @@ import numpy as np
 import pytest
 
 import capi
-from reader_support import build_reader
+from reader_support import build_reader, warnings_of
 from references import assert_same, noise, refuses
 from shards import write_shard
 
@@ -190,3 +191,82 @@ def test_a_shard_that_is_replaced_is_not_misread(tmp_path):
     with refuses(r"0\.tar:a\): the shard has changed"):
         for _ in range(5):
             assert texts(pipeline.run()) == [("a.x",)]
+
+
+def build_gated(shard):
+    """A function that runs one step, which reads nothing before it is called; and the pipeline."""
+    graph = capi.Graph(batch_size=2)
+    data = graph.add("readers.webdataset", paths=shard, ext="x")
+    pipeline = graph.build(data, graph.add("external_source", name="go"))
+
+    def step():
+        pipeline.feed("go", [[0]] * 2)
+        return [sample.tobytes() for sample in pipeline.run()[0]]
+
+    return step, pipeline
+
+
+@pytest.mark.parametrize("how", ["renamed", "renamed with its time", "overwritten"])
+@pytest.mark.parametrize("others", [[("a.x", bytes(600)), "b.x"], ["c.x", "d.x"]])
+def test_a_shard_that_is_replaced_by_one_of_equal_size(tmp_path, how, others):
+    shard = write_shard(tmp_path / "0.tar", ["a.x", "b.x"])
+    os.utime(shard, (1, 1))
+    step, _ = build_gated(shard)
+    assert step() == [b"a.x", b"b.x"]
+    new = write_shard(tmp_path / "new", others)
+    assert new.stat().st_size == shard.stat().st_size
+    if how == "renamed with its time":
+        os.utime(new, (1, 1))
+    shard.write_bytes(new.read_bytes()) if how == "overwritten" else new.replace(shard)
+    for _ in range(2):
+        with refuses(r"0\.tar:a\): the shard has changed"):
+            step()
+
+
+def test_a_shard_whose_members_stay_in_place_is_read_on(tmp_path):
+    shard = write_shard(tmp_path / "0.tar", ["a.x", "b.x"])
+    os.utime(shard, (1, 1))
+    step, pipeline = build_gated(shard)
+    shard.chmod(0o600)
+    assert (step(), warnings_of(pipeline)) == ([b"a.x", b"b.x"], [])
+    write_shard(tmp_path / "new", [("a.x", b"new"), "b.x"]).replace(shard)
+    assert step() == [b"new", b"b.x"]
+    [warning] = warnings_of(pipeline)
+    assert "0.tar' was written to" in warning
+
+
+def warnings_for(shard, ext, **args):
+    return warnings_of(build(shard, ext, **args))
+
+
+def test_members_in_another_letter_case_are_counted_in_a_warning(tmp_path):
+    paths = [write_shard(tmp_path / f"{i}.tar", ["a.jpg", "b.JPG"]) for i in range(2)]
+    assert read_all(paths, "jpg") == [("a.jpg",), ("",)] * 2
+    for behavior in ("empty", "skip"):
+        warning, _ = warnings_for(paths, "jpg", missing_component_behavior=behavior)
+        assert re.search(r"2 members, such as '.*0\.tar:b\.JPG'.*extensions=false", warning)
+    with refuses("case_sensitive_extensions=false takes members such as 'b.JPG'"):
+        build(paths, "jpg", missing_component_behavior="error")
+    assert warnings_for(paths, "jpg", case_sensitive_extensions=False) == []
+
+
+def test_metadata_that_becomes_a_sample_is_counted_in_a_warning(tmp_path):
+    shard = write_shard(tmp_path / "0.tar", ["__meta__/info.json", "__index__.json", "a.jpg"])
+    assert read_all(shard, "jpg") == [("",), ("",), ("a.jpg",)]
+    [warning] = warnings_for(shard, "jpg")
+    assert re.search("2 samples, .*__meta__/info.*missing_component_behavior", warning)
+    assert warnings_for(shard, "jpg", missing_component_behavior="skip") == []
+
+
+def test_samples_that_lack_a_member_are_counted_in_a_warning(tmp_path):
+    members = ["a.jpg", "a.cls", "b.jpeg", "b.cls", special("c.jpg", tarfile.SYMTYPE, "a.jpg")]
+    shard = write_shard(tmp_path / "0.tar", members)
+    for behavior, verb in [("empty", "an empty component to"), ("skip", "left out")]:
+        links, lacking = warnings_for(shard, ["jpg", "cls"], missing_component_behavior=behavior)
+        assert re.search(r"1 link, such as '.*:c\.jpg'.*--dereference", links)
+        assert re.search(rf"{verb} 1 sample, .*:b'.*\[jpg\].*\[cls, jpeg, jpg\].*`ext`", lacking)
+
+
+def test_unwanted_members_and_clutter_give_no_warning(tmp_path):
+    shard = write_shard(tmp_path / "0.tar", ["README", ".DS_Store", "._a.jpg", "a.jpg", "a.json"])
+    assert warnings_for(shard, "jpg") == []

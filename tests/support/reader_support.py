@@ -1,10 +1,12 @@
 """Files and pipelines for the tests of the readers."""
 
 import io
+import itertools
 
 import numpy as np
 
 import capi
+from feedline import _native as native
 
 
 def npy(array, version=None):
@@ -25,3 +27,17 @@ def build_reader(op, options=None, **args):
     graph = capi.Graph(**{"batch_size": 4, "num_threads": 2, **(options or {})})
     outputs = graph.add(op, **args)
     return graph.build(*(outputs if isinstance(outputs, list) else [outputs]))
+
+
+def warnings_of(pipeline):
+    texts = (native.warning_of(pipeline.handle, i) for i in itertools.count())
+    return list(itertools.takewhile(bool, texts))
+
+
+def read_files(**args):
+    """One epoch of readers.file as (content, label) pairs, and its warnings."""
+    pipeline = build_reader("readers.file", {"batch_size": 100}, **args)
+    pairs = zip(*pipeline.run(), strict=True)
+    return [(data.tobytes().decode(), int(label[0])) for data, label in pairs], warnings_of(
+        pipeline
+    )

@@ -1,84 +1,136 @@
 // readers.file.
+#include <algorithm>
 #include <atomic>
 #include <utility>
 
+#include "base/text.h"
 #include "dataset/source.h"
-#include "op/run_context.h"
-#include "ops/readers/input_file.h"
-#include "ops/readers/listing.h"
+#include "ops/readers/listing_args.h"
+#include "ops/readers/read_samples.h"
 
 namespace feedline {
 namespace {
 
-Listing list_files(const Args& args) {
+// False for the notes, labels, archives and leftovers that lie among the samples of most data sets.
+bool may_be_sample(const std::string& name) {
+  constexpr auto kEndings =
+      std::to_array<std::string_view>({".txt",  ".md",     ".rst",
+                                       ".pdf",  ".html",   ".htm",
+                                       ".json", ".jsonl",  ".xml",
+                                       ".csv",  ".tsv",    ".yml",
+                                       ".yaml", ".lab",    ".textgrid",
+                                       ".phn",  ".wrd",    ".xmp",
+                                       ".aae",  ".db",     ".ini",
+                                       ".lnk",  ".url",    ".log",
+                                       ".py",   ".sh",     ".ipynb",
+                                       ".md5",  ".sha256", ".zip",
+                                       ".tar",  ".gz",     ".tgz",
+                                       ".bak",  ".tmp",    ".cache",
+                                       "~",     "\r",      ":zone.identifier"});
+  constexpr auto kNames =
+      std::to_array<std::string_view>({"readme", "license", "licence", "copying", "_success"});
+  const std::string lower = to_lower(name);
+  return std::ranges::none_of(kEndings, [&](auto ending) { return lower.ends_with(ending); }) &&
+         std::ranges::count(kNames, lower) == 0;
+}
+
+Listing list_files(const Store& store, const Args& args) {
   const std::vector<std::string> media = {"*.jpg",  "*.jpeg", "*.jpe", "*.jfif", "*.png", "*.bmp",
                                           "*.tif",  "*.tiff", "*.gif", "*.webp", "*.pnm", "*.ppm",
                                           "*.pgm",  "*.pbm",  "*.wav", "*.flac", "*.ogg", "*.oga",
                                           "*.opus", "*.mp3",  "*.aif", "*.aiff", "*.aifc"};
-  if (std::optional<Listing> named = list_named_files(args, {media})) return std::move(*named);
+  if (auto named = list_named_files(store, args, {media}, true)) return std::move(*named);
   const bool exact = args.flag("case_sensitive_filter");
-  NameFilter files = {media, exact};
+  FolderSearch search = {
+      args.string("file_root"),
+      {media, exact},
+      may_be_sample,
+      "to take them, give `file_filters` a pattern for each kind of file to read"};
   NameFilter classes = {.case_sensitive = exact};
-  if (args.has("file_filters")) files.patterns = args.strings("file_filters");
+  if (args.has("file_filters")) search = {search.root, {args.strings("file_filters"), exact}};
   if (args.has("dir_filters")) classes.patterns = args.strings("dir_filters");
-  return list_classes(args.string("file_root"), files, classes);
+  return store.call(
+      [search, classes](const FileSystem& files) { return list_classes(files, search, classes); });
 }
+
+// The files of one batch. The store's tasks have a share in it.
+struct BatchFiles {
+  std::shared_ptr<const Listing> listing;
+  std::vector<int64_t> indices;
+  std::vector<int64_t> sizes;  // 0 if not known.
+  std::atomic<bool> some_size_was_wrong = false;
+
+  std::string path(int64_t sample) const { return listing->paths.absolute(indices[sample]); }
+};
 
 class FileSource : public Source {
  public:
   explicit FileSource(const Args& args)
-      : listing_(list_files(args)), last_sizes_(listing_.paths.size()) {}
+      : store_(local_file_system()),
+        listing_(std::make_shared<Listing>(list_files(store_, args))),
+        last_sizes_(listing_->paths.size()) {}
 
-  int64_t size() const override { return listing_.paths.size(); }
-  std::string name_of(int64_t index) const override { return listing_.paths.as_given(index); }
-  std::span<const std::string> class_names() const override { return listing_.class_names; }
+  int64_t size() const override { return listing_->paths.size(); }
+  std::string name_of(int64_t index) const override { return listing_->paths.as_given(index); }
+  std::span<const std::string> class_names() const override { return listing_->class_names; }
+  std::span<const std::string> warnings() const override { return listing_->warnings; }
 
   uint64_t fingerprint() const override {
     Fingerprint hash;
-    listing_.paths.add_to(hash);
-    for (const int32_t label : listing_.labels) hash.add(label);
+    listing_->paths.add_to(hash);
+    for (const int32_t label : listing_->labels) hash.add(label);
     return hash.value();
   }
 
   // Each file is read straight into its place in the batch, which is in pinned memory if a GPU
   // operator takes it. That needs the sizes first, and an earlier epoch's are nearly always right.
   void read(RunContext& context, std::span<const int64_t> indices) const override {
-    std::vector<int64_t> sizes(indices.size());
-    for (size_t i = 0; i < sizes.size(); ++i) sizes[i] = last_sizes_[indices[i]];
-    context.for_each_sample_in_parallel(
-        [&](int64_t i) { sizes[i] = file_size(listing_.paths.absolute(indices[i])); },
-        [&](int64_t i) { return sizes[i] == 0 ? kSystemCallCost : 0; });
-    if (!read_as(sizes, context, indices, false)) {
+    const auto batch = std::make_shared<BatchFiles>(listing_);
+    batch->indices.assign(indices.begin(), indices.end());
+    batch->sizes.resize(indices.size());
+    for (size_t i = 0; i < indices.size(); ++i) batch->sizes[i] = last_sizes_[indices[i]];
+    read_samples(
+        store_, context,
+        [batch](const FileSystem& files, int64_t i) {
+          batch->sizes[i] = files.size_of(batch->path(i));
+        },
+        [&](int64_t i) { return batch->sizes[i] == 0 ? kSystemCallCost : 0; });
+    read_contents(context, batch, false);
+    if (batch->some_size_was_wrong) {
       context.outputs().clear();
-      read_as(sizes, context, indices, true);
+      read_contents(context, batch, true);
+    }
+
+    const Batch& labels = context.add_output({DType::kInt32, 1}, [](int64_t) { return Shape{1}; });
+    for (int64_t i = 0; i < context.size(); ++i) {
+      if (context.failed(i)) continue;
+      *labels.data<int32_t>(i) = listing_->labels[indices[i]];
+      const int64_t bytes = batch->sizes[i];
+      last_sizes_[indices[i]].store(bytes <= UINT32_MAX ? bytes : 0, std::memory_order_relaxed);
     }
   }
 
  private:
-  // False if some file has another size, which `sizes` then holds, unless this is the last try.
-  bool read_as(std::vector<int64_t>& sizes, RunContext& context, std::span<const int64_t> indices,
-               bool last_try) const {
+  // A file of another size than expected is not read. Its size is noted for the next try.
+  void read_contents(RunContext& context, const std::shared_ptr<BatchFiles>& batch,
+                     bool is_last_try) const {
     const Batch& data =
-        context.add_output({DType::kUint8, 1}, [&](int64_t i) { return Shape{sizes[i]}; });
-    const Batch& labels = context.add_output({DType::kInt32, 1}, [](int64_t) { return Shape{1}; });
-    std::atomic<bool> complete = true;
-    context.for_each_sample_in_parallel(
-        [&](int64_t i) {
-          const InputFile file(listing_.paths.absolute(indices[i]));
-          last_sizes_[indices[i]] = file.size() <= UINT32_MAX ? file.size() : 0;
-          if (std::exchange(sizes[i], file.size()) != file.size()) {
-            if (last_try) fail_bad_file("the file changed while it was being read");
-            complete = false;
-            return;
-          }
-          file.read(0, data.data(i), sizes[i]);
-          *labels.data<int32_t>(i) = listing_.labels[indices[i]];
+        context.add_output({DType::kUint8, 1}, [&](int64_t i) { return Shape{batch->sizes[i]}; });
+    read_samples(
+        store_, context,
+        [batch, data, is_last_try](const FileSystem& files, int64_t i) {
+          const std::unique_ptr<File> file = files.open(batch->path(i));
+          const int64_t size = file->version().size;
+          if (size == batch->sizes[i]) return file->read(0, data.data(i), size);
+          if (is_last_try) fail_bad_file("the file changed while it was being read");
+          batch->sizes[i] = size;
+          batch->some_size_was_wrong = true;
         },
-        [&](int64_t i) { return kSystemCallCost + sizes[i]; });
-    return complete;
+        [&](int64_t i) { return kSystemCallCost + batch->sizes[i]; });
   }
 
-  Listing listing_;
+  Store store_;
+  std::shared_ptr<const Listing> listing_;
   mutable std::vector<std::atomic<uint32_t>> last_sizes_;  // 0 if not known.
 };
 

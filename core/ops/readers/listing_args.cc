@@ -1,15 +1,16 @@
-#include "ops/readers/listing.h"
-
-#include <fnmatch.h>
-
-#include <algorithm>
+#include "ops/readers/listing_args.h"
 
 #include "base/error.h"
 
 namespace feedline {
 namespace {
 
-namespace fs = std::filesystem;
+void require_folder(const Store& store, const std::string& root) {
+  const PathKind kind = store.call([root](const FileSystem& files) { return files.kind_of(root); });
+  if (kind == PathKind::kFolder) return;
+  fail(Status::kNotFound, "cannot open the folder '", root,
+       "': ", std::generic_category().message(kind == PathKind::kMissing ? ENOENT : ENOTDIR));
+}
 
 Listing list_given_files(const Args& args, const std::string& root) {
   Listing listing = {.paths = {.root = root}};
@@ -22,12 +23,6 @@ Listing list_given_files(const Args& args, const std::string& root) {
 }
 
 }  // namespace
-
-bool NameFilter::matches(const std::string& name) const {
-  return patterns.empty() || std::ranges::any_of(patterns, [&](const std::string& pattern) {
-           return fnmatch(pattern.c_str(), name.c_str(), case_sensitive ? 0 : FNM_CASEFOLD) == 0;
-         });
-}
 
 std::vector<ArgSpec> listing_args() {
   return {{.name = "files",
@@ -48,17 +43,16 @@ void check_listing_args(const GivenArgs& given) {
   given.at_most_one_of({"files", "file_list"});
 }
 
-std::optional<Listing> list_named_files(const Args& args, const NameFilter& typical) {
+std::optional<Listing> list_named_files(const Store& store, const Args& args,
+                                        const NameFilter& typical, bool uses_labels) {
   const std::string root = args.has("file_root") ? args.string("file_root") : "";
-  if (!root.empty() && !fs::is_directory(root)) {
-    fail(Status::kNotFound, "cannot open the folder '", root,
-         "': ", std::generic_category().message(fs::exists(root) ? ENOTDIR : ENOENT));
-  }
+  if (!root.empty()) require_folder(store, root);
   if (args.has("files")) return list_given_files(args, root);
   if (!args.has("file_list")) return std::nullopt;
-  const std::string& list = args.string("file_list");
-  const std::string folder = root.empty() ? fs::path(list).parent_path().string() : root;
-  return read_file_list(list, folder.empty() ? "." : folder, typical);
+  FileList list = {args.string("file_list"), root, typical, uses_labels};
+  if (list.root.empty()) list.root = std::filesystem::path(list.path).parent_path();
+  if (list.root.empty()) list.root = ".";
+  return store.call([list](const FileSystem& files) { return read_file_list(files, list); });
 }
 
 }  // namespace feedline

@@ -1,95 +1,159 @@
 // readers.numpy.
 #include <algorithm>
 
+#include "base/text.h"
 #include "codec/npy.h"
 #include "dataset/source.h"
-#include "op/run_context.h"
-#include "ops/readers/input_file.h"
-#include "ops/readers/listing.h"
+#include "ops/readers/listing_args.h"
+#include "ops/readers/read_samples.h"
 
 namespace feedline {
 namespace {
 
+constexpr const char* kDefaultFilter = "*.npy";
+
 // How many damaged files are passed over in search of the data set's type.
 constexpr int64_t kMostFilesTried = 100;
 
-Paths list_files(const Args& args) {
+Listing list_files(const Store& store, const Args& args) {
   const NameFilter filter = {args.strings("file_filter")};
-  std::optional<Listing> named = list_named_files(args, filter);
-  return named ? std::move(named->paths) : list_tree(args.string("file_root"), filter).paths;
-}
-
-npy::Header read_header(const InputFile& file) {
-  std::string start(std::min(file.size(), npy::kMostHeaderBytes), '\0');
-  file.read(0, start.data(), std::ssize(start));
-  return npy::parse_header(start, file.size());
-}
-
-void read_array(const InputFile& file, const npy::Header& header, std::byte* to) {
-  if (header.fortran_order) {
-    const auto stored = std::make_unique_for_overwrite<std::byte[]>(header.data_bytes());
-    file.read(header.data_offset, stored.get(), header.data_bytes());
-    npy::to_row_major(header, stored.get(), to);
-  } else {
-    file.read(header.data_offset, to, header.data_bytes());
+  if (auto named = list_named_files(store, args, filter, false)) return std::move(*named);
+  FolderSearch search = {args.string("file_root"), filter};
+  if (args.string("file_filter") == kDefaultFilter) {
+    search.may_be_sample = [](const std::string& name) { return to_lower(name).ends_with(".npz"); };
+    search.advice = "archives are not read, so save each of their arrays with numpy.save";
   }
-  npy::to_native_values(header, to);
+  return store.call([search](const FileSystem& files) { return list_tree(files, search); });
 }
+
+struct ArrayFile {
+  FileVersion version;  // The one that the header was read from.
+  npy::Header header;
+  std::unique_ptr<std::byte[]> column_major;  // The data, if it has to be reordered.
+};
+
+ArrayFile read_header(const FileSystem& files, const std::string& path) {
+  const std::unique_ptr<File> file = files.open(path);
+  const FileVersion version = file->version();
+  std::string start(std::min(version.size, npy::kMostHeaderBytes), '\0');
+  file->read(0, start.data(), std::ssize(start));
+  return {version, npy::parse_header(start, version.size)};
+}
+
+// Files are opened again for their data, as a batch may have more than a process can hold open.
+void read_data(const FileSystem& files, const std::string& path, ArrayFile& array, std::byte* to) {
+  const npy::Header& header = array.header;
+  const std::unique_ptr<File> file = files.open(path);
+  if (const FileVersion version = file->version(); version != array.version) {
+    const npy::Header now = read_header(files, path).header;
+    const auto layout = [](const npy::Header& h) {
+      return std::tie(h.dtype, h.shape, h.big_endian, h.fortran_order, h.data_offset);
+    };
+    if (layout(now) != layout(header)) fail_bad_file("the file changed while it was being read");
+  }
+  if (header.fortran_order) {
+    array.column_major = std::make_unique_for_overwrite<std::byte[]>(header.data_bytes());
+    to = array.column_major.get();
+  }
+  file->read(header.data_offset, to, header.data_bytes());
+}
+
+bool needs_converting(const npy::Header& header) {
+  return header.fortran_order || header.big_endian || header.dtype == DType::kBool;
+}
+
+void convert(ArrayFile& array, std::byte* data) {
+  if (const auto stored = std::move(array.column_major)) {
+    npy::to_row_major(array.header, stored.get(), data);
+  }
+  npy::to_native_values(array.header, data);
+}
+
+struct FirstSoundFile {
+  int64_t index = 0;
+  npy::Header header;
+};
+
+FirstSoundFile find_sound_file(const FileSystem& files, const Paths& paths) {
+  std::optional<Error> first_failure;
+  for (int64_t i = 0; i < std::min(paths.size(), kMostFilesTried); ++i) {
+    try {
+      return {i, read_header(files, paths.absolute(i)).header};
+    } catch (const Error& error) {
+      const Error named = error.within(cat("'", paths.as_given(i), "'"));
+      if (error.fault() != Fault::kBadSample) throw Error(named);
+      if (!first_failure) first_failure = named;
+    }
+  }
+  throw first_failure.value();
+}
+
+// The files of one batch. The store's tasks have a share in it.
+struct BatchFiles {
+  std::shared_ptr<const Listing> listing;
+  std::vector<int64_t> indices;
+  std::vector<ArrayFile> arrays;
+
+  std::string path(int64_t sample) const { return listing->paths.absolute(indices[sample]); }
+};
 
 class NumpySource : public Source {
  public:
-  explicit NumpySource(const Args& args) : paths_(list_files(args)) { find_type(); }
+  // The type is fixed here so that a file's fate does not depend on which others share its batch.
+  explicit NumpySource(const Args& args)
+      : store_(local_file_system()), listing_(std::make_shared<Listing>(list_files(store_, args))) {
+    const FirstSoundFile first = store_.call([listing = listing_](const FileSystem& files) {
+      return find_sound_file(files, listing->paths);
+    });
+    type_ = {first.header.dtype, first.header.shape.rank()};
+    first_name_ = listing_->paths.as_given(first.index);
+  }
 
-  int64_t size() const override { return paths_.size(); }
-  std::string name_of(int64_t index) const override { return paths_.as_given(index); }
+  int64_t size() const override { return listing_->paths.size(); }
+  std::string name_of(int64_t index) const override { return listing_->paths.as_given(index); }
   std::span<const std::string> class_names() const override { return {}; }
+  std::span<const std::string> warnings() const override { return listing_->warnings; }
 
   uint64_t fingerprint() const override {
     Fingerprint hash;
-    paths_.add_to(hash);
+    listing_->paths.add_to(hash);
     return hash.value();
   }
 
-  // Files are opened again for their data, as a batch may have more than a process can hold open.
   void read(RunContext& context, std::span<const int64_t> indices) const override {
-    const auto open = [&](int64_t i) { return InputFile(paths_.absolute(indices[i])); };
-    std::vector<npy::Header> headers(indices.size());
-    context.for_each_sample_in_parallel(
-        [&](int64_t i) {
-          headers[i] = read_header(open(i));
-          check_type(headers[i]);
+    const auto batch = std::make_shared<BatchFiles>(listing_);
+    batch->indices.assign(indices.begin(), indices.end());
+    batch->arrays.resize(indices.size());
+    read_samples(
+        store_, context,
+        [batch](const FileSystem& files, int64_t i) {
+          batch->arrays[i] = read_header(files, batch->path(i));
         },
         [](int64_t) { return kSystemCallCost; });
-    const Batch& arrays = context.add_output(type_, [&](int64_t i) { return headers[i].shape; });
+    const Batch& output = context.add_output(type_, [&](int64_t i) {
+      check_type(batch->arrays[i].header);
+      return batch->arrays[i].header.shape;
+    });
+    read_samples(
+        store_, context,
+        [batch, output](const FileSystem& files, int64_t i) {
+          read_data(files, batch->path(i), batch->arrays[i], output.data(i));
+        },
+        [&](int64_t i) { return kSystemCallCost + output.bytes(i); });
     context.for_each_sample_in_parallel(
-        [&](int64_t i) { read_array(open(i), headers[i], arrays.data(i)); },
-        [&](int64_t i) { return kSystemCallCost + arrays.bytes(i); });
+        [&](int64_t i) { convert(batch->arrays[i], output.data(i)); },
+        [&](int64_t i) { return needs_converting(batch->arrays[i].header) ? output.bytes(i) : 0; });
   }
 
  private:
-  // It is fixed here so that a file's fate does not depend on which others share its batch.
-  void find_type() {
-    std::optional<Error> first_failure;
-    for (int64_t i = 0; i < std::min(size(), kMostFilesTried); ++i) {
-      try {
-        const npy::Header header = read_header(InputFile(paths_.absolute(i)));
-        type_ = {header.dtype, header.shape.rank()};
-        first_name_ = name_of(i);
-        return;
-      } catch (const Error& error) {
-        if (!first_failure) first_failure = error.within(cat("'", name_of(i), "'"));
-      }
-    }
-    throw first_failure.value();
-  }
-
   void check_type(const npy::Header& header) const {
     if (header.dtype == type_.dtype && header.shape.rank() == type_.rank) return;
     fail(Status::kBadData, "the array is ", header.dtype, " of shape ", header.shape, ", expected ",
          type_.dtype, " of rank ", type_.rank, " as in '", first_name_, "'");
   }
 
-  Paths paths_;
+  Store store_;
+  std::shared_ptr<const Listing> listing_;
   SampleType type_;
   std::string first_name_;
 };
@@ -107,7 +171,7 @@ const Registration kNumpyReader(
         .arg({.name = "file_filter",
               .type = ArgType::kString,
               .doc = "A shell pattern for the files of `file_root`, in any letter case.",
-              .default_value = "*.npy"})
+              .default_value = kDefaultFilter})
         .check(check_listing_args)
         .reader([](const Args& args) -> std::unique_ptr<Source> {
           return std::make_unique<NumpySource>(args);

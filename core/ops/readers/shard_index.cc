@@ -13,6 +13,12 @@ namespace {
 
 constexpr size_t kMostExtensionsShown = 20;
 
+// WebDataset sets names such as __meta__ aside for what describes a shard.
+bool is_metadata(std::string_view key) {
+  const std::string_view top = key.substr(0, key.find('/'));
+  return top.size() > 4 && top.starts_with("__") && top.ends_with("__");
+}
+
 // Sorts a shard's members into samples.
 class Grouping {
  public:
@@ -20,6 +26,7 @@ class Grouping {
     for (size_t output = 0; output < wanted.extensions.size(); ++output) {
       for (const auto choice : std::views::split(wanted.extensions[output], ';')) {
         outputs_.emplace(comparable({choice.begin(), choice.end()}), output);
+        lowercase_choices_.insert(to_lower({choice.begin(), choice.end()}));
       }
     }
   }
@@ -31,11 +38,18 @@ class Grouping {
     if (dot == base || dot == std::string_view::npos) return;
     const std::string_view key = name.substr(0, dot);
     const std::string extension(name.substr(dot + 1));
+    const auto [first, last] = outputs_.equal_range(comparable(extension));
+    if (!extent) {
+      if (first != last) all_.links.add(name);
+      return;
+    }
+    if (first == last && lowercase_choices_.contains(to_lower(extension))) {
+      all_.other_case.add(name);
+    }
     if (key != run_key_ || run_extensions_.contains(extension)) end_run();
     run_key_ = key;
     run_extensions_.insert(extension);
     if (all_.extensions_seen.size() < kMostExtensionsShown) all_.extensions_seen.insert(extension);
-    const auto [first, last] = outputs_.equal_range(comparable(extension));
     for (auto output = first; output != last; ++output) {
       if (!run_[output->second]) run_[output->second] = extent;
     }
@@ -43,14 +57,17 @@ class Grouping {
 
   ShardIndex finish() {
     end_run();
-    ShardIndex kept = {.extensions_seen = all_.extensions_seen};
+    Names keys;
+    std::vector<Extent> extents;
     for (int64_t i = 0; i < all_.keys.size(); ++i) {
       if (!is_kept(i)) continue;
-      kept.keys.push_back(all_.keys[i]);
-      std::ranges::copy(extents_of(i), std::back_inserter(kept.extents));
+      keys.push_back(all_.keys[i]);
+      std::ranges::copy(extents_of(i), std::back_inserter(extents));
     }
-    kept.extents.shrink_to_fit();
-    return kept;
+    extents.shrink_to_fit();
+    all_.keys = std::move(keys);
+    all_.extents = std::move(extents);
+    return std::move(all_);
   }
 
  private:
@@ -89,15 +106,29 @@ class Grouping {
   bool is_kept(int64_t sample) {
     const std::span<Extent> extents = extents_of(sample);
     const auto missing = std::ranges::find(extents, 0, &Extent::offset);
-    if (missing == extents.end() || wanted_.if_missing == IfMissing::kEmpty) return true;
-    if (wanted_.if_missing == IfMissing::kSkip) return false;
-    fail(Status::kBadData, "the sample '", all_.keys[sample],
-         "' has no member with the extension '", wanted_.extensions[missing - extents.begin()],
-         "'");
+    if (missing == extents.end()) return true;
+    const std::string_view key = all_.keys[sample];
+    const std::string& extension = wanted_.extensions[missing - extents.begin()];
+    if (wanted_.if_missing == IfMissing::kError) {
+      fail(Status::kBadData, "the sample '", key, "' has no member with the extension '", extension,
+           "'",
+           all_.other_case.count == 0 ? ""
+                                      : cat("; case_sensitive_extensions=false takes members such "
+                                            "as '",
+                                            all_.other_case.first, "'"));
+    }
+    if (is_metadata(key)) {
+      all_.metadata.add(key);
+    } else {
+      all_.incomplete.add(key);
+      all_.lacking.insert(extension);
+    }
+    return wanted_.if_missing == IfMissing::kEmpty;
   }
 
   const Components& wanted_;
   std::multimap<std::string, size_t> outputs_;  // By extension.
+  std::set<std::string> lowercase_choices_;
   ShardIndex all_;
   std::unordered_map<std::string, int64_t> latest_with_key_;
   // The run: neighbouring members with one key and different extensions.
@@ -108,14 +139,18 @@ class Grouping {
 
 }  // namespace
 
-ShardIndex index_shard(const std::string& path, const Components& wanted) {
-  const InputFile file(path);
+ShardIndex index_shard(const File& file, const Components& wanted) {
+  const FileVersion version = file.version();
   Grouping grouping(wanted);
-  for_each_tar_member(file,
+  for_each_tar_member(file, version.size,
                       [&](std::string_view name, Extent extent) { grouping.add(name, extent); });
   ShardIndex index = grouping.finish();
-  index.file_size = file.size();
+  index.version = version;
   return index;
+}
+
+bool same_layout(const ShardIndex& a, const ShardIndex& b) {
+  return a.keys == b.keys && a.extents == b.extents;
 }
 
 }  // namespace feedline

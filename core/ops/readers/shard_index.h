@@ -6,8 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "ops/readers/names.h"
-#include "ops/readers/tar.h"
+#include "io/names.h"
+#include "io/tally.h"
+#include "io/tar.h"
 
 namespace feedline {
 
@@ -21,12 +22,22 @@ struct Components {
 };
 
 struct ShardIndex {
-  int64_t file_size = 0;
+  FileVersion version;
   Names keys;                   // Of the samples: their members' names up to the extension.
   std::vector<Extent> extents;  // For each sample, one for each output.
-  std::set<std::string> extensions_seen;  // The first few, for messages.
+
+  // For messages.
+  std::set<std::string> extensions_seen;  // The first few.
+  Tally other_case;  // Members that an output would take, but for the case of their extension.
+  Tally links;       // Members that an output would take, but that are links with no content.
+  Tally metadata;    // Samples with a name like __meta__ that lack a component.
+  Tally incomplete;  // The other samples that lack a component.
+  std::set<std::string> lacking;  // The values of `ext` that those lack.
 };
 
-ShardIndex index_shard(const std::string& path, const Components& wanted);
+ShardIndex index_shard(const File& file, const Components& wanted);
+
+// Whether the two have the same samples in the same places.
+bool same_layout(const ShardIndex& a, const ShardIndex& b);
 
 }  // namespace feedline
