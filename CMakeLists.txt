@@ -39,6 +39,8 @@ find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(MPG123 REQUIRED IMPORTED_TARGET libmpg123>=1.26)
+pkg_check_modules(OGG REQUIRED IMPORTED_TARGET ogg)
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
 pkg_check_modules(WEBP REQUIRED IMPORTED_TARGET libwebp libwebpdemux)
 # Only its tar reader is linked. The shared library would bring ICU, OpenSSL and code under the GPL.
@@ -62,8 +64,9 @@ add_library(feedline_core STATIC ${core_sources})
 target_include_directories(feedline_core PUBLIC core)
 target_link_libraries(feedline_core PUBLIC
   ${ARCHIVE_LIBRARY} CUDA::cudart_static dlpack::dlpack GIF::GIF JPEG::JPEG
-  nlohmann_json::nlohmann_json PkgConfig::EXIF PkgConfig::HIGHWAY PkgConfig::SNDFILE
-  PkgConfig::WEBP PNG::PNG Threads::Threads TIFF::TIFF ZLIB::ZLIB ${CMAKE_DL_LIBS})
+  nlohmann_json::nlohmann_json PkgConfig::EXIF PkgConfig::HIGHWAY PkgConfig::MPG123
+  PkgConfig::OGG PkgConfig::SNDFILE PkgConfig::WEBP PNG::PNG Threads::Threads TIFF::TIFF ZLIB::ZLIB
+  ${CMAKE_DL_LIBS})
 # These let square roots, and loops that choose between two results, vectorize. No result changes.
 set_source_files_properties(
   core/ops/audio/vectorized.cc core/ops/math/evaluate.cc core/ops/random/draws.cc

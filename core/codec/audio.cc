@@ -1,156 +1,126 @@
 #include "codec/audio.h"
 
-#include <sndfile.h>
-
 #include <algorithm>
-#include <cstdio>
-#include <memory>
-#include <mutex>
-#include <shared_mutex>
 
 #include "base/error.h"
-#include "base/process.h"
+#include "codec/audio/mpeg.h"
+#include "codec/audio/mpeg_frames.h"
+#include "codec/audio/ogg_links.h"
+#include "codec/audio/sound_file.h"
+#include "codec/audio/stated_length.h"
+#include "codec/audio/tags.h"
 #include "codec/bytes.h"
+#include "codec/wrong_format.h"
 
 namespace feedline {
 namespace {
 
-constexpr int64_t kSamplesPerRead = 1 << 16;
-
-// A file in memory, as libsndfile reads it.
-struct Cursor {
-  std::span<const std::byte> file;
-  int64_t position = 0;
-
-  static Cursor& of(void* self) { return *static_cast<Cursor*>(self); }
-  static sf_count_t size(void* self) { return std::ssize(of(self).file); }
-  static sf_count_t tell(void* self) { return of(self).position; }
-
-  static sf_count_t seek(sf_count_t offset, int whence, void* self) {
-    const int64_t base = whence == SEEK_SET ? 0 : whence == SEEK_CUR ? tell(self) : size(self);
-    if (offset < -base || offset > INT64_MAX - base) return -1;
-    return of(self).position = base + offset;
-  }
-
-  static sf_count_t read(void* to, sf_count_t count, void* self) {
-    count = std::min(count, size(self) - tell(self));
-    if (count <= 0) return 0;
-    std::copy_n(of(self).file.data() + tell(self), count, static_cast<std::byte*>(to));
-    of(self).position += count;
-    return count;
-  }
-};
-
-struct Close {
-  void operator()(SNDFILE* sound) const { sf_close(sound); }
-};
-using Sound = std::unique_ptr<SNDFILE, Close>;
-
-// libsndfile keeps the cause of a failed open in a global that every open overwrites. So a failed
-// one is repeated with all the others shut out.
-Sound open(Cursor& cursor, SF_INFO& info) {
-  struct Opening {
-    std::shared_mutex mutex;
-  };
-  std::shared_mutex& mutex = per_process<Opening>().mutex;
-  const auto attempt = [&] {
-    SF_VIRTUAL_IO io = {Cursor::size, Cursor::seek, Cursor::read, nullptr, Cursor::tell};
-    cursor.position = 0;
-    info = {};
-    return Sound(sf_open_virtual(&io, SFM_READ, &info, &cursor));
-  };
-  {
-    const std::shared_lock lock(mutex);
-    if (Sound sound = attempt()) return sound;
-  }
-  const std::scoped_lock lock(mutex);
-  if (Sound sound = attempt()) return sound;
-  fail(Status::kBadData, "cannot open it as audio: ", sf_strerror(nullptr));
+DecodedAudio decode_chunk(FileBytes file, const SampleChunk& chunk, DType integer_dtype) {
+  DecodedAudio audio = chunk.holds_mpeg ? decode_mpeg(chunk.samples)
+                                        : SoundFile(file, chunk.patch).read(integer_dtype);
+  if (chunk.omission != Omission::kNone) audio.omission = chunk.omission;
+  return audio;
 }
 
-void check_length(int64_t frames, int channels) {
+DecodedAudio decode_ogg(FileBytes file, DType integer_dtype) {
+  const OggLinks chain = find_ogg_links(file);
+  DecodedAudio audio;
+  for (const FileBytes link : chain.links) {
+    std::optional<SoundFile> sound;
+    try {
+      sound.emplace(link);
+    } catch (const Error&) {
+      // The recording of a stream may end within the headers of a link.
+      if (audio.frames == 0 || chain.omission != Omission::kMissingAudio) throw;
+      continue;
+    }
+    audio.append(sound->read(integer_dtype));
+  }
+  audio.omission = chain.omission;
+  return audio;
+}
+
+// Files that were joined end to end each start with the magic and a block of 34 bytes.
+DecodedAudio decode_flac(FileBytes file, DType integer_dtype) {
+  using namespace std::string_view_literals;
+  DecodedAudio audio;
+  while (!file.empty()) {
+    const FileBytes part =
+        file.first(std::min(as_text(file).find("fLaC\0\0\0\x22"sv, 1), file.size()));
+    const FlacLength length = find_flac_length(part);
+    audio.append(SoundFile(part, length.patch).read(integer_dtype, length.frames));
+    file = file.subspan(part.size());
+  }
+  return audio;
+}
+
+DecodedAudio decode_by_its_start(FileBytes file, DType integer_dtype) {
+  if (starts_with_mpeg_header(file)) return decode_mpeg(file);
+  if (starts_with(file, "OggS")) return decode_ogg(file, integer_dtype);
+  if (const auto chunk = find_sample_chunk(file)) return decode_chunk(file, *chunk, integer_dtype);
+  if (starts_with(file, "fLaC")) return decode_flac(file, integer_dtype);
+  DecodedAudio audio = SoundFile(file).read(integer_dtype);
+  if (audio.frames < find_sphere_length(file)) audio.omission = Omission::kMissingAudio;
+  return audio;
+}
+
+}  // namespace
+
+void DecodedAudio::reserve(int64_t claimed_frames, int64_t file_size) {
+  constexpr int64_t kUsualCompression = 32;
+  const int64_t most = file_size * kUsualCompression / frame_size();
+  decoded.reserve(std::clamp<int64_t>(claimed_frames, 0, most) * frame_size());
+}
+
+void DecodedAudio::append(DecodedAudio part) {
+  if (part.omission == Omission::kNone) part.omission = omission;
+  if (frames == 0) {
+    *this = std::move(part);
+    return;
+  }
+  omission = part.omission;
+  if (part.frames == 0) return;
+  if (part.rate != rate || part.channels != channels || part.dtype != dtype) {
+    fail(Status::kBadData, "its format changes after ", frames, " frames, from ", rate, " Hz and ",
+         channels, " channels to ", part.rate, " Hz and ", part.channels,
+         "; convert it, as by 'ffmpeg -i FILE clip.flac'");
+  }
+  check_audio_length(frames + part.frames, channels);
+  decoded.insert(decoded.end(), part.decoded.begin(), part.decoded.end());
+  frames += part.frames;
+}
+
+void check_audio_length(int64_t frames, int channels) {
   if (frames <= kMostAudioSamples / channels) return;
   fail(Status::kBadData, "it has ", frames, " frames of ", channels, " channels; the limit is ",
        kMostAudioSamples, " samples in all");
 }
 
-int container_of(const SF_INFO& info) { return info.format & SF_FORMAT_TYPEMASK; }
-int coding_of(const SF_INFO& info) { return info.format & SF_FORMAT_SUBMASK; }
-
-// libsndfile would make integers of these unscaled, or wrap them around where they overshoot.
-bool holds_floats(const SF_INFO& info) {
-  return coding_of(info) == SF_FORMAT_FLOAT || coding_of(info) == SF_FORMAT_DOUBLE ||
-         container_of(info) == SF_FORMAT_OGG || container_of(info) == SF_FORMAT_MPEG;
-}
-
-int64_t read_frames(SNDFILE* sound, DType dtype, void* to, int64_t frames) {
-  if (dtype == DType::kInt16) return sf_readf_short(sound, static_cast<int16_t*>(to), frames);
-  if (dtype == DType::kInt32) return sf_readf_int(sound, static_cast<int32_t*>(to), frames);
-  return sf_readf_float(sound, static_cast<float*>(to), frames);
-}
-
-// Memory grows with what the file holds, not with what its header claims.
-void read_all(SNDFILE* sound, int64_t claimed, int64_t file_size, DecodedAudio& audio) {
-  constexpr int64_t kUsualCompression = 32;
-  const int64_t frame_size = int64_t{audio.channels} * size_of(audio.dtype);
-  audio.decoded.reserve(std::min(claimed, file_size * kUsualCompression / frame_size) * frame_size);
-  while (audio.frames < claimed) {
-    const int64_t wanted = std::min(kSamplesPerRead / audio.channels, claimed - audio.frames);
-    audio.decoded.resize((audio.frames + wanted) * frame_size);
-    const int64_t got =
-        read_frames(sound, audio.dtype, &audio.decoded[audio.frames * frame_size], wanted);
-    audio.frames += got;
-    if (sf_error(sound) != SF_ERR_NO_ERROR) {
-      fail(Status::kBadData, "the audio is corrupt or cut short after ", audio.frames,
-           " frames: ", sf_strerror(sound));
-    }
-    check_length(audio.frames, audio.channels);
-    if (got < wanted) break;
-  }
-  audio.decoded.resize(audio.frames * frame_size);
-}
-
-}  // namespace
-
-std::optional<DecodedAudio> find_plain_audio(std::span<const std::byte> file) {
-  if (!starts_with({reinterpret_cast<const uint8_t*>(file.data()), file.size()}, "RIFF")) return {};
-  Cursor cursor = {file};
-  SF_INFO info;
-  const Sound sound = open(cursor, info);
-  const bool plain =
-      (container_of(info) == SF_FORMAT_WAV || container_of(info) == SF_FORMAT_WAVEX) &&
-      coding_of(info) == SF_FORMAT_PCM_16 &&
-      sf_command(sound.get(), SFC_RAW_DATA_NEEDS_ENDSWAP, nullptr, 0) == SF_FALSE &&
-      sf_seek(sound.get(), 0, SEEK_SET) == 0 && info.frames > 0 &&
-      info.frames <= (std::ssize(file) - cursor.position) / (2 * info.channels);
-  if (!plain) return {};
-  check_length(info.frames, info.channels);
-  return DecodedAudio{.frames = info.frames,
-                      .channels = info.channels,
-                      .rate = info.samplerate,
-                      .dtype = DType::kInt16,
-                      .in_file = file.data() + cursor.position};
-}
-
-DecodedAudio decode_audio(std::span<const std::byte> file, DType integer_dtype) {
-  if (file.empty()) fail(Status::kBadData, "the file is empty");
-  Cursor cursor = {file};
-  SF_INFO info;
-  const Sound sound = open(cursor, info);
-  const bool length_known = info.frames != SF_COUNT_MAX;
-  if (length_known) check_length(info.frames, info.channels);
-
-  DecodedAudio audio = {.channels = info.channels, .rate = info.samplerate};
-  audio.dtype = holds_floats(info) ? DType::kFloat32 : integer_dtype;
-  // The last bit of an MP3 sample depends on whether the decoder has sought, and soundfile's has.
-  if (container_of(info) == SF_FORMAT_MPEG) sf_seek(sound.get(), 0, SEEK_SET);
-  read_all(sound.get(), info.frames, std::ssize(file), audio);
-  // The length of an MP3 file may be an estimate.
-  if (audio.frames < info.frames && length_known && container_of(info) != SF_FORMAT_MPEG) {
-    fail(Status::kBadData, "the audio is corrupt or cut short: it has ", audio.frames, " of its ",
-         info.frames, " frames");
-  }
+std::optional<DecodedAudio> find_plain_audio(FileBytes file) {
+  if (!starts_with(file, "RIFF")) return {};
+  const std::optional<SampleChunk> chunk = find_sample_chunk(file);
+  if (!chunk || chunk->holds_mpeg) return {};
+  std::optional<DecodedAudio> audio = SoundFile(file, chunk->patch).find_plain_samples();
+  if (audio) audio->omission = chunk->omission;
   return audio;
+}
+
+DecodedAudio decode_audio(FileBytes file, DType integer_dtype) {
+  if (file.empty()) fail(Status::kBadData, "the file is empty");
+  const FileBytes content = after_id3_tags(file);
+  if (content.empty()) fail(Status::kBadData, "the file has an ID3 tag, but no audio after it");
+  try {
+    return decode_by_its_start(content, integer_dtype);
+  } catch (const Error& error) {
+    if (const auto cause = explain_wrong_format(content, Medium::kAudio)) {
+      fail(Status::kBadData, *cause);
+    }
+    if (dynamic_cast<const UnknownAudioFormat*>(&error) == nullptr) throw;
+    // MP3 has no header of its own, and anything may come before its first frame.
+    const FileBytes frames = find_mpeg_frames(content);
+    if (frames.empty()) throw;
+    return decode_mpeg(frames);
+  }
 }
 
 }  // namespace feedline

@@ -1,12 +1,13 @@
-// Audio files to samples, through libsndfile.
+// Decodes an audio file of any supported format on the host.
 #pragma once
 
 #include <cstddef>
 #include <cstdint>
 #include <optional>
-#include <span>
 #include <vector>
 
+#include "codec/image_header.h"
+#include "codec/omission.h"
 #include "data/dtype.h"
 
 namespace feedline {
@@ -26,15 +27,27 @@ struct DecodedAudio {
   const std::byte* in_file = nullptr;
   std::vector<std::byte> decoded;
 
+  Omission omission = Omission::kNone;
+
   const std::byte* data() const { return in_file != nullptr ? in_file : decoded.data(); }
+  int64_t frame_size() const { return int64_t{channels} * size_of(dtype); }
+
+  // Makes room for the claimed frames, but for no more than a file of that size is likely to hold.
+  void reserve(int64_t claimed_frames, int64_t file_size);
+
+  // Adds the next part of a file. It refuses one of another rate or other channels.
+  void append(DecodedAudio part);
 };
+
+// Refuses a file of more than kMostAudioSamples.
+void check_audio_length(int64_t frames, int channels);
 
 // The int16 samples of a plain 16-bit WAV file, for which only its header is read. Copying them
 // would take as long as reading the file did.
-std::optional<DecodedAudio> find_plain_audio(std::span<const std::byte> file);
+std::optional<DecodedAudio> find_plain_audio(FileBytes file);
 
 // Files that hold integers give them as `integer_dtype` (int16, int32 or float32), scaled to its
 // range. The rest give float32.
-DecodedAudio decode_audio(std::span<const std::byte> file, DType integer_dtype);
+DecodedAudio decode_audio(FileBytes file, DType integer_dtype);
 
 }  // namespace feedline

@@ -211,10 +211,11 @@ ImageHeader peek(FileBytes file) {
   return {.width = layout.width, .height = layout.height, .model = layout.model()};
 }
 
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
   const Layout layout(file);
   read_palette(layout, palette);
   layout.is_run_length_coded() ? read_runs(layout, pixels) : read_rows(layout, pixels);
+  return Omission::kNone;
 }
 
 }  // namespace feedline::bmp

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "codec/image_header.h"
+#include "codec/omission.h"
 
 namespace feedline::bmp {
 
@@ -14,6 +15,6 @@ bool matches(FileBytes file);
 ImageHeader peek(FileBytes file);
 
 // Writes the pixels that peek describes. Those that run-length coding passes over have index 0.
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
 
 }  // namespace feedline::bmp

@@ -64,6 +64,21 @@ class Reader {
     for (int step = 8; frame.Interlace && step > 1; step /= 2) read_rows(step / 2, step);
   }
 
+  // Call it after read_pixels. Damage here harms no pixel, so it is no error.
+  bool has_another_frame() {
+    GifRecordType type = UNDEFINED_RECORD_TYPE;
+    while (DGifGetRecordType(gif_.get(), &type) != GIF_ERROR && type == EXTENSION_RECORD_TYPE) {
+      int code = 0;
+      GifByteType* block = nullptr;
+      int result = DGifGetExtension(gif_.get(), &code, &block);
+      while (result != GIF_ERROR && block != nullptr) {
+        result = DGifGetExtensionNext(gif_.get(), &block);
+      }
+      if (result == GIF_ERROR) return false;
+    }
+    return type == IMAGE_DESC_RECORD_TYPE;
+  }
+
  private:
   struct Close {
     void operator()(GifFileType* gif) const { DGifCloseFile(gif, nullptr); }
@@ -124,10 +139,11 @@ bool matches(FileBytes file) { return starts_with(file, "GIF87a") || starts_with
 
 ImageHeader peek(FileBytes file) { return Reader(file).header(); }
 
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
   Reader reader(file);
   reader.read_palette(palette);
   reader.read_pixels(pixels);
+  return reader.has_another_frame() ? Omission::kLaterImages : Omission::kNone;
 }
 
 }  // namespace feedline::gif

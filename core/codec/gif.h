@@ -5,6 +5,7 @@
 #include <span>
 
 #include "codec/image_header.h"
+#include "codec/omission.h"
 
 namespace feedline::gif {
 
@@ -13,6 +14,6 @@ bool matches(FileBytes file);
 ImageHeader peek(FileBytes file);
 
 // Writes the first frame's indices. The rest of the canvas gets the transparent index, or 0.
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
 
 }  // namespace feedline::gif

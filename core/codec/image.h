@@ -5,6 +5,7 @@
 #include <span>
 
 #include "codec/image_header.h"
+#include "codec/omission.h"
 
 namespace feedline {
 
@@ -17,6 +18,8 @@ struct DecodeOptions {
   // Writes 16-bit samples, with 8-bit values widened unchanged. Only for kAnyData. Without it,
   // 16-bit values lose their low byte.
   bool wide = false;
+  // Fills in what a JPEG or PNG lacks at its end, as Pillow does under LOAD_TRUNCATED_IMAGES.
+  bool allow_truncated = false;
 
   Orientation orientation_of(const ImageHeader& header) const {
     return adjust_orientation ? header.orientation : Orientation{};
@@ -33,13 +36,16 @@ struct DecodedShape {
 
 // Detects the format from the content and reads its header. Like the functions below, it fails
 // with Status::kBadData and the cause.
-ImageHeader peek_image(FileBytes file);
+ImageHeader peek_image(FileBytes file, const DecodeOptions& options = {});
+
+// Such as "PNG".
+const char* image_format_name(FileBytes file);
 
 // The shape that decode_image writes. Fails for an image of more than kMaxImagePixels.
 DecodedShape decoded_shape(const ImageHeader& header, const DecodeOptions& options);
 
 // Fills `out` with packed HWC samples. `header` is peek_image's result for the same file.
-void decode_image(FileBytes file, const ImageHeader& header, const DecodeOptions& options,
-                  std::span<uint8_t> out);
+Omission decode_image(FileBytes file, const ImageHeader& header, const DecodeOptions& options,
+                      std::span<uint8_t> out);
 
 }  // namespace feedline

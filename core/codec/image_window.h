@@ -11,7 +11,7 @@ Rect stored_window(const ImageHeader& header, const DecodeOptions& options, Rect
 
 // Fills `out` with the packed window, which is not empty, of what decode_image gives. It accepts
 // and refuses the same files, wherever their damage lies.
-void decode_window(FileBytes file, const ImageHeader& header, const DecodeOptions& options,
-                   const Rect& window, std::span<uint8_t> out);
+Omission decode_window(FileBytes file, const ImageHeader& header, const DecodeOptions& options,
+                       const Rect& window, std::span<uint8_t> out);
 
 }  // namespace feedline

@@ -3,6 +3,7 @@
 #include <libexif/exif-data.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
 #include <new>
 #include <optional>
@@ -19,6 +20,34 @@ using namespace std::string_view_literals;
 constexpr std::string_view kExifPrefix = "Exif\0\0"sv;
 constexpr size_t kMaxExifBytes = 65536;  // libexif reads no further.
 
+// libexif passes over what it has no memory for, which would leave the image on its side. Its
+// allocator takes no context.
+thread_local bool exif_ran_out_of_memory = false;
+
+void* noting_failure(void* memory, ExifLong size) {
+  if (memory == nullptr && size > 0) exif_ran_out_of_memory = true;
+  return memory;
+}
+
+using ExifPtr = std::unique_ptr<ExifData, decltype(&exif_data_unref)>;
+
+ExifPtr parse_exif(FileBytes prefixed) {
+  exif_ran_out_of_memory = false;
+  const std::unique_ptr<ExifMem, decltype(&exif_mem_unref)> memory(
+      exif_mem_new(
+          [](ExifLong size) { return noting_failure(std::calloc(size, 1), size); },
+          [](void* old, ExifLong size) { return noting_failure(std::realloc(old, size), size); },
+          std::free),
+      exif_mem_unref);
+  ExifPtr data(exif_data_new_mem(memory.get()), exif_data_unref);
+  if (!data) throw std::bad_alloc();
+  // Following the specification would make up the tags that a file lacks.
+  exif_data_unset_option(data.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
+  exif_data_load_data(data.get(), prefixed.data(), static_cast<unsigned>(prefixed.size()));
+  if (exif_ran_out_of_memory) throw std::bad_alloc();
+  return data;
+}
+
 std::optional<int64_t> code_in_exif(FileBytes exif) {
   while (starts_with(exif, kExifPrefix)) exif = exif.subspan(kExifPrefix.size());
   if (exif.empty()) return std::nullopt;
@@ -26,13 +55,7 @@ std::optional<int64_t> code_in_exif(FileBytes exif) {
   std::vector<uint8_t> prefixed(kExifPrefix.size() + exif.size());
   std::ranges::copy(exif, std::ranges::copy(kExifPrefix, prefixed.begin()).out);
 
-  const std::unique_ptr<ExifData, decltype(&exif_data_unref)> data(exif_data_new(),
-                                                                   exif_data_unref);
-  if (!data) throw std::bad_alloc();
-  // Following the specification would make up the tags that a file lacks.
-  exif_data_unset_option(data.get(), EXIF_DATA_OPTION_FOLLOW_SPECIFICATION);
-  exif_data_load_data(data.get(), prefixed.data(), static_cast<unsigned>(prefixed.size()));
-
+  const ExifPtr data = parse_exif(prefixed);
   const ExifEntry* entry = exif_content_get_entry(data->ifd[EXIF_IFD_0], EXIF_TAG_ORIENTATION);
   if (entry == nullptr || entry->data == nullptr) return std::nullopt;
   const ExifByteOrder order = exif_data_get_byte_order(data.get());

@@ -21,7 +21,8 @@ constexpr std::string_view kSignature = "\x89PNG\r\n\x1a\n";
 // One pass of libpng over a file, with its errors turned into exceptions.
 class Reader {
  public:
-  explicit Reader(FileBytes file) : rest_(file) {
+  explicit Reader(FileBytes file, bool reads_cut_chunk = false)
+      : file_(file), rest_(file), reads_cut_chunk_(reads_cut_chunk) {
     handles_.png = png_create_read_struct(PNG_LIBPNG_VER_STRING, this, on_error, on_warning);
     handles_.info = png_create_info_struct(handles_.png);
     if (handles_.info == nullptr) throw std::bad_alloc();
@@ -35,6 +36,7 @@ class Reader {
       png_read_info(png, info);
       png_set_crc_action(png, PNG_CRC_QUIET_USE, PNG_CRC_QUIET_USE);
     });
+    has_header_ = true;
   }
 
   ImageHeader header() const {
@@ -42,8 +44,10 @@ class Reader {
             .height = png_get_image_height(handles_.png, handles_.info),
             .model = model(),
             .bit_depth = std::max(stored_depth(), 8),
-            .orientation = {}};
+            .orientation = find_orientation(file_.subspan(kSignature.size()))};
   }
+
+  bool is_animated() const { return animated_; }
 
   double stored_bytes() const {
     return static_cast<double>(png_get_rowbytes(handles_.png, handles_.info)) *
@@ -92,7 +96,9 @@ class Reader {
   template <class Calls>
   void guarded(Calls calls) {
     if (setjmp(png_jmpbuf(handles_.png)) != 0) {
-      fail(Status::kBadData, "cannot decode the PNG: ", message_.data());
+      const std::string cause = cat("cannot decode the PNG: ", message_.data());
+      if (ran_out_ && has_header_) throw TruncatedImage(cause);
+      fail(Status::kBadData, cause);
     }
     calls(handles_.png, handles_.info);
   }
@@ -106,10 +112,22 @@ class Reader {
   static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
   static void on_read(png_structp png, png_bytep to, size_t count) {
-    FileBytes& rest = static_cast<Reader*>(png_get_io_ptr(png))->rest_;
-    if (count > rest.size()) png_error(png, "the file is truncated");
-    std::copy_n(rest.begin(), count, to);
-    rest = rest.subspan(count);
+    Reader& self = *static_cast<Reader*>(png_get_io_ptr(png));
+    self.ran_out_ = count > self.rest_.size();
+    if (self.ran_out_) png_error(png, "the file is truncated");
+    std::copy_n(self.rest_.begin(), count, to);
+    self.rest_ = self.rest_.subspan(count);
+    if ((png_get_io_state(png) & PNG_IO_CHUNK_HDR) != 0) self.on_chunk({to, count});
+  }
+
+  // Sees a chunk's length and type before libpng does.
+  void on_chunk(std::span<uint8_t> header) {
+    const std::string_view type = as_text(header.subspan(4));
+    if (type == "acTL" && rest_.size() >= 4) animated_ = png_get_uint_32(rest_.data()) > 1;
+    // libpng reads ahead by kilobytes, and would give up without decoding the last of them.
+    if (reads_cut_chunk_ && type == "IDAT" && png_get_uint_32(header.data()) > rest_.size()) {
+      png_save_uint_32(header.data(), rest_.size());
+    }
   }
 
   int stored_depth() const { return png_get_bit_depth(handles_.png, handles_.info); }
@@ -131,7 +149,12 @@ class Reader {
     }
   }
 
+  FileBytes file_;
   FileBytes rest_;
+  bool reads_cut_chunk_;
+  bool has_header_ = false;
+  bool ran_out_ = false;
+  bool animated_ = false;
   std::array<char, 256> message_{};
   Handles handles_;
 };
@@ -142,21 +165,34 @@ bool matches(FileBytes file) { return starts_with(file, kSignature); }
 
 ImageHeader peek(FileBytes file) {
   const Reader reader(file);
-  ImageHeader header = reader.header();
+  const ImageHeader header = reader.header();
   // Refused before libpng, or anyone else, allocates for pixels that the file cannot hold.
   constexpr double kBestDeflateRatio = 1032;
   if (reader.stored_bytes() > kBestDeflateRatio * static_cast<double>(file.size())) {
-    fail(Status::kBadData, "the PNG is truncated: ", file.size(), " bytes cannot hold ",
-         header.width, " x ", header.height, " pixels");
+    throw TruncatedImage(cat("the PNG is truncated: ", file.size(), " bytes cannot hold ",
+                             header.width, " x ", header.height, " pixels"));
   }
-  header.orientation = find_orientation(file.subspan(kSignature.size()));
   return header;
 }
 
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
   Reader reader(file);
   reader.read_palette(palette);
   reader.read_pixels(pixels);
+  return reader.is_animated() ? Omission::kLaterImages : Omission::kNone;
+}
+
+ImageHeader peek_truncated(FileBytes file) { return Reader(file).header(); }
+
+void decode_truncated(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
+  Reader reader(file, /*reads_cut_chunk=*/true);
+  reader.read_palette(palette);
+  std::ranges::fill(pixels, 0);
+  try {
+    reader.read_pixels(pixels);
+  } catch (const TruncatedImage&) {
+    return;  // Every whole row has been written.
+  }
 }
 
 }  // namespace feedline::png

@@ -5,6 +5,7 @@
 
 #include <charconv>
 #include <memory>
+#include <new>
 #include <string>
 
 #include "codec/bytes.h"
@@ -30,7 +31,9 @@ std::string_view after(char separator, std::string_view text) {
 std::string inflated(std::string_view packed) {
   const auto text = std::make_unique_for_overwrite<uint8_t[]>(kMostTextBytes);
   uLongf size = kMostTextBytes;
-  if (uncompress(text.get(), &size, as_bytes(packed).data(), packed.size()) != Z_OK) return {};
+  const int result = uncompress(text.get(), &size, as_bytes(packed).data(), packed.size());
+  if (result == Z_MEM_ERROR) throw std::bad_alloc();
+  if (result != Z_OK) return {};
   return {text.get(), text.get() + size};
 }
 

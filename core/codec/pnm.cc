@@ -134,10 +134,11 @@ bool matches(FileBytes file) {
 
 ImageHeader peek(FileBytes file) { return Reader(file).header(); }
 
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
   Reader reader(file);
   palette = kBlackAndWhite;
   reader.is_bitmap() ? reader.read_bits(pixels) : reader.read_samples(pixels);
+  return Omission::kNone;
 }
 
 }  // namespace feedline::pnm

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "codec/image_header.h"
+#include "codec/omission.h"
 
 namespace feedline::pnm {
 
@@ -14,6 +15,6 @@ bool matches(FileBytes file);
 ImageHeader peek(FileBytes file);
 
 // Writes the samples stretched to their full range. PBM has a palette of black and white.
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
 
 }  // namespace feedline::pnm

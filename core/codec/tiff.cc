@@ -128,7 +128,7 @@ Type load(const uint8_t* row, int64_t i) {
 }
 
 // Pillow clips such numbers to 8 bits. A mask's are kept exactly, or not at all.
-uint16_t number_at(const Page& page, const uint8_t* row, int64_t i, bool wide) {
+uint16_t number_at(const Page& page, const uint8_t* row, int64_t i, bool wide, bool& clipped) {
   double number = 0;
   if (page.format == SAMPLEFORMAT_IEEEFP) {
     number = load<float>(row, i);
@@ -137,15 +137,19 @@ uint16_t number_at(const Page& page, const uint8_t* row, int64_t i, bool wide) {
   } else {
     number = load<uint32_t>(row, i);
   }
-  if (!wide) return number > 0 ? static_cast<uint16_t>(std::min(number, 255.0)) : 0;
+  if (!wide) {
+    const uint16_t byte = number > 0 ? static_cast<uint16_t>(std::min(number, 255.0)) : 0;
+    clipped = clipped || byte != number;
+    return byte;
+  }
   if (number != std::rint(number) || number < 0 || number > UINT16_MAX) {
     refuse("it holds the value ", number, ", but any_data needs whole numbers from 0 to 65535");
   }
   return static_cast<uint16_t>(number);
 }
 
-uint16_t sample_at(const Page& page, const uint8_t* row, int64_t i, bool wide) {
-  if (page.holds_numbers()) return number_at(page, row, i, wide);
+uint16_t sample_at(const Page& page, const uint8_t* row, int64_t i, bool wide, bool& clipped) {
+  if (page.holds_numbers()) return number_at(page, row, i, wide, clipped);
   if (page.bits == 16) return load<uint16_t>(row, i) >> (wide ? 0 : 8);
   if (page.bits == 12) {
     const uint8_t* pair = row + i * 3 / 2;
@@ -195,6 +199,8 @@ class Tiles {
     }
   }
 
+  bool clipped_a_value() const { return clipped_; }
+
  private:
   int channels() const { return channel_count(page_.header.model); }
   int stored_channels() const { return page_.planar ? 1 : page_.samples; }
@@ -207,7 +213,7 @@ class Tiles {
     file_.check(read(tiff, index, to.data(), std::ssize(to)) == std::ssize(to));
   }
 
-  void place_row(const uint8_t* row, int plane, int64_t left, int64_t y) const {
+  void place_row(const uint8_t* row, int plane, int64_t left, int64_t y) {
     const int64_t count = std::min(width_, page_.header.width - left);
     const int64_t first = (y * page_.header.width + left) * channels() + plane;
     const int bytes = wide_ ? 2 : 1;
@@ -220,7 +226,7 @@ class Tiles {
     for (int c = 0; c < std::min(stored_channels(), step); ++c) {
       for (int64_t x = 0; x < count; ++x) {
         store_sample(pixels_.data(), first + x * step + c, wide_,
-                     sample_at(page_, row, x * stored_channels() + c, wide_));
+                     sample_at(page_, row, x * stored_channels() + c, wide_, clipped_));
       }
     }
   }
@@ -232,6 +238,7 @@ class Tiles {
   bool tiled_;
   int64_t width_;
   int64_t height_;
+  bool clipped_ = false;
 };
 
 // libtiff upsamples and converts YCbCr only on this route.
@@ -261,6 +268,12 @@ void divide_by_alpha(const ImageHeader& header, std::span<uint8_t> pixels) {
   }
 }
 
+// Thumbnails, the levels of a pyramid and masks are no pages. This moves on from the first page.
+bool has_another_page(const File& file) {
+  return TIFFLastDirectory(file.get()) == 0 && TIFFReadDirectory(file.get()) != 0 &&
+         (file.field<uint32_t>(TIFFTAG_SUBFILETYPE) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0;
+}
+
 }  // namespace
 
 bool matches(FileBytes file) {
@@ -275,7 +288,7 @@ ImageHeader peek(FileBytes file) {
   return header;
 }
 
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
   const File opened(file, std::ssize(pixels));
   const Page page(opened);
   read_palette(opened, page, palette);
@@ -285,6 +298,9 @@ void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
   Tiles tiles(opened, page, pixels);
   ycbcr && !by_libjpeg ? read_ycbcr(opened, page.header, pixels) : tiles.read();
   if (page.premultiplied) divide_by_alpha(page.header, pixels);
+  if (tiles.clipped_a_value()) return Omission::kClippedValues;
+  if (page.samples > 4) return Omission::kExtraChannels;
+  return has_another_page(opened) ? Omission::kLaterImages : Omission::kNone;
 }
 
 }  // namespace feedline::tiff

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "codec/image_header.h"
+#include "codec/omission.h"
 
 namespace feedline::tiff {
 
@@ -13,6 +14,6 @@ bool matches(FileBytes file);
 ImageHeader peek(FileBytes file);
 
 // Writes the first page. A 1-bit gray image has a palette of black and white.
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
 
 }  // namespace feedline::tiff

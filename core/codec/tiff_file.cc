@@ -12,8 +12,7 @@ File::File(FileBytes bytes, int64_t pixel_bytes) : bytes_(bytes) {
   if (!options) throw std::bad_alloc();
   // A handler that returns 1 keeps the process-wide ones, which print, from being called.
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
-  TIFFOpenOptionsSetWarningHandlerExtR(
-      options.get(), [](TIFF*, void*, const char*, const char*, va_list) { return 1; }, nullptr);
+  TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
   TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(),
                                       (64 << 20) + 16 * (std::ssize(bytes) + pixel_bytes));
   const auto on_write = [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; };
@@ -22,8 +21,11 @@ File::File(FileBytes bytes, int64_t pixel_bytes) : bytes_(bytes) {
     return static_cast<File*>(self)->bytes_.size();
   };
   const auto on_unmap = [](thandle_t, void*, toff_t) {};
+  errno = 0;
   tiff_.reset(TIFFClientOpenExt("image", "r", this, on_read, on_write, on_seek, on_close, on_size,
                                 on_map, on_unmap, options.get()));
+  // libtiff leaves out a tag that it has no memory for, and carries on.
+  if (ran_out_of_memory_) throw std::bad_alloc();
   check(tiff_ != nullptr);
 }
 
@@ -56,8 +58,14 @@ int File::on_map(thandle_t self, void** start, toff_t* size) {
   return 1;
 }
 
-int File::on_error(TIFF* /*tiff*/, void* self, const char* /*module*/, const char* format,
-                   va_list values) {
+int File::on_warning(TIFF* /*tiff*/, void* self, const char* /*module*/, const char* /*format*/,
+                     va_list /*values*/) {
+  if (errno == ENOMEM) static_cast<File*>(self)->ran_out_of_memory_ = true;
+  return 1;
+}
+
+int File::on_error(TIFF* tiff, void* self, const char* module, const char* format, va_list values) {
+  on_warning(tiff, self, module, format, values);
   auto& message = static_cast<File*>(self)->message_;
   vsnprintf(message.data(), message.size(), format, values);
   return 1;

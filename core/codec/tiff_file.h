@@ -40,10 +40,12 @@ class File {
   static tmsize_t on_read(thandle_t self, void* to, tmsize_t count);
   static toff_t on_seek(thandle_t self, toff_t offset, int origin);
   static int on_map(thandle_t self, void** start, toff_t* size);
+  static int on_warning(TIFF*, void* self, const char* module, const char* format, va_list values);
   static int on_error(TIFF*, void* self, const char* module, const char* format, va_list values);
 
   FileBytes bytes_;
   uint64_t position_ = 0;
+  bool ran_out_of_memory_ = false;
   std::array<char, 256> message_{};
   std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_{nullptr, TIFFClose};
 };

@@ -56,7 +56,7 @@ bool matches(FileBytes file) {
 
 ImageHeader peek(FileBytes file) { return Container(file).header(); }
 
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& /*palette*/) {
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& /*palette*/) {
   const Container container(file);
   const ImageHeader& header = container.header();
   const WebPIterator& frame = container.first_frame();
@@ -74,6 +74,7 @@ void decode(FileBytes file, std::span<uint8_t> pixels, Palette& /*palette*/) {
   if (WebPDecode(frame.fragment.bytes, frame.fragment.size, &config) != VP8_STATUS_OK) {
     fail(Status::kBadData, "cannot decode the WebP: its pixels are truncated or damaged");
   }
+  return frame.num_frames > 1 ? Omission::kLaterImages : Omission::kNone;
 }
 
 }  // namespace feedline::webp

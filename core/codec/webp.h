@@ -5,6 +5,7 @@
 #include <span>
 
 #include "codec/image_header.h"
+#include "codec/omission.h"
 
 namespace feedline::webp {
 
@@ -13,6 +14,6 @@ bool matches(FileBytes file);
 ImageHeader peek(FileBytes file);
 
 // Writes the pixels that peek describes: of an animation, the first frame on a blank canvas.
-void decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
+Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette);
 
 }  // namespace feedline::webp

@@ -10,7 +10,9 @@ void feedline::check(std::string_view input) {
   constexpr int64_t kMostPixels = 1 << 16;
   const FileBytes file = as_bytes(input);
   ImageHeader header;
-  const auto peek = [&] { decoded_shape(header = peek_image(file), {}); };
+  const auto peek = [&] {
+    decoded_shape(header = peek_image(file, {.allow_truncated = true}), {});
+  };
   if (!accepts({Status::kBadData}, peek)) return;
   expect(header.width > 0 && header.height > 0, "an image has pixels");
   if (header.width * header.height > kMostPixels) return;
@@ -23,6 +25,12 @@ void feedline::check(std::string_view input) {
   };
   const DecodeOptions as_stored = {
       .type = OutputType::kAnyData, .adjust_orientation = false, .wide = header.bit_depth == 16};
-  expect(decode(as_stored, 0) == decode(as_stored, 255), "the result depends on the file alone");
+  const std::vector<uint8_t> strict = decode(as_stored, 0);
+  expect(strict == decode(as_stored, 255), "the result depends on the file alone");
+  DecodeOptions lenient = as_stored;
+  lenient.allow_truncated = true;
+  const std::vector<uint8_t> filled_in = decode(lenient, 0);
+  expect(filled_in == decode(lenient, 255), "what a file lacks is filled in");
+  expect(strict.empty() || strict == filled_in, "allow_truncated changes no whole file");
   decode({.type = static_cast<OutputType>(file.size() % 4)}, 0);
 }

@@ -11,6 +11,7 @@ import tarfile
 from pathlib import Path
 
 import numpy as np
+import soundfile
 from PIL import Image, PngImagePlugin
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
@@ -69,6 +70,18 @@ def image():
     yield from [b"P1 2 2 01\n#\n1 0", b"P2 2 1 300 7 299", b"P3 1 1 9 1 2 3", b"P6 1 1 999 abcdef"]
 
 
+def audio():
+    def encoded(container, coding=None):
+        file = io.BytesIO()
+        soundfile.write(file, NOISE.reshape(-1, 2)[:300] / 512, 8000, coding, format=container)
+        return file.getvalue()
+
+    yield from map(encoded, ["WAV", "RF64", "W64", "AIFF", "CAF", "AU", "FLAC"])
+    mp3, wav = encoded("MP3"), encoded("WAV")
+    yield from [mp3 * 2, b"ID3\4\0\0\0\0\0\1x" + bytes(9) + mp3, encoded("OGG", "OPUS") * 2]
+    yield from [wav[:40] + bytes(4) + wav[44:], wav[:20] + b"\x55" + wav[21:44] + mp3]
+
+
 def npy():
     for dtype in ("?", ">i2", "<f4", ">u8"):
         for shape, version in [((), 1), ((5,), 2), ((2, 0), 3), ((3, 4, 5), 1), ((70, 60), 1)]:
@@ -119,7 +132,7 @@ def graph():
         yield json.dumps(stored | {"nodes": nodes[:count], "outputs": outputs}).encode()
 
 
-for target in (checkpoint, exif, file_list, graph, image, jpeg, npy, shard):
+for target in (audio, checkpoint, exif, file_list, graph, image, jpeg, npy, shard):
     corpus = FOLDER / "corpus" / target.__name__
     corpus.mkdir(parents=True, exist_ok=True)
     for i, seed in enumerate(target()):

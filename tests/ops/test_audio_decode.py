@@ -109,7 +109,7 @@ def test_real_files_give_soundfiles_samples_or_are_refused(apply, soundfile, dat
 
 def test_what_is_not_audio_is_refused(apply):
     refuses_as_bad(apply, as_file(b""), "the file is empty")
-    refuses_as_bad(apply, as_file(b"plain text, and no more than that"), "not recognised")
+    refuses_as_bad(apply, as_file(range(200)), "not recognised")
     refuses_as_bad(apply, wav(pcm16(hiss(100)))[:30], "cannot open it as audio: .")
     with refuses("the input is float32, expected the bytes"):
         apply("decoders.audio", [hiss(10)])
@@ -183,8 +183,8 @@ def test_a_tiny_file_that_claims_a_huge_length_is_refused(apply, soundfile):
 UNDER_A_CAP = """
 import resource, sys, capi
 resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-graph = capi.Graph(batch_size=1, num_threads=1, prefetch_queue_depth=1, on_error="skip")
-files, _ = graph.add("readers.file", files=sys.argv[1])
+graph = capi.Graph(batch_size=2, num_threads=1, prefetch_queue_depth=1, on_error="skip")
+files, _ = graph.add("readers.file", files=sys.argv[1:])
 pipeline = graph.build(*graph.add("decoders.audio", files))
 pipeline.run()
 print(pipeline.skipped)
@@ -194,8 +194,10 @@ print(pipeline.skipped)
 def test_memory_follows_what_a_file_holds_not_what_it_claims(soundfile, tmp_path):
     path = tmp_path / "8 GB.flac"
     claiming(encoded(soundfile, np.zeros((10, 2)), "FLAC"), 2**30 - 1).tofile(path)
+    sound = tmp_path / "sound.wav"  # An epoch with no sound file at all is an error.
+    wav(np.zeros(9, "int16")).tofile(sound)
     skipped = subprocess.check_output(
-        [sys.executable, "-c", UNDER_A_CAP, path],
+        [sys.executable, "-c", UNDER_A_CAP, path, sound],
         cwd=Path(__file__).parents[1] / "support",
         env=os.environ | {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1"},
         text=True,
@@ -225,4 +227,4 @@ def test_bad_files_are_skipped_and_each_has_its_own_cause(device, tmp_path):
     assert np.ravel(labels).tolist() == list(range(0, 60, 3))
     for origin, message in pipeline.skipped:
         is_text = [str(path) for path in paths].index(origin) % 3 == 1
-        assert ("not recognised" if is_text else "No 'data' chunk") in message
+        assert ("the file is text" if is_text else "No 'data' chunk") in message

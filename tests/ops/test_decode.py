@@ -117,7 +117,7 @@ def first_half(file):
 
 REFUSALS = {
     "the file is empty": b"",
-    "unknown image format, starting with the bytes 3c 68": b"<html>Not found</html>",
+    "unknown image format, starting with the bytes 01 02": bytes(range(1, 99)),
     "JPEG: the file is truncated": first_half(saved(picture("RGB", 200, 200), "JPEG")),
     "truncated after 100 bytes": saved(picture(), "JPEG")[:100],
     "the file is truncated": first_half(saved(picture(), "JPEG", progressive=True)),

@@ -307,7 +307,7 @@ def boastful_files(side=60_000):
 UNDER_A_CAP = """
 import resource, sys, capi
 resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
-graph = capi.Graph(batch_size=9, num_threads=1, prefetch_queue_depth=1, on_error="skip")
+graph = capi.Graph(batch_size=10, num_threads=1, prefetch_queue_depth=1, on_error="skip")
 files, _ = graph.add("readers.file", file_root=sys.argv[1])
 pipeline = graph.build(graph.add("decoders.image", files))
 pipeline.run()
@@ -319,6 +319,7 @@ def test_a_tiny_file_that_claims_a_huge_image_is_refused_under_a_memory_cap(tmp_
     for name, file in boastful_files().items():
         assert len(file) <= 120
         (tmp_path / name).write_bytes(file)
+    picture().save(tmp_path / "sound.png")  # An epoch with no sound file at all is an error.
     messages = subprocess.check_output(
         [sys.executable, "-c", UNDER_A_CAP, tmp_path],
         cwd=Path(__file__).parents[1] / "support",

@@ -5,7 +5,7 @@ import struct
 import zlib
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps
 
 import capi
 import references
@@ -75,7 +75,8 @@ def decode_or_none(files, device, **args):
     return [found.get(i) for i in range(len(files))]
 
 
-def pillow(file, output_type="RGB", adjust_orientation=True):
+def pillow(file, output_type="RGB", adjust_orientation=True, allow_truncated=False):
+    assert ImageFile.LOAD_TRUNCATED_IMAGES or not allow_truncated
     image = Image.open(io.BytesIO(file))
     if adjust_orientation:
         image = ImageOps.exif_transpose(image)

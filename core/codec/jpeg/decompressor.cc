@@ -67,14 +67,14 @@ Decompressor::Decompressor(FileBytes file) : file_(file), source_(suspending_sou
   state_.info.err = jpeg_std_error(&errors_);
   state_.info.client_data = this;
   errors_.error_exit = on_error;
-  errors_.emit_message = [](j_common_ptr, int) {};
+  errors_.emit_message = on_message;
   guarded([&](j_decompress_ptr info) {
     jpeg_create_decompress(info);
     info->src = &source_;
     jpeg_set_marker_processor(info, JPEG_APP0 + 1, on_metadata);
     int result = JPEG_HEADER_TABLES_ONLY;
     while (result == JPEG_HEADER_TABLES_ONLY) result = jpeg_read_header(info, FALSE);
-    if (result == JPEG_SUSPENDED) refuse_as_truncated(file_);
+    if (result == JPEG_SUSPENDED) refuse_header_as_truncated();
   });
   if (info().data_precision != 8) {
     fail(Status::kBadData, kRefusal, "it has ", info().data_precision,
@@ -130,10 +130,24 @@ void Decompressor::read_pixels(const Rect& part, std::span<uint8_t> pixels) {
   } else {
     read_part(part, pixels);
   }
-  // Adobe's programs write CMYK inverted, and Pillow takes every file to follow them.
-  if (info().out_color_space == JCS_CMYK) {
-    for (uint8_t& sample : pixels) sample = 255 - sample;
+  invert_if_cmyk(pixels);
+}
+
+void Decompressor::read_until_error(std::span<uint8_t> pixels) {
+  try {
+    read_pixels({0, 0, info().image_height, info().image_width}, pixels);
+  } catch (const Error&) {
+    const size_t written =
+        size_t{info().output_scanline} * info().image_width * info().num_components;
+    invert_if_cmyk(pixels.first(written));
+    std::ranges::fill(pixels.subspan(written), 0);
   }
+}
+
+// Adobe's programs write CMYK inverted, and Pillow takes every file to follow them.
+void Decompressor::invert_if_cmyk(std::span<uint8_t> pixels) const {
+  if (info().out_color_space != JCS_CMYK) return;
+  for (uint8_t& sample : pixels) sample = 255 - sample;
 }
 
 void Decompressor::read_all(std::span<uint8_t> pixels) {
@@ -197,7 +211,21 @@ bool Decompressor::smooths_blocks() const {
 }
 
 void refuse_as_truncated(FileBytes file) {
-  fail(Status::kBadData, kRefusal, "the file is truncated after ", file.size(), " bytes");
+  throw TruncatedImage(cat(kRefusal, "the file is truncated after ", file.size(), " bytes"));
+}
+
+void Decompressor::refuse_header_as_truncated() const {
+  fail(Status::kBadData, kRefusal, "the file is truncated after ", file_.size(),
+       " bytes, before its first pixel");
+}
+
+// libjpeg's other warnings, such as of stray bytes between segments, are common and harm no pixel.
+void Decompressor::on_message(j_common_ptr info, int /*level*/) {
+  const int code = info->err->msg_code;
+  if (code == JWRN_HIT_MARKER || code == JWRN_HUFF_BAD_CODE || code == JWRN_ARITH_BAD_CODE ||
+      code == JWRN_MUST_RESYNC) {
+    static_cast<Decompressor*>(info->client_data)->met_damage_ = true;
+  }
 }
 
 void Decompressor::on_error(j_common_ptr info) {

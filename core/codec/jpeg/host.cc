@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <vector>
 
 #include "base/host_device.h"
 #include "codec/bytes.h"
@@ -116,6 +117,10 @@ bool fill_frame(const Decompressor& decompressor, FileBytes file, Frame& frame) 
          uint64_t{frame.scan_size} * 8;
 }
 
+Omission omission_of(const Decompressor& finished) {
+  return finished.met_damage() ? Omission::kDamagedPixels : Omission::kNone;
+}
+
 }  // namespace
 
 bool matches(FileBytes file) { return starts_with(file, "\xff\xd8\xff"); }
@@ -128,14 +133,38 @@ ImageHeader peek_frame(FileBytes file, std::optional<Frame>& frame) {
   return decompressor.header();
 }
 
-void decode(FileBytes file, std::span<uint8_t> pixels) {
+Omission decode(FileBytes file, std::span<uint8_t> pixels) {
   Decompressor decompressor(file);
   const jpeg_decompress_struct& info = decompressor.info();
   decompressor.read_pixels({0, 0, info.image_height, info.image_width}, pixels);
+  return omission_of(decompressor);
 }
 
-void decode_part(FileBytes file, const Rect& part, std::span<uint8_t> pixels) {
-  Decompressor(file).read_pixels(part, pixels);
+Omission decode_part(FileBytes file, const Rect& part, std::span<uint8_t> pixels) {
+  Decompressor decompressor(file);
+  decompressor.read_pixels(part, pixels);
+  return omission_of(decompressor);
+}
+
+// Pillow appends the marker that ends an image, and ignores whatever error that leads to.
+void decode_truncated(FileBytes file, std::span<uint8_t> pixels) {
+  std::vector<uint8_t> ended(file.size() + 2, 0xff);
+  std::ranges::copy(file, ended.begin());
+  ended.back() = JPEG_EOI;
+  Decompressor(ended).read_until_error(pixels);
+}
+
+const char* kind_for_host(FileBytes file) {
+  const Decompressor decompressor(file);
+  const jpeg_decompress_struct& info = decompressor.info();
+  if (info.num_components == 4) return "CMYK JPEG";
+  if (decompressor.is_lossless()) return "lossless JPEG";
+  if (info.jpeg_color_space == JCS_RGB) return "JPEG stored as RGB";
+  if (!has_usual_sampling(info)) return "JPEG with unusual subsampling";
+  if (info.progressive_mode != FALSE) return "progressive JPEG";
+  if (info.arith_code != FALSE) return "arithmetic-coded JPEG";
+  if (!is_one_sequential_scan(info)) return "JPEG with several scans";
+  return "damaged or unusual JPEG";
 }
 
 }  // namespace feedline::jpeg

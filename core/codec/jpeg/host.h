@@ -7,6 +7,7 @@
 
 #include "codec/image_header.h"
 #include "codec/jpeg/frame.h"
+#include "codec/omission.h"
 #include "data/rect.h"
 
 namespace feedline::jpeg {
@@ -23,9 +24,15 @@ ImageHeader peek_frame(FileBytes file, std::optional<Frame>& frame);
 [[noreturn]] void refuse_as_truncated(FileBytes file);
 
 // Writes the pixels that peek describes.
-void decode(FileBytes file, std::span<uint8_t> pixels);
+Omission decode(FileBytes file, std::span<uint8_t> pixels);
 
 // Writes a rectangle of them, and refuses the files that `decode` does.
-void decode_part(FileBytes file, const Rect& part, std::span<uint8_t> pixels);
+Omission decode_part(FileBytes file, const Rect& part, std::span<uint8_t> pixels);
+
+// Writes Pillow's pixels for a file for which `decode` throws TruncatedImage.
+void decode_truncated(FileBytes file, std::span<uint8_t> pixels);
+
+// The property that keeps a file from the CUDA decoder, as in "progressive JPEG".
+const char* kind_for_host(FileBytes file);
 
 }  // namespace feedline::jpeg

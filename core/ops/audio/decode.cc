@@ -5,6 +5,7 @@
 #include "op/encoded_input.h"
 #include "ops/audio/clip.h"
 #include "ops/audio/conversion.h"
+#include "ops/common/omissions.h"
 
 namespace feedline {
 namespace {
@@ -50,7 +51,7 @@ std::vector<DecodedAudio> decode_files(RunContext& ctx) {
   const Batch& files = ctx.input();
   check_encoded(files, "audio");
   const Numbers rates = ctx.numbers("sample_rate");
-  const auto file = [&](int64_t i) { return std::span(files.data(i), files.bytes(i)); };
+  const auto file = [&](int64_t i) { return FileBytes(files.data<uint8_t>(i), files.bytes(i)); };
   std::vector<DecodedAudio> clips(ctx.size());
   ctx.for_each_sample_in_parallel(
       [&](int64_t i) { clips[i] = find_plain_audio(file(i)).value_or(DecodedAudio()); },
@@ -64,6 +65,9 @@ std::vector<DecodedAudio> decode_files(RunContext& ctx) {
       [&](int64_t i) {
         return clips[i].in_file != nullptr ? 0 : 1 + kDecodingCost * files.bytes(i);
       });
+  std::vector<Omission> omissions(clips.size());
+  std::ranges::transform(clips, omissions.begin(), &DecodedAudio::omission);
+  warn_of_omissions(ctx, omissions);
   return clips;
 }
 

@@ -7,6 +7,8 @@
 #include "codec/jpeg/host.h"
 #include "data/copy.h"
 #include "op/encoded_input.h"
+#include "ops/common/omissions.h"
+#include "ops/image/decode_warnings.h"
 #include "ops/image/encoded.h"
 #include "ops/image/random_window.h"
 
@@ -87,6 +89,7 @@ class Decoding {
   // Returns the window of the upright image that is to be decoded.
   const Rect& take_header(int64_t i, const ImageHeader& header) {
     const DecodedShape shape = decoded_shape(header, options_);
+    ctx_.check_pixels(shape.height, shape.width);
     const Rect whole = {0, 0, shape.height, shape.width};
     const Rect view = crop_ ? (*crop_)(i, whole.height, whole.width) : whole;
     const Rect part = ctx_.demand() ? ctx_.demand()(i, view.height, view.width)
@@ -100,6 +103,7 @@ class Decoding {
   const Batch& add_output(const RunContext::SampleTask& peek) {
     ctx_.for_each_sample_in_parallel(peek, [](int64_t) { return kHeaderCost; });
     options_.wide = wants_16_bits();
+    if (options_.wide && !ctx_.args().has("dtype")) warn_of_mixed_depths(ctx_, headers_);
     return ctx_.add_output({options_.wide ? DType::kUint16 : DType::kUint8, 3, "HWC"},
                            [&](int64_t i) {
                              return Shape{windows_[i].height, windows_[i].width,
@@ -130,15 +134,18 @@ class Decoding {
 
   // Decodes into `images`, which is in host memory, the samples that are not empty there.
   void decode_on_host(const Batch& images) const {
+    std::vector<Omission> omissions(ctx_.size());
     ctx_.for_each_sample_in_parallel(
         [&](int64_t i) {
-          decode_window(file(i), headers_[i], options_, windows_[i],
-                        {images.data<uint8_t>(i), static_cast<size_t>(images.bytes(i))});
+          omissions[i] =
+              decode_window(file(i), headers_[i], options_, windows_[i],
+                            {images.data<uint8_t>(i), static_cast<size_t>(images.bytes(i))});
         },
         // A byte of a file takes far longer than a byte of its image.
         [&](int64_t i) {
           return images.bytes(i) == 0 ? 0 : images.bytes(i) + 16 * file(i).size();
         });
+    warn_of_omissions(ctx_, omissions);
     int64_t decoded = 0;
     ctx_.for_each_sample([&](int64_t i) { decoded += images.bytes(i) != 0; });
     ctx_.count("host_decoded", decoded);
@@ -160,8 +167,9 @@ class Decoding {
 };
 
 void run_cpu(RunContext& ctx, Decoding& decoding) {
-  decoding.decode_on_host(decoding.add_output(
-      [&](int64_t i) { decoding.take_header(i, peek_image(decoding.file(i))); }));
+  decoding.decode_on_host(decoding.add_output([&](int64_t i) {
+    decoding.take_header(i, peek_image(decoding.file(i), decoding.options()));
+  }));
   ctx.count("gpu_decoded", 0);
 }
 
@@ -196,7 +204,7 @@ void run_gpu(RunContext& ctx, Decoding& decoding) {
     const FileBytes file = decoding.file(i);
     std::optional<jpeg::Frame> frame;
     const ImageHeader header =
-        jpeg::matches(file) ? jpeg::peek_frame(file, frame) : peek_image(file);
+        jpeg::matches(file) ? jpeg::peek_frame(file, frame) : peek_image(file, options);
     const Rect& window = decoding.take_header(i, header);
     if (!frame) return;
     kernels.prepare(i, {.frame = &*frame,
@@ -213,10 +221,15 @@ void run_gpu(RunContext& ctx, Decoding& decoding) {
       [&](int64_t i) { (prepared[i] != 0 && !options.wide ? on_gpu : on_host).push_back(i); });
   kernels.start(on_gpu, output);
   decode_and_upload(ctx, decoding, on_host, output);
-  const jpeg::GpuDecoding::Unfinished left = kernels.wait();
+  jpeg::GpuDecoding::Unfinished left = kernels.wait();
   files = Batch();
   scratch.finish();
 
+  if (options.allow_truncated) {
+    left.flagged.insert(left.flagged.end(), left.truncated.begin(), left.truncated.end());
+    std::ranges::sort(left.flagged);
+    left.truncated.clear();
+  }
   ctx.for_each_sample([&](int64_t i) {
     if (std::ranges::binary_search(left.truncated, i)) jpeg::refuse_as_truncated(decoding.file(i));
   });
@@ -224,6 +237,8 @@ void run_gpu(RunContext& ctx, Decoding& decoding) {
   ctx.count("gpu_decoded",
             std::ssize(on_gpu) - std::ssize(left.flagged) - std::ssize(left.truncated));
   ctx.count("host_decoded", 0);
+  on_host.insert(on_host.end(), left.flagged.begin(), left.flagged.end());
+  warn_of_host_decoding(ctx, on_host, options.wide);
 }
 
 template <Device Where, bool kCrops>

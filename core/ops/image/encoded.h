@@ -15,7 +15,7 @@ inline FileBytes file_in(const Batch& files, int64_t i) {
   return {files.data<uint8_t>(i), static_cast<size_t>(files.bytes(i))};
 }
 
-// `output_type` and `adjust_orientation`.
+// `output_type`, `adjust_orientation` and `allow_truncated`.
 std::vector<ArgSpec> decoding_args();
 DecodeOptions decode_options_from(const Args& args);
 

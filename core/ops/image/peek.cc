@@ -13,7 +13,8 @@ void run_cpu(RunContext& ctx) {
       ctx.add_output({ctx.args().dtype("dtype"), 1}, [](int64_t) { return Shape{3}; });
   ctx.for_each_sample_in_parallel(
       [&](int64_t i) {
-        const DecodedShape shape = decoded_shape(peek_image(file_in(ctx.input(), i)), options);
+        const DecodedShape shape =
+            decoded_shape(peek_image(file_in(ctx.input(), i), options), options);
         visit_dtype(shapes.dtype(), [&]<class T>(T) {
           T* to = shapes.data<T>(i);
           for (const int64_t n : {shape.height, shape.width, shape.channels}) *to++ = convert<T>(n);
@@ -24,8 +25,8 @@ void run_cpu(RunContext& ctx) {
 
 const Registration kPeekImageShape(
     Schema("peek_image_shape",
-           "The shape that decoders.image gives each file with the same `output_type` and "
-           "`adjust_orientation`, from the file's header alone.")
+           "The shape that decoders.image gives each file with the same arguments, from the "
+           "file's header alone.")
         .input(encoded_input())
         .output({.name = "shapes", .doc = "Height, width and channels."})
         .args(decoding_args())
