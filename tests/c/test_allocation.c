@@ -280,9 +280,26 @@ static void store_and_reopen(void) {
   fdl_graph_release(graph);
 }
 
+/* libexif does not report a failed allocation, and the photo would come out the other way up. */
+static void mark_as_upside_down(const char* jpeg_path) {
+  static const char exif[] =
+      "\xff\xd8\xff\xe1\0\x22"
+      "Exif\0\0MM\0*\0\0\0\x08\0\1\x01\x12\0\3\0\0\0\1\0\3\0\0\0\0\0\0";
+  static char jpeg[1 << 16];
+  FILE* file = fopen(jpeg_path, "r+b");
+  assert_non_null(file);
+  const size_t size = fread(jpeg, 1, sizeof jpeg, file);
+  assert_true(size > 2 && size < sizeof jpeg);
+  assert_int_equal(fseek(file, 0, SEEK_SET), 0);
+  fwrite(exif, 1, sizeof exif - 1, file);
+  fwrite(jpeg + 2, 1, size - 2, file);
+  assert_int_equal(fclose(file), 0);
+}
+
 static void in_a_photo_pipeline(void** state) {
   const char* device = device_of(state);
   const char* folder = make_photos(2);
+  mark_as_upside_down(photo_path(folder, 0));
   png_image image = {.version = PNG_IMAGE_VERSION, .width = 4, .height = 3};
   assert_true(png_image_write_to_file(&image, photo_path(folder, 1), 0, "twelve bytes", 0, NULL));
   given.reader = args_of("file_root=%s", folder);
