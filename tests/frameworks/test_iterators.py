@@ -163,6 +163,27 @@ def test_a_step_that_was_not_fed_is_not_counted():
     assert labels(loader) == FULL
 
 
+@pytest.mark.parametrize("late", range(2))
+def test_a_pipeline_that_was_not_fed_costs_the_other_no_step(late):
+    pipes = [echo(), echo()]
+    loader = DALIGenericIterator(pipes, ["label"])
+    pipes[1 - late].feed_input("x", np.array(FULL[1 - late]))
+    with pytest.raises(fl.NoDataError):
+        next(loader)
+    pipes[late].feed_input("x", np.array(FULL[late]))
+    assert labels(take(loader, 1)) == [list(range(8))]
+
+
+@pytest.mark.parametrize("bad", range(2))
+def test_a_warning_that_is_an_error_costs_no_pipeline_a_step(files, bad):
+    files[bad].write_bytes(b"")
+    loader = over(shards(files, on_error="skip"))
+    with warnings.catch_warnings(action="error"), pytest.raises(fl.Warning, match="skip"):
+        next(loader)
+    with warnings.catch_warnings(action="ignore"):
+        assert labels(loader) == [[n for n in (0, 2, 4, 6, 1, 3, 5, 7) if n != bad], [8, 9]]
+
+
 def test_a_shards_empty_batch_has_its_samples_shape(files, device):
     loader = over(shards(files[:9], device=device))
     take(loader, 1)
@@ -173,6 +194,7 @@ def test_a_shards_empty_batch_has_its_samples_shape(files, device):
         assert [batch["label"].shape for batch in step] == [(1, 1), (0, 1)]
 
 
+@pytest.mark.filterwarnings("ignore:on_error=skip")
 @pytest.mark.parametrize("own", [{}, {"pad_last_batch": True}])
 def test_skipped_samples_leave_their_batch_and_are_reported(files, device, own):
     for i in 1, 8, 9:

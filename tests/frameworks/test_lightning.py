@@ -116,6 +116,7 @@ def test_resuming_at_an_epochs_end(files, tmp_path, kind, validates, options):
         ({"every_n_train_steps": 1}, {}),
         ({"every_n_train_steps": 1}, {"limit_train_batches": 4}),
         ({}, {"val_check_interval": 2}),
+        ({"every_n_train_steps": 2}, {"reload_dataloaders_every_n_epochs": 1}),
     ],
     ids=str,
 )

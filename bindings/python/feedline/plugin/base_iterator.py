@@ -59,6 +59,10 @@ def _impose(policy: LastBatchPolicy, pipeline: Pipeline) -> None:
         pipeline._set_last_batch(wanted)
 
 
+def _has_moved(before: Props, after: Props) -> bool:
+    return (after.epoch, after.step) != (before.epoch, before.step)
+
+
 def _shared(name: str, values: list[Any]) -> Any:
     if len(set(values)) > 1:
         raise InvalidArgumentError(f"the pipelines differ in '{name}': {values}")
@@ -141,11 +145,14 @@ class BaseIterator(Iterator[Step]):
             try:
                 runs.append((start, pipe.run()))
             except Exception as error:
+                if not isinstance(error, EndOfData) and not _has_moved(start, pipe._props()):
+                    self._put_back(runs)  # The step is still to come, as when it was not fed.
+                    raise
                 runs.append((start, error))
         errors = [outcome for _, outcome in runs if isinstance(outcome, Exception)]
         before, after = runs[0][0], self._pipes[0]._props()
         self._is_untouched, self._epoch_at_iter = False, None
-        self._taken += (after.epoch, after.step) != (before.epoch, before.step)
+        self._taken += _has_moved(before, after)
         self._ended = (
             (self._by_epoch and after.epoch != before.epoch)
             or (self._steps is not None and self._taken >= self._steps)
@@ -154,6 +161,10 @@ class BaseIterator(Iterator[Step]):
         if errors:
             raise errors[0]
         return [outcome for _, outcome in runs if isinstance(outcome, Outputs)]
+
+    def _put_back(self, runs: list[_Run]) -> None:
+        while runs:
+            self._pipes[len(runs) - 1]._built().put_back(*runs.pop())
 
     def _is_dropped(self, results: list[Outputs]) -> bool:
         """A reader drops by itself. A source's last batch is known only once it has come."""
@@ -180,8 +191,7 @@ class BaseIterator(Iterator[Step]):
             try:
                 return self._take_step(runs)
             except KeyboardInterrupt:
-                for pipe, run in zip(self._pipes, runs, strict=False):
-                    pipe._built().put_back(*run)
+                self._put_back(runs)
                 self._taken, self._ended, self._is_untouched = place
                 raise
 
