@@ -35,6 +35,7 @@ foreach(source IN LISTS test_sources)
   add_dependencies(c_tests ${name})
 endforeach()
 set_target_properties(test_statistics PROPERTIES ENABLE_EXPORTS ON)  # For NVTX to find.
+add_subdirectory(c/stand_in)
 
 # `./dev fuzz` builds these with clang. This target gives the linter their compile commands.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)

@@ -218,6 +218,13 @@ fdl_pipeline_props pipeline_props(const fdl_pipeline* pipeline) {
   return props;
 }
 
+int count_warnings(const fdl_pipeline* pipeline, const char* text) {
+  const fdl_pipeline_props props = pipeline_props(pipeline);
+  int count = 0;
+  for (int64_t i = 0; i < props.num_warnings; ++i) count += strstr(props.warnings[i], text) != NULL;
+  return count;
+}
+
 void* fetch(const fdl_batch* batch) {
   const int64_t size = batch_props(batch).num_bytes;
   void* data = malloc(size + 1);

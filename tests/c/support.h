@@ -69,6 +69,9 @@ fdl_sample_props sample_props(const fdl_batch* batch, int64_t index);
 fdl_outputs_props outputs_props(const fdl_outputs* outputs);
 fdl_pipeline_props pipeline_props(const fdl_pipeline* pipeline);
 
+/* How many of the pipeline's warnings contain the text. */
+int count_warnings(const fdl_pipeline* pipeline, const char* text);
+
 /* The samples back to back in host memory, from either device. Free it. */
 void* fetch(const fdl_batch* batch);
 

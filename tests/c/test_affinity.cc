@@ -1,6 +1,10 @@
-// Binding threads to the cores of a list, which the ABI shows only on a host with several sockets.
+// Binding threads to the cores of a list, and a container's CPU quota. The ABI shows them only on a
+// host with several sockets, or in such a container.
 #include <sched.h>
+#include <unistd.h>
 
+#include <fstream>
+#include <map>
 #include <sstream>
 #include <vector>
 
@@ -46,10 +50,51 @@ void a_list_with_no_allowed_core_binds_nothing(void** /*state*/) {
   assert_true(cores_of_a_pool("5000-5003\n") == own_cores());
 }
 
+// The quota, or 0 for none, on a system that has these control groups and files in sys/fs/cgroup.
+int quota_with(const std::string& groups, const std::map<std::string, std::string>& files) {
+  namespace fs = std::filesystem;
+  const fs::path root = fs::temp_directory_path() / cat("feedline-quota-", getpid());
+  const auto write = [&](const fs::path& path, const std::string& text) {
+    fs::create_directories((root / path).parent_path());
+    std::ofstream(root / path) << text << "\n";
+  };
+  write("proc/self/cgroup", groups);
+  for (const auto& [name, text] : files) write("sys/fs/cgroup/" + name, text);
+  const int quota = feedline::cpu_quota(root).value_or(0);
+  fs::remove_all(root);
+  return quota;
+}
+
+void the_least_quota_of_a_group_and_those_above_it_counts(void** /*state*/) {
+  assert_int_equal(quota_with("0::/", {}), 0);
+  assert_int_equal(quota_with("0::/", {{"cpu.max", "max 100000"}}), 0);
+  assert_int_equal(quota_with("0::/", {{"cpu.max", "400000 100000"}}), 4);
+  assert_int_equal(quota_with("0::/", {{"cpu.max", "50000 100000"}}), 1);
+  assert_int_equal(quota_with("0::/pod/job", {{"pod/job/cpu.max", "800000 100000"},
+                                              {"pod/cpu.max", "250000 100000"},
+                                              {"other/cpu.max", "100000 100000"}}),
+                   3);
+}
+
+void version_1_of_control_groups_has_quotas_too(void** /*state*/) {
+  const std::string groups = "5:cpuset:/small\n4:cpu,cpuacct:/docker/abc";
+  const auto with_quota = [&](const char* quota) {
+    return quota_with(groups, {{"cpu/cpu.cfs_quota_us", quota},
+                               {"cpu/cpu.cfs_period_us", "100000"},
+                               {"cpu/small/cpu.cfs_quota_us", "100000"},
+                               {"cpu/small/cpu.cfs_period_us", "100000"}});
+  };
+  assert_int_equal(with_quota("600000"), 6);
+  assert_int_equal(with_quota("-1"), 0);
+}
+
 }  // namespace
 
 int main() {
-  const CMUnitTest tests[] = {cmocka_unit_test(a_pool_keeps_to_the_listed_cores_that_are_allowed),
-                              cmocka_unit_test(a_list_with_no_allowed_core_binds_nothing)};
+  const CMUnitTest tests[] = {
+      cmocka_unit_test(a_pool_keeps_to_the_listed_cores_that_are_allowed),
+      cmocka_unit_test(a_list_with_no_allowed_core_binds_nothing),
+      cmocka_unit_test(the_least_quota_of_a_group_and_those_above_it_counts),
+      cmocka_unit_test(version_1_of_control_groups_has_quotas_too)};
   return cmocka_run_group_tests(tests, nullptr, nullptr);
 }

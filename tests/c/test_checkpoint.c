@@ -102,6 +102,33 @@ static void it_reads_nothing_that_it_passes_over(void** state) {
   fdl_pipeline_release(second);
 }
 
+static fdl_status create_at(const char* folder, const char* json, fdl_pipeline** pipeline) {
+  fdl_graph* graph = photo_graph(folder, "cpu");
+  fdl_args* options = args_of("batch_size=1");
+  OK(fdl_args_set_strings(options, "checkpoint", &json, 1));
+  const fdl_status status = fdl_pipeline_create(graph, options, pipeline);
+  fdl_args_release(options);
+  fdl_graph_release(graph);
+  return status;
+}
+
+static void a_pipeline_that_starts_from_it_computes_no_earlier_step(void** state) {
+  (void)state;
+  const char* folder = make_photos(FILES);
+  fdl_pipeline* first = photo_pipeline(folder, "cpu", "batch_size=1 seed=8");
+  const char* json = checkpoint_after(first, 11);
+  fdl_pipeline* second = NULL;
+  GIVES(INVALID, "another data set", create_at(make_photos(2), json, &second));
+  GIVES(INVALID, "checkpoint", create_at(folder, "{", &second));
+  OK(create_at(folder, json, &second));
+  wait_for_statistic(second, "runs", 4 * 5);
+  assert_same_outputs(run(second), run(first));
+  /* The four that were prefetched, and one in place of the one delivered. */
+  assert_true(statistic(second, "runs") <= 5 * 5);
+  fdl_pipeline_release(first);
+  fdl_pipeline_release(second);
+}
+
 static fdl_status restore_into(const char* folder, const char* options, const char* json) {
   fdl_pipeline* pipeline = photo_pipeline(folder, "cpu", options);
   const fdl_status status = fdl_pipeline_restore(pipeline, json);
@@ -181,6 +208,7 @@ int main(void) {
       ON_BOTH_DEVICES(it_continues_exactly_from_every_step),
       cmocka_unit_test(other_shards_and_batches_take_the_rest_of_the_epoch),
       cmocka_unit_test(it_reads_nothing_that_it_passes_over),
+      cmocka_unit_test(a_pipeline_that_starts_from_it_computes_no_earlier_step),
       cmocka_unit_test(another_graph_or_data_set_is_refused_but_a_moved_one_is_not),
       cmocka_unit_test(damaged_text_is_refused_with_the_cause),
       cmocka_unit_test(with_external_inputs_it_drops_the_feeds_and_sets_the_counters),

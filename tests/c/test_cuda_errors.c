@@ -1,4 +1,5 @@
 /* What happens when CUDA says no. These tests cause errors that compute-sanitizer would report. */
+#include "photos.h"
 #include "races.h"
 
 static void the_legacy_stream_is_refused_during_a_capture(void** state) {
@@ -59,6 +60,39 @@ static void a_full_card_makes_the_pipeline_wait_and_then_say_so(void** state) {
   free_rig(&rig);
 }
 
+/* A step makes two batches of 192 MiB, so one step fits in the 500 MiB left, and two do not. */
+static void prefetching_gives_way_on_a_nearly_full_card(void** state) {
+  (void)state;
+  need_gpu();
+  const char* folder = make_photos(64);
+  fdl_pipeline* keeps_the_pools = photo_pipeline(folder, "gpu", "batch_size=1");
+  wait_for_statistic(keeps_the_pools, "runs", 4 * 5);
+  size_t available = 0;
+  size_t total = 0;
+  CUDA(cudaMemGetInfo(&available, &total));
+  const int64_t in_pool = (int64_t)statistic(keeps_the_pools, "device_reserved");
+  void* hog = allocate(DEVICE, ((int64_t)available + in_pool - (500 << 20)) / 4);
+
+  fdl_graph* graph = new_graph();
+  fdl_value values[2];
+  OK(try_add(graph, "readers.file", 0, values, "file_root=%s", folder));
+  values[0] = add(graph, "decoders.image", values[0], "device=gpu");
+  values[0] = add(graph, "resize", values[0], "size=2048,2048");
+  values[0] = add(graph, "cast", values[0], "dtype=int8");
+  fdl_pipeline* pipeline = build(graph, values, 2, "batch_size=16");
+  for (int step = 0; step < 48; ++step) {
+    fdl_outputs* outputs = run(pipeline);
+    fdl_batch* labels = output(outputs, 1);
+    assert_int_equal(*(const int32_t*)batch_props(labels).data, step % 4 * 16);
+    fdl_batch_release(labels);
+    fdl_outputs_release(outputs);
+  }
+  assert_int_equal(count_warnings(pipeline, "too little memory for prefetch_queue_depth=4"), 1);
+  fdl_pipeline_release(pipeline);
+  fdl_pipeline_release(keeps_the_pools);
+  deallocate(DEVICE, hog);
+}
+
 /* Last: the process has no GPU afterwards. */
 static void a_lost_context_has_its_own_status_and_gives_feeds_back(void** state) {
   (void)state;
@@ -83,6 +117,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(the_legacy_stream_is_refused_during_a_capture),
       cmocka_unit_test(a_full_card_makes_the_pipeline_wait_and_then_say_so),
+      cmocka_unit_test(prefetching_gives_way_on_a_nearly_full_card),
       cmocka_unit_test(a_lost_context_has_its_own_status_and_gives_feeds_back),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -168,6 +168,29 @@ static void bad_feeds_leave_the_queue_intact(void** state) {
   fdl_pipeline_release(pipeline);
 }
 
+static void a_pitch_smaller_than_a_row_is_refused_unless_it_is_0_or_meant(void** state) {
+  fdl_pipeline* pipeline = echo(device_of(state), "", "");
+  const int16_t data[] = {0, 1, 2, 3, 4, 5};
+  const int64_t shape[] = {2, 3};
+  fdl_batch_desc desc = dense_desc(data, FDL_INT16, 1, 2, shape);
+  desc.strides = (const int64_t[]){4, 2};
+  GIVES(INVALID, "a stride of 4 bytes for axis 0", feed(pipeline, "x", desc, NONE, 0));
+  desc.may_overlap = 1;
+  OK(feed(pipeline, "x", desc, NONE, 0));
+  expect_bytes(run_one(pipeline), (int16_t[]){0, 1, 2, 2, 3, 4}, sizeof data);
+
+  desc.may_overlap = 0;
+  desc.strides = (const int64_t[]){3, 1}; /* In elements, by mistake. */
+  GIVES(INVALID, "Strides are in bytes", feed(pipeline, "x", desc, NONE, 0));
+  desc.strides = (const int64_t[]){0, 2};
+  OK(feed(pipeline, "x", desc, NONE, 0));
+  expect_bytes(run_one(pipeline), (int16_t[]){0, 1, 2, 0, 1, 2}, sizeof data);
+  desc.strides = (const int64_t[]){2, 4};
+  OK(feed(pipeline, "x", desc, NONE, 0));
+  expect_bytes(run_one(pipeline), (int16_t[]){0, 2, 4, 1, 3, 5}, sizeof data);
+  fdl_pipeline_release(pipeline);
+}
+
 static void a_pointer_must_be_where_it_is_declared(void** state) {
   (void)state;
   need_gpu();
@@ -368,6 +391,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       ON_BOTH_DEVICES(every_arrangement_arrives_packed),
       ON_BOTH_DEVICES(bad_feeds_leave_the_queue_intact),
+      ON_BOTH_DEVICES(a_pitch_smaller_than_a_row_is_refused_unless_it_is_0_or_meant),
       cmocka_unit_test(a_pointer_must_be_where_it_is_declared),
       ON_BOTH_DEVICES(the_queue_is_bounded_ordered_and_drains_to_its_end),
       ON_BOTH_DEVICES(an_iteration_needs_all_its_inputs_in_one_size),

@@ -102,6 +102,7 @@ static void a_message_shows_a_file_name_as_one_line_of_utf8(void** state) {
       "/a\\n\\u001b\xEF\xBF\xBD\"\xc3\xa9"
       "\\u007f\\u0080\\u009f\xc2\xa0\\u2028\\u2029.jpg)";
   write_text(scratch(name), "x");
+  write_text(scratch("names/z.ppm"), "P6 1 1 255 rgb");
   for (int skip = 0; skip < 2; ++skip) {
     fdl_graph* graph = new_graph();
     const fdl_value image =
