@@ -121,6 +121,48 @@ print("libcuda" in open("/proc/self/maps").read(), fl._native.__file__.endswith(
     assert in_child(WAITER + code) == ["False", "True"]
 
 
+@pytest.mark.parametrize("stuck", ["list.txt", "photo.jpg"])
+@pytest.mark.parametrize("mode", ["graph", "debug", "eager"])
+def test_ctrl_c_breaks_a_wait_for_storage(tmp_path, stuck, mode):
+    (tmp_path / "list.txt").write_text("photo.jpg 7\n")
+    (tmp_path / "photo.jpg").write_bytes(b"x")
+    code = """
+import fcntl
+
+def read(**args):
+    return fn.readers.file(file_list=sys.argv[1], **args)
+
+pipe = fl.pipeline_def(read, batch_size=1, debug=sys.argv[3] == "debug")()
+step = (lambda: read(batch_size=1)) if sys.argv[3] == "eager" else pipe.run
+signal.signal(signal.SIGINT, signal.default_int_handler)
+# While this lease is held, opening the file waits, and Linux sends SIGIO.
+asked = threading.Event()
+signal.signal(signal.SIGIO, lambda *_: asked.set())
+lease = os.open(sys.argv[2], os.O_RDWR)
+try:
+    fcntl.fcntl(lease, fcntl.F_SETLEASE, fcntl.F_WRLCK)
+except OSError:
+    print("unsupported")
+    sys.exit()
+
+def interrupt():
+    asked.wait()
+    os.kill(os.getpid(), signal.SIGINT)
+
+threading.Thread(target=interrupt, daemon=True).start()
+try:
+    step()
+except KeyboardInterrupt:
+    print("interrupted", fcntl.fcntl(lease, fcntl.F_GETLEASE) != fcntl.F_UNLCK)
+os.close(lease)
+print(step()[1].at(0).item())
+"""
+    printed = in_child(code, tmp_path / "list.txt", tmp_path / stuck, mode)
+    if printed == ["unsupported"]:
+        pytest.skip("this file system has no leases")
+    assert printed == ["interrupted", "True", "7"]
+
+
 def test_a_signal_handler_may_use_the_pipeline_that_is_waited_for():
     code = """
 def at_signal(handler, call):
