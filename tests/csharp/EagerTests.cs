@@ -136,6 +136,14 @@ internal static class EagerTests
         Check(image != Flips(repeat: false));
     }
 
+    public static void MaxPixelsRefusesLargerPictures()
+    {
+        using var file = Batch.FromSamples<byte>([[.. "P6 8 6 255\n"u8, .. Pixels(0)]]);
+        using (new EagerScope { MaxPixels = 48 }) Equal(144, Fn.Decoders.Image(file).ByteCount);
+        using EagerScope strict = new() { MaxPixels = 47 }, inner = new() { Seed = 1 };
+        Throws<FeedlineException>(() => Fn.Decoders.Image(file), "max_pixels");
+    }
+
     public static void ScopesNestAndFollowTheirTask()
     {
         using var outer = new EagerScope { Seed = 4, NumThreads = 1 };

@@ -94,6 +94,20 @@ internal static class EpochTests
         Fails(Status.InvalidArgument, () => _ = new Graph(options), "checkpoint");
     }
 
+    public static void PicturesThatAreTooSmallOrTooLargeCanBeSkipped()
+    {
+        using var folder = Folder.OfPictures(4);
+        folder.Add("cat/000.ppm", [.. "P6 2 2 255\n"u8, .. Pixels(0, 2, 2)]);
+        folder.Add("dog/002.ppm", [.. "P6 7 7 255\n"u8, .. Pixels(0, 7, 7)]);
+        using var graph = new Graph();
+        Node image = Fn.Decoders.Image(Fn.Readers.File(graph, fileRoot: folder.Path).Data);
+        graph.SetOutputs(Fn.Crop(image, crop: (4, 4)));
+        PipelineOptions options =
+            new() { BatchSize = 4, OnError = OnError.Skip, SkipUnfit = true, MaxPixels = 48 };
+        using var pipeline = new Pipeline(graph, options);
+        Same([1, 3], Indices(pipeline));
+    }
+
     public static void ABadFileFailsOneStepOrIsSkipped()
     {
         using var folder = Folder.OfPictures(4);

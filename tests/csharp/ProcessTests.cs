@@ -24,8 +24,9 @@ internal static class ProcessTests
     public static void WithNoLoggingSetUpEachWarningIsPrintedOnce()
     {
         string[] lines = RunWithErrors("Tests", Child, "warn").Errors.Trim().Split('\n');
-        Equal(1, lines.Length);
+        Equal(2, lines.Length);
         Holds(lines[0], "Feedline: warning: ", "dropped");
+        Holds(lines[1], "Feedline: warning: ", "255");
     }
 
     public static void OutputsThatAreNeverDisposedDoNotPileUp()
@@ -64,6 +65,10 @@ internal static class ProcessTests
         {
             pipeline.Feed("x", pixels);
             pipeline.SetEpoch(epoch);
+        }
+        for (int i = 0; i < 2; i++)
+        {
+            Fn.CropMirrorNormalize(pixels, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]);
         }
     }
 

@@ -109,6 +109,15 @@ class EagerTest {
   }
 
   @Test
+  void maxPixelsRefusesLargerPictures() throws IOException {
+    var decode = Fn.Decoders.image(Batch.of(Pictures.png(8, 8, Pictures.gray(64, 1))));
+    assertEquals(192, decode.apply(eager.withMaxPixels(64)).byteSize());
+    Eager strict = eager.withMaxPixels(63).withSeed(1).withNumThreads(1);
+    Checks.assertContains("max_pixels",
+        assertThrows(FeedlineException.class, () -> decode.apply(strict)).getMessage());
+  }
+
+  @Test
   void mistakesNameTheirCause() {
     Checks.assertFails(
         IllegalStateException.class, "withBatchSize", Fn.Random.coinFlip(new Eager())::apply);

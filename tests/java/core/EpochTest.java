@@ -181,6 +181,20 @@ class EpochTest {
   }
 
   @Test
+  void picturesThatAreTooSmallOrTooLargeCanBeSkipped() throws IOException {
+    Pictures.write(root.resolve("class0/000.png"), 2, 2, Pictures.gray(4, 0));
+    Pictures.write(root.resolve("class2/005.png"), 9, 8, Pictures.gray(72, 5));
+    var options = Pipelines.batchOf(42).onError(OnError.SKIP).skipUnfit(true).maxPixels(64);
+    try (Pipeline pipeline = Pipelines.of(options, graph -> {
+      Node files = Fn.Readers.file(graph).fileRoot(root).apply().data();
+      return List.of(Fn.crop(Fn.Decoders.image(files).apply()).crop(4, 4).apply());
+    }); Outputs step = pipeline.run()) {
+      assertEquals(ALL.stream().filter(i -> i != 0 && i != 5).toList(),
+          sorted(List.of(Pipelines.levels(step.get(0)))));
+    }
+  }
+
+  @Test
   void aBadFileIsSkippedAndReported() throws IOException {
     Path bad = Files.write(root.resolve("class1/004.png"), new byte[0]);
     PipelineOptions options = Pipelines.batchOf(42).onError(OnError.SKIP);

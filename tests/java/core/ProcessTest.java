@@ -40,6 +40,9 @@ class ProcessTest {
           pipeline.setEpoch(epoch);
         }
       }
+      for (int i = 0; i < 2; i++) {
+        Fn.cropMirrorNormalize(pixels).mean(0.485, 0.456, 0.406).std(0.229, 0.224, 0.225).apply();
+      }
     }
 
     private static void writeSheet(Path file) {
@@ -90,6 +93,7 @@ class ProcessTest {
     String output = run("true", Map.of(), FROM_FOLDER, "warn");
     List<String> warnings = output.lines().filter(line -> line.startsWith("WARNING: ")).toList();
     assertEquals(1, warnings.stream().filter(line -> line.contains("dropped")).count(), output);
+    assertEquals(1, warnings.stream().filter(line -> line.contains("255")).count(), output);
   }
 
   @Test
