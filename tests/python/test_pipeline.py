@@ -344,6 +344,31 @@ def test_the_sample(tmp_path, paths, capsys):
     assert capsys.readouterr().out.splitlines()[-1] == f"checksum: {checksum:08x}"
 
 
+@both_modes
+@pytest.mark.filterwarnings("ignore::feedline.Warning")
+def test_limits_on_what_is_skipped(tmp_path, paths, debug):
+    @pipeline_def(batch_size=10, on_error="skip", debug=debug)
+    def cropping(size):
+        data, _ = fn.readers.file(file_root=tmp_path)
+        return fn.crop(fn.decoders.image(data), crop=size)
+
+    sizes = [Image.open(path).size for path in paths]
+    (kept,) = cropping((1, 1), max_pixels=300).run()
+    assert kept.indices() == [i for i, (w, h) in enumerate(sizes) if w * h <= 300]
+    (kept,) = cropping((15, 1), skip_unfit=True).run()
+    assert kept.indices() == list(range(3, 10))
+    with pytest.raises(fl.Error, match="max_skipped"):
+        cropping((15, 1), skip_unfit=True, max_skipped=2).run()
+
+
+def test_a_limit_on_the_pixels_of_eager_calls(paths):
+    photo = [paths[0].read_bytes()]
+    with fl.eager(max_pixels=12 * 20):
+        assert fn.decoders.image(photo).shape() == [(12, 20, 3)]
+        with fl.eager(max_pixels=12 * 20 - 1), pytest.raises(fl.BadDataError, match="max_pixels"):
+            fn.decoders.image(photo)
+
+
 @pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "float32", "float64"])
 def test_a_large_constant_is_the_node_that_its_numbers_make(dtype):
     table = (np.random.default_rng(1).random((3, 1000)) * 99).astype(dtype).T
