@@ -71,6 +71,10 @@ target_link_libraries(feedline_core PUBLIC
 set_source_files_properties(
   core/ops/audio/vectorized.cc core/ops/math/evaluate.cc core/ops/random/draws.cc
   PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
+# The same for the operators that are one .cu file, whose CPU code goes through nvcc.
+file(GLOB_RECURSE operator_kernels CONFIGURE_DEPENDS core/ops/*.cu)
+set_source_files_properties(${operator_kernels} PROPERTIES
+  COMPILE_OPTIONS "-Xcompiler=-ffp-contract=off,-fno-math-errno,-fno-trapping-math")
 if(FEEDLINE_SANITIZER)
   target_precompile_headers(feedline_core PUBLIC
     "$<$<COMPILE_LANGUAGE:CXX>:${PROJECT_SOURCE_DIR}/tools/precompiled.h>")

@@ -104,6 +104,12 @@ bool Batch::uniform() const {
   return std::ranges::all_of(samples_, [&](const Sample& s) { return s.shape == shape(0); });
 }
 
+bool Batch::repeats_one_sample() const {
+  return !packed() && !strided() && std::ranges::all_of(samples_, [&](const Sample& sample) {
+    return sample.data == data(0) && sample.shape == shape(0);
+  });
+}
+
 Batch Batch::select(std::span<const int64_t> indices) const {
   std::vector<Sample> samples;
   std::vector<Shape> strides;

@@ -97,6 +97,9 @@ class Batch {
   // Whether all samples have the same shape.
   bool uniform() const;
 
+  // Whether there are several samples, and all are the same memory.
+  bool repeats_one_sample() const;
+
   // The given samples, which may repeat, in the same memory.
   Batch select(std::span<const int64_t> indices) const;
 

@@ -38,6 +38,10 @@ class Buffer {
   // two.
   bool in_pieces() const { return in_pieces_; }
 
+  // Marks memory that later iterations read too. A consumer, who may write, gets a copy of it.
+  void reserve_for_library() { reserved_ = true; }
+  bool is_reserved() const { return reserved_; }
+
   // Null for pageable memory. Pinned memory belongs to no GPU, and any may use it: this is only the
   // one that it was allocated for or produced on.
   const std::shared_ptr<Gpu>& gpu() const { return gpu_; }
@@ -56,6 +60,7 @@ class Buffer {
   MemoryKind kind_;
   std::byte* data_;
   bool in_pieces_ = false;
+  bool reserved_ = false;
   std::shared_ptr<Gpu> gpu_;
   std::mutex mutex_;
   Retired fate_;

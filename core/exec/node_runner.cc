@@ -34,6 +34,15 @@ bool holds_host_scalars(const Batch& batch) {
   return batch.device() == Device::kCpu;
 }
 
+// Samples that are all the same memory, as a large constant's are, are copied only once.
+Batch moved(const Batch& batch, MemoryKind kind, Work& work) {
+  if (!batch.repeats_one_sample()) return copy_of(batch, kind, work);
+  const std::vector<int64_t> zeros(batch.size());
+  Batch copy = copy_of(batch.select({zeros.data(), 1}), kind, work).select(zeros);
+  copy.origins = batch.origins;
+  return copy;
+}
+
 RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
                           NodeEnvironment& env) {
   const Schema& schema = *planned.node.schema;
@@ -47,6 +56,7 @@ RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
                              .work = env.work,
                              .limits = env.limits,
                              .warnings = env.warnings,
+                             .table = *planned.table,
                              .demand = inputs.demand,
                              .defers = planned.defers};
   for (size_t i = 0; i < inputs.operands.size(); ++i) {
@@ -120,9 +130,9 @@ Operand::Operand(Batch batch) {
 const Batch& Operand::on(Device device, Work& work) {
   std::optional<Batch>& wanted = device == Device::kGpu ? gpu_ : host_;
   if (!wanted && device == Device::kGpu) {
-    gpu_ = copy_of(*host_, MemoryKind::kDevice, work);
+    gpu_ = moved(*host_, MemoryKind::kDevice, work);
   } else if (!wanted) {
-    host_ = copy_of(*gpu_, MemoryKind::kPinned, work);
+    host_ = moved(*gpu_, MemoryKind::kPinned, work);
     work.wait();
   } else {
     if (const EventPtr ready = std::exchange(wanted->ready, nullptr)) {

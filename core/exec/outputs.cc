@@ -9,7 +9,8 @@ Outputs hand_over(std::vector<Batch> results, BufferSet in_use, Work& work) {
     // Never pinned: a framework would upload that asynchronously, unknown to us, and drop it.
     const bool on_gpu = batch.device() == Device::kGpu;
     const MemoryKind kind = on_gpu ? MemoryKind::kDevice : MemoryKind::kPageable;
-    if (batch.kind() != kind || !batch.packed() || !in_use.insert(batch.buffer().get()).second) {
+    if (batch.kind() != kind || !batch.packed() || batch.buffer()->is_reserved() ||
+        !in_use.insert(batch.buffer().get()).second) {
       batch = copy_of(batch, kind, work);
     }
   }

@@ -23,27 +23,31 @@ void check_input_count(const Schema& schema, size_t count) {
   fail(Status::kInvalidArgument, "has ", count, " inputs, expected ", least, range);
 }
 
-void check_node(const Node& node) {
+void check_node(Node& node) {
   const Schema& schema = *node.schema;
   require(!node.name.empty() || !is_external_input(schema),
           "argument 'name' is required, as it is what the input is fed by");
   check_input_count(schema, node.inputs.size());
 
   const Args values = with_defaults(schema.arguments, node.args);
-  GivenArgs given = {.values = values, .num_inputs = node.inputs.size()};
+  GivenArgs given = {.specs = schema.arguments,
+                     .values = values,
+                     .num_inputs = node.inputs.size(),
+                     .warnings = node.warnings};
   for (const auto& [name, value] : node.args) given.names.push_back(name);
   for (const auto& [name, port] : node.per_sample) {
     require(find_spec(schema.arguments, name).per_sample, "argument '", name,
             "' must be a constant: it cannot vary per sample");
     require(!given.has(name), "argument '", name, "' is given both as a constant and per sample");
     given.names.push_back(name);
+    given.per_sample.push_back(name);
   }
   for (const ArgSpec& spec : schema.arguments) {
     require(!spec.required || given.has(spec.name), "argument '", spec.name, "' is required");
   }
   require(node.num_outputs() <= kMostOutputs, "argument '", schema.output_count_argument,
           "' asks for ", node.num_outputs(), " outputs, expected at most ", kMostOutputs);
-  if (schema.check_rules != nullptr) schema.check_rules(given);
+  for (const auto check : schema.checks) check(given);
 }
 
 }  // namespace

@@ -24,7 +24,8 @@ struct Node {
   Args args;  // As given, in canonical form: without defaults, hints or the name.
   std::vector<Port> inputs;
   NamedPorts per_sample;
-  int64_t ordinal = 0;  // Among the random nodes.
+  int64_t ordinal = 0;                     // Among the random nodes.
+  std::vector<std::string> warnings = {};  // About its arguments.
 
   size_t num_outputs() const;
 

@@ -66,6 +66,7 @@ Device device_for(const Node& node, std::span<const Device> inputs, int gpu) {
 PlannedNode plan_node(Node node, Device device, int gpu) {
   const Schema& schema = *node.schema;
   std::vector<std::string> warnings = warnings_about_place(node, device, gpu);
+  for (const std::string& text : node.warnings) warnings.push_back(node.label() + ": " + text);
   node.args = with_defaults(schema.arguments, std::move(node.args));
   const bool falls_back = !is_external_input(schema) &&
                           (schema.gpu_kernel == nullptr || node.args.flag("host_fallback"));

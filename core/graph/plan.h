@@ -7,6 +7,7 @@
 #include "graph/external_input.h"
 #include "graph/graph.h"
 #include "graph/options.h"
+#include "op/node_table.h"
 
 namespace feedline {
 
@@ -22,7 +23,8 @@ struct PlannedNode {
   bool runs_on_host;                       // On the CPU, or behind the host fallback.
   bool read_by_gpu = false;                // Then its host outputs are best made in pinned memory.
   size_t input = 0;                        // Of an external input: its place in the plan's list.
-  std::vector<std::string> warnings = {};  // About where it runs.
+  std::vector<std::string> warnings = {};  // About its arguments, and where it runs.
+  std::shared_ptr<NodeTable> table = std::make_shared<NodeTable>();
 
   // The passes set these.
   bool defers = false;                      // See Schema::defers.

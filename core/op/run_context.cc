@@ -5,6 +5,7 @@
 #include "base/warnings.h"
 #include "data/element.h"
 #include "device/thread_pool.h"
+#include "op/node_table.h"
 
 namespace feedline {
 namespace {
@@ -61,6 +62,15 @@ Numbers RunContext::numbers(std::string_view name) const {
   }
   const Value* constant = args().find(name);
   return constant != nullptr ? Numbers(*constant) : Numbers();
+}
+
+Batch RunContext::kept_table(const SampleType& type, const Shape& shape,
+                             const std::function<void(std::byte*)>& fill) const {
+  return setup_.table.on(on_gpu() ? Device::kGpu : Device::kCpu, work(), [&] {
+    Batch table = Batch::allocate(type, {&shape, 1}, MemoryKind::kPageable, nullptr);
+    fill(table.packed_data());
+    return table;
+  });
 }
 
 void RunContext::warn(std::string_view topic, std::string_view text) const {

@@ -18,6 +18,7 @@
 
 namespace feedline {
 
+class NodeTable;
 class ThreadPool;
 class Warnings;
 
@@ -79,6 +80,7 @@ class RunContext {
     Work& work;
     Limits& limits;
     Warnings& warnings;
+    NodeTable& table;
     Demand demand = {};
     bool defers = false;
   };
@@ -125,6 +127,11 @@ class RunContext {
   const T* readable(const std::vector<T>& table) const {
     return on_gpu() ? work().upload(table) : table.data();
   }
+
+  // For a large table that follows from the constant arguments: one sample, where this code reads.
+  // `fill` writes it in host memory when the node first runs, and the node then keeps it.
+  Batch kept_table(const SampleType& type, const Shape& shape,
+                   const std::function<void(std::byte*)>& fill) const;
 
   // Calls `task` for each sample that has not failed. If it throws, that sample fails, and the
   // message gains the operator, the sample and its file. After the operator returns, the sample is

@@ -32,6 +32,15 @@ void GivenArgs::at_most_one_of(std::initializer_list<const char*> rivals) const 
   }
 }
 
+void GivenArgs::warn_if_given(const char* name, std::string_view why) const {
+  if (!has(name)) return;
+  // Spelling out a default asks for nothing.
+  const bool varies = std::ranges::count(per_sample, name) != 0;
+  const Args defaults = with_defaults(specs, {});
+  if (!varies && defaults.has(name) && *defaults.find(name) == *values.find(name)) return;
+  warnings.push_back(cat("argument '", name, "' has no effect ", why));
+}
+
 Schema::Schema(std::string name, std::string doc) : name(std::move(name)), doc(std::move(doc)) {
   arg({.name = "name",
        .type = ArgType::kString,
@@ -68,7 +77,7 @@ Schema& Schema::args(const std::vector<ArgSpec>& specs) {
 }
 
 Schema& Schema::check(void (*rules)(const GivenArgs&)) {
-  check_rules = rules;
+  checks.push_back(rules);
   return *this;
 }
 
@@ -125,9 +134,9 @@ Schema& Schema::cpu(Kernel kernel) {
   return *this;
 }
 
-Schema& Schema::gpu(Kernel kernel) {
+Schema& Schema::cpu_and_gpu(Kernel kernel) {
   gpu_kernel = kernel;
-  return *this;
+  return cpu(kernel);
 }
 
 const InputSpec& Schema::input_spec(size_t index) const {

@@ -44,14 +44,21 @@ struct OutputSpec {
 
 // The arguments of one node, as a schema's `check` sees them.
 struct GivenArgs {
-  const Args& values;              // Constants, and defaults for what is not given.
-  std::vector<std::string> names;  // What the caller gave, as a constant or per sample.
-  size_t num_inputs = 0;
+  std::span<const ArgSpec> specs;
+  const Args& values;                   // Constants, and defaults for what is not given.
+  std::vector<std::string> names;       // What the caller gave, as a constant or per sample.
+  std::vector<std::string> per_sample;  // Those of them that are given per sample.
+  size_t num_inputs;
+  std::vector<std::string>& warnings;  // The node's.
 
   bool has(std::string_view name) const;
 
   // Throws if more than one of these is given.
   void at_most_one_of(std::initializer_list<const char*> rivals) const;
+
+  // Warns that an argument has no effect, if it is given and is not its default. `why` ends the
+  // sentence, as in "without 'crop'".
+  void warn_if_given(const char* name, std::string_view why) const;
 };
 
 // Built in one fluent expression beside the operator's code. Every operator has the arguments
@@ -64,7 +71,7 @@ struct Schema {
   Schema& arg(ArgSpec spec);
   Schema& args(const std::vector<ArgSpec>& specs);
 
-  // Rules between arguments, applied when the node is added.
+  // Rules between arguments, applied when the node is added. There may be several sets.
   Schema& check(void (*rules)(const GivenArgs&));
 
   // Its one output is repeated, once for each value of this required argument.
@@ -95,9 +102,11 @@ struct Schema {
   // Its first input may be a recipe of this kind, which it carries out along with its own work.
   Schema& finishes(std::string kind);
 
-  // Without GPU code, the CPU code runs behind the host fallback.
+  // Its code, which learns from RunContext::on_gpu where it runs.
+  Schema& cpu_and_gpu(Kernel kernel);
+
+  // Its code, if that is for the CPU only. On the GPU it then runs behind the host fallback.
   Schema& cpu(Kernel kernel);
-  Schema& gpu(Kernel kernel);
 
   const InputSpec& input_spec(size_t index) const;
 
@@ -106,7 +115,7 @@ struct Schema {
   std::vector<InputSpec> inputs;
   std::vector<OutputSpec> outputs;
   std::vector<ArgSpec> arguments;
-  void (*check_rules)(const GivenArgs&) = nullptr;
+  std::vector<void (*)(const GivenArgs&)> checks;
   std::string output_count_argument;
   bool placed_by_any_input = false;
   bool is_random = false;

@@ -168,7 +168,7 @@ ArgSpec quality_arg() {
           .max = 100};
 }
 
-void convert_clips(RunContext& ctx, std::vector<Conversion> jobs, Device device, double quality) {
+void convert_clips(RunContext& ctx, std::vector<Conversion> jobs, double quality) {
   const FilterBank bank(ctx, jobs, quality);
   const float* weights = ctx.readable(bank.weights());
   for (int64_t i = 0; i < ctx.size(); ++i) {
@@ -178,7 +178,7 @@ void convert_clips(RunContext& ctx, std::vector<Conversion> jobs, Device device,
       jobs[i].filter = bank.filter(jobs[i].filter.ratio, weights);
     }
   }
-  if (device == Device::kGpu) return convert_on_stream(jobs, ctx.work());
+  if (ctx.on_gpu()) return convert_on_stream(jobs, ctx.work());
   ctx.for_each_sample_in_parallel([&](int64_t i) { convert_on_host(jobs[i]); },
                                   [&](int64_t i) {
                                     const Conversion& job = jobs[i];

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "ops/audio/conversion.h"
-#include "ops/audio/tiles.cuh"
+#include "ops/common/tiles.cuh"
 
 namespace feedline {
 namespace {

@@ -77,9 +77,8 @@ struct Conversion {
 // The description of `quality`, which operators that resample pass on to `convert_clips`.
 ArgSpec quality_arg();
 
-// There is a job for each sample, with its memory on `device`.
-void convert_clips(RunContext& ctx, std::vector<Conversion> jobs, Device device,
-                   double quality = 0);
+// There is a job for each sample, with its memory where the operator runs.
+void convert_clips(RunContext& ctx, std::vector<Conversion> jobs, double quality = 0);
 
 void convert_on_stream(const std::vector<Conversion>& jobs, Work& work);
 

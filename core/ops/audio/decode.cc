@@ -39,8 +39,7 @@ const Registration kDecodeAudio(
               .per_sample = true,
               .min = 0})
         .arg(quality_arg())
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 // A header, and a byte of a compressed file, take about as long as touching this many bytes.
 constexpr int64_t kHeaderCost = 16 << 10;
@@ -151,11 +150,11 @@ void run(RunContext& ctx) {
   ctx.for_each_sample([&](int64_t i) { jobs[i].to = output.data(i); });
 
   Work scratch = ctx.work().nested();
-  if (output.device() == Device::kGpu) {
+  if (ctx.on_gpu()) {
     upload_files(ctx, clips, jobs, scratch);
     upload_decoded(ctx, clips, jobs, scratch);
   }
-  convert_clips(ctx, std::move(jobs), output.device(), ctx.args().floats("quality")[0]);
+  convert_clips(ctx, std::move(jobs), ctx.args().floats("quality")[0]);
   add_rates(ctx, clips);
 }
 

@@ -57,8 +57,7 @@ const Registration kMelFilterBank(
               .min = 2,
               .max = kLargestFft})
         .check(check_args)
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 double number(const Args& args, std::string_view name) { return args.floats(name)[0]; }
 

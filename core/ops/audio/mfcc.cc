@@ -3,7 +3,7 @@
 #include <numbers>
 
 #include "ops/audio/projection.h"
-#include "ops/tensor/axes.h"
+#include "ops/common/axes.h"
 
 namespace feedline {
 namespace {
@@ -21,9 +21,8 @@ const Registration kMfcc(
               .doc = "How many coefficients to keep, if the axis has that many values.",
               .default_value = 20,
               .min = 1})
-        .arg(tensor::axis_arg(
-            "The axis to transform, counted from the end if negative. By default `f` in "
-            "the layout, or else the last axis but one, or the only one."))
+        .arg(axis_arg("The axis to transform, counted from the end if negative. By default `f` in "
+                      "the layout, or else the last axis but one, or the only one."))
         .arg({.name = "dct_type",
               .type = ArgType::kInt,
               .doc = "The type of the transform.",
@@ -40,8 +39,7 @@ const Registration kMfcc(
                      "1 + lifter / 2 * sin(pi * (i + 1) / lifter).",
               .default_value = 0.0,
               .min = 0})
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 constexpr int64_t kLargestMatrix = 1 << 24;
 
@@ -79,7 +77,7 @@ void add_cosines(const Args& args, int size, Rows& rows) {
 
 int axis_of(const Args& args, const Batch& input) {
   require(input.rank() > 0, "the input is a scalar, expected a mel spectrogram");
-  if (args.has("axis")) return tensor::axis_at(args.integer("axis"), input.rank(), "axis");
+  if (args.has("axis")) return axis_at(args.integer("axis"), input.rank(), "axis");
   const size_t named = input.layout().find('f');
   return named == std::string::npos ? std::max(input.rank() - 2, 0) : static_cast<int>(named);
 }

@@ -8,8 +8,7 @@
 namespace feedline {
 namespace {
 
-void run_cpu(RunContext& ctx);
-void run_gpu(RunContext& ctx);
+void run(RunContext& ctx);
 
 const Registration kNonsilentRegion(
     Schema("nonsilent_region",
@@ -41,8 +40,7 @@ const Registration kNonsilentRegion(
               .per_sample = true,
               .min = 1,
               .max = kLongestPowerWindow})
-        .cpu(run_cpu)
-        .gpu(run_gpu));
+        .cpu_and_gpu(run));
 
 std::vector<RegionSearch> plan(RunContext& ctx) {
   check_clips(ctx.input());
@@ -125,12 +123,11 @@ void search_on_host(const RegionSearch& search) {
   search.report(first, end);
 }
 
-void run_cpu(RunContext& ctx) {
+void run(RunContext& ctx) {
   const std::vector<RegionSearch> searches = plan(ctx);
+  if (ctx.on_gpu()) return search_on_stream(searches, ctx.work());
   ctx.for_each_sample_in_parallel([&](int64_t i) { search_on_host(searches[i]); });
 }
-
-void run_gpu(RunContext& ctx) { search_on_stream(plan(ctx), ctx.work()); }
 
 }  // namespace
 }  // namespace feedline

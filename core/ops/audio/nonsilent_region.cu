@@ -1,6 +1,6 @@
 #include "ops/audio/maximum.cuh"
 #include "ops/audio/nonsilent_region.h"
-#include "ops/audio/tiles.cuh"
+#include "ops/common/tiles.cuh"
 
 namespace feedline {
 namespace {

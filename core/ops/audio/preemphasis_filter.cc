@@ -28,8 +28,7 @@ const Registration kPreemphasisFilter(
         .arg(dtype_arg("The output's type. The values are not scaled; integers round and saturate.",
                        "float32"))
         .check(check_numeric_dtype)
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 int border_frame(const std::string& border, int64_t frames) {
   if (border == "zero") return -1;
@@ -54,7 +53,7 @@ void run(RunContext& ctx) {
                .coefficient = static_cast<float>(coefficient.number(i)),
                .border_frame = border_frame(ctx.args().string("border"), size.frames)};
   });
-  if (output.device() == Device::kGpu) {
+  if (ctx.on_gpu()) {
     emphasize_on_stream(jobs, ctx.work());
   } else {
     ctx.for_each_sample_in_parallel([&](int64_t i) { emphasize(jobs[i]); });

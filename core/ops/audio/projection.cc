@@ -51,7 +51,7 @@ void project(RunContext& ctx, int axis, const std::function<void(int, Rows&)>& a
                .bands = bands + matrix.first_row,
                .weights = weights};
   });
-  if (output.device() == Device::kGpu) return project_on_stream(jobs, ctx.work());
+  if (ctx.on_gpu()) return project_on_stream(jobs, ctx.work());
   ctx.for_each_sample_in_parallel([&](int64_t i) { project_on_host(jobs[i]); });
 }
 

@@ -1,5 +1,5 @@
 #include "ops/audio/projection.h"
-#include "ops/audio/tiles.cuh"
+#include "ops/common/tiles.cuh"
 
 namespace feedline {
 namespace {

@@ -33,8 +33,7 @@ const Registration kAudioResample(
         .arg(dtype_arg("The output's type, by default the input's. Full scale is 1 for floats, and "
                        "the whole range for integers."))
         .check(check_args)
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 void check_args(const GivenArgs& args) {
   require(args.has("in_rate") == args.has("out_rate"),
@@ -91,7 +90,7 @@ void run(RunContext& ctx) {
     return shape;
   });
   ctx.for_each_sample([&](int64_t i) { jobs[i].to = output.data(i); });
-  convert_clips(ctx, std::move(jobs), output.device(), ctx.args().floats("quality")[0]);
+  convert_clips(ctx, std::move(jobs), ctx.args().floats("quality")[0]);
 }
 
 }  // namespace

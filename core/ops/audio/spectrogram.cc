@@ -64,8 +64,7 @@ const Registration kSpectrogram(
               .default_value = "ft",
               .choices = {"ft", "tf", "cft", "ctf"}})
         .check(check_args)
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 int nfft_of(const Args& args) {
   return static_cast<int>(args.integer(args.has("nfft") ? "nfft" : "window_length"));
@@ -150,7 +149,7 @@ void run(RunContext& ctx) {
                      .reflect = args.flag("reflect_padding"),
                      .magnitude = args.integer("power") == 1,
                      .time_major = args.string("layout").ends_with('f')};
-  if (ctx.input().device() == Device::kGpu) return spectrograms_on_stream(stft, jobs, ctx.work());
+  if (ctx.on_gpu()) return spectrograms_on_stream(stft, jobs, ctx.work());
   ctx.for_each_sample_in_parallel([&](int64_t i) { spectrogram_on_host(stft, jobs[i]); });
 }
 

@@ -2,7 +2,7 @@
 #include <bit>
 
 #include "ops/audio/spectrogram.h"
-#include "ops/audio/tiles.cuh"
+#include "ops/common/tiles.cuh"
 
 namespace feedline {
 namespace {

@@ -8,8 +8,7 @@
 namespace feedline {
 namespace {
 
-void run_cpu(RunContext& ctx);
-void run_gpu(RunContext& ctx);
+void run(RunContext& ctx);
 
 const Registration kToDecibels(
     Schema("to_decibels",
@@ -38,8 +37,7 @@ const Registration kToDecibels(
               .per_sample = true,
               .min = -1e38,
               .max = 1e38})
-        .cpu(run_cpu)
-        .gpu(run_gpu));
+        .cpu_and_gpu(run));
 
 float float_reference(double reference) {
   require(reference == 0 || reference >= FLT_MIN, "argument 'reference' is ", reference,
@@ -65,12 +63,11 @@ std::vector<Decibels> plan(RunContext& ctx) {
   return jobs;
 }
 
-void run_cpu(RunContext& ctx) {
+void run(RunContext& ctx) {
   const std::vector<Decibels> jobs = plan(ctx);
+  if (ctx.on_gpu()) return decibels_on_stream(jobs, ctx.work());
   ctx.for_each_sample_in_parallel([&](int64_t i) { to_decibels(jobs[i]); });
 }
-
-void run_gpu(RunContext& ctx) { decibels_on_stream(plan(ctx), ctx.work()); }
 
 }  // namespace
 }  // namespace feedline

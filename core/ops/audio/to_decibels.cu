@@ -1,6 +1,6 @@
 #include "ops/audio/maximum.cuh"
-#include "ops/audio/tiles.cuh"
 #include "ops/audio/to_decibels.h"
+#include "ops/common/tiles.cuh"
 
 namespace feedline {
 namespace {

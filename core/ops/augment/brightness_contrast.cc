@@ -5,7 +5,6 @@
 namespace feedline {
 namespace {
 
-template <Device Where>
 void run(RunContext& ctx);
 
 Schema levels_schema(const char* name, const char* doc) {
@@ -14,8 +13,7 @@ Schema levels_schema(const char* name, const char* doc) {
           {.name = "images", .doc = "Images, or any other tensors: each element is treated alone."})
       .output({.name = "images", .doc = "The adjusted images, in the input's layout."})
       .arg(output_dtype_arg())
-      .cpu(run<Device::kCpu>)
-      .gpu(run<Device::kGpu>);
+      .cpu_and_gpu(run);
 }
 
 std::vector<ArgSpec> brightness_args() {
@@ -52,14 +50,13 @@ const Registration kContrast(
     levels_schema("contrast", "Each value becomes center + contrast * (value - center).")
         .args(contrast_args()));
 
-template <Device Where>
 void run(RunContext& ctx) {
   const TypePair types = types_of(ctx);
   const Numbers brightness = ctx.numbers("brightness");
   const Numbers shift = ctx.numbers("brightness_shift");
   const Numbers contrast = ctx.numbers("contrast");
   const Numbers center = ctx.numbers("contrast_center");
-  recolor_elements(ctx, Where, [&](int64_t i) {
+  recolor_elements(ctx, [&](int64_t i) {
     ColorMap map = ColorMap::uniform(1);
     if (contrast) {
       const double level = center ? center.number(i) : middle_level(types.from);

@@ -4,7 +4,6 @@
 namespace feedline {
 namespace {
 
-template <Device Where>
 void run(RunContext& ctx);
 
 ArgSpec space_arg(const char* name, const char* doc) {
@@ -28,8 +27,7 @@ const Registration kColorSpaceConversion(
                         "it gains channels."})
         .arg(space_arg("image_type", "The input's colour space."))
         .arg(space_arg("output_type", "The output's colour space."))
-        .cpu(run<Device::kCpu>)
-        .gpu(run<Device::kGpu>));
+        .cpu_and_gpu(run));
 
 ColorMap rgb_to_ycbcr(DType dtype) {
   const double level = white_level(dtype) / 255;
@@ -52,15 +50,13 @@ ColorMap to_rgb(const std::string& space, DType dtype) {
   return space == "gray" ? ColorMap{{{1}, {1}, {1}}} : from_rgb(space, dtype).inverse();
 }
 
-template <Device Where>
 void run(RunContext& ctx) {
   const std::string& from = ctx.args().string("image_type");
   const std::string& to = ctx.args().string("output_type");
   const DType dtype = ctx.input().dtype();
   const ColorMap map =
       from == to ? ColorMap::uniform(1) : from_rgb(to, dtype) * to_rgb(from, dtype);
-  recolor_pixels(ctx, Where, {from == "gray" ? 1 : 3, to == "gray" ? 1 : 3},
-                 [&](int64_t) { return map; });
+  recolor_pixels(ctx, {from == "gray" ? 1 : 3, to == "gray" ? 1 : 3}, [&](int64_t) { return map; });
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 namespace feedline {
 namespace {
 
-template <Device Where>
 void run(RunContext& ctx);
 
 Schema twist_schema(const char* name, const char* doc) {
@@ -21,8 +20,7 @@ Schema twist_schema(const char* name, const char* doc) {
             .default_value = "rgb",
             .choices = {"rgb", "bgr"}})
       .arg(output_dtype_arg())
-      .cpu(run<Device::kCpu>)
-      .gpu(run<Device::kGpu>);
+      .cpu_and_gpu(run);
 }
 
 ArgSpec hue_arg() {
@@ -75,7 +73,6 @@ ColorMap turn_hue(double degrees) {
   return kToYiq.inverse() * ColorMap{{{1, 0, 0}, {0, cos, sin}, {0, -sin, cos}}} * kToYiq;
 }
 
-template <Device Where>
 void run(RunContext& ctx) {
   const Numbers hue = ctx.numbers("hue");
   const Numbers saturation = ctx.numbers("saturation");
@@ -84,7 +81,7 @@ void run(RunContext& ctx) {
   const double middle = middle_level(ctx.input().dtype());
   const bool bgr = ctx.args().string("image_type") == "bgr";
   const ColorMap order = bgr ? ColorMap::swap_red_and_blue() : ColorMap::uniform(1);
-  recolor_pixels(ctx, Where, {3, 3}, [&](int64_t i) {
+  recolor_pixels(ctx, {3, 3}, [&](int64_t i) {
     ColorMap map = order;
     if (saturation) map = saturate(saturation.number(i)) * map;
     if (hue) map = turn_hue(hue.number(i)) * map;

@@ -31,7 +31,7 @@ void recolor_on_host(const Recolor& shared, const RecolorFormat& format) {
 }
 
 // `arrange` gives a sample's extents and strides.
-void recolor(RunContext& ctx, Device device, const RecolorFormat& format, const Batch& output,
+void recolor(RunContext& ctx, const RecolorFormat& format, const Batch& output,
              const MapOfSample& map_of, const std::function<Recolor(int64_t)>& arrange) {
   std::vector<Recolor> samples(ctx.size());
   ctx.for_each_sample([&](int64_t i) {
@@ -42,7 +42,7 @@ void recolor(RunContext& ctx, Device device, const RecolorFormat& format, const 
     sample.out = output.data(i);
     for (int c = 0; c < 3; ++c) std::ranges::copy(map.rows[c], sample.matrix[c]);
   });
-  if (device == Device::kGpu) {
+  if (ctx.on_gpu()) {
     recolor_on_stream(samples, format, ctx.work());
   } else {
     ctx.for_each_sample_in_parallel([&](int64_t i) { recolor_on_host(samples[i], format); });
@@ -137,8 +137,7 @@ ArgSpec contrast_arg() {
                     "change.");
 }
 
-void recolor_pixels(RunContext& ctx, Device device, ChannelCounts counts,
-                    const MapOfSample& map_of) {
+void recolor_pixels(RunContext& ctx, ChannelCounts counts, const MapOfSample& map_of) {
   const Batch& input = ctx.input();
   require_images(input);
   const std::string layout = input.layout() == "HW" && counts.out != 1 ? "HWC" : input.layout();
@@ -151,18 +150,18 @@ void recolor_pixels(RunContext& ctx, Device device, ChannelCounts counts,
     extents.channels = counts.out;
     return shape_of(extents, layout);
   });
-  recolor(ctx, device, format, output, map_of, [&](int64_t i) {
+  recolor(ctx, format, output, map_of, [&](int64_t i) {
     return format.interleaved ? interleaved(input.elements(i), counts)
                               : planar(extents_of(input, i), counts, layout);
   });
 }
 
-void recolor_elements(RunContext& ctx, Device device, const MapOfSample& map_of) {
+void recolor_elements(RunContext& ctx, const MapOfSample& map_of) {
   const Batch& input = ctx.input();
   const RecolorFormat format = {types_of(ctx), {1, 1}, true};
   const Batch& output = ctx.add_output({format.types.to, input.rank(), input.layout()},
                                        [&](int64_t i) { return input.shape(i); });
-  recolor(ctx, device, format, output, map_of,
+  recolor(ctx, format, output, map_of,
           [&](int64_t i) { return interleaved(input.elements(i), format.counts); });
 }
 

@@ -6,13 +6,12 @@
 #include "data/copy.h"
 #include "data/words.h"
 #include "ops/augment/arguments.h"
+#include "ops/common/axes.h"
 #include "ops/image/image.h"
-#include "ops/tensor/axes.h"
 
 namespace feedline {
 namespace {
 
-template <Device Where>
 void run(RunContext& ctx);
 
 ArgSpec coordinates_arg(const char* name, const char* doc) {
@@ -45,8 +44,8 @@ const Registration kErase(
                       "The axes of `anchor` and `shape`, as letters of the layout. A box spans all "
                       "of the other axes. By default HW if the layout has those, and otherwise all "
                       "but C."))
-        .arg(tensor::axes_arg(
-            "axes", "The same as indices, negative ones from the end. `axis_names` comes first."))
+        .arg(axes_arg("axes",
+                      "The same as indices, negative ones from the end. `axis_names` comes first."))
         .arg({.name = "fill_value",
               .type = ArgType::kFloat,
               .doc = "Converted to the input's type: a value for each channel, or one for all.",
@@ -58,13 +57,12 @@ const Registration kErase(
         .arg(flag_arg("normalized_shape", "`shape` is a share of the tensor's extent."))
         .arg(flag_arg("normalized", "Both `anchor` and `shape` are."))
         .arg(flag_arg("centered_anchor", "`anchor` is the centre of a box, not its beginning."))
-        .cpu(run<Device::kCpu>)
-        .gpu(run<Device::kGpu>));
+        .cpu_and_gpu(run));
 
 Shape default_axes(const SampleType& type) {
   const std::string& layout = type.layout;
   if (layout.find('H') != std::string::npos && layout.find('W') != std::string::npos) {
-    return tensor::axes_named("HW", layout, "axis_names");
+    return axes_named("HW", layout, "axis_names");
   }
   Shape axes;
   for (int axis = 0; axis < type.rank; ++axis) {
@@ -75,7 +73,7 @@ Shape default_axes(const SampleType& type) {
 }
 
 std::vector<int> axes_of(const RunContext& ctx, const SampleType& type) {
-  const Shape chosen = tensor::ChosenAxes(ctx, type).of(0);  // The same for every sample.
+  const Shape chosen = ChosenAxes(ctx, type).of(0);  // The same for every sample.
   const Shape axes = chosen.rank() != 0 ? chosen : default_axes(type);
   return {axes.begin(), axes.end()};
 }
@@ -187,7 +185,6 @@ void fill_on_host(const ErasedBox& box, const std::byte* fills, int element_size
   });
 }
 
-template <Device Where>
 void run(RunContext& ctx) {
   const Batch& input = ctx.input();
   const SampleType type = taken_for_images(input.type());
@@ -208,7 +205,7 @@ void run(RunContext& ctx) {
                            fill_value.list(i), fills);
   });
 
-  if (Where == Device::kGpu) {
+  if (ctx.on_gpu()) {
     std::vector<ErasedBox> all;
     for (const auto& some : boxes) all.insert(all.end(), some.begin(), some.end());
     pack(input.select(kept), output.packed_data(), output.kind(), ctx.work());

@@ -10,7 +10,6 @@
 namespace feedline {
 namespace {
 
-template <Device Where>
 void run(RunContext& ctx);
 
 constexpr int kLargestSigma = 1000;
@@ -47,8 +46,7 @@ const Registration kGaussianBlur(
               .max = kLargestWindow})
         .arg(output_dtype_arg())
         .check(check_args)
-        .cpu(run<Device::kCpu>)
-        .gpu(run<Device::kGpu>));
+        .cpu_and_gpu(run));
 
 // The weights of a batch's windows. Equal windows share theirs.
 class Windows {
@@ -152,7 +150,6 @@ void blur_on_host(Blur sample, const float* weights, TypePair types) {
   blur_planes(sample, weights, Typed<float>(), Untyped<>{types.to});
 }
 
-template <Device Where>
 void run(RunContext& ctx) {
   const Batch& input = ctx.input();
   require_images(input);
@@ -182,7 +179,7 @@ void run(RunContext& ctx) {
   });
   for (int64_t i = 0; i < ctx.size(); ++i) samples[i].out = output.data(i);
 
-  if (Where == Device::kGpu) {
+  if (ctx.on_gpu()) {
     blur_on_stream(std::move(samples), windows.weights(), types, ctx.work());
   } else {
     ctx.for_each_sample_in_parallel(

@@ -4,7 +4,6 @@
 namespace feedline {
 namespace {
 
-template <Device Where>
 void run(RunContext& ctx);
 
 void check_args(const GivenArgs& args) {
@@ -29,8 +28,7 @@ const Registration kRotate(
               .default_value = false})
         .args(warping_args())
         .check(check_args)
-        .cpu(run<Device::kCpu>)
-        .gpu(run<Device::kGpu>));
+        .cpu_and_gpu(run));
 
 // Pillow's: each side gains or loses the same whole number of pixels at both ends.
 Canvas canvas_around(Canvas image, SineAndCosine turn) {
@@ -52,7 +50,6 @@ AffineMap rotation(Canvas input, Canvas output, SineAndCosine turn) {
           sin, cos,  (input.height - sin * output.width - cos * output.height) / 2};
 }
 
-template <Device Where>
 void run(RunContext& ctx) {
   const Numbers angle = ctx.numbers("angle");
   const bool keep_size = ctx.args().flag("keep_size");
@@ -62,7 +59,7 @@ void run(RunContext& ctx) {
   const auto map = [&](int64_t i, Canvas input, Canvas output) {
     return rotation(input, output, sine_and_cosine(angle.number(i)));
   };
-  warp_images(ctx, Where, {canvas, map});
+  warp_images(ctx, {canvas, map});
 }
 
 }  // namespace

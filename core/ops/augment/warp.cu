@@ -1,6 +1,6 @@
 #include "device/launch.cuh"
 #include "ops/augment/warp.h"
-#include "ops/image/bands.cuh"
+#include "ops/common/bands.cuh"
 
 namespace feedline {
 namespace {

@@ -6,7 +6,6 @@
 namespace feedline {
 namespace {
 
-template <Device Where>
 void run(RunContext& ctx);
 
 constexpr double kLargestEntry = std::numeric_limits<float>::max();
@@ -42,8 +41,7 @@ const Registration kWarpAffine(
               .default_value = true})
         .args(warping_args())
         .check(check_args)
-        .cpu(run<Device::kCpu>)
-        .gpu(run<Device::kGpu>));
+        .cpu_and_gpu(run));
 
 bool in_range(const AffineMap& map) {
   return std::ranges::all_of(map, [](double entry) { return std::abs(entry) <= kLargestEntry; });
@@ -73,7 +71,6 @@ AffineMap inverse_of(const AffineMap& map) {
   return inverse;
 }
 
-template <Device Where>
 void run(RunContext& ctx) {
   const Numbers matrix = ctx.numbers("matrix");
   const bool inverse_map = ctx.args().flag("inverse_map");
@@ -86,7 +83,7 @@ void run(RunContext& ctx) {
     }
     return inverse_map ? map : inverse_of(map);
   };
-  warp_images(ctx, Where, {[](int64_t, Canvas input) { return input; }, map_of});
+  warp_images(ctx, {[](int64_t, Canvas input) { return input; }, map_of});
 }
 
 }  // namespace

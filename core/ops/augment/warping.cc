@@ -54,7 +54,7 @@ std::vector<ArgSpec> warping_args() {
           output_dtype_arg()};
 }
 
-void warp_images(RunContext& ctx, Device device, const Warping& warping) {
+void warp_images(RunContext& ctx, const Warping& warping) {
   const Batch& input = ctx.input();
   require_images(input);
   const std::string& layout = input.layout();
@@ -89,7 +89,7 @@ void warp_images(RunContext& ctx, Device device, const Warping& warping) {
   });
   for (int64_t i = 0; i < ctx.size(); ++i) samples[i].out = output.data(i);
 
-  if (device == Device::kGpu) {
+  if (ctx.on_gpu()) {
     warp_on_stream(samples, fills.elements(), linear, types, ctx.work());
   } else {
     ctx.for_each_sample_in_parallel(

@@ -27,6 +27,6 @@ struct Warping {
   std::function<AffineMap(int64_t sample, Canvas input, Canvas output)> map;
 };
 
-void warp_images(RunContext& ctx, Device device, const Warping& warping);
+void warp_images(RunContext& ctx, const Warping& warping);
 
 }  // namespace feedline

@@ -4,7 +4,6 @@
 namespace feedline {
 namespace {
 
-template <Device Where>
 void run(RunContext& ctx);
 
 const Registration kCrop(
@@ -17,10 +16,8 @@ const Registration kCrop(
         .check(CropWindow::check)
         .reads_window(CropWindow::demand)
         .finishes(kResizeRecipe)
-        .cpu(run<Device::kCpu>)
-        .gpu(run<Device::kGpu>));
+        .cpu_and_gpu(run));
 
-template <Device Where>
 void run(RunContext& ctx) {
   const Batch& input = ctx.input();
   const WindowOutput format = {.dtype = ctx.args().dtype_or(input.dtype()),
@@ -31,7 +28,7 @@ void run(RunContext& ctx) {
     fail(Status::kWrongType, "argument 'dtype' would take the ", input.dtype(),
          " input through float32 and lose digits; leave it out, and use cast");
   }
-  gather_windows(ctx, Where, format, CropWindow(ctx));
+  gather_windows(ctx, format, CropWindow(ctx));
 }
 
 }  // namespace

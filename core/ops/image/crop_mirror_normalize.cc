@@ -6,7 +6,6 @@
 namespace feedline {
 namespace {
 
-template <Device Where>
 void run(RunContext& ctx);
 
 // The arithmetic is in single precision.
@@ -56,8 +55,7 @@ const Registration kCropMirrorNormalize(
         .check(CropWindow::check)
         .reads_window(CropWindow::demand)
         .finishes(kResizeRecipe)
-        .cpu(run<Device::kCpu>)
-        .gpu(run<Device::kGpu>));
+        .cpu_and_gpu(run));
 
 std::string output_layout(const std::string& input, const std::string& wanted) {
   if (wanted.empty()) return input;
@@ -68,7 +66,6 @@ std::string output_layout(const std::string& input, const std::string& wanted) {
   return wanted;
 }
 
-template <Device Where>
 void run(RunContext& ctx) {
   const Args& args = ctx.args();
   const WindowOutput format = {
@@ -82,7 +79,7 @@ void run(RunContext& ctx) {
       .shift = static_cast<float>(args.floats("shift")[0])};
   const CropWindow crop(ctx);
   const Numbers mirror = ctx.numbers("mirror");
-  gather_windows(ctx, Where, format, [&](int64_t i, const ImageAxes& image) {
+  gather_windows(ctx, format, [&](int64_t i, const ImageAxes& image) {
     Window window = crop(i, image);
     window.x.flipped = mirror.flag(i);
     return window;

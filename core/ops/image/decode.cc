@@ -17,7 +17,7 @@ namespace {
 
 void check_args(const GivenArgs& args);
 
-template <Device Where, bool kCrops>
+template <bool kCrops>
 void run(RunContext& ctx);
 
 ArgSpec depth_arg() {
@@ -42,8 +42,7 @@ const Registration kDecodeImage(
         .arg(depth_arg())
         .check(check_args)
         .makes_window()
-        .cpu(run<Device::kCpu, false>)
-        .gpu(run<Device::kGpu, false>));
+        .cpu_and_gpu(run<false>));
 
 const Registration kDecodeImageRandomCrop(
     Schema("decoders.image_random_crop",
@@ -60,8 +59,7 @@ const Registration kDecodeImageRandomCrop(
           RandomWindow::check(given);
         })
         .makes_window()
-        .cpu(run<Device::kCpu, true>)
-        .gpu(run<Device::kGpu, true>));
+        .cpu_and_gpu(run<true>));
 
 void check_args(const GivenArgs& args) {
   require(!args.has("dtype") || args.values.dtype("dtype") == DType::kUint8 ||
@@ -241,10 +239,10 @@ void run_gpu(RunContext& ctx, Decoding& decoding) {
   warn_of_host_decoding(ctx, on_host, options.wide);
 }
 
-template <Device Where, bool kCrops>
+template <bool kCrops>
 void run(RunContext& ctx) {
   Decoding decoding(ctx, kCrops);
-  (Where == Device::kGpu ? run_gpu : run_cpu)(ctx, decoding);
+  (ctx.on_gpu() ? run_gpu : run_cpu)(ctx, decoding);
   decoding.finish_output();
 }
 

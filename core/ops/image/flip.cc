@@ -3,7 +3,6 @@
 namespace feedline {
 namespace {
 
-template <Device Where>
 void run(RunContext& ctx);
 
 const Registration kFlip(
@@ -21,15 +20,13 @@ const Registration kFlip(
               .default_value = 0,
               .per_sample = true})
         .finishes(kResizeRecipe)
-        .cpu(run<Device::kCpu>)
-        .gpu(run<Device::kGpu>));
+        .cpu_and_gpu(run));
 
-template <Device Where>
 void run(RunContext& ctx) {
   const Numbers horizontal = ctx.numbers("horizontal");
   const Numbers vertical = ctx.numbers("vertical");
   const WindowOutput format = {.dtype = ctx.input().dtype(), .layout = ctx.input().layout()};
-  gather_windows(ctx, Where, format, [&](int64_t i, const ImageAxes& image) {
+  gather_windows(ctx, format, [&](int64_t i, const ImageAxes& image) {
     return Window{{0, image.y, vertical.flag(i)}, {0, image.x, horizontal.flag(i)}};
   });
 }

@@ -34,10 +34,10 @@ void run_on_stream(DType from, std::vector<Passes>& resizes, std::vector<Gather>
 
 }  // namespace
 
-void resize_and_gather(RunContext& ctx, Device device, const Batch& source,
-                       std::vector<Passes> resizes, std::vector<Gather> gathers,
-                       const std::vector<Channel>& channels, const ValueMap& conversion) {
-  if (device == Device::kGpu) {
+void resize_and_gather(RunContext& ctx, const Batch& source, std::vector<Passes> resizes,
+                       std::vector<Gather> gathers, const std::vector<Channel>& channels,
+                       const ValueMap& conversion) {
+  if (ctx.on_gpu()) {
     return run_on_stream(source.dtype(), resizes, gathers, channels, conversion, ctx.work());
   }
   // The resized image is still in the thread's cache when it is read.

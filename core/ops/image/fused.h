@@ -11,8 +11,8 @@ namespace feedline {
 
 // Each of `resizes` reads `source`, and makes what the sample's gather reads. The pointers between
 // the two are not set: those pixels exist only briefly, if at all.
-void resize_and_gather(RunContext& ctx, Device device, const Batch& source,
-                       std::vector<Passes> resizes, std::vector<Gather> gathers,
-                       const std::vector<Channel>& channels, const ValueMap& conversion);
+void resize_and_gather(RunContext& ctx, const Batch& source, std::vector<Passes> resizes,
+                       std::vector<Gather> gathers, const std::vector<Channel>& channels,
+                       const ValueMap& conversion);
 
 }  // namespace feedline

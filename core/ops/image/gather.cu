@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "device/launch.cuh"
-#include "ops/image/bands.cuh"
+#include "ops/common/bands.cuh"
 #include "ops/image/gather.h"
 
 namespace feedline {

@@ -6,7 +6,6 @@ namespace {
 
 Demand demand(const RunContext& ctx);
 
-template <Device Where>
 void run(RunContext& ctx);
 
 const Registration kRandomResizedCrop(
@@ -31,8 +30,7 @@ const Registration kRandomResizedCrop(
         .check(RandomWindow::check)
         .reads_window(demand)
         .defers(kResizeRecipe)
-        .cpu(run<Device::kCpu>)
-        .gpu(run<Device::kGpu>));
+        .cpu_and_gpu(run));
 
 Geometry geometry(const RunContext& ctx) {
   return [size = ctx.numbers("size"), draw = RandomWindow(ctx)](int64_t i, const ImageAxes& image) {
@@ -50,10 +48,7 @@ Geometry geometry(const RunContext& ctx) {
 
 Demand demand(const RunContext& ctx) { return resize_demand(ctx, geometry(ctx)); }
 
-template <Device Where>
-void run(RunContext& ctx) {
-  resize_images(ctx, Where, geometry(ctx));
-}
+void run(RunContext& ctx) { resize_images(ctx, geometry(ctx)); }
 
 }  // namespace
 }  // namespace feedline

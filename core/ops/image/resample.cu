@@ -1,5 +1,5 @@
 #include "device/launch.cuh"
-#include "ops/image/bands.cuh"
+#include "ops/common/bands.cuh"
 #include "ops/image/resample.h"
 #include "ops/image/tables.cuh"
 #include "ops/image/tiles.h"

@@ -9,7 +9,6 @@ namespace {
 void check_args(const GivenArgs& given);
 Demand demand(const RunContext& ctx);
 
-template <Device Where>
 void run(RunContext& ctx);
 
 ArgSpec corner_arg(const char* name, const char* doc) {
@@ -63,8 +62,7 @@ const Registration kResize(
         .check(check_args)
         .reads_window(demand)
         .defers(kResizeRecipe)
-        .cpu(run<Device::kCpu>)
-        .gpu(run<Device::kGpu>));
+        .cpu_and_gpu(run));
 
 void check_args(const GivenArgs& given) {
   require(!given.values.flag("subpixel_scale"),
@@ -192,10 +190,7 @@ class Sizing {
 
 Demand demand(const RunContext& ctx) { return resize_demand(ctx, Sizing(ctx)); }
 
-template <Device Where>
-void run(RunContext& ctx) {
-  resize_images(ctx, Where, Sizing(ctx));
-}
+void run(RunContext& ctx) { resize_images(ctx, Sizing(ctx)); }
 
 }  // namespace
 }  // namespace feedline

@@ -95,7 +95,7 @@ std::vector<ArgSpec> resizing_args() {
       dtype_arg("The output's element type, by default the input's. Values are not rescaled.")};
 }
 
-void resize_images(RunContext& ctx, Device device, const Geometry& geometry) {
+void resize_images(RunContext& ctx, const Geometry& geometry) {
   const Batch& input = ctx.input();
   require_images(input);
   const Filters filters = filters_from(ctx.args());
@@ -119,7 +119,7 @@ void resize_images(RunContext& ctx, Device device, const Geometry& geometry) {
   const Batch& output = ctx.add_output(type, plan);
   for (int64_t i = 0; i < ctx.size(); ++i) samples[i][1].out = output.data(i);
 
-  if (device == Device::kGpu) {
+  if (ctx.on_gpu()) {
     resample_on_stream(samples, input.dtype(), dtype, ctx.work());
   } else {
     ctx.for_each_sample_in_parallel(

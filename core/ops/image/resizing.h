@@ -31,7 +31,7 @@ using Geometry = std::function<ImageResize(int64_t, const ImageAxes&)>;
 std::vector<ArgSpec> resizing_args();
 
 // Adds the output, or a ResizeRecipe for it. Images without rows or columns come out as 0 by 0.
-void resize_images(RunContext& ctx, Device device, const Geometry& geometry);
+void resize_images(RunContext& ctx, const Geometry& geometry);
 
 // The pixels that `resize_images` will read, for the part of its output that is in demand.
 Demand resize_demand(const RunContext& ctx, Geometry geometry);

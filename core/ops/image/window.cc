@@ -93,7 +93,7 @@ Rect part_inside(const Window& window, const ImageAxes& image) {
           size(overlap_of(window.y, image.y)), size(overlap_of(window.x, image.x))};
 }
 
-void gather_windows(RunContext& ctx, Device device, const WindowOutput& format,
+void gather_windows(RunContext& ctx, const WindowOutput& format,
                     const std::function<Window(int64_t, const ImageAxes&)>& window_of) {
   const Batch& input = ctx.input();
   require_images(input);
@@ -128,9 +128,9 @@ void gather_windows(RunContext& ctx, Device device, const WindowOutput& format,
                                .scale = format.scale,
                                .shift = format.shift};
   if (recipe != nullptr) {
-    resize_and_gather(ctx, device, recipe->input, std::move(resizes), std::move(samples), channels,
+    resize_and_gather(ctx, recipe->input, std::move(resizes), std::move(samples), channels,
                       conversion);
-  } else if (device == Device::kGpu) {
+  } else if (ctx.on_gpu()) {
     gather_on_stream(samples, channels, conversion, ctx.work());
   } else {
     ctx.for_each_sample_in_parallel(

@@ -37,7 +37,7 @@ struct WindowOutput {
 
 // Adds the output: for each image, the pixels of `window_of(sample, extents)`. The input may be
 // strided, or a ResizeRecipe.
-void gather_windows(RunContext& ctx, Device device, const WindowOutput& format,
+void gather_windows(RunContext& ctx, const WindowOutput& format,
                     const std::function<Window(int64_t, const ImageAxes&)>& window_of);
 
 }  // namespace feedline

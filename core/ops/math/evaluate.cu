@@ -1,17 +1,15 @@
 // Bound by memory. Each thread keeps 32 bytes of an operand in flight, and pays for choosing the
 // types and the function once for all of them.
+#include "ops/common/tasks.cuh"
 #include "ops/math/evaluate.h"
-#include "ops/tensor/tasks.cuh"
 
 namespace feedline::math {
 namespace {
 
-using tensor::kThreads;
-
 template <class T>
 constexpr int kPerThread = 32 / sizeof(T);
 template <class T>
-constexpr int kTile = kPerThread<T> * kThreads;
+constexpr int kTile = kPerThread<T> * kTaskThreads;
 
 template <class T>
 using Values = T[kPerThread<T>];
@@ -32,7 +30,7 @@ __device__ void load(DType dtype, const void* data, const IndexOf& index_of, Val
 // Threads past the end of the tile read its last element.
 template <class T>
 __device__ void widen(DType dtype, const Term& term, int64_t begin, int count, Values<T>& values) {
-  const auto place = [&](int k) { return min(int(threadIdx.x) + k * kThreads, count - 1); };
+  const auto place = [&](int k) { return min(int(threadIdx.x) + k * kTaskThreads, count - 1); };
   if (term.dense) {
     load<T>(dtype, term.data, [&](int k) { return begin + place(k); }, values);
   } else if (term.data == nullptr) {
@@ -68,8 +66,8 @@ __device__ void apply(Function function, Values<T>& a, const Values<T>& b, const
 }
 
 template <class T>
-__global__ void __launch_bounds__(kThreads, 4)
-    evaluate(const __grid_constant__ tensor::Tasks<Stretch> tasks,
+__global__ void __launch_bounds__(kTaskThreads, 4)
+    evaluate(const __grid_constant__ Tasks<Stretch> tasks,
              const __grid_constant__ Formula formula) {
   const Stretch& stretch = tasks.mine();
   const int64_t step = int64_t{gridDim.x} * kTile<T>;
@@ -93,8 +91,8 @@ __global__ void __launch_bounds__(kThreads, 4)
         Element* out = static_cast<Element*>(stretch.out) + begin + threadIdx.x;
 #pragma unroll
         for (int k = 0; k < kPerThread<T>; ++k) {
-          if (int(threadIdx.x) + k * kThreads < count)
-            out[k * kThreads] = as<Element>(values[0][k]);
+          if (int(threadIdx.x) + k * kTaskThreads < count)
+            out[k * kTaskThreads] = as<Element>(values[0][k]);
         }
       }
     });
@@ -107,7 +105,7 @@ void evaluate_on_stream(const Formula& formula, const std::vector<Stretch>& stre
   visit_working(formula.working, [&](auto zero) {
     using T = decltype(zero);
     const auto tiles_of = [](const Stretch& stretch) { return div_up(stretch.count, kTile<T>); };
-    tensor::launch_tasks<evaluate<T>>(stretches, tiles_of, work, formula);
+    launch_tasks<evaluate<T>>(stretches, tiles_of, work, formula);
   });
 }
 

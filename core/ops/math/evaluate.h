@@ -8,8 +8,8 @@
 
 #include "data/element.h"
 #include "device/work.h"
+#include "ops/common/broadcast.h"
 #include "ops/math/functions.h"
-#include "ops/tensor/broadcast.h"
 
 namespace feedline::math {
 
@@ -29,7 +29,7 @@ struct Term {
   const void* data = nullptr;  // Null for a scalar, which is in `bits`.
   uint64_t bits = 0;
   bool dense = false;  // It has the result's shape, and no use for `broadcast`.
-  tensor::Broadcast broadcast;
+  Broadcast broadcast;
 };
 
 // A sample, or a whole batch that can be taken as one.

@@ -1,8 +1,8 @@
 // The operators `math.*`: their schemas, result types and shapes.
 #include <cstring>
 
+#include "ops/common/axes.h"
 #include "ops/math/evaluate.h"
-#include "ops/tensor/axes.h"
 #include "ops/tensor/cast.h"
 
 namespace feedline::math {
@@ -46,7 +46,7 @@ Formula formula_of(const RunContext& ctx, Function function, Typing typing) {
 }
 
 const Batch& add_output(RunContext& ctx, DType dtype) {
-  SampleType type = {dtype, 0, tensor::common_layout(ctx)};
+  SampleType type = {dtype, 0, common_layout(ctx)};
   for (size_t k = 0; k < ctx.num_inputs(); ++k)
     type.rank = std::max(type.rank, ctx.input(k).rank());
   if (std::ssize(type.layout) != type.rank) type.layout.clear();
@@ -54,7 +54,7 @@ const Batch& add_output(RunContext& ctx, DType dtype) {
     Shape shape = ctx.input().shape(i);
     for (size_t k = 1; k < ctx.num_inputs(); ++k) {
       const Shape& other = ctx.input(k).shape(i);
-      const std::optional<Shape> both = tensor::broadcast_shape(shape, other);
+      const std::optional<Shape> both = broadcast_shape(shape, other);
       require(both.has_value(), "the shapes ", shape, " and ", other, " cannot be broadcast");
       shape = *both;
     }
@@ -122,7 +122,7 @@ void evaluate(RunContext& ctx, Function function, Typing typing) {
   const Formula formula = formula_of(ctx, function, typing);
   const Batch& output = add_output(ctx, formula.result);
   if (output.total_bytes() == 0) return;
-  if (output.device() == Device::kGpu) {
+  if (ctx.on_gpu()) {
     return evaluate_on_stream(formula, stretches_of(ctx, output), ctx.work());
   }
   ctx.for_each_sample_in_parallel(
@@ -145,7 +145,7 @@ Registration registered(const char* name, Names operands, const char* doc, Typin
     schema.input({.name = operand, .doc = "Samples of any shape.", .scalars_stay = true});
   }
   schema.output({.name = "result", .doc = result_doc(typing)});
-  return Registration(schema.follows_any_input().cpu(kernel).gpu(kernel));
+  return Registration(schema.follows_any_input().cpu_and_gpu(kernel));
 }
 
 template <Function kFunction, Typing kTyping>

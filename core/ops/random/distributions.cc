@@ -30,8 +30,7 @@ Schema distribution(const char* name, const char* doc, const std::vector<ArgSpec
       .arg(dtype_arg("The output's element type.", dtype))
       .random()
       .check(check_shape)
-      .cpu(kernel)
-      .gpu(kernel);
+      .cpu_and_gpu(kernel);
 }
 
 const Registration kCoinFlip(distribution(
@@ -110,7 +109,7 @@ void draw(RunContext& ctx, const std::function<Draws(int64_t)>& distribution_of,
     samples[i].out = output.data(i);
     samples[i].count = output.elements(i);
   });
-  if (output.device() == Device::kGpu) {
+  if (ctx.on_gpu()) {
     return draw_on_stream(samples, output.dtype(), table, ctx.work());
   }
   constexpr int64_t kCostOfDraw = 32;

@@ -1,19 +1,16 @@
 #include "data/element.h"
+#include "ops/common/tasks.cuh"
 #include "ops/random/draws.h"
-#include "ops/tensor/tasks.cuh"
 
 namespace feedline::draws {
 namespace {
 
-using tensor::kThreads;
-
 // Bound by the generator's arithmetic.
-__global__ void draw(const __grid_constant__ tensor::Tasks<Draws> tasks, DType dtype,
-                     const double* table) {
+__global__ void draw(const __grid_constant__ Tasks<Draws> tasks, DType dtype, const double* table) {
   const Draws draws = tasks.mine();
-  const int64_t step = int64_t{gridDim.x} * kThreads;
+  const int64_t step = int64_t{gridDim.x} * kTaskThreads;
 #pragma unroll 1
-  for (int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x; i < draws.count; i += step) {
+  for (int64_t i = int64_t{blockIdx.x} * kTaskThreads + threadIdx.x; i < draws.count; i += step) {
     const double value = draws.at(i, table);
     visit_dtype(dtype, [&](auto zero) {
       static_cast<decltype(zero)*>(draws.out)[i] = convert<decltype(zero)>(value);
@@ -25,9 +22,9 @@ __global__ void draw(const __grid_constant__ tensor::Tasks<Draws> tasks, DType d
 
 void draw_on_stream(const std::vector<Draws>& samples, DType dtype,
                     const std::vector<double>& table, Work& work) {
-  const auto tiles_of = [](const Draws& draws) { return div_up(draws.count, 8 * kThreads); };
+  const auto tiles_of = [](const Draws& draws) { return div_up(draws.count, 8 * kTaskThreads); };
   const double* entries = table.empty() ? nullptr : work.upload(table);
-  tensor::launch_tasks<draw>(samples, tiles_of, work, dtype, entries);
+  launch_tasks<draw>(samples, tiles_of, work, dtype, entries);
 }
 
 }  // namespace feedline::draws

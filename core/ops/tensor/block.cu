@@ -1,15 +1,15 @@
 // Bound by memory. So a thread writes an aligned chunk of 16 bytes wherever its elements come from,
 // and a transposition goes through square tiles, which keep both the reads and the writes whole.
 #include "data/words.h"
+#include "ops/common/divisor.h"
+#include "ops/common/tasks.cuh"
 #include "ops/tensor/block.h"
-#include "ops/tensor/divisor.h"
-#include "ops/tensor/tasks.cuh"
 
 namespace feedline::tensor {
 namespace {
 
 constexpr int kChunkBytes = sizeof(uint4);
-constexpr int kChunksPerTile = 4 * kThreads;
+constexpr int kChunksPerTile = 4 * kTaskThreads;
 constexpr int kSide = 32;
 
 struct Copy {
@@ -130,7 +130,7 @@ __device__ void copy_chunks(const Copy& copy, int64_t tile, const uint64_t* fill
   const Block& block = copy.block;
   const int64_t last = min(copy.chunks, (tile + 1) * kChunksPerTile);
 #pragma unroll 1
-  for (int64_t chunk = tile * kChunksPerTile + threadIdx.x; chunk < last; chunk += kThreads) {
+  for (int64_t chunk = tile * kChunksPerTile + threadIdx.x; chunk < last; chunk += kTaskThreads) {
     const int64_t run = block.gap == 0 ? 0 : copy.chunks_per_run.quotient(chunk);
     Word* out = reinterpret_cast<Word*>(block.out) + run * (block.run + block.gap);
     const int past_boundary = reinterpret_cast<uintptr_t>(out) % kChunkBytes / sizeof(Word);
@@ -144,7 +144,7 @@ __device__ void copy_chunks(const Copy& copy, int64_t tile, const uint64_t* fill
 
 template <class Word>
 __device__ void transpose_square(const Copy& copy, int64_t tile) {
-  constexpr int kRows = kThreads / kSide;
+  constexpr int kRows = kTaskThreads / kSide;
   __shared__ Word square[kSide][kSide + 1];
   const Block& block = copy.block;
   const Word* in = reinterpret_cast<const Word*>(block.in) + block.offset;
@@ -187,7 +187,7 @@ __device__ void transpose_square(const Copy& copy, int64_t tile) {
 }
 
 template <class Word>
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kTaskThreads, 4)
     copy_blocks(const __grid_constant__ Tasks<Copy> tasks, const uint64_t* fill_table) {
   const Copy& copy = tasks.mine();
   for (int64_t tile = blockIdx.x; tile < copy.tiles; tile += gridDim.x) {

@@ -18,8 +18,7 @@ const Registration kCast(
               .type = ArgType::kDType,
               .doc = "The output's element type.",
               .required = true})
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 template <class From, class To>
 void convert_all(const From* from, int64_t count, To* to) {
@@ -43,7 +42,7 @@ DType promoted(DType a, DType b) {
 }
 
 Batch scratch_like(RunContext& ctx, const Batch& model, DType dtype) {
-  const MemoryKind kind = model.device() == Device::kGpu ? model.kind() : MemoryKind::kPageable;
+  const MemoryKind kind = ctx.on_gpu() ? MemoryKind::kDevice : MemoryKind::kPageable;
   Batch scratch = Batch::allocate({dtype, model.rank(), model.layout()}, model.shapes(), kind,
                                   ctx.work().gpu());
   ctx.work().hold(scratch.buffer());
@@ -51,7 +50,7 @@ Batch scratch_like(RunContext& ctx, const Batch& model, DType dtype) {
 }
 
 void cast_into(RunContext& ctx, const Batch& input, const Batch& output) {
-  if (output.device() == Device::kGpu) return cast_on_stream(input, output, ctx.work());
+  if (ctx.on_gpu()) return cast_on_stream(input, output, ctx.work());
   ctx.for_each_sample_in_parallel([&](int64_t i) {
     visit_dtype(input.dtype(), [&]<class From>(From) {
       visit_dtype(output.dtype(), [&]<class To>(To) {

@@ -1,15 +1,13 @@
 #include <algorithm>
 
 #include "data/element.h"
+#include "ops/common/tasks.cuh"
 #include "ops/tensor/cast.h"
-#include "ops/tensor/tasks.cuh"
 
 namespace feedline {
 namespace {
 
-using tensor::kThreads;
-
-constexpr int kElementsPerBlock = 4 * kThreads;
+constexpr int kElementsPerBlock = 4 * kTaskThreads;
 constexpr int64_t kMostBlocks = 4096;
 
 struct Stretch {
@@ -20,13 +18,14 @@ struct Stretch {
 
 // Bound by memory, or for small batches by the launch, so the types are switched on here rather
 // than compiled into 169 kernels.
-__global__ void cast(const __grid_constant__ tensor::Tasks<Stretch> tasks, DType from, DType to) {
+__global__ void cast(const __grid_constant__ Tasks<Stretch> tasks, DType from, DType to) {
   const Stretch stretch = tasks.mine();
-  const int64_t step = int64_t{gridDim.x} * kThreads;
+  const int64_t step = int64_t{gridDim.x} * kTaskThreads;
   visit_dtype(to, [&](auto zero) {
     using To = decltype(zero);
 #pragma unroll 1
-    for (int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x; i < stretch.count; i += step) {
+    for (int64_t i = int64_t{blockIdx.x} * kTaskThreads + threadIdx.x; i < stretch.count;
+         i += step) {
       static_cast<To*>(stretch.to)[i] = load_as<To>(from, stretch.from, i);
     }
   });
@@ -52,8 +51,7 @@ void cast_on_stream(const Batch& input, const Batch& output, Work& work) {
   const auto blocks_of = [](const Stretch& stretch) {
     return std::min(div_up(stretch.count, kElementsPerBlock), kMostBlocks);
   };
-  tensor::launch_tasks<cast>(stretches_of(input, output), blocks_of, work, input.dtype(),
-                             output.dtype());
+  launch_tasks<cast>(stretches_of(input, output), blocks_of, work, input.dtype(), output.dtype());
 }
 
 }  // namespace feedline

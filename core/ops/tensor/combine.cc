@@ -1,6 +1,6 @@
 // `cat`, `stack` and `select`: one batch out of several.
 #include "data/element.h"
-#include "ops/tensor/axes.h"
+#include "ops/common/axes.h"
 #include "ops/tensor/cast.h"
 #include "ops/tensor/rearrange.h"
 
@@ -17,8 +17,7 @@ Schema joining(const char* name, const char* doc, const char* axis_doc, Kernel k
       .output({.name = "data", .doc = "The joined samples, in the inputs' promoted type."})
       .arg(axis_arg(axis_doc, 0))
       .follows_any_input()
-      .cpu(kernel)
-      .gpu(kernel);
+      .cpu_and_gpu(kernel);
 }
 
 const Registration kCat(
@@ -43,8 +42,7 @@ const Registration kSelect(
         .input({.name = "b", .doc = "Samples of the same rank."})
         .output({.name = "data", .doc = "The chosen samples, in the promoted type of `a` and `b`."})
         .follows_any_input()
-        .cpu(run_select)
-        .gpu(run_select));
+        .cpu_and_gpu(run_select));
 
 // The inputs from `first` on, in one type.
 struct Sources {

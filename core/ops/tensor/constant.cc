@@ -2,16 +2,18 @@
 #include <cstring>
 
 #include "data/element.h"
-#include "data/words.h"
 #include "op/common_args.h"
 #include "ops/tensor/block.h"
 
 namespace feedline::tensor {
 namespace {
 
+// A tensor up to this size is written out for each sample, as a packed batch is the quickest to
+// read. A larger one is held once, and all the samples of every batch are that memory.
+constexpr int64_t kMostRepeatedBytes = 1024;
+
 void check_args(const GivenArgs& given);
-void run_cpu(RunContext& ctx);
-void run_gpu(RunContext& ctx);
+void run(RunContext& ctx);
 
 const Registration kConstant(
     Schema("constant", "A batch whose samples are all the given tensor.")
@@ -32,8 +34,7 @@ const Registration kConstant(
         .arg(dtype_arg("By default int32 for `idata` and float32 for `fdata`."))
         .arg(text_arg("layout", "A letter for each axis."))
         .check(check_args)
-        .cpu(run_cpu)
-        .gpu(run_gpu));
+        .cpu_and_gpu(run));
 
 int64_t count_of(const Args& args) {
   return static_cast<int64_t>(args.find(args.has("idata") ? "idata" : "fdata")->size());
@@ -65,54 +66,51 @@ void check_args(const GivenArgs& given) {
   }
 }
 
-std::vector<std::byte> elements_of(const Args& args, DType dtype) {
-  std::vector<std::byte> bytes(count_of(args) * size_of(dtype));
-  visit_dtype(dtype, [&]<class T>(T) {
-    T* out = reinterpret_cast<T*>(bytes.data());
+// Writes the tensor once, in host memory.
+void write_elements(const Args& args, std::byte* to) {
+  visit_dtype(type_of(args).dtype, [&]<class T>(T) {
+    T* out = reinterpret_cast<T*>(to);
     const auto store = [&](const auto& values) {
-      for (const auto value : values) *out++ = convert<T>(value);
+      if (values.size() == 1) {
+        std::fill_n(out, shape_of(args).volume(), convert<T>(values[0]));
+      } else {
+        for (const auto value : values) *out++ = convert<T>(value);
+      }
     };
     args.has("idata") ? store(args.integers("idata")) : store(args.floats("fdata"));
   });
-  return bytes;
 }
 
-const Batch& add_output(RunContext& ctx) {
-  const Shape shape = shape_of(ctx.args());
-  return ctx.add_output(type_of(ctx.args()), [&](int64_t) { return shape; });
-}
-
-void run_cpu(RunContext& ctx) {
-  const Batch& output = add_output(ctx);
-  const std::vector<std::byte> bytes = elements_of(ctx.args(), output.dtype());
-  visit_word(size_of(output.dtype()), [&]<class Word>(Word) {
-    const std::span words(reinterpret_cast<const Word*>(bytes.data()), count_of(ctx.args()));
-    ctx.for_each_sample_in_parallel([&](int64_t i) {
-      if (words.size() == 1) {
-        std::fill_n(output.data<Word>(i), output.elements(i), words[0]);
-      } else {
-        std::ranges::copy(words, output.data<Word>(i));
-      }
-    });
-  });
-}
-
-// The output is packed, so one block repeats the values over all of it.
-void run_gpu(RunContext& ctx) {
-  const Batch& output = add_output(ctx);
+// The output is packed, so one block repeats the sample over all of it.
+void repeat_on_stream(const std::vector<std::byte>& sample, const Batch& output, Work& work) {
   if (output.total_bytes() == 0) return;
-  const std::vector<std::byte> bytes = elements_of(ctx.args(), output.dtype());
-  const int64_t count = count_of(ctx.args());
-  Block block(nullptr, {output.total_bytes() / std::ssize(bytes), count});
+  const int64_t count = std::ssize(sample) / size_of(output.dtype());
+  Block block(nullptr, {output.total_bytes() / std::ssize(sample), count});
   block.out = output.packed_data();
   if (count == 1) {
     block.axes[0].last = 0;
-    std::memcpy(&block.fill.bits, bytes.data(), bytes.size());
+    std::memcpy(&block.fill.bits, sample.data(), sample.size());
   } else {
-    block.in = ctx.work().upload(bytes);
+    block.in = work.upload(sample);
     block.axes[0].stride = 0;
   }
-  copy_on_stream({block.simplified()}, size_of(output.dtype()), {}, ctx.work());
+  copy_on_stream({block.simplified()}, size_of(output.dtype()), {}, work);
+}
+
+void run(RunContext& ctx) {
+  const SampleType type = type_of(ctx.args());
+  const Shape shape = shape_of(ctx.args());
+  const auto write = [&](std::byte* to) { write_elements(ctx.args(), to); };
+  const int64_t bytes = shape.volume() * size_of(type.dtype);
+  if (bytes > kMostRepeatedBytes) {
+    const Batch table = ctx.kept_table(type, shape, write);
+    return ctx.add_output(table.select(std::vector<int64_t>(ctx.size(), 0)));
+  }
+  std::vector<std::byte> sample(bytes);
+  write(sample.data());
+  const Batch& output = ctx.add_output(type, [&](int64_t) { return shape; });
+  if (ctx.on_gpu()) return repeat_on_stream(sample, output, ctx.work());
+  ctx.for_each_sample([&](int64_t i) { std::ranges::copy(sample, output.data(i)); });
 }
 
 }  // namespace

@@ -10,8 +10,7 @@ const Registration kCopy(
     Schema("copy", "The input on this node's `device`: the way to move data to or from the GPU.")
         .input({.name = "data", .doc = "Any batch."})
         .output({.name = "data", .doc = "The same samples."})
-        .cpu(pass_on)
-        .gpu(pass_on));
+        .cpu_and_gpu(pass_on));
 
 }  // namespace
 }  // namespace feedline

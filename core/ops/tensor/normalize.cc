@@ -2,7 +2,7 @@
 
 #include "data/element.h"
 #include "op/common_args.h"
-#include "ops/tensor/axes.h"
+#include "ops/common/axes.h"
 
 namespace feedline::tensor {
 namespace {
@@ -51,8 +51,7 @@ const Registration kNormalize(
         .arg(dtype_arg("The output's element type, to which it is converted as by `cast`.",
                        "float32"))
         .check([](const GivenArgs& given) { given.at_most_one_of({"axes", "axis_names"}); })
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 Shape ones(int rank) {
   Shape shape;
@@ -278,8 +277,8 @@ void run(RunContext& ctx) {
   const Batch& output = ctx.add_output({rule.to, input.rank(), input.layout()},
                                        [&](int64_t i) { return input.shape(i); });
   const Job job = plan_job(ctx, output, mean, stddev);
-  output.device() == Device::kGpu ? normalize_on_stream(rule, job.samples, job.given, ctx.work())
-                                  : normalize_on_host(ctx, rule, job);
+  ctx.on_gpu() ? normalize_on_stream(rule, job.samples, job.given, ctx.work())
+               : normalize_on_host(ctx, rule, job);
 }
 
 }  // namespace

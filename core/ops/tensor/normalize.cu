@@ -1,14 +1,14 @@
 // Three launches, since a group's sums must be complete before any of it is written: sums over
 // parts of the groups, a scaling for each group, and the output.
 #include "data/element.h"
+#include "ops/common/tasks.cuh"
 #include "ops/tensor/normalize.h"
-#include "ops/tensor/tasks.cuh"
 
 namespace feedline::tensor {
 namespace {
 
 constexpr int kInFlight = 8;  // Loads of each thread.
-constexpr int kTile = kInFlight * kThreads;
+constexpr int kTile = kInFlight * kTaskThreads;
 constexpr int64_t kMostParts = 64;
 
 // A thread block sums one part of `width` groups, with `depth` threads for each. The cut follows
@@ -29,14 +29,14 @@ Sample plan_sample(const Grouped& grouped, int64_t first_moments) {
   // Neighbouring threads read neighbouring elements, whether those are of one group or of several.
   const int64_t least_width =
       grouped.groups.has_last_axis() ? std::min<int64_t>(grouped.num_groups, 32) : 1;
-  const int64_t depth = std::min(div_up(size, kInFlight), kThreads / least_width);
+  const int64_t depth = std::min(div_up(size, kInFlight), kTaskThreads / least_width);
   const int64_t part_size = std::max(4 * kInFlight * depth, div_up(size, kMostParts));
   return {.grouped = grouped,
           .group_size = size,
           .part_size = part_size,
           .first_moments = first_moments,
           .parts = static_cast<int>(div_up(size, part_size)),
-          .width = static_cast<int>(std::min(kThreads / depth, grouped.num_groups)),
+          .width = static_cast<int>(std::min(kTaskThreads / depth, grouped.num_groups)),
           .depth = static_cast<int>(depth),
           .interleaved = grouped.groups.has_last_axis()};
 }
@@ -77,9 +77,9 @@ __device__ Sums sum_members(const Sample& sample, DType dtype, int64_t origin, d
   return sums;
 }
 
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kTaskThreads, 4)
     measure(const __grid_constant__ Tasks<Sample> tasks, DType dtype, Moments* moments) {
-  __shared__ Sums sums[kThreads];
+  __shared__ Sums sums[kTaskThreads];
   const Sample& sample = tasks.mine();
   const Grouped& grouped = sample.grouped;
   const int thread = threadIdx.x;
@@ -118,8 +118,8 @@ __global__ void settle(Normalization rule, const Sample* samples, int64_t count,
                        const Moments* moments, const Given* given, Scaling* scalings) {
   samples += blockIdx.y;
   const Grouped& grouped = samples->grouped;
-  const int64_t step = int64_t{gridDim.x} * kThreads;
-  for (int64_t g = int64_t{blockIdx.x} * kThreads + threadIdx.x; g < grouped.num_groups;
+  const int64_t step = int64_t{gridDim.x} * kTaskThreads;
+  for (int64_t g = int64_t{blockIdx.x} * kTaskThreads + threadIdx.x; g < grouped.num_groups;
        g += step) {
     Moments total;
     for (int64_t i = 0; i < count && rule.measures(); ++i) {
@@ -133,7 +133,7 @@ __global__ void settle(Normalization rule, const Sample* samples, int64_t count,
   }
 }
 
-__global__ void __launch_bounds__(kThreads, 4)
+__global__ void __launch_bounds__(kTaskThreads, 4)
     rescale(const __grid_constant__ Tasks<Sample> tasks, Normalization rule,
             const Scaling* scalings) {
   const Grouped& grouped = tasks.mine().grouped;
@@ -141,7 +141,7 @@ __global__ void __launch_bounds__(kThreads, 4)
   for (int64_t i = int64_t{blockIdx.x} * kTile + threadIdx.x; i < grouped.count; i += step) {
     int64_t places[kInFlight];
     double values[kInFlight];
-    for (int k = 0; k < kInFlight; ++k) places[k] = min(i + k * kThreads, grouped.count - 1);
+    for (int k = 0; k < kInFlight; ++k) places[k] = min(i + k * kTaskThreads, grouped.count - 1);
     load(rule.from, grouped.in, places, values);
 #pragma unroll
     for (int k = 0; k < kInFlight; ++k) {
@@ -154,7 +154,7 @@ __global__ void __launch_bounds__(kThreads, 4)
       const int64_t left = grouped.count - i;
 #pragma unroll
       for (int k = 0; k < kInFlight; ++k) {
-        if (k * kThreads < left) out[k * kThreads] = convert<To>(values[k]);
+        if (k * kTaskThreads < left) out[k * kTaskThreads] = convert<To>(values[k]);
       }
     });
   }
@@ -182,14 +182,14 @@ void normalize_on_stream(const Normalization& rule, const std::vector<Grouped>& 
   Moments* moments = rule.measures() ? work.scratch<Moments>(num_moments) : nullptr;
   auto* scalings = work.scratch<Scaling>(grouped.back().first_group + grouped.back().num_groups);
   if (rule.measures()) {
-    launch<measure>(grid_for(most_tiles, count), kThreads, work.stream(), tasks, rule.from,
-                    moments);
+    launch<measure>(grid_for_tasks(most_tiles, count), kTaskThreads, work.stream(), tasks,
+                    rule.from, moments);
   }
-  launch<settle>(grid_for(div_up(most_groups, kThreads), rule.across_batch ? 1 : count), kThreads,
-                 work.stream(), rule, tasks.all, rule.across_batch ? count : 1, moments,
-                 given.empty() ? nullptr : work.upload(given), scalings);
-  launch<rescale>(grid_for(div_up(largest, 8 * kTile), count), kThreads, work.stream(), tasks, rule,
-                  scalings);
+  launch<settle>(grid_for_tasks(div_up(most_groups, kTaskThreads), rule.across_batch ? 1 : count),
+                 kTaskThreads, work.stream(), rule, tasks.all, rule.across_batch ? count : 1,
+                 moments, given.empty() ? nullptr : work.upload(given), scalings);
+  launch<rescale>(grid_for_tasks(div_up(largest, 8 * kTile), count), kTaskThreads, work.stream(),
+                  tasks, rule, scalings);
 }
 
 }  // namespace feedline::tensor

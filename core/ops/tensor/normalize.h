@@ -9,7 +9,7 @@
 
 #include "data/dtype.h"
 #include "device/work.h"
-#include "ops/tensor/broadcast.h"
+#include "ops/common/broadcast.h"
 
 namespace feedline::tensor {
 

@@ -2,7 +2,7 @@
 
 #include "data/words.h"
 #include "op/common_args.h"
-#include "ops/tensor/axes.h"
+#include "ops/common/axes.h"
 
 namespace feedline::tensor {
 namespace {
@@ -36,8 +36,7 @@ const Registration kOneHot(
         .arg(value_arg("on_value", "The element of the label's class.", 1))
         .arg(value_arg("off_value", "The elements of the other classes.", 0))
         .arg(dtype_arg("The output's element type.", "float32"))
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 template <class Word>
 void encode_on_host(const Encoding& sample, DType labels) {
@@ -80,7 +79,7 @@ void run(RunContext& ctx) {
                     bits_as(dtype, on.number(i)),
                     bits_as(dtype, off.number(i))};
   };
-  if (output.device() == Device::kGpu) {
+  if (ctx.on_gpu()) {
     std::vector<Encoding> samples;
     ctx.for_each_sample([&](int64_t i) { samples.push_back(encoding_of(i)); });
     return encode_on_stream(samples, input.dtype(), size_of(dtype), ctx.work());

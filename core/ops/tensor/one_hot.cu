@@ -1,18 +1,18 @@
 #include "data/words.h"
+#include "ops/common/tasks.cuh"
 #include "ops/tensor/one_hot.h"
-#include "ops/tensor/tasks.cuh"
 
 namespace feedline::tensor {
 namespace {
 
-constexpr int kElementsPerBlock = 16 * kThreads;
+constexpr int kElementsPerBlock = 16 * kTaskThreads;
 
 template <class Word>
 __global__ void encode(const __grid_constant__ Tasks<Encoding> tasks, DType labels) {
   const Encoding sample = tasks.mine();
-  const int64_t step = int64_t{gridDim.x} * kThreads;
+  const int64_t step = int64_t{gridDim.x} * kTaskThreads;
 #pragma unroll 1
-  for (int64_t i = int64_t{blockIdx.x} * kThreads + threadIdx.x; i < sample.count; i += step) {
+  for (int64_t i = int64_t{blockIdx.x} * kTaskThreads + threadIdx.x; i < sample.count; i += step) {
     const int64_t row = sample.inner.quotient(i);
     const int64_t outer = sample.classes.quotient(row);
     const int64_t label = sample.class_at(i + (outer - row) * sample.inner.value(), labels);

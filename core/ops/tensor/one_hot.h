@@ -5,7 +5,7 @@
 
 #include "data/element.h"
 #include "device/work.h"
-#include "ops/tensor/divisor.h"
+#include "ops/common/divisor.h"
 
 namespace feedline::tensor {
 

@@ -1,6 +1,6 @@
 // `pad`: brings the samples of a batch to a common shape.
 #include "data/element.h"
-#include "ops/tensor/axes.h"
+#include "ops/common/axes.h"
 #include "ops/tensor/rearrange.h"
 
 namespace feedline::tensor {
@@ -31,8 +31,7 @@ const Registration kPad(
               .per_sample = true,
               .non_finite = true})
         .check([](const GivenArgs& given) { given.at_most_one_of({"axes", "axis_names"}); })
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 Shape for_each_axis(const Numbers& numbers, const char* name, int64_t sample, const Shape& axes,
                     int64_t otherwise) {

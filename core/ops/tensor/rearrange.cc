@@ -37,7 +37,7 @@ void write_blocks(RunContext& ctx, const Batch& output, const std::vector<Block>
     }
   };
   const int element_size = size_of(output.dtype());
-  if (output.device() == Device::kCpu) {
+  if (!ctx.on_gpu()) {
     const auto copy = [&](const Block& b) { copy_on_host(b, element_size, fill_table.data()); };
     return ctx.for_each_sample_in_parallel([&](int64_t i) { for_blocks_of(i, copy); },
                                            [&](int64_t i) { return 2 * output.bytes(i); });

@@ -1,5 +1,5 @@
 // `reshape`, `squeeze` and `expand_dims`: new shapes for the same memory.
-#include "ops/tensor/axes.h"
+#include "ops/common/axes.h"
 #include "ops/tensor/rearrange.h"
 
 namespace feedline::tensor {
@@ -15,8 +15,7 @@ Schema reshaping(const char* name, const char* doc, Kernel kernel) {
   return Schema(name, doc)
       .input({.name = "data", .doc = "Samples of any type and shape."})
       .output({.name = "data", .doc = "The same elements in the same order."})
-      .cpu(kernel)
-      .gpu(kernel);
+      .cpu_and_gpu(kernel);
 }
 
 const Registration kReshape(

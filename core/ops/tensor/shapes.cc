@@ -6,7 +6,7 @@
 namespace feedline::tensor {
 namespace {
 
-void run_cpu(RunContext& ctx) {
+void run(RunContext& ctx) {
   const Batch& input = ctx.input();
   const DType dtype = ctx.args().dtype("dtype");
   const Batch& output = ctx.add_output({dtype, 1}, [&](int64_t) { return Shape{input.rank()}; });
@@ -29,7 +29,7 @@ const Registration kShapes(
         .input({.name = "data", .doc = "Any batch.", .shape_only = true})
         .output({.name = "shapes", .doc = "For each sample, a list of its extents."})
         .arg(dtype_arg("The output's element type.", "int64"))
-        .cpu(run_cpu));
+        .cpu(run));
 
 }  // namespace
 }  // namespace feedline::tensor

@@ -1,7 +1,7 @@
 // `slice`: a box of each sample, by absolute or relative coordinates.
 #include "data/element.h"
 #include "op/common_args.h"
-#include "ops/tensor/axes.h"
+#include "ops/common/axes.h"
 #include "ops/tensor/cast.h"
 #include "ops/tensor/rearrange.h"
 
@@ -69,8 +69,7 @@ const Registration kSlice(
               .non_finite = true})
         .arg(dtype_arg("The output's element type, to which it is converted as by `cast`."))
         .check(check_args)
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 void check_args(const GivenArgs& given) {
   require(given.num_inputs != 2, "the input 'anchor' needs the input 'extents' too");

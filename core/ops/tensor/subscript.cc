@@ -28,8 +28,7 @@ const Registration kSubscript(
                      "from the next of the `indices`.",
               .required = true})
         .check(check_args)
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 // Left out, written in the index, or taken from an input.
 struct Number {

@@ -1,5 +1,5 @@
 // `transpose`: reorders the axes.
-#include "ops/tensor/axes.h"
+#include "ops/common/axes.h"
 #include "ops/tensor/rearrange.h"
 
 namespace feedline::tensor {
@@ -17,8 +17,7 @@ const Registration kTranspose(
               .doc = "Reorder the layout's letters too.",
               .default_value = true})
         .arg(text_arg("output_layout", "The output's layout, whatever the input's is."))
-        .cpu(run)
-        .gpu(run));
+        .cpu_and_gpu(run));
 
 Shape permutation(const RunContext& ctx) {
   const int rank = ctx.input().rank();

@@ -4,7 +4,7 @@
 #include "op/common_args.h"
 #include "op/run_context.h"
 
-namespace feedline::tensor {
+namespace feedline {
 
 // The argument `axis`.
 ArgSpec axis_arg(const char* doc, std::optional<Value> default_value = std::nullopt);
@@ -46,4 +46,4 @@ int channel_axis(const SampleType& type);
 SampleType with_axis(SampleType type, int axis, const std::string& name);
 Shape with_axis(const Shape& shape, int axis, int64_t extent);
 
-}  // namespace feedline::tensor
+}  // namespace feedline

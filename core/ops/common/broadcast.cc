@@ -1,6 +1,6 @@
-#include "ops/tensor/broadcast.h"
+#include "ops/common/broadcast.h"
 
-namespace feedline::tensor {
+namespace feedline {
 
 std::optional<Shape> broadcast_shape(const Shape& a, const Shape& b) {
   Shape result = a.rank() >= b.rank() ? a : b;
@@ -26,4 +26,4 @@ Broadcast::Broadcast(const Shape& small, const Shape& large) {
   }
 }
 
-}  // namespace feedline::tensor
+}  // namespace feedline

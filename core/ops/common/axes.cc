@@ -1,6 +1,6 @@
-#include "ops/tensor/axes.h"
+#include "ops/common/axes.h"
 
-namespace feedline::tensor {
+namespace feedline {
 namespace {
 
 void add_once(Shape& axes, int axis, const char* argument) {
@@ -102,4 +102,4 @@ Shape with_axis(const Shape& shape, int axis, int64_t extent) {
   return result;
 }
 
-}  // namespace feedline::tensor
+}  // namespace feedline

@@ -1,4 +1,4 @@
-// One launch over a list of tasks, such as samples, each of which is cut into tiles.
+// A grid for tasks of similar size: a row of blocks for each task, and a block for each tile.
 #pragma once
 
 #include <algorithm>
@@ -8,9 +8,9 @@
 #include "device/launch.cuh"
 #include "device/work.h"
 
-namespace feedline::tensor {
+namespace feedline {
 
-constexpr int kThreads = 256;
+constexpr int kTaskThreads = 256;
 
 // A kernel's first parameter. A single task travels in it, which saves the upload.
 template <class Task>
@@ -21,7 +21,7 @@ struct Tasks {
   // This thread block's task, in shared memory. Every thread calls it, once.
   __device__ const Task& mine() const {
     constexpr int kWords = sizeof(Task) / sizeof(uint64_t);
-    static_assert(alignof(Task) == sizeof(uint64_t) && kWords <= kThreads);
+    static_assert(alignof(Task) == sizeof(uint64_t) && kWords <= kTaskThreads);
     __shared__ uint64_t words[kWords];
     const auto* from = reinterpret_cast<const uint64_t*>(all != nullptr ? all + blockIdx.y : &only);
     if (threadIdx.x < kWords) words[threadIdx.x] = from[threadIdx.x];
@@ -31,7 +31,7 @@ struct Tasks {
 };
 
 // The kernel takes the tiles from blockIdx.x on, in steps of gridDim.x.
-inline dim3 grid_for(int64_t most_tiles, int64_t num_tasks) {
+inline dim3 grid_for_tasks(int64_t most_tiles, int64_t num_tasks) {
   // Bounds the idle blocks that one large task among small ones would start.
   constexpr int64_t kMostBlocks = 1 << 16;
   return dim3(std::min(most_tiles, std::max<int64_t>(kMostBlocks / num_tasks, 16)), num_tasks);
@@ -46,9 +46,9 @@ void launch_tasks(const std::vector<Task>& tasks, const TilesOf& tiles_of, Work&
   const int64_t count = std::ssize(tasks);
   const Task* all = count > 1 ? work.upload(tasks) : nullptr;
   for (int64_t first = 0; first < count; first += kMaxBatchSize) {
-    const dim3 grid = grid_for(tiles, std::min(count - first, kMaxBatchSize));
-    launch<Kernel>(grid, kThreads, work.stream(), Tasks<Task>{tasks[0], all + first}, args...);
+    const dim3 grid = grid_for_tasks(tiles, std::min(count - first, kMaxBatchSize));
+    launch<Kernel>(grid, kTaskThreads, work.stream(), Tasks<Task>{tasks[0], all + first}, args...);
   }
 }
 
-}  // namespace feedline::tensor
+}  // namespace feedline

@@ -1,4 +1,4 @@
-// Spreads clips of very different lengths over a grid that has no idle blocks.
+// A grid for jobs of very different sizes: a block for each tile of each job, and none idle.
 #pragma once
 
 #include <vector>

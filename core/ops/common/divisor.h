@@ -6,7 +6,7 @@
 
 #include "base/host_device.h"
 
-namespace feedline::tensor {
+namespace feedline {
 
 // A GPU has no divide instruction, so below 2^31 this multiplies by a scaled reciprocal instead.
 class Divisor {
@@ -45,4 +45,4 @@ class Divisor {
   uint32_t shift_ = 0;
 };
 
-}  // namespace feedline::tensor
+}  // namespace feedline

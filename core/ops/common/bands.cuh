@@ -1,5 +1,5 @@
-// Spreading a batch of images over a grid: a row of blocks for each image, and a block for each
-// band of rows. What a band's threads have in common is then computed once, in uniform registers.
+// A grid for images: a row of blocks for each image, and a block for each band of rows. What a
+// band's threads have in common is then computed once, in uniform registers.
 #pragma once
 
 #include <algorithm>

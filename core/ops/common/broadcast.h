@@ -5,9 +5,9 @@
 #include <optional>
 
 #include "data/shape.h"
-#include "ops/tensor/divisor.h"
+#include "ops/common/divisor.h"
 
-namespace feedline::tensor {
+namespace feedline {
 
 // The shape that both broadcast to, if there is one.
 std::optional<Shape> broadcast_shape(const Shape& a, const Shape& b);
@@ -82,4 +82,4 @@ class Broadcast {
   int size_ = 0;
 };
 
-}  // namespace feedline::tensor
+}  // namespace feedline
