@@ -69,7 +69,7 @@ target_link_libraries(feedline_core PUBLIC
   ${CMAKE_DL_LIBS})
 # These let square roots, and loops that choose between two results, vectorize. No result changes.
 set_source_files_properties(
-  core/ops/audio/vectorized.cc core/ops/math/evaluate.cc core/ops/random/draws.cc
+  core/ops/audio/vectorized.cc core/ops/math/evaluate.cc
   PROPERTIES COMPILE_OPTIONS "-fno-math-errno;-fno-trapping-math" SKIP_PRECOMPILE_HEADERS ON)
 # The same for the operators that are one .cu file, whose CPU code goes through nvcc.
 file(GLOB_RECURSE operator_kernels CONFIGURE_DEPENDS core/ops/*.cu)

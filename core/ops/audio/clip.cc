@@ -1,7 +1,7 @@
 #include "ops/audio/clip.h"
 
 #include "codec/audio.h"
-#include "ops/tensor/cast.h"
+#include "ops/common/convert.h"
 
 namespace feedline {
 namespace {

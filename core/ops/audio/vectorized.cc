@@ -9,7 +9,6 @@
 #include "base/simd.h"
 #include "ops/audio/conversion.h"
 #include "ops/audio/nonsilent_region.h"
-#include "ops/audio/preemphasis_filter.h"
 #include "ops/audio/projection.h"
 #include "ops/audio/to_decibels.h"
 
@@ -147,11 +146,6 @@ void quantize(const RegionSearch& search, const Quantizer& quantizer, int64_t fi
   }
 }
 
-void run_preemphasis(Preemphasis job) {
-  for (int64_t i = 0; i < std::min<int64_t>(job.channels, job.count); ++i) job.to[i] = job.at(i);
-  for (int64_t i = job.channels; i < job.count; ++i) job.to[i] = job.inner(i);
-}
-
 // Fills the part of an output row from `first` up to `end`.
 void project_row(const Projection& job, int64_t plane, Band band, int64_t first, int64_t end,
                  float* to) {
@@ -213,7 +207,6 @@ HWY_EXPORT(read_mono_or_stereo);
 HWY_EXPORT(run_filter);
 HWY_EXPORT(find_largest_power);
 HWY_EXPORT(quantize);
-HWY_EXPORT(run_preemphasis);
 HWY_EXPORT(run_projection);
 HWY_EXPORT(run_decibels);
 
@@ -240,8 +233,6 @@ void quantize_powers(const RegionSearch& search, const Quantizer& quantizer, int
                      int64_t count, int64_t* to) {
   HWY_DYNAMIC_DISPATCH(quantize)(search, quantizer, first, count, to);
 }
-
-void emphasize(const Preemphasis& job) { HWY_DYNAMIC_DISPATCH(run_preemphasis)(job); }
 
 void project_on_host(const Projection& job) { HWY_DYNAMIC_DISPATCH(run_projection)(job); }
 

@@ -9,7 +9,6 @@ namespace feedline {
 
 struct Conversion;
 struct Decibels;
-struct Preemphasis;
 struct Projection;
 struct Quantizer;
 struct RegionSearch;
@@ -28,8 +27,6 @@ double largest_power(const RegionSearch& search);
 
 void quantize_powers(const RegionSearch& search, const Quantizer& quantizer, int64_t first,
                      int64_t count, int64_t* to);
-
-void emphasize(const Preemphasis& job);
 
 void project_on_host(const Projection& job);
 

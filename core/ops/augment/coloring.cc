@@ -30,25 +30,6 @@ void recolor_on_host(const Recolor& shared, const RecolorFormat& format) {
   });
 }
 
-// `arrange` gives a sample's extents and strides.
-void recolor(RunContext& ctx, const RecolorFormat& format, const Batch& output,
-             const MapOfSample& map_of, const std::function<Recolor(int64_t)>& arrange) {
-  std::vector<Recolor> samples(ctx.size());
-  ctx.for_each_sample([&](int64_t i) {
-    const ColorMap map = map_of(i);
-    if (output.elements(i) == 0) return;
-    Recolor& sample = samples[i] = arrange(i);
-    sample.in = ctx.input().data(i);
-    sample.out = output.data(i);
-    for (int c = 0; c < 3; ++c) std::ranges::copy(map.rows[c], sample.matrix[c]);
-  });
-  if (ctx.on_gpu()) {
-    recolor_on_stream(samples, format, ctx.work());
-  } else {
-    ctx.for_each_sample_in_parallel([&](int64_t i) { recolor_on_host(samples[i], format); });
-  }
-}
-
 Recolor interleaved(int64_t elements, ChannelCounts counts) {
   return {.frames = 1,
           .pixels = elements / counts.in,
@@ -150,19 +131,19 @@ void recolor_pixels(RunContext& ctx, ChannelCounts counts, const MapOfSample& ma
     extents.channels = counts.out;
     return shape_of(extents, layout);
   });
-  recolor(ctx, format, output, map_of, [&](int64_t i) {
-    return format.interleaved ? interleaved(input.elements(i), counts)
-                              : planar(extents_of(input, i), counts, layout);
+  std::vector<Recolor> samples(ctx.size());
+  ctx.for_each_sample([&](int64_t i) {
+    const ColorMap map = map_of(i);
+    if (output.elements(i) == 0) return;
+    Recolor& sample = samples[i] = format.interleaved
+                                       ? interleaved(input.elements(i), counts)
+                                       : planar(extents_of(input, i), counts, layout);
+    sample.in = input.data(i);
+    sample.out = output.data(i);
+    for (int c = 0; c < 3; ++c) std::ranges::copy(map.rows[c], sample.matrix[c]);
   });
-}
-
-void recolor_elements(RunContext& ctx, const MapOfSample& map_of) {
-  const Batch& input = ctx.input();
-  const RecolorFormat format = {types_of(ctx), {1, 1}, true};
-  const Batch& output = ctx.add_output({format.types.to, input.rank(), input.layout()},
-                                       [&](int64_t i) { return input.shape(i); });
-  recolor(ctx, format, output, map_of,
-          [&](int64_t i) { return interleaved(input.elements(i), format.counts); });
+  if (ctx.on_gpu()) return recolor_on_stream(samples, format, ctx.work());
+  ctx.for_each_sample_in_parallel([&](int64_t i) { recolor_on_host(samples[i], format); });
 }
 
 }  // namespace feedline

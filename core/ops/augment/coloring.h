@@ -41,7 +41,4 @@ using MapOfSample = std::function<ColorMap(int64_t)>;
 // Maps the pixels of images, which must have `counts.in` channels.
 void recolor_pixels(RunContext& ctx, ChannelCounts counts, const MapOfSample& map_of);
 
-// Maps each element of tensors of any shape as a gray level.
-void recolor_elements(RunContext& ctx, const MapOfSample& map_of);
-
 }  // namespace feedline

@@ -2,8 +2,8 @@
 #include <cstring>
 
 #include "ops/common/axes.h"
+#include "ops/common/convert.h"
 #include "ops/math/evaluate.h"
-#include "ops/tensor/cast.h"
 
 namespace feedline::math {
 namespace {

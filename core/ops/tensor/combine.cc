@@ -1,7 +1,7 @@
 // `cat`, `stack` and `select`: one batch out of several.
 #include "data/element.h"
 #include "ops/common/axes.h"
-#include "ops/tensor/cast.h"
+#include "ops/common/convert.h"
 #include "ops/tensor/rearrange.h"
 
 namespace feedline::tensor {

@@ -2,7 +2,7 @@
 #include "data/element.h"
 #include "op/common_args.h"
 #include "ops/common/axes.h"
-#include "ops/tensor/cast.h"
+#include "ops/common/convert.h"
 #include "ops/tensor/rearrange.h"
 
 namespace feedline::tensor {

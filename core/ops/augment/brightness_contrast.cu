@@ -1,6 +1,7 @@
 // `brightness_contrast`, and its halves `brightness` and `contrast`.
 #include "ops/augment/arguments.h"
 #include "ops/augment/coloring.h"
+#include "ops/common/elements.cuh"
 
 namespace feedline {
 namespace {
@@ -50,20 +51,32 @@ const Registration kContrast(
     levels_schema("contrast", "Each value becomes center + contrast * (value - center).")
         .args(contrast_args()));
 
+struct Adjust {
+  float factor;
+  float offset;
+
+  // A factor of 0 must not spread NaN.
+  FDL_HOST_DEVICE float operator()(float value) const {
+    return factor == 0 ? offset : offset + factor * value;
+  }
+};
+
 void run(RunContext& ctx) {
   const TypePair types = types_of(ctx);
   const Numbers brightness = ctx.numbers("brightness");
   const Numbers shift = ctx.numbers("brightness_shift");
   const Numbers contrast = ctx.numbers("contrast");
   const Numbers center = ctx.numbers("contrast_center");
-  recolor_elements(ctx, [&](int64_t i) {
+  map_elements(ctx, types.to, [&](int64_t i) {
     ColorMap map = ColorMap::uniform(1);
     if (contrast) {
       const double level = center ? center.number(i) : middle_level(types.from);
       map = ColorMap::contrast(contrast.number(i), level);
     }
-    if (!brightness) return map;
-    return ColorMap::uniform(brightness.number(i), shift.number(i) * white_level(types.to)) * map;
+    if (brightness) {
+      map = ColorMap::uniform(brightness.number(i), shift.number(i) * white_level(types.to)) * map;
+    }
+    return Adjust{static_cast<float>(map.rows[0][0]), static_cast<float>(map.rows[0][3])};
   });
 }
 

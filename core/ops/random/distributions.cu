@@ -1,7 +1,9 @@
-// `random.coin_flip`, `random.uniform` and `random.normal`.
+// `random.coin_flip`, `random.uniform` and `random.normal`. Each element takes the draw of its own
+// index. Stored results depend on every bit, so the arithmetic must never change.
 #include "data/element.h"
 #include "op/common_args.h"
-#include "ops/random/draws.h"
+#include "ops/common/elements.cuh"
+#include "ops/random/normal.h"
 
 namespace feedline::draws {
 namespace {
@@ -63,10 +65,7 @@ const Registration kUniform(
                    .max_count = kAnyCount,
                    .non_finite = true}},
                  "float32", run_uniform)
-        .check([](const GivenArgs& given) {
-          check_shape(given);
-          given.at_most_one_of({"range", "values"});
-        }));
+        .check([](const GivenArgs& given) { given.at_most_one_of({"range", "values"}); }));
 
 const Registration kNormal(distribution(
     "random.normal",
@@ -85,37 +84,63 @@ const Registration kNormal(distribution(
       .min = 0}},
     "float32", run_normal));
 
+constexpr int kCostOfDraw = 32;
+
+struct CoinFlip {
+  static constexpr int kCost = kCostOfDraw;
+  Random random;
+  double probability;
+
+  FDL_HOST_DEVICE int32_t operator()(int64_t index) const {
+    return random.uniform_at(index) < probability ? 1 : 0;
+  }
+};
+
+struct Uniform {
+  static constexpr int kCost = kCostOfDraw;
+  Random random;
+  double offset;
+  uint64_t choices;   // How many whole numbers there are from `offset` on, or 0 for real numbers.
+  double length = 0;  // Real numbers lie within this of `offset`, and between the next two.
+  double least = 0;
+  double most = 0;
+
+  FDL_HOST_DEVICE double operator()(int64_t index) const {
+    if (choices != 0) return offset + static_cast<double>(random.bits_at(index) % choices);
+    const double value = offset + length * random.uniform_at(index);
+    return value < least ? least : value > most ? most : value;
+  }
+};
+
+struct Choice {
+  static constexpr int kCost = kCostOfDraw;
+  Random random;
+  const double* values;
+  uint64_t count;
+
+  FDL_HOST_DEVICE double operator()(int64_t index) const {
+    return values[random.bits_at(index) % count];
+  }
+};
+
+struct Normal {
+  static constexpr int kCost = kCostOfDraw;
+  Random random;
+  double mean;
+  double stddev;
+
+  FDL_HOST_DEVICE double operator()(int64_t index) const {
+    return mean + stddev * standard_normal(random.bits_at(index));
+  }
+};
+
 const Batch& add_output(RunContext& ctx) {
   const DType dtype = ctx.args().dtype("dtype");
-  if (ctx.num_inputs() != 0) {
-    const Batch& like = ctx.input();
-    return ctx.add_output({dtype, like.rank(), like.layout()},
-                          [&](int64_t i) { return like.shape(i); });
-  }
+  if (ctx.num_inputs() != 0) return add_output_like(ctx, ctx.input(), dtype);
   const Numbers extents = ctx.numbers("shape");
   if (!extents) return ctx.add_output({dtype}, [](int64_t) { return Shape(); });
   return ctx.add_output({dtype, common_count(ctx, "shape").value_or(0)},
                         [&](int64_t i) { return shape_from(extents.list(i)); });
-}
-
-// `distribution_of` may add to the table.
-void draw(RunContext& ctx, const std::function<Draws(int64_t)>& distribution_of,
-          const std::vector<double>& table = {}) {
-  const Batch& output = add_output(ctx);
-  std::vector<Draws> samples(ctx.size());
-  ctx.for_each_sample([&](int64_t i) {
-    samples[i] = distribution_of(i);
-    samples[i].random = ctx.random(i);
-    samples[i].out = output.data(i);
-    samples[i].count = output.elements(i);
-  });
-  if (ctx.on_gpu()) {
-    return draw_on_stream(samples, output.dtype(), table, ctx.work());
-  }
-  constexpr int64_t kCostOfDraw = 32;
-  ctx.for_each_sample_in_parallel(
-      [&](int64_t i) { draw_on_host(samples[i], output.dtype(), table.data()); },
-      [&](int64_t i) { return kCostOfDraw * samples[i].count; });
 }
 
 // The floating type's nearest value that is at least `bound`, or else below it.
@@ -128,16 +153,16 @@ double nearest_value(DType dtype, double bound, bool below) {
   return load_as<double>(dtype, &bits, 0);
 }
 
-Draws evenly_between(double low, double high, DType dtype) {
+Uniform evenly_between(Random random, double low, double high, DType dtype) {
   require(low <= high && std::isfinite(high - low), "argument 'range' is ", low, " to ", high,
           ", expected a finite length that is not negative");
-  if (low == high) return {.kind = Draws::kWhole, .offset = low, .choices = 1};
+  if (low == high) return {random, low, 1};
   if (is_floating(dtype)) {
     // Without these bounds, rounding to the type could leave the range.
     const double least = nearest_value(dtype, low, /*below=*/false);
     const double most = nearest_value(dtype, high, /*below=*/true);
     require(least <= most, "argument 'range' holds no ", dtype);
-    return {Draws::kReal, low, high - low, least, most};
+    return {random, low, 0, high - low, least, most};
   }
   const double least = std::ceil(low);
   const double most = std::ceil(high) - 1;
@@ -147,36 +172,48 @@ Draws evenly_between(double low, double high, DType dtype) {
     require(std::abs(end) <= kLargestIndex && load_as<double>(dtype, &bits, 0) == end,
             "argument 'range' reaches ", end, ", expected what ", dtype, " holds, up to 2^52");
   }
-  return {
-      .kind = Draws::kWhole, .offset = least, .choices = static_cast<uint64_t>(most - least + 1)};
+  return {random, least, static_cast<uint64_t>(most - least + 1)};
 }
 
 void run_coin_flip(RunContext& ctx) {
   const Numbers probability = ctx.numbers("probability");
-  draw(ctx, [&](int64_t i) { return Draws{.kind = Draws::kCoin, .scale = probability.number(i)}; });
+  generate_elements(ctx, add_output(ctx),
+                    [&](int64_t i) { return CoinFlip{ctx.random(i), probability.number(i)}; });
+}
+
+void choose_from(const Numbers& values, RunContext& ctx) {
+  const Batch& output = add_output(ctx);
+  const bool varies = ctx.per_sample("values") != nullptr;
+  std::vector<double> lists;
+  std::vector<size_t> starts(ctx.size());
+  ctx.for_each_sample([&](int64_t i) {
+    if (!varies && !lists.empty()) return;
+    const std::span<const double> list = values.list(i);
+    starts[i] = lists.size();
+    lists.insert(lists.end(), list.begin(), list.end());
+  });
+  if (lists.empty()) return;  // No sample is left.
+  const double* table = ctx.readable(lists);
+  generate_elements(ctx, output, [&](int64_t i) {
+    return Choice{ctx.random(i), table + starts[i], values.list(i).size()};
+  });
 }
 
 void run_uniform(RunContext& ctx) {
+  if (const Numbers values = ctx.numbers("values")) return choose_from(values, ctx);
   const DType dtype = ctx.args().dtype("dtype");
   const Numbers range = ctx.numbers("range");
-  const Numbers values = ctx.numbers("values");
-  const bool varies = ctx.per_sample("values") != nullptr;
-  std::vector<double> table;
-  const auto distribution_of = [&](int64_t i) {
-    if (!values) return evenly_between(range.list(i)[0], range.list(i)[1], dtype);
-    const std::span<const double> list = values.list(i);
-    if (varies || table.empty()) table.insert(table.end(), list.begin(), list.end());
-    return Draws{.kind = Draws::kChoice,
-                 .choices = list.size(),
-                 .entry = std::ssize(table) - std::ssize(list)};
-  };
-  draw(ctx, distribution_of, table);
+  generate_elements(ctx, add_output(ctx), [&](int64_t i) {
+    return evenly_between(ctx.random(i), range.list(i)[0], range.list(i)[1], dtype);
+  });
 }
 
 void run_normal(RunContext& ctx) {
   const Numbers mean = ctx.numbers("mean");
   const Numbers stddev = ctx.numbers("stddev");
-  draw(ctx, [&](int64_t i) { return Draws{Draws::kNormal, mean.number(i), stddev.number(i)}; });
+  generate_elements(ctx, add_output(ctx), [&](int64_t i) {
+    return Normal{ctx.random(i), mean.number(i), stddev.number(i)};
+  });
 }
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include <algorithm>
 
 #include "data/element.h"
+#include "ops/common/convert.h"
 #include "ops/common/tasks.cuh"
-#include "ops/tensor/cast.h"
 
 namespace feedline {
 namespace {
@@ -47,7 +47,7 @@ std::vector<Stretch> stretches_of(const Batch& input, const Batch& output) {
 
 }  // namespace
 
-void cast_on_stream(const Batch& input, const Batch& output, Work& work) {
+void convert_on_stream(const Batch& input, const Batch& output, Work& work) {
   const auto blocks_of = [](const Stretch& stretch) {
     return std::min(div_up(stretch.count, kElementsPerBlock), kMostBlocks);
   };
