@@ -44,11 +44,6 @@ void run_on_doubles(const Pass& pass, DType from, DType to) {
   }
 }
 
-void run(const Pass& pass, DType from, DType to) {
-  if (is_fixed_point(from, to)) return resample_bytes_on_host(pass);
-  run_on_doubles(pass, from, to);
-}
-
 Pass pass_after(const Pass& before, const AxisMap& map, bool vertical) {
   Pass pass = before;
   pass.map = map;
@@ -91,8 +86,12 @@ void resample_on_host(Passes passes, DType from, DType to) {
   const auto between =
       std::make_unique_for_overwrite<std::byte[]>(passes[0].elements() * size_of(to));
   passes[1].in = passes[0].out = between.get();
-  run(passes[0], from, to);
-  run(passes[1], to, to);
+  if (is_fixed_point(from, to)) {
+    for (const Pass& pass : passes) resample_bytes_on_host(pass);
+  } else {
+    run_on_doubles(passes[0], from, to);
+    run_on_doubles(passes[1], to, to);
+  }
 }
 
 }  // namespace feedline

@@ -1,6 +1,5 @@
 #include "ops/tensor/normalize.h"
 
-#include "data/element.h"
 #include "op/common_args.h"
 #include "ops/common/axes.h"
 
@@ -161,100 +160,37 @@ Job plan_job(RunContext& ctx, const Batch& output, const Statistic& mean, const 
   return job;
 }
 
-// Calls `task(begin, values)` with the sample as doubles, a cacheful at a time.
-template <class Task>
-void for_each_piece(const Grouped& sample, DType dtype, const Task& task) {
-  constexpr int64_t kPiece = 1024;
-  double values[kPiece];
-  for (int64_t begin = 0; begin < sample.count; begin += kPiece) {
-    const int64_t count = std::min(kPiece, sample.count - begin);
-    visit_dtype(dtype, [&]<class From>(From) {
-      const From* in = static_cast<const From*>(sample.in) + begin;
-      for (int64_t k = 0; k < count; ++k) values[k] = convert<double>(in[k]);
-    });
-    task(begin, std::span(values, count));
+// Merges the parts of each group into its total.
+void merge_parts(const std::vector<Moments>& parts, std::vector<Moments>& totals) {
+  const size_t count = parts.size() / totals.size();
+  for (size_t g = 0; g < totals.size(); ++g) {
+    for (size_t part = 0; part < count; ++part) totals[g].merge(parts[g * count + part]);
   }
-}
-
-void add(Sums& sums, double difference) {
-  sums.linear += difference;
-  sums.square += difference * difference;
-}
-
-// In several chains, as one would wait for each addition.
-void add_run(Sums& sums, double pivot, const double* values, int64_t count) {
-  constexpr int kChains = 4;
-  double linear[kChains] = {};
-  double square[kChains] = {};
-  for (; count >= kChains; count -= kChains, values += kChains) {
-    for (int k = 0; k < kChains; ++k) {
-      linear[k] += values[k] - pivot;
-      square[k] += (values[k] - pivot) * (values[k] - pivot);
-    }
-  }
-  for (int k = 0; k < kChains; ++k) sums = {sums.linear + linear[k], sums.square + square[k]};
-  for (int64_t k = 0; k < count; ++k) add(sums, values[k] - pivot);
-}
-
-void measure_on_host(const Grouped& sample, DType dtype, Moments* moments) {
-  std::vector<double> pivots(sample.num_groups);
-  std::vector<Sums> sums(sample.num_groups);
-  for (int64_t g = 0; g < sample.num_groups; ++g) {
-    pivots[g] = load_as<double>(dtype, sample.in, sample.groups.first_use_of(g));
-  }
-  for_each_piece(sample, dtype, [&](int64_t begin, std::span<double> values) {
-    const auto visit = [&](int64_t done, int64_t length, int64_t g) {
-      if (!sample.groups.has_last_axis()) return add_run(sums[g], pivots[g], &values[done], length);
-      for (int64_t k = 0; k < length; ++k) add(sums[g + k], values[done + k] - pivots[g + k]);
-    };
-    sample.groups.for_each_run(begin, std::ssize(values), visit);
-  });
-  const int64_t size = sample.count / sample.num_groups;
-  for (int64_t g = 0; g < sample.num_groups; ++g) {
-    moments[g] = Moments::of(static_cast<double>(size), pivots[g], sums[g]);
-  }
-}
-
-void write_on_host(const Grouped& sample, const Normalization& rule, const Scaling* scalings) {
-  for_each_piece(sample, rule.from, [&](int64_t begin, std::span<double> values) {
-    const auto visit = [&, shift = rule.shift](int64_t done, int64_t length, int64_t g) {
-      double* x = &values[done];
-      const auto scale = [&](int64_t k, Scaling by) {
-        x[k] = (x[k] - by.mean) * by.factor + shift;
-      };
-      if (sample.groups.has_last_axis()) {
-        for (int64_t k = 0; k < length; ++k) scale(k, scalings[g + k]);
-      } else {
-        const Scaling only = scalings[g];
-        for (int64_t k = 0; k < length; ++k) scale(k, only);
-      }
-    };
-    sample.groups.for_each_run(begin, std::ssize(values), visit);
-    visit_dtype(rule.to, [&]<class To>(To) {
-      std::ranges::transform(values, static_cast<To*>(sample.out) + begin, convert<To, double>);
-    });
-  });
 }
 
 void normalize_on_host(RunContext& ctx, const Normalization& rule, const Job& job) {
-  const auto in_parallel = [&](const std::function<void(const Grouped&)>& task) {
-    ctx.for_each_sample_in_parallel([&](int64_t i) { task(job.samples[job.place_of[i]]); },
+  const auto in_parallel = [&](const std::function<void(int64_t)>& task) {
+    ctx.for_each_sample_in_parallel([&](int64_t i) { task(job.place_of[i]); },
                                     [&](int64_t i) { return 8 * ctx.input().elements(i); });
   };
-  std::vector<Moments> moments(job.num_groups);
+  if (job.samples.empty()) return;
+  std::vector<std::vector<Moments>> parts(job.samples.size());
   if (rule.measures()) {
-    in_parallel([&](const Grouped& s) { measure_on_host(s, rule.from, &moments[s.first_group]); });
+    in_parallel([&](int64_t k) { parts[k] = measure_on_host(job.samples[k], rule.from); });
   }
-  if (rule.measures() && rule.across_batch && !job.samples.empty()) {
-    const int64_t count = job.samples[0].num_groups;
-    for (int64_t g = count; g < job.num_groups; ++g) moments[g % count].merge(moments[g]);
+  std::vector<Moments> of_batch(rule.across_batch ? job.samples[0].num_groups : 0);
+  if (rule.across_batch) {
+    for (const std::vector<Moments>& of_sample : parts) merge_parts(of_sample, of_batch);
   }
-  in_parallel([&](const Grouped& sample) {
+  in_parallel([&](int64_t k) {
+    const Grouped& sample = job.samples[k];
+    std::vector<Moments> totals = of_batch;
+    totals.resize(sample.num_groups);
+    if (!rule.across_batch) merge_parts(parts[k], totals);
     std::vector<Scaling> scalings(sample.num_groups);
     for (int64_t g = 0; g < sample.num_groups; ++g) {
-      const int64_t at = sample.first_group + g;
-      scalings[g] = rule.scaling(moments[rule.across_batch ? g : at],
-                                 job.given.empty() ? Given() : job.given[at]);
+      scalings[g] =
+          rule.scaling(totals[g], job.given.empty() ? Given() : job.given[sample.first_group + g]);
     }
     write_on_host(sample, rule, scalings.data());
   });

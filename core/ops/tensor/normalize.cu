@@ -9,10 +9,9 @@ namespace {
 
 constexpr int kInFlight = 8;  // Loads of each thread.
 constexpr int kTile = kInFlight * kTaskThreads;
-constexpr int64_t kMostParts = 64;
+static_assert(Summation::kMostLanes <= kTaskThreads);
 
-// A thread block sums one part of `width` groups, with `depth` threads for each. The cut follows
-// from the sample's shape alone, so its result does not depend on the batch.
+// A thread block sums one part of `width` groups, with `depth` threads for each; see Summation.
 struct Sample {
   Grouped grouped;
   int64_t group_size;
@@ -25,20 +24,16 @@ struct Sample {
 };
 
 Sample plan_sample(const Grouped& grouped, int64_t first_moments) {
-  const int64_t size = grouped.count / grouped.num_groups;
-  // Neighbouring threads read neighbouring elements, whether those are of one group or of several.
-  const int64_t least_width =
-      grouped.groups.has_last_axis() ? std::min<int64_t>(grouped.num_groups, 32) : 1;
-  const int64_t depth = std::min(div_up(size, kInFlight), kTaskThreads / least_width);
-  const int64_t part_size = std::max(4 * kInFlight * depth, div_up(size, kMostParts));
-  return {.grouped = grouped,
-          .group_size = size,
-          .part_size = part_size,
-          .first_moments = first_moments,
-          .parts = static_cast<int>(div_up(size, part_size)),
-          .width = static_cast<int>(std::min(kTaskThreads / depth, grouped.num_groups)),
-          .depth = static_cast<int>(depth),
-          .interleaved = grouped.groups.has_last_axis()};
+  const Summation order(grouped);
+  return {
+      .grouped = grouped,
+      .group_size = order.group_size,
+      .part_size = order.part_size,
+      .first_moments = first_moments,
+      .parts = order.parts,
+      .width = static_cast<int>(std::min<int64_t>(kTaskThreads / order.depth, grouped.num_groups)),
+      .depth = order.depth,
+      .interleaved = grouped.groups.has_last_axis()};
 }
 
 __host__ __device__ int64_t tiles_to_measure(const Sample& sample) {

@@ -1,7 +1,7 @@
 // What the host and device code of `normalize` share.
 //
 // A group is the elements of a sample that have one mean and deviation: those that differ only
-// along the reduced axes. All sums are in double precision and in a fixed order.
+// along the reduced axes. All sums are in double precision, and in one order on both devices.
 #pragma once
 
 #include <cmath>
@@ -84,6 +84,40 @@ struct Grouped {
   Broadcast groups;     // From the shape whose reduced axes are 1.
   Broadcast members;    // From the shape whose other axes are 1.
 };
+
+// The order in which a sample's groups are summed. It suits the GPU, and the CPU follows it.
+//
+// A group is cut into parts. The members of a part are dealt in turn to `depth` lanes, each of
+// which adds its own in order. Then the upper half of the lanes is added to the lower until one is
+// left, and the parts are merged in order. All this follows from the sample's shape alone, so that
+// its result does not depend on the batch.
+struct Summation {
+  static constexpr int64_t kMostLanes = 256;
+  static constexpr int64_t kLeastPerLane = 8;
+  static constexpr int64_t kMostParts = 64;
+
+  explicit Summation(const Grouped& sample) : group_size(sample.count / sample.num_groups) {
+    // Neighbouring threads read neighbouring elements, whether those are of one group or of
+    // several.
+    const int64_t side_by_side =
+        sample.groups.has_last_axis() ? std::min<int64_t>(sample.num_groups, 32) : 1;
+    depth =
+        static_cast<int>(std::min(div_up(group_size, kLeastPerLane), kMostLanes / side_by_side));
+    part_size = std::max(4 * kLeastPerLane * depth, div_up(group_size, kMostParts));
+    parts = static_cast<int>(div_up(group_size, part_size));
+  }
+
+  int64_t group_size;
+  int64_t part_size;
+  int parts;
+  int depth;
+};
+
+// The moments of each part of the first group, then of the second, and so on.
+std::vector<Moments> measure_on_host(const Grouped& sample, DType dtype);
+
+// There is a scaling for each of the sample's groups.
+void write_on_host(const Grouped& sample, const Normalization& rule, const Scaling* scalings);
 
 // `given` is empty, or has an entry for each of the batch's groups.
 void normalize_on_stream(const Normalization& rule, const std::vector<Grouped>& samples,
