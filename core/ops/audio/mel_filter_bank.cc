@@ -98,10 +98,10 @@ std::vector<double> edges_of(const Args& args) {
 }
 
 void add_filters(const Args& args, int bins, Rows& rows) {
-  require(bins >= 2, "the frequency axis has ", bins, " bins, expected at least 2");
+  require_fit(bins >= 2, "the frequency axis has ", bins, " bins, expected at least 2");
   const int64_t nfft = args.has("nfft") ? args.integer("nfft") : 2 * (bins - 1);
-  require(nfft / 2 + 1 == bins, "argument 'nfft' is ", nfft, ", but the frequency axis has ", bins,
-          " bins, not ", nfft / 2 + 1);
+  require_fit(nfft / 2 + 1 == bins, "argument 'nfft' is ", nfft, ", but the frequency axis has ",
+              bins, " bins, not ", nfft / 2 + 1);
   const double bin_width = number(args, "sample_rate") / static_cast<double>(nfft);
   const std::vector<double> edges = edges_of(args);
   std::vector<double> row;

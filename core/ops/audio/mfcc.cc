@@ -63,9 +63,9 @@ void add_cosines(const Args& args, int size, Rows& rows) {
   const bool orthonormal = args.flag("normalize");
   const double lifter = args.floats("lifter")[0];
   const int64_t count = std::min<int64_t>(args.integer("n_mfcc"), size);
-  require(type != 1 || size != 1, "the axis has 1 value, but dct_type 1 needs at least 2");
-  require(count * size <= kLargestMatrix, count, " coefficients of ", size,
-          " values need more than the limit of ", kLargestMatrix, " weights");
+  require_fit(type != 1 || size != 1, "the axis has 1 value, but dct_type 1 needs at least 2");
+  require_fit(count * size <= kLargestMatrix, count, " coefficients of ", size,
+              " values need more than the limit of ", kLargestMatrix, " weights");
   std::vector<double> row(size);
   for (int k = 0; k < count; ++k) {
     const double lift =

@@ -24,8 +24,8 @@ void project(RunContext& ctx, int axis, const std::function<void(int, Rows&)>& a
   const Batch& output = ctx.add_output(input.type(), [&](int64_t i) {
     Shape shape = input.shape(i);
     const int64_t columns = shape[axis];
-    require(columns <= kLargestFft, "axis ", axis, " has ", columns, " values, expected at most ",
-            kLargestFft);
+    require_fit(columns <= kLargestFft, "axis ", axis, " has ", columns,
+                " values, expected at most ", kLargestFft);
     if (!matrices.contains(columns)) {
       const int64_t first_row = std::ssize(rows.bands);
       add_matrix(static_cast<int>(columns), rows);

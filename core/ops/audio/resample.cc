@@ -56,8 +56,8 @@ class Rates {
     if (length_) {
       job.out_frames = length_.integer(i);
       if (job.out_frames == 0) return;
-      require(job.frames > 0, "argument 'out_length' is ", job.out_frames,
-              ", but the clip is empty");
+      require_fit(job.frames > 0, "argument 'out_length' is ", job.out_frames,
+                  ", but the clip is empty");
       job.filter.ratio = ratio_of(length_.number(i), static_cast<double>(job.frames));
     } else {
       job.filter.ratio =

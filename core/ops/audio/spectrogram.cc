@@ -96,11 +96,12 @@ ClipSize single_channel(const Batch& clips, int64_t sample) {
   const Shape& shape = clips.shape(sample);
   const bool rows =
       clips.layout().empty() ? shape.rank() == 2 && shape[0] == 1 : clips.layout() == "ct";
-  require(!rows || shape[0] == 1, "the clip has ", shape[0],
-          " channels; decode it with downmix, or transpose it to 'tc' and ask for 'cft' or 'ctf'");
+  require_fit(
+      !rows || shape[0] == 1, "the clip has ", shape[0],
+      " channels; decode it with downmix, or transpose it to 'tc' and ask for 'cft' or 'ctf'");
   const ClipSize size = clip_size(rows ? Shape{shape[1]} : shape);
-  require(size.channels == 1, "the clip has ", size.channels,
-          " channels; decode it with downmix, or ask for the layout 'cft' or 'ctf'");
+  require_fit(size.channels == 1, "the clip has ", size.channels,
+              " channels; decode it with downmix, or ask for the layout 'cft' or 'ctf'");
   return size;
 }
 

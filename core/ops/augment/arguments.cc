@@ -18,8 +18,8 @@ TypePair types_of(const RunContext& ctx) {
 
 FillValues::Place FillValues::add(std::span<const double> values, int64_t channels) {
   const int64_t count = std::ssize(values);
-  require(count == 1 || count == channels, "argument 'fill_value' has ", count,
-          " values, expected 1 or one for each of the ", channels, " channels");
+  require_fit(count == 1 || count == channels, "argument 'fill_value' has ", count,
+              " values, expected 1 or one for each of the ", channels, " channels");
   const int64_t first = std::ssize(elements_) / size_of(dtype_);
   elements_.resize((first + count) * size_of(dtype_));
   for (int64_t c = 0; c < count; ++c) {

@@ -126,8 +126,9 @@ void recolor_pixels(RunContext& ctx, ChannelCounts counts, const MapOfSample& ma
   const SampleType type = {format.types.to, static_cast<int>(layout.size()), layout};
   const Batch& output = ctx.add_output(type, [&](int64_t i) {
     ImageAxes extents = extents_of(input, i);
-    require(extents.channels == counts.in, "the image has shape ", input.shape(i), " in layout '",
-            input.layout(), "', expected ", counts.in, counts.in == 1 ? " channel" : " channels");
+    require_fit(extents.channels == counts.in, "the image has shape ", input.shape(i),
+                " in layout '", input.layout(), "', expected ", counts.in,
+                counts.in == 1 ? " channel" : " channels");
     extents.channels = counts.out;
     return shape_of(extents, layout);
   });

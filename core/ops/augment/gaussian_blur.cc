@@ -163,8 +163,8 @@ void run(RunContext& ctx) {
     const ImageAxes image = extents_of(input, i);
     const int64_t channels = input.layout().back() == 'C' ? image.channels : 1;
     const int64_t row_length = image.x * channels;
-    require(row_length <= kMaxImageExtent, "a row has ", row_length, " values, expected at most ",
-            kMaxImageExtent);
+    require_fit(row_length <= kMaxImageExtent, "a row has ", row_length,
+                " values, expected at most ", kMaxImageExtent);
     const BlurWindow y = windows.add(sigma.list(i).front(), size.list(i).front(), image.y);
     const BlurWindow x = windows.add(sigma.list(i).back(), size.list(i).back(), image.x);
     if (input.elements(i) == 0) return input.shape(i);

@@ -37,8 +37,8 @@ Canvas canvas_around(Canvas image, SineAndCosine turn) {
   const auto side = [&](double along, double across) {
     const double span = std::abs(turn.cos) * along + std::abs(turn.sin) * across;
     const auto pixels = static_cast<int64_t>(along + 2 * std::ceil((span - along) / 2));
-    require(pixels <= kMaxImageExtent, "the rotated image has a side of ", pixels,
-            " pixels, expected at most ", kMaxImageExtent);
+    require_fit(pixels <= kMaxImageExtent, "the rotated image has a side of ", pixels,
+                " pixels, expected at most ", kMaxImageExtent);
     return std::max<int64_t>(pixels, 1);
   };
   return {side(image.height, image.width), side(image.width, image.height)};

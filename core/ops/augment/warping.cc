@@ -68,6 +68,7 @@ void warp_images(RunContext& ctx, const Warping& warping) {
   const Batch& output = ctx.add_output({types.to, input.rank(), layout}, [&](int64_t i) {
     const ImageAxes in = extents_of(input, i);
     const Canvas canvas = size ? canvas_from(size.list(i)) : warping.canvas(i, {in.y, in.x});
+    ctx.check_pixels(canvas.height, canvas.width);
     const AffineMap map = warping.map(i, {in.y, in.x}, canvas);
     const ImageAxes out = {in.frames, canvas.height, canvas.width, in.channels};
     Warp warp = {.in = input.data(i),

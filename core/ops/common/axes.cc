@@ -87,6 +87,13 @@ int channel_axis(const SampleType& type) {
   return named != std::string::npos ? static_cast<int>(named) : type.rank - 1;
 }
 
+void check_pixels(const RunContext& ctx, const Shape& shape, std::string_view layout) {
+  const size_t y = layout.find('H');
+  const size_t x = layout.find('W');
+  if (y == std::string_view::npos || x == std::string_view::npos) return;
+  ctx.check_pixels(shape[static_cast<int>(y)], shape[static_cast<int>(x)]);
+}
+
 SampleType with_axis(SampleType type, int axis, const std::string& name) {
   const bool named = !name.empty() && std::ssize(type.layout) == type.rank;
   type.layout = named ? type.layout.insert(axis, name) : "";

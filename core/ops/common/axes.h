@@ -42,6 +42,9 @@ std::string common_layout(const RunContext& ctx, size_t first = 0);
 // The axis C, or else the last.
 int channel_axis(const SampleType& type);
 
+// Applies the option `max_pixels` to an output sample, if its layout has H and W.
+void check_pixels(const RunContext& ctx, const Shape& shape, std::string_view layout);
+
 // With a new axis. The layout is dropped if that has no name or the others have none.
 SampleType with_axis(SampleType type, int axis, const std::string& name);
 Shape with_axis(const Shape& shape, int axis, int64_t extent);

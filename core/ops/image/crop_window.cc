@@ -87,9 +87,9 @@ Window CropWindow::operator()(int64_t sample, const ImageAxes& image) const {
   const double width = size_ ? size_.list(sample).back() : side(width_);
   const Window window = {place(height, y_.number(sample), image.y),
                          place(width, x_.number(sample), image.x)};
-  require(pads_ || (window.y.size <= image.y && window.x.size <= image.x), "the window is ",
-          window.y.size, " high and ", window.x.size, " wide, but the image is ", image.y,
-          " high and ", image.x, " wide; resize it first, or set 'out_of_bounds_policy'");
+  require_fit(pads_ || (window.y.size <= image.y && window.x.size <= image.x), "the window is ",
+              window.y.size, " high and ", window.x.size, " wide, but the image is ", image.y,
+              " high and ", image.x, " wide; resize it first, or set 'out_of_bounds_policy'");
   return window;
 }
 

@@ -63,8 +63,8 @@ ImageAxes extents_of(const Batch& images, int64_t sample) {
   const Shape& shape = images.shape(sample);
   ImageAxes extents;
   for (int axis = 0; axis < shape.rank(); ++axis) {
-    require(shape[axis] <= kMaxImageExtent, "the image has shape ", shape,
-            ", expected extents of at most ", kMaxImageExtent);
+    require_fit(shape[axis] <= kMaxImageExtent, "the image has shape ", shape,
+                ", expected extents of at most ", kMaxImageExtent);
     extents.*axis_named(images.layout()[axis]) = shape[axis];
   }
   return extents;

@@ -49,8 +49,9 @@ Pass pass_after(const Pass& before, const AxisMap& map, bool vertical) {
   pass.map = map;
   pass.vertical = vertical;
   (vertical ? pass.rows : pass.columns) = map.size;
-  require(int64_t{pass.columns} * pass.channels <= kMaxImageExtent, "a row has ", pass.columns,
-          " pixels of ", pass.channels, " channels, expected at most ", kMaxImageExtent, " values");
+  require_fit(int64_t{pass.columns} * pass.channels <= kMaxImageExtent, "a row has ", pass.columns,
+              " pixels of ", pass.channels, " channels, expected at most ", kMaxImageExtent,
+              " values");
   pass.in_strides = before.out_strides;
   pass.out_strides = {Shape{pass.rows, pass.row_elements()}.volume(), pass.row_elements()};
   Shape{pass.planes, pass.out_strides.plane}.volume();  // Refuses a size that would overflow.

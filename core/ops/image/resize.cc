@@ -147,8 +147,8 @@ class Sizing {
     const Pair size =
         output_size({axes[0].end - axes[0].start, axes[1].end - axes[1].start},
                     {std::abs(wanted[0]), std::abs(wanted[1])}, pair(limit_, i), mode_);
-    require(std::max(size[0], size[1]) <= kMaxImageExtent, "the output would be ", size[0], " by ",
-            size[1], ", expected sides of at most ", kMaxImageExtent);
+    require_fit(std::max(size[0], size[1]) <= kMaxImageExtent, "the output would be ", size[0],
+                " by ", size[1], ", expected sides of at most ", kMaxImageExtent);
     for (const int axis : {0, 1}) {
       axes[axis].size = static_cast<int64_t>(size[axis]);
       axes[axis].reversed ^= wanted[axis] < 0;
@@ -169,9 +169,11 @@ class Sizing {
     const double unit = roi_relative_ ? extent : 1;
     const auto start = static_cast<float>(roi_start_.list(i)[axis] * unit);
     const auto end = static_cast<float>(roi_end_.list(i)[axis] * unit);
-    require(start != end && std::max(start, end) <= whole, "'roi_start' and 'roi_end' span ",
-            axis == 0 ? "rows " : "columns ", start, " to ", end,
-            ", expected a region that is not empty and lies within the image's ", extent);
+    const char* lines = axis == 0 ? "rows " : "columns ";
+    require(start != end, "'roi_start' and 'roi_end' span ", lines, start, " to ", end,
+            ", expected a region that is not empty");
+    require_fit(std::max(start, end) <= whole, "'roi_start' and 'roi_end' span ", lines, start,
+                " to ", end, ", expected a region that lies within the image's ", extent);
     return {.extent = extent,
             .start = std::min(start, end),
             .end = std::max(start, end),

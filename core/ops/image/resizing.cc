@@ -106,6 +106,7 @@ void resize_images(RunContext& ctx, const Geometry& geometry) {
   const auto plan = [&](int64_t i) {
     ImageAxes extents = extents_of(input, i);
     const ImageResize resize = extents.y * extents.x != 0 ? geometry(i, extents) : ImageResize();
+    ctx.check_pixels(resize.y.size, resize.x.size);
     if (input.elements(i) != 0) samples[i] = passes_for(input, i, resize, filters);
     extents.y = resize.y.size;
     extents.x = resize.x.size;

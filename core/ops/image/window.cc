@@ -59,9 +59,9 @@ class PerChannel {
     if (!numbers) return;
     values_ = numbers.list(sample);
     const int64_t count = std::ssize(values_);
-    require(count == 1 || count == channels || count == padded_channels, "argument '", name,
-            "' has ", count, " values, expected 1 or one for each of the image's ", channels,
-            " channels");
+    require_fit(count == 1 || count == channels || count == padded_channels, "argument '", name,
+                "' has ", count, " values, expected 1 or one for each of the image's ", channels,
+                " channels");
   }
 
   double at(int64_t channel, double otherwise) const {
@@ -105,6 +105,7 @@ void gather_windows(RunContext& ctx, const WindowOutput& format,
   const Batch& output = ctx.add_output(type, [&](int64_t i) {
     const ImageAxes image = extents_of(input, i);
     const Window window = window_of(i, image);
+    ctx.check_pixels(window.y.size, window.x.size);
     ImageAxes extents = {image.frames, window.y.size, window.x.size, image.channels};
     if (format.pad_channels) extents.channels = std::bit_ceil<uint64_t>(image.channels);
     const Shape shape = shape_of(extents, format.layout);

@@ -55,9 +55,10 @@ const Batch& add_output(RunContext& ctx, DType dtype) {
     for (size_t k = 1; k < ctx.num_inputs(); ++k) {
       const Shape& other = ctx.input(k).shape(i);
       const std::optional<Shape> both = broadcast_shape(shape, other);
-      require(both.has_value(), "the shapes ", shape, " and ", other, " cannot be broadcast");
+      require_fit(both.has_value(), "the shapes ", shape, " and ", other, " cannot be broadcast");
       shape = *both;
     }
+    check_pixels(ctx, shape, type.layout);
     return shape;
   });
 }

@@ -89,7 +89,7 @@ Shape joined_shape(const Sources& sources, int64_t sample, int axis) {
     for (int a = 0; a < shape.rank(); ++a) {
       const bool fits = a == axis ? !__builtin_add_overflow(joined[a], shape[a], &joined[a])
                                   : shape[a] == first[a];
-      require(fits, "the shape ", shape, " of input ", k, " cannot be joined to ", first);
+      require_fit(fits, "the shape ", shape, " of input ", k, " cannot be joined to ", first);
     }
   }
   return joined;
@@ -101,7 +101,11 @@ void run_cat(RunContext& ctx) {
   const std::string name = axis_name_of(ctx.args());
   const int axis = name.empty() ? axis_at(ctx.args().integer("axis"), type.rank, "axis")
                                 : static_cast<int>(axes_named(name, type.layout, "axis_name")[0]);
-  const auto shape_of = [&](int64_t i) { return joined_shape(sources, i, axis); };
+  const auto shape_of = [&](int64_t i) {
+    const Shape shape = joined_shape(sources, i, axis);
+    check_pixels(ctx, shape, type.layout);
+    return shape;
+  };
   interleave(ctx, sources, ctx.add_output(type, shape_of), axis);
 }
 

@@ -72,14 +72,14 @@ class Statistic {
     const int64_t count = std::ssize(numbers_.list(sample));
     if (count == 1) return {};
     if (batch_ != nullptr) return batch_->shape(sample);
-    require(count == of_list.volume(), "argument '", name_, "' has ", count,
-            " values, expected 1 or those of the shape ", of_list);
+    require_fit(count == of_list.volume(), "argument '", name_, "' has ", count,
+                " values, expected 1 or those of the shape ", of_list);
     return of_list;
   }
 
-  void require_fit(const Shape& own, const Shape& other) const {
-    require(broadcast_shape(own, other) == other, "argument '", name_, "' has the shape ", own,
-            ", which cannot be broadcast to ", other);
+  void require_broadcast(const Shape& own, const Shape& other) const {
+    require_fit(broadcast_shape(own, other) == other, "argument '", name_, "' has the shape ", own,
+                ", which cannot be broadcast to ", other);
   }
 
   void spread(int64_t sample, const Shape& own, const Shape& groups, double Given::* member,
@@ -114,8 +114,8 @@ Grouping grouping_of(const Batch& input, int64_t sample, const Shape& axes, cons
     kept[channels] = shape[channels];
   }
   Grouping grouping = {kept, mean.shape(sample, kept), stddev.shape(sample, kept)};
-  mean.require_fit(grouping.mean, axes.rank() != 0 ? kept : shape);
-  stddev.require_fit(grouping.stddev, axes.rank() != 0 ? kept : shape);
+  mean.require_broadcast(grouping.mean, axes.rank() != 0 ? kept : shape);
+  stddev.require_broadcast(grouping.stddev, axes.rank() != 0 ? kept : shape);
   if (axes.rank() == 0) {
     grouping.groups =
         *broadcast_shape(ones(shape.rank()), *broadcast_shape(grouping.mean, grouping.stddev));
@@ -143,8 +143,8 @@ Job plan_job(RunContext& ctx, const Batch& output, const Statistic& mean, const 
     const Grouping grouping = grouping_of(input, i, axes, mean, stddev);
     const Shape& groups = grouping.groups;
     if (!first) first = groups;
-    require(!across_batch || groups == first, "with 'batch', its statistics have the shape ",
-            groups, ", but those of the samples before have ", *first);
+    require_fit(!across_batch || groups == first, "with 'batch', its statistics have the shape ",
+                groups, ", but those of the samples before have ", *first);
     Shape members = shape;
     for (int axis = 0; axis < shape.rank(); ++axis) members[axis] /= groups[axis];
     if (mean || stddev) {

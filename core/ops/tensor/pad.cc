@@ -69,6 +69,7 @@ void run(RunContext& ctx) {
           least[k] < 0 ? largest[axis] : std::max(least[k], input.shape(i)[axis]);
       block.window(axis, 0, round_up(extent, multiples[k]));
     }
+    check_pixels(ctx, block.shape(), input.layout());
     return block;
   });
 }

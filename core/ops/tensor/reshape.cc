@@ -107,7 +107,7 @@ Shape completed(const Shape& wanted, const Shape& from) {
     shape[axis] = 1;
     shape[axis] = from.volume() / std::max<int64_t>(shape.volume(), 1);
   }
-  require(shape.volume() == from.volume(), "the shape ", from, " cannot become ", wanted);
+  require_fit(shape.volume() == from.volume(), "the shape ", from, " cannot become ", wanted);
   return shape;
 }
 
@@ -161,8 +161,8 @@ void run_squeeze(RunContext& ctx) {
     for (int axis = 0; axis < from.rank(); ++axis) {
       if (stays(axis)) shape.push_back(from[axis]);
     }
-    require(shape.volume() == from.volume(), "the axes ", axes, " of the shape ", from,
-            " cannot be removed, as their extents are not 1");
+    require_fit(shape.volume() == from.volume(), "the axes ", axes, " of the shape ", from,
+                " cannot be removed, as their extents are not 1");
     return Block(input.data(i), shape);
   });
 }

@@ -15,8 +15,8 @@ void run(RunContext& ctx) {
       T* out = output.data<T>(i);
       for (const int64_t extent : input.shape(i)) {
         *out = convert<T>(extent);
-        require(convert<int64_t>(*out++) == extent || is_floating(dtype), "the extent ", extent,
-                " does not fit in ", dtype);
+        require_fit(convert<int64_t>(*out++) == extent || is_floating(dtype), "the extent ", extent,
+                    " does not fit in ", dtype);
       }
     });
   });

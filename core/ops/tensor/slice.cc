@@ -148,8 +148,8 @@ void cut(Block& block, int axis, int64_t start, int64_t end, const std::string& 
     start = std::clamp<int64_t>(start, 0, room);
     end = std::clamp<int64_t>(end, 0, room);
   }
-  require(policy == "pad" || (start >= 0 && end <= room), "the box spans ", start, " to ", end,
-          " on axis ", axis, ", whose extent is ", room, "; see 'out_of_bounds_policy'");
+  require_fit(policy == "pad" || (start >= 0 && end <= room), "the box spans ", start, " to ", end,
+              " on axis ", axis, ", whose extent is ", room, "; see 'out_of_bounds_policy'");
   block.window(axis, start, end - start);
 }
 
@@ -157,8 +157,8 @@ Fill fill_of(std::span<const double> values, const Shape& shape, const SampleTyp
              std::vector<uint64_t>& table) {
   if (values.size() == 1) return {.bits = bits_as(type.dtype, values[0])};
   const int axis = channel_axis(type);
-  require(std::ssize(values) == shape[axis], "argument 'fill_values' has ", values.size(),
-          " values, expected 1 or one for each of the ", shape[axis], " channels");
+  require_fit(std::ssize(values) == shape[axis], "argument 'fill_values' has ", values.size(),
+              " values, expected 1 or one for each of the ", shape[axis], " channels");
   const Fill fill = {.channels = shape[axis],
                      .channel_step = shape.volume(axis + 1, type.rank),
                      .entry = std::ssize(table)};
@@ -190,6 +190,7 @@ void run(RunContext& ctx) {
                                      : nearest(ends.is_end() ? to[k] : start + to[k]);
       cut(block, axis, nearest(start), end, policy);
     }
+    check_pixels(ctx, block.shape(), input.layout());
     const std::span<const double> fill = fill_values.list(i);
     if (policy == "pad") block.fill = fill_of(fill, block.shape(), input.type(), fill_table);
     return block;

@@ -175,8 +175,8 @@ Block block_of(const std::vector<Item>& items, const RunContext& ctx, int64_t sa
     const Block::Axis& axis = whole.axes[next++];
     if (item.kind == Item::kInteger) {
       const int64_t at = *value_of(item.numbers[0], ctx, sample);
-      require(at >= -axis.extent && at < axis.extent, "the index ", at, " is outside axis ",
-              next - 1, ", whose extent is ", axis.extent);
+      require_fit(at >= -axis.extent && at < axis.extent, "the index ", at, " is outside axis ",
+                  next - 1, ", whose extent is ", axis.extent);
       block.offset += (at < 0 ? at + axis.extent : at) * axis.stride;
     } else {
       const Range range = range_of(item, axis.extent, ctx, sample);
