@@ -50,6 +50,16 @@ void check_node(Node& node) {
   for (const auto check : schema.checks) check(given);
 }
 
+// Under `repeat_draws` a node has an earlier one's ordinal, but a node with a seed does not use it.
+void warn_if_draws_differ(Node& node, std::span<const Node> earlier) {
+  if (!node.args.has("repeat_draws") || !node.args.flag("repeat_draws")) return;
+  const auto previous = std::find_if(earlier.rbegin(), earlier.rend(),
+                                     [](const Node& each) { return each.schema->is_random; });
+  if (previous == earlier.rend() || previous->args.own_seed() == node.args.own_seed()) return;
+  node.warnings.push_back(cat("argument 'repeat_draws' has no effect, as 'seed' is not that of ",
+                              previous->label(), "; give both the same 'seed', or neither any"));
+}
+
 }  // namespace
 
 size_t Node::num_outputs() const {
@@ -100,6 +110,7 @@ int Graph::add(std::string_view op, const Args& args, std::vector<Port> inputs,
     for (const Port port : node.inputs) check_port(port);
     for (const auto& [name, port] : node.per_sample) check_port(port);
     node.ordinal = ordinals.take(node);
+    warn_if_draws_differ(node, nodes_);
   } catch (const Error& error) {
     throw error.within(node.label());
   }

@@ -1,5 +1,7 @@
 #include "op/order_args.h"
 
+#include "op/schema.h"
+
 namespace feedline {
 
 std::vector<ArgSpec> order_args() {
@@ -44,6 +46,15 @@ std::vector<ArgSpec> order_args() {
        .max_count = kAnyCount,
        .min = 0},
   };
+}
+
+// A script that switches shuffling off by name, as for validation, may well pass its seed anyway.
+void check_order_args(const GivenArgs& given) {
+  if (given.has("random_shuffle") || given.has("shuffle_after_epoch") || given.has("weights"))
+    return;
+  for (const char* name : {"shuffle_seed", "shuffle_after_epoch_seed"}) {
+    given.warn_if_given(name, "without 'random_shuffle'");
+  }
 }
 
 }  // namespace feedline

@@ -7,6 +7,9 @@
 
 namespace feedline {
 
+struct GivenArgs;
+
 std::vector<ArgSpec> order_args();
+void check_order_args(const GivenArgs& given);
 
 }  // namespace feedline

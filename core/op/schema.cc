@@ -126,7 +126,7 @@ Schema& Schema::finishes(std::string kind) {
 
 Schema& Schema::reader(SourceFactory factory) {
   make_source = factory;
-  return args(order_args());
+  return args(order_args()).check(check_order_args);
 }
 
 Schema& Schema::cpu(Kernel kernel) {

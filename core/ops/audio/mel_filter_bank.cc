@@ -97,7 +97,8 @@ std::vector<double> edges_of(const Args& args) {
   return edges;
 }
 
-void add_filters(const Args& args, int bins, Rows& rows) {
+void add_filters(const RunContext& ctx, int bins, Rows& rows) {
+  const Args& args = ctx.args();
   require_fit(bins >= 2, "the frequency axis has ", bins, " bins, expected at least 2");
   const int64_t nfft = args.has("nfft") ? args.integer("nfft") : 2 * (bins - 1);
   require_fit(nfft / 2 + 1 == bins, "argument 'nfft' is ", nfft, ", but the frequency axis has ",
@@ -105,6 +106,7 @@ void add_filters(const Args& args, int bins, Rows& rows) {
   const double bin_width = number(args, "sample_rate") / static_cast<double>(nfft);
   const std::vector<double> edges = edges_of(args);
   std::vector<double> row;
+  int empty = 0;
   for (size_t i = 0; i + 2 < edges.size(); ++i) {
     const double low = edges[i];
     const double middle = edges[i + 1];
@@ -118,7 +120,12 @@ void add_filters(const Args& args, int bins, Rows& rows) {
                     std::min((hertz - low) / (middle - low), (high - hertz) / (high - middle)));
     }
     rows.add(std::min(first, bins - 1), row);
+    empty += row.empty() ? 1 : 0;
   }
+  if (empty == 0) return;
+  ctx.warn("nfilter", cat(empty, " of the ", edges.size() - 2,
+                          " filters lie between two bins and always give 0; lower 'nfilter', or "
+                          "raise the spectrogram's 'nfft'"));
 }
 
 int frequency_axis(const Batch& input) {
@@ -132,7 +139,7 @@ int frequency_axis(const Batch& input) {
 
 void run(RunContext& ctx) {
   project(ctx, frequency_axis(ctx.input()),
-          [&](int bins, Rows& rows) { add_filters(ctx.args(), bins, rows); });
+          [&](int bins, Rows& rows) { add_filters(ctx, bins, rows); });
 }
 
 }  // namespace

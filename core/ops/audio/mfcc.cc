@@ -83,8 +83,14 @@ int axis_of(const Args& args, const Batch& input) {
 }
 
 void run(RunContext& ctx) {
-  project(ctx, axis_of(ctx.args(), ctx.input()),
-          [&](int size, Rows& rows) { add_cosines(ctx.args(), size, rows); });
+  project(ctx, axis_of(ctx.args(), ctx.input()), [&](int size, Rows& rows) {
+    const int64_t wanted = ctx.args().integer("n_mfcc");
+    if (size != 0 && size < wanted) {
+      ctx.warn("n_mfcc", cat("argument 'n_mfcc' is ", wanted, ", but an axis of ", size,
+                             " values gives only ", size, " coefficients"));
+    }
+    add_cosines(ctx.args(), size, rows);
+  });
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 #include "ops/augment/arguments.h"
 #include "ops/augment/coloring.h"
 #include "ops/common/elements.cuh"
+#include "ops/common/mistakes.h"
 
 namespace feedline {
 namespace {
@@ -67,6 +68,7 @@ void run(RunContext& ctx) {
   const Numbers shift = ctx.numbers("brightness_shift");
   const Numbers contrast = ctx.numbers("contrast");
   const Numbers center = ctx.numbers("contrast_center");
+  warn_if_meant_for_unit_range(ctx, "contrast_center");
   map_elements(ctx, types.to, [&](int64_t i) {
     ColorMap map = ColorMap::uniform(1);
     if (contrast) {

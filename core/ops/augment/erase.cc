@@ -7,6 +7,7 @@
 #include "data/words.h"
 #include "ops/augment/arguments.h"
 #include "ops/common/axes.h"
+#include "ops/common/mistakes.h"
 #include "ops/image/image.h"
 
 namespace feedline {
@@ -57,6 +58,7 @@ const Registration kErase(
         .arg(flag_arg("normalized_shape", "`shape` is a share of the tensor's extent."))
         .arg(flag_arg("normalized", "Both `anchor` and `shape` are."))
         .arg(flag_arg("centered_anchor", "`anchor` is the centre of a box, not its beginning."))
+        .check(warn_if_axes_are_overridden)
         .cpu_and_gpu(run));
 
 Shape default_axes(const SampleType& type) {
@@ -198,6 +200,7 @@ void run(RunContext& ctx) {
     kept.push_back(i);
     return input.shape(i);
   });
+  warn_if_lost_in(ctx, "fill_value", input.dtype());
   FillValues fills(input.dtype());
   std::vector<std::vector<ErasedBox>> boxes(ctx.size());
   ctx.for_each_sample([&](int64_t i) {

@@ -2,6 +2,7 @@
 
 #include "ops/augment/arguments.h"
 #include "ops/augment/warp.h"
+#include "ops/common/mistakes.h"
 
 namespace feedline {
 namespace {
@@ -62,6 +63,7 @@ void warp_images(RunContext& ctx, const Warping& warping) {
   const bool linear = ctx.args().string("interp_type") == "linear";
   const Numbers size = ctx.numbers("size");
   const Numbers fill_value = ctx.numbers("fill_value");
+  warn_if_lost_in(ctx, "fill_value", types.to);
 
   FillValues fills(types.to);
   std::vector<Warp> samples(ctx.size());

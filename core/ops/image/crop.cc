@@ -1,4 +1,5 @@
 #include "op/common_args.h"
+#include "ops/common/mistakes.h"
 #include "ops/image/crop_window.h"
 
 namespace feedline {
@@ -28,6 +29,7 @@ void run(RunContext& ctx) {
     fail(Status::kWrongType, "argument 'dtype' would take the ", input.dtype(),
          " input through float32 and lose digits; leave it out, and use cast");
   }
+  warn_if_lost_in(ctx, "fill_values", format.dtype);
   gather_windows(ctx, format, CropWindow(ctx));
 }
 

@@ -1,6 +1,7 @@
 #include <limits>
 
 #include "op/common_args.h"
+#include "ops/common/mistakes.h"
 #include "ops/image/crop_window.h"
 
 namespace feedline {
@@ -77,6 +78,9 @@ void run(RunContext& ctx) {
       .std = ctx.numbers("std"),
       .scale = static_cast<float>(args.floats("scale")[0]),
       .shift = static_cast<float>(args.floats("shift")[0])};
+  warn_if_meant_for_unit_range(ctx, "mean");
+  if (format.scale == 1) warn_if_meant_for_unit_range(ctx, "std");
+  warn_if_lost_in(ctx, "fill_values", format.dtype);
   const CropWindow crop(ctx);
   const Numbers mirror = ctx.numbers("mirror");
   gather_windows(ctx, format, [&](int64_t i, const ImageAxes& image) {

@@ -51,6 +51,16 @@ std::vector<ArgSpec> CropWindow::args() {
 void CropWindow::check(const GivenArgs& given) {
   given.at_most_one_of({"crop", "crop_h"});
   given.at_most_one_of({"crop", "crop_w"});
+  if (!given.has("crop") && !given.has("crop_h")) {
+    given.warn_if_given("crop_pos_y", "without 'crop' or 'crop_h'");
+  }
+  if (!given.has("crop") && !given.has("crop_w")) {
+    given.warn_if_given("crop_pos_x", "without 'crop' or 'crop_w'");
+  }
+  const bool pads_channels = given.values.has("pad_output") && given.values.flag("pad_output");
+  if (given.values.string("out_of_bounds_policy") != "pad" && !pads_channels) {
+    given.warn_if_given("fill_values", "unless 'out_of_bounds_policy' is 'pad'");
+  }
 }
 
 Demand CropWindow::demand(const RunContext& ctx) {

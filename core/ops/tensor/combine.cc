@@ -2,6 +2,7 @@
 #include "data/element.h"
 #include "ops/common/axes.h"
 #include "ops/common/convert.h"
+#include "ops/common/mistakes.h"
 #include "ops/tensor/rearrange.h"
 
 namespace feedline::tensor {
@@ -116,6 +117,7 @@ void run_stack(RunContext& ctx) {
     return with_axis(joined_shape(sources, i, -1), axis, std::ssize(sources.batches));
   };
   const SampleType type = with_axis(sources.type, axis, axis_name_of(ctx.args()));
+  warn_if_layout_is_dropped(ctx, "axis_name", type);
   interleave(ctx, sources, ctx.add_output(type, shape_of), axis);
 }
 

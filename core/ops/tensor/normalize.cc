@@ -2,10 +2,12 @@
 
 #include "op/common_args.h"
 #include "ops/common/axes.h"
+#include "ops/common/mistakes.h"
 
 namespace feedline::tensor {
 namespace {
 
+void check_args(const GivenArgs& given);
 void run(RunContext& ctx);
 
 ArgSpec number_arg(const char* name, const char* doc, double value, double min = -HUGE_VAL) {
@@ -49,8 +51,13 @@ const Registration kNormalize(
         .arg(number_arg("shift", "The output's mean.", 0))
         .arg(dtype_arg("The output's element type, to which it is converted as by `cast`.",
                        "float32"))
-        .check([](const GivenArgs& given) { given.at_most_one_of({"axes", "axis_names"}); })
+        .check(check_args)
         .cpu_and_gpu(run));
+
+void check_args(const GivenArgs& given) {
+  given.at_most_one_of({"axes", "axis_names"});
+  if (given.has("stddev")) given.warn_if_given("ddof", "beside 'stddev'");
+}
 
 Shape ones(int rank) {
   Shape shape;
@@ -212,6 +219,8 @@ void run(RunContext& ctx) {
                               .shift = args.floats("shift")[0]};
   const Batch& output = ctx.add_output({rule.to, input.rank(), input.layout()},
                                        [&](int64_t i) { return input.shape(i); });
+  warn_if_meant_for_unit_range(ctx, "mean");
+  if (rule.scale == 1) warn_if_meant_for_unit_range(ctx, "stddev");
   const Job job = plan_job(ctx, output, mean, stddev);
   ctx.on_gpu() ? normalize_on_stream(rule, job.samples, job.given, ctx.work())
                : normalize_on_host(ctx, rule, job);

@@ -3,6 +3,7 @@
 #include "data/words.h"
 #include "op/common_args.h"
 #include "ops/common/axes.h"
+#include "ops/common/mistakes.h"
 
 namespace feedline::tensor {
 namespace {
@@ -67,6 +68,8 @@ void run(RunContext& ctx) {
     return with_axis(scalars ? Shape() : input.shape(i), axis, classes);
   });
 
+  warn_if_layout_is_dropped(ctx, "axis_name", output.type());
+  for (const char* name : {"on_value", "off_value"}) warn_if_lost_in(ctx, name, dtype);
   const Numbers on = ctx.numbers("on_value");
   const Numbers off = ctx.numbers("off_value");
   const auto encoding_of = [&](int64_t i) {

@@ -1,6 +1,7 @@
 // `pad`: brings the samples of a batch to a common shape.
 #include "data/element.h"
 #include "ops/common/axes.h"
+#include "ops/common/mistakes.h"
 #include "ops/tensor/rearrange.h"
 
 namespace feedline::tensor {
@@ -51,6 +52,7 @@ void run(RunContext& ctx) {
   const Numbers shape = ctx.numbers("shape");
   const Numbers align = ctx.numbers("align");
   const Numbers fill = ctx.numbers("fill_value");
+  warn_if_lost_in(ctx, "fill_value", input.dtype());
   Shape largest = Shape::zeros(input.rank());
   ctx.for_each_sample([&](int64_t i) {
     for (int axis = 0; axis < input.rank(); ++axis) {

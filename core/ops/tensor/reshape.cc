@@ -1,5 +1,6 @@
 // `reshape`, `squeeze` and `expand_dims`: new shapes for the same memory.
 #include "ops/common/axes.h"
+#include "ops/common/mistakes.h"
 #include "ops/tensor/rearrange.h"
 
 namespace feedline::tensor {
@@ -182,6 +183,7 @@ void run_expand_dims(RunContext& ctx) {
       type.layout += place_of(axis) < axes.rank() ? names[place_of(axis)] : input.layout()[old++];
     }
   }
+  warn_if_layout_is_dropped(ctx, "new_axis_names", type);
   add_rearranged(ctx, input, type, [&](int64_t i) {
     Shape shape;
     for (int axis = 0, old = 0; axis < type.rank; ++axis) {

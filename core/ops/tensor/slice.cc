@@ -3,6 +3,7 @@
 #include "op/common_args.h"
 #include "ops/common/axes.h"
 #include "ops/common/convert.h"
+#include "ops/common/mistakes.h"
 #include "ops/tensor/rearrange.h"
 
 namespace feedline::tensor {
@@ -73,6 +74,10 @@ const Registration kSlice(
 
 void check_args(const GivenArgs& given) {
   require(given.num_inputs != 2, "the input 'anchor' needs the input 'extents' too");
+  warn_if_axes_are_overridden(given);
+  if (given.values.string("out_of_bounds_policy") != "pad") {
+    given.warn_if_given("fill_values", "unless 'out_of_bounds_policy' is 'pad'");
+  }
   given.at_most_one_of({"start", "rel_start"});
   given.at_most_one_of({"end", "rel_end", "shape", "rel_shape"});
   for (const char* name : {"start", "rel_start", "end", "rel_end", "shape", "rel_shape"}) {
@@ -175,6 +180,7 @@ void run(RunContext& ctx) {
   const Coordinates ends(ctx, {"end", "rel_end", "shape", "rel_shape"}, 2, "normalized_shape");
   const std::string& policy = args.string("out_of_bounds_policy");
   const Numbers fill_values = ctx.numbers("fill_values");
+  warn_if_lost_in(ctx, "fill_values", dtype);
   std::vector<uint64_t> fill_table;
   const auto block_of = [&](int64_t i) {
     const Shape& shape = input.shape(i);
