@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "op/advice.h"
 
 namespace feedline {
 namespace {
@@ -58,7 +59,7 @@ const ArgSpec* find(std::span<const ArgSpec> specs, std::string_view name) {
 
 [[noreturn]] void wrong_type(const ArgSpec& spec, const std::string& found) {
   fail(Status::kWrongType, "argument '", spec.name, "' is ", found, ", expected ",
-       name_of(spec.type));
+       name_of(spec.type), spec.choices.empty() ? "" : ": one of " + join(spec.choices));
 }
 
 void check_count(const ArgSpec& spec, size_t count) {
@@ -86,7 +87,7 @@ std::string checked_string(const ArgSpec& spec, std::string text) {
     if (lower == to_lower(choice) || lower == to_lower(spec.choice_prefix + choice)) return choice;
   }
   fail(Status::kInvalidArgument, "argument '", spec.name, "' is '", text, "', expected one of ",
-       join(spec.choices));
+       join(spec.choices), advice_on_choice(text, spec.choices));
 }
 
 Value checked_strings(const ArgSpec& spec, const Value& value) {
@@ -157,7 +158,7 @@ const ArgSpec& find_spec(std::span<const ArgSpec> specs, std::string_view name) 
   if (const ArgSpec* spec = find(specs, name)) return *spec;
   std::vector<std::string> known;
   for (const ArgSpec& spec : specs) known.push_back(spec.name);
-  fail(Status::kInvalidArgument, "unknown argument '", name, "'", suggestion(name, known),
+  fail(Status::kInvalidArgument, "unknown argument '", name, "'", advice_on_argument(name, known),
        "; the arguments are ", join(known));
 }
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/error.h"
-#include "base/text.h"
+#include "op/advice.h"
 #include "op/order_args.h"
 
 namespace feedline {
@@ -156,7 +156,7 @@ const Schema& find_schema(std::string_view name) {
   if (it != registry().end()) return it->second;
   std::vector<std::string> known;
   for (const Schema* schema : all_schemas()) known.push_back(schema->name);
-  fail(Status::kInvalidArgument, "unknown operator '", name, "'", suggestion(name, known));
+  fail(Status::kInvalidArgument, "unknown operator '", name, "'", advice_on_operator(name, known));
 }
 
 std::vector<const Schema*> all_schemas() {

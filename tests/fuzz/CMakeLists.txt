@@ -29,7 +29,7 @@ endfunction()
 
 part(base base/*.cc data/dtype.cc data/shape.cc)
 part(codecs codec/*.cc codec/audio/*.cc codec/jpeg/*.cc)
-part(arguments op/arg*.cc op/order_args.cc op/schema.cc)
+part(arguments op/advice.cc op/arg*.cc op/order_args.cc op/schema.cc)
 part(graphs graph/*.cc data/batch.cc device/*.cc)
 target_link_libraries(graphs CUDA::cudart_static)
 part(positions exec/checkpoint.cc dataset/schedule.cc)
