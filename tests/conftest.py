@@ -1,4 +1,4 @@
-"""Fixtures for the devices, the instruction sets and the optional data folder."""
+"""Fixtures for the seeds, the devices, the instruction sets and the optional data folder."""
 
 import os
 from ctypes import CDLL, c_int64
@@ -8,6 +8,17 @@ import pytest
 
 import capi
 import feedline as fl
+import seeds
+
+
+def pytest_collectstart(collector):
+    seeds.seed(collector.name)
+
+
+@pytest.fixture(autouse=True)
+def own_seed(request):
+    """A test has the same input on either device, in any order and in any process."""
+    seeds.seed(request.path.name + request.node.name.replace("gpu", "cpu"))
 
 
 @pytest.fixture(scope="session")
@@ -41,7 +52,10 @@ def apply(device):
 
 @pytest.fixture(params=[1 << 9, 1 << 14], ids=["avx2", "sse2"])
 def use_narrower_vectors(request):
-    """Highway numbers the instruction sets from the best down, with a bit for each."""
+    """Narrows Highway's code and the loops under `with_avx2` alike.
+
+    Highway numbers the instruction sets from the best down, with a bit for each.
+    """
     disable = CDLL(os.environ["FEEDLINE_LIBRARY"])["_ZN3hwy14DisableTargetsEl"]
     yield lambda: disable(c_int64(request.param - 1))
     disable(c_int64(0))

@@ -1,7 +1,11 @@
 """What every operator in the registry promises. A new operator adds a call to `examples`."""
 
+import contextlib
 import itertools
+import json
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -206,18 +210,73 @@ def test_skipped_samples_leave_the_others_unchanged(call, device, tmp_path):
     assert_same_outputs(got, expected)
 
 
-@each_operator
-def test_defaults_are_what_the_schema_says(call):
-    defaults = {arg["name"]: arg["default"] for arg in call.schema["args"] if "default" in arg}
-    assert_same_outputs(call.run("cpu", **defaults | call.args), call.run("cpu"))
+@each_call()
+def test_the_instruction_set_changes_nothing(call, use_narrower_vectors):
+    best = call.run("cpu")
+    use_narrower_vectors()
+    assert_same_outputs(call.run("cpu"), best)
 
 
-@each_operator
-def test_an_argument_means_the_same_when_given_per_sample(call, device):
-    expected = call.run(device)
-    for arg, value in call.per_sample_args():
-        each = Samples([value] * call.size)
-        assert_same_outputs(call.run(device, **{arg["name"]: each}), expected)
+def released_defaults():
+    """For each operator that has been released, the defaults that it promised."""
+    found = {}
+    for path in Path(__file__).parents[1].glob("released/v*/operators.txt"):
+        for op, name, value in re.findall(r"^(\S+) (\w+): \w+ = (.*)$", path.read_text(), re.M):
+            found.setdefault(op, {})[name] = json.loads(value)
+    return found
+
+
+RELEASED_DEFAULTS = released_defaults()
+
+
+@each_call(lambda call: call is CALLS[call.op] and call.op in RELEASED_DEFAULTS)
+def test_defaults_are_those_that_were_released(call):
+    promised = RELEASED_DEFAULTS[call.op]
+    stated = {arg["name"]: arg.get("default") for arg in call.schema["args"]}
+    assert {name: stated[name] for name in promised} == promised
+    assert_same_outputs(call.run("cpu", **promised | call.args), call.run("cpu"))
+
+
+def values_near(value, kind):
+    """The value, and then others ever further from it, below and above in turn."""
+    value = np.array(value, float if kind == "float" else int)
+    step = np.where(value == 0, 1, value) * 0.11 if kind == "float" else 1
+    yield value.tolist()
+    for distance in range(1, BATCH_SIZE):
+        yield from ((value + sign * distance * step).tolist() for sign in (-1, 1))
+
+
+def runs_with_constants(call, arg, value, device):
+    """For each sample a value of the argument, and the outputs if all samples are given that.
+
+    The values all differ, as far as the operator accepts enough of them.
+    """
+    others = call.example.other_values.get(arg["name"])
+    runs = []
+    for candidate in [value, *others] if others else values_near(value, arg["type"]):
+        with contextlib.suppress(capi.Error):
+            runs.append((candidate, call.run(device, **{arg["name"]: candidate})))
+        if len(runs) == call.size:
+            break
+    return [runs[i % len(runs)] for i in range(call.size)]
+
+
+PER_SAMPLE = [(op, a["name"]) for op in SCHEMAS for a in SCHEMAS[op]["args"] if a["per_sample"]]
+
+
+@pytest.mark.parametrize(("op", "name"), PER_SAMPLE)
+def test_each_sample_gets_its_own_value_of_an_argument(op, name, device):
+    for call in (call for call in CALLS.values() if call.op == op):
+        for arg, value in (pair for pair in call.per_sample_args() if pair[0]["name"] == name):
+            runs = runs_with_constants(call, arg, value, device)
+            each = Samples([np.array(value, float) for value, _ in runs])
+            got = call.run(device, **{name: each})
+            for i, (_, outputs) in enumerate(runs):
+                assert_same([output[i] for output in got], [output[i] for output in outputs])
+            pairs = zip(itertools.chain(*got), itertools.chain(*runs[0][1]), strict=True)
+            if any(a.shape != b.shape or a.tobytes() != b.tobytes() for a, b in pairs):
+                return
+    pytest.fail("in no example does a value of its own change a sample's result")
 
 
 def bad_values(arg):

@@ -42,6 +42,39 @@ def test_alternating_axes_and_scalars(apply):
     assert_same(apply("normalize", [5.0], mean=1, stddev=2), [np.float32(2)])
 
 
+def moments_in_the_fixed_order(members, most_lanes):
+    """A group's mean and sum of squared distances, by the rule in core/ops/tensor/normalize.h."""
+    depth = min(-(-len(members) // 8), most_lanes)
+    part_size = max(32 * depth, -(-len(members) // 64))
+    count = mean = spread = 0.0
+    for start in range(0, len(members), part_size):
+        part = members[start : start + part_size] - members[0]
+        dealt = np.append(part, np.zeros(-len(part) % depth)).reshape(-1, depth)
+        lanes = np.cumsum([dealt, dealt * dealt], axis=1)[:, -1]
+        while (left := lanes.shape[1]) > 1:
+            lanes, upper = np.split(lanes, [(left + 1) // 2], axis=1)
+            lanes[:, : left // 2] += upper
+        linear, square = lanes[:, 0]
+        distance = members[0] + linear / len(part) - mean
+        share = len(part) / (count + len(part))
+        spread += square - linear * (linear / len(part)) + distance * (count * share) * distance
+        mean, count = mean + distance * share, count + len(part)
+    return mean, spread
+
+
+@pytest.mark.parametrize("shape", [(20011, 3), (3, 20011), (700, 40), (5, 2), (1, 600_001)])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_both_devices_sum_in_one_order(apply, shape, axis):
+    sample = noise(*shape, dtype="float64")
+    (got,) = apply("normalize", [sample], axes=axis, dtype="float64")
+    groups, got = (np.moveaxis(array, axis, 1) for array in (sample, got))
+    most_lanes = 256 // (min(len(groups), 32) if axis == 0 else 1)
+    for g in {0, len(groups) // 2, len(groups) - 1}:
+        mean, spread = moments_in_the_fixed_order(groups[g], most_lanes)
+        factor = 1 / np.sqrt(spread / len(groups[g])) if spread else 0
+        np.testing.assert_array_equal(got[g], (groups[g] - mean) * factor)
+
+
 def test_a_large_mean_does_not_cancel(apply):
     sample = 1e9 + noise(1_000_000, dtype="float64") / 300
     (got,) = apply("normalize", [sample], dtype="float64")

@@ -87,6 +87,21 @@ def test_floats_and_integers_are_pillows_modes_f_and_i(apply, interp_type, sourc
         np.testing.assert_allclose(a, b, rtol=0, atol=1 if source == "int32" else 1e-4)
 
 
+@pytest.mark.parametrize("interp_type", ["linear", "cubic"])
+@pytest.mark.parametrize("source", ["float32", "int16"])
+def test_other_types_become_bytes_through_doubles_in_both_passes(apply, interp_type, source):
+    """Halving and doubling give many ties, which fixed point would settle otherwise."""
+    images = [noise(*shape).astype("i4") for shape in [(120, 64), (30, 64), (77, 91), (90, 48)]]
+    for size in [(60, 32), (45, 96), (100, 50)]:
+        expected = []
+        for image in images:
+            rows = pillow_resize(image, (len(image), size[1]), interp_type).clip(0, 255)
+            expected.append(pillow_resize(rows, size, interp_type).clip(0, 255).astype("u1"))
+        inputs = [image.astype(source) for image in images]
+        got = apply("resize", inputs, size=size, interp_type=interp_type, dtype="uint8")
+        assert_same(got, expected)
+
+
 @pytest.mark.parametrize("dtype", ["bool", "int8", "uint16", "int16", "uint32", "int64", "float16"])
 def test_nearest_keeps_the_labels_of_any_type(apply, dtype):
     mask = noise(45, 67, dtype="int32" if dtype == "int64" else dtype).astype(dtype)

@@ -6,11 +6,11 @@ import numpy as np
 import scipy.io.wavfile
 import scipy.signal
 
-_rng = np.random.default_rng(0)
+from seeds import RNG
 
 
 def hiss(*shape):
-    return _rng.uniform(-0.5, 0.5, shape).astype("float32")
+    return RNG.uniform(-0.5, 0.5, shape).astype("float32")
 
 
 def tone(hertz, rate, frames):

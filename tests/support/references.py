@@ -7,6 +7,7 @@ import pytest
 from PIL import Image, ImageFilter
 
 import capi
+from seeds import RNG, seeded
 
 DTYPES = capi.DTYPES[1:]
 WIDTHS = ["uint8", "int16", "float32", "int64"]  # Enough for code that only moves elements.
@@ -19,10 +20,8 @@ PILLOW_FILTERS = {
     "lanczos3": Image.Resampling.LANCZOS,
 }
 
-_rng = np.random.default_rng(0)
 
-
-def noise(*shape, dtype="uint8", rng=_rng):
+def noise(*shape, dtype="uint8", rng=RNG):
     """Over the whole range of an integer type; floats lie within 300 of zero."""
     if "float" in dtype:
         return numpy_cast(rng.uniform(-300, 300, shape), dtype)
@@ -31,6 +30,7 @@ def noise(*shape, dtype="uint8", rng=_rng):
 
 
 @functools.cache
+@seeded("photo")
 def photo():
     """Smooth shading, hard edges, and areas of pure black and white."""
     blobs = Image.fromarray(noise(9, 12, 3)).resize((500, 375), Image.Resampling.BICUBIC)

@@ -240,6 +240,21 @@ void map_any_types(RunContext& ctx, const Jobs<Function>& jobs, DType from, DTyp
   });
 }
 
+template <class Function>
+void generate_any_type(RunContext& ctx, const Jobs<Function>& jobs, DType to) {
+  using Result = ResultOf<Function>;
+  const bool converts = to != dtype_of<Result>();
+  if (ctx.on_gpu() && converts) return jobs.template on_stream<generate<Function, true>>(1, to);
+  if (ctx.on_gpu()) return jobs.template on_stream<generate<Function, false>>(1, to);
+  jobs.on_host([&](const Job<Function>& job) {
+    const auto make = [&](int64_t first, int64_t count, Result* results) {
+      with_avx2([&] { generate_run(job.function, first, count, results); });
+    };
+    if (converts) return write_in_pieces(job, to, make);
+    make(0, job.count, reinterpret_cast<Result*>(job.out));
+  });
+}
+
 }  // namespace elements_detail
 
 // Adds an output of type `to` with the first input's shapes and layout. Each of its elements is
@@ -249,8 +264,8 @@ template <class FunctionOf>
 void map_elements(RunContext& ctx, DType to, const FunctionOf& function_of) {
   using namespace elements_detail;
   const Batch& input = ctx.input();
-  const Jobs<std::invoke_result_t<FunctionOf, int64_t>> jobs(
-      ctx, &input, add_output_like(ctx, input, to), function_of);
+  const Jobs<decltype(function_of(0))> jobs(ctx, &input, add_output_like(ctx, input, to),
+                                            function_of);
   const DType from = input.dtype();
   if (from == DType::kUint8 && to == DType::kUint8) {
     map_common_types<uint8_t, uint8_t>(ctx, jobs);
@@ -268,20 +283,8 @@ void map_elements(RunContext& ctx, DType to, const FunctionOf& function_of) {
 template <class FunctionOf>
 void generate_elements(RunContext& ctx, const Batch& output, const FunctionOf& function_of) {
   using namespace elements_detail;
-  using Function = std::invoke_result_t<FunctionOf, int64_t>;
-  using Result = ResultOf<Function>;
-  const Jobs<Function> jobs(ctx, nullptr, output, function_of);
-  const DType to = output.dtype();
-  const bool converts = to != dtype_of<Result>();
-  if (ctx.on_gpu() && converts) return jobs.template on_stream<generate<Function, true>>(1, to);
-  if (ctx.on_gpu()) return jobs.template on_stream<generate<Function, false>>(1, to);
-  jobs.on_host([&](const Job<Function>& job) {
-    const auto make = [&](int64_t first, int64_t count, Result* results) {
-      with_avx2([&] { generate_run(job.function, first, count, results); });
-    };
-    converts ? write_in_pieces(job, to, make)
-             : make(0, job.count, reinterpret_cast<Result*>(job.out));
-  });
+  const Jobs<decltype(function_of(0))> jobs(ctx, nullptr, output, function_of);
+  generate_any_type(ctx, jobs, output.dtype());
 }
 
 }  // namespace feedline

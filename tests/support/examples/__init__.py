@@ -1,6 +1,7 @@
 """The calls that the contract test makes.
 
 Each module here has `EXAMPLES`, which maps an operator's name to an Example or a list of them.
+Each per-sample argument must have a value or a default, and an effect, in one of them.
 """
 
 import importlib
@@ -10,11 +11,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from references import noise
+from seeds import seeded
 
 _folder = tempfile.TemporaryDirectory()
 FOLDER = Path(_folder.name)  # For the files of readers.
 
-IMAGES = [noise(*size, 3) for size in [(41, 57), (1, 1), (0, 6), (3, 300), (230, 2), (64, 64)]]
+with seeded(__name__):
+    IMAGES = [noise(*size, 3) for size in [(41, 57), (1, 1), (0, 6), (3, 300), (230, 2), (64, 64)]]
 
 
 @dataclass
@@ -27,12 +30,16 @@ class Example:
     tolerance: float = 0
     # The output for a sample depends on the other samples of its batch.
     whole_batch: bool = False
+    # Other valid values of a per-sample argument, if none lies close to the example's.
+    other_values: dict = field(default_factory=dict)
 
 
 def all_examples():
     """A list of examples for each operator."""
     found = {}
     for module in pkgutil.iter_modules(__path__):
-        for op, examples in importlib.import_module(f"{__name__}.{module.name}").EXAMPLES.items():
+        with seeded(module.name):
+            listed = importlib.import_module(f"{__name__}.{module.name}").EXAMPLES
+        for op, examples in listed.items():
             found.setdefault(op, []).extend(examples if isinstance(examples, list) else [examples])
     return found

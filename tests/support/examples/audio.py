@@ -18,6 +18,7 @@ EXAMPLES = {
     "audio_resample": [
         Example([CLIPS], {"in_rate": 44100, "out_rate": 16000}),
         Example([CHANNELS], {"scale": 1.0371234, "dtype": "float32"}),
+        Example([[clip for clip in CLIPS if clip.size]], {"out_length": 700}),
     ],
     "decoders.audio": [
         Example([FILES], {"sample_rate": 16000, "downmix": True}),
@@ -26,7 +27,7 @@ EXAMPLES = {
     "mel_filter_bank": Example([SPECTRA], {"nfilter": 40, "sample_rate": 16000}),
     "mfcc": Example([SPECTRA], {"lifter": 22}),
     "nonsilent_region": [
-        Example([CLIPS], {"window_length": 400}),
+        Example([CLIPS], {"window_length": 400, "cutoff_db": -30}),
         Example([CHANNELS], {"reference_power": 2.0**30, "window_length": 64}),
     ],
     "preemphasis_filter": [Example([CLIPS]), Example([CHANNELS], {"dtype": "int16"})],
@@ -34,5 +35,5 @@ EXAMPLES = {
         Example([CLIPS], {"nfft": 512, "window_length": 400, "window_step": 160}),
         Example([CHANNELS], {"window_length": 441, "layout": "ctf", "power": 1}),
     ],
-    "to_decibels": Example([SPECTRA]),
+    "to_decibels": [Example([SPECTRA]), Example([SPECTRA], {"reference": 0.1, "cutoff_db": -20})],
 }

@@ -10,6 +10,7 @@ EXAMPLES = {
     "rotate": [
         Example([IMAGES], {"angle": 17.5, "fill_value": (1, 2, 3)}),
         Example([MASKS], {"angle": 45, "interp_type": "nn", "keep_size": True}),
+        Example([FLOATS], {"angle": -100, "size": (30, 20)}),
     ],
     "warp_affine": [
         Example([IMAGES], {"matrix": SHEAR, "size": (24, 80)}),
@@ -17,7 +18,10 @@ EXAMPLES = {
     ],
     "brightness": Example([IMAGES], {"brightness": 1.3, "dtype": "float16"}),
     "contrast": Example([FLOATS], {"contrast": 1.3, "contrast_center": 0.4}),
-    "brightness_contrast": Example([IMAGES], {"brightness_shift": 0.1, "contrast": 0.7}),
+    "brightness_contrast": [
+        Example([IMAGES], {"brightness_shift": 0.1, "contrast": 0.7}),
+        Example([IMAGES], {"contrast": 1.2, "contrast_center": 90, "dtype": "float32"}),
+    ],
     "color_twist": Example([IMAGES], {"hue": 20, "saturation": 1.3, "contrast": 0.8}),
     "hsv": Example([FLOATS], {"hue": -70, "value": 0.9}),
     "hue": Example([IMAGES], {"hue": 200, "dtype": "float32"}),

@@ -24,23 +24,42 @@ EXAMPLES = {
     "copy": Example([IMAGES]),
     "expand_dims": Example([LABELLED], {"axes": 0, "new_axis_names": "F"}),
     "normalize": [
-        Example([LABELLED], {"axes": (0, 1), "mean": (120, 110, 100)}, tolerance=1e-6),
-        Example([CLIPS], tolerance=1e-6),
-        Example([IMAGES], {"axes": (0, 1), "batch": True}, tolerance=1e-6, whole_batch=True),
+        Example([LABELLED], {"axes": (0, 1), "mean": (120, 110, 100)}),
+        Example([CLIPS], {"dtype": "float64"}),
+        Example([FRACTIONS], {"axes": 1, "stddev": 3, "dtype": "float64"}),
+        Example([IMAGES], {"axes": (0, 1), "batch": True, "dtype": "float64"}, whole_batch=True),
     ],
     "one_hot": [
         Example([IMAGES], {"num_classes": 5, "axis": 1}),
         Example([[[n] for n in SCALARS]], {"num_classes": 10}),
     ],
-    "pad": Example([LABELLED], {"axes": (0, 1), "align": 4, "fill_value": 9}, whole_batch=True),
-    "random.coin_flip": Example([IMAGES], {"probability": 0.4}),
-    "random.normal": Example([IMAGES], {"stddev": 3, "dtype": "float64"}),
+    "pad": [
+        Example([LABELLED], {"axes": (0, 1), "align": 4, "fill_value": 9}, whole_batch=True),
+        Example([CLIPS], {"shape": 400}),
+    ],
+    "random.coin_flip": [
+        Example([IMAGES], {"probability": 0.4}),
+        Example([], {"shape": 9, "dtype": "bool"}),
+    ],
+    "random.normal": [
+        Example([IMAGES], {"stddev": 3, "dtype": "float64"}),
+        Example([], {"shape": (4, 5)}),
+    ],
     "random.uniform": [
         Example([], {"range": (2, 9), "shape": (50, 3)}),
         Example([IMAGES], {"values": (1, 5, 9), "dtype": "uint8"}),
     ],
     "reshape": [
-        Example([IMAGES], {"shape": (-1, 3), "layout": "PC"}),
+        Example(
+            [IMAGES],
+            {"shape": (-1, 3), "layout": "PC"},
+            other_values={"shape": [(3, -1), (-1, 1), (1, -1)]},
+        ),
+        Example(
+            [[noise(4 * n, 6) for n in (1, 3, 2)]],
+            {"rel_shape": (0.5, 2)},
+            other_values={"rel_shape": [(2, 0.5), (0.25, 4)]},
+        ),
         Example([[noise(1) for _ in range(4)]], {"shape": ()}),
     ],
     "select": Example([SCALARS, LABELLED, OTHERS[::-1]]),
@@ -48,6 +67,9 @@ EXAMPLES = {
     "slice": [
         Example([LABELLED], {**BOX, "fill_values": (1, 2, 3)}),
         Example([IMAGES], {**BOX, "dtype": "float16"}),
+        Example([CLIPS], {"rel_start": 0.2, "rel_end": 0.7}),
+        Example([CLIPS], {"rel_shape": 0.4}),
+        Example([CLIPS], {"end": 12, "out_of_bounds_policy": "trim_to_shape"}),
         Example([CLIPS, [len(c) // 3 for c in CLIPS], [len(c) // 2 for c in CLIPS]]),
     ],
     "squeeze": Example([[image[..., :1].copy() for image in IMAGES]], {"axes": -1}),
