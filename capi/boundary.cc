@@ -41,7 +41,7 @@ ThreadTexts& texts() {
 
 }  // namespace
 
-static_assert(FDL_ERROR_INTERNAL == static_cast<int>(Status::kInternal));
+static_assert(FDL_ERROR_USER_CODE == static_cast<int>(Status::kUserCode));
 static_assert(FDL_INTERRUPTED == static_cast<int>(Status::kInterrupted));
 static_assert(FDL_FLOAT64 == static_cast<int>(DType::kFloat64));
 static_assert(FDL_DEVICE_GPU == static_cast<int>(Device::kGpu));
@@ -90,6 +90,14 @@ void check_unknown_members(const void* given, size_t known, size_t size, const c
     require(static_cast<const char*>(given)[offset] == 0, "'", name, "' sets a member at byte ",
             offset, " that needs a newer library; this one knows ", known, " bytes");
   }
+}
+
+std::optional<std::chrono::milliseconds> to_timeout(int64_t timeout_ms) {
+  require(timeout_ms >= FDL_WAIT_FOREVER, "'timeout_ms' is ", timeout_ms,
+          ", expected 0 or more, or FDL_WAIT_FOREVER");
+  constexpr int64_t kAsGoodAsForever = int64_t{1} << 40;  // Longer would overflow the clock.
+  if (timeout_ms == FDL_WAIT_FOREVER || timeout_ms >= kAsGoodAsForever) return std::nullopt;
+  return std::chrono::milliseconds(timeout_ms);
 }
 
 Device to_device(fdl_device device) {

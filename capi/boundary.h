@@ -2,7 +2,9 @@
 #pragma once
 
 #include <algorithm>
+#include <chrono>
 #include <cstring>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -61,6 +63,9 @@ inline void check_flags(uint32_t flags, uint32_t known) {
 
 Device to_device(fdl_device device);
 
+// Empty for no limit.
+std::optional<std::chrono::milliseconds> to_timeout(int64_t timeout_ms);
+
 // The size that a struct had in the release that introduced it. No caller's is smaller.
 template <class Struct>
 constexpr size_t kFirstSize = Struct::has_no_first_size;
@@ -80,6 +85,8 @@ template <>
 inline constexpr size_t kFirstSize<fdl_op_context> = 80;
 template <>
 inline constexpr size_t kFirstSize<fdl_feed_props> = 64;
+template <>
+inline constexpr size_t kFirstSize<fdl_call_props> = 48;
 
 // The caller's size. It is smaller than ours under an older header, and larger under a newer one.
 template <class Struct>

@@ -64,6 +64,7 @@ struct fdl_outputs {
   static constexpr const char* kName = "outputs";
   feedline::Outputs outputs;
   std::shared_ptr<const feedline::capi::CStrings> names;
+  std::shared_ptr<const feedline::Call> call = nullptr;  // If they are a host function's inputs.
 };
 
 struct fdl_draws {

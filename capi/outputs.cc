@@ -13,7 +13,10 @@ fdl_status fdl_outputs_info(const fdl_outputs* outputs, fdl_outputs_props* props
                         .step = o.position.step,
                         .last_in_epoch = o.last_in_epoch ? 1 : 0,
                         .num_padding = o.padding,
-                        .num_skipped = std::ssize(o.skipped)});
+                        .num_skipped = std::ssize(o.skipped),
+                        .tag = o.tag,
+                        .num_places = std::ssize(o.places),
+                        .places = o.places.data()});
   });
 }
 
@@ -35,7 +38,8 @@ fdl_status fdl_outputs_skipped(const fdl_outputs* outputs, int64_t index,
     write_props(props, {.origin = skipped.origin.name.c_str(),
                         .index = skipped.origin.index,
                         .message = skipped.cause.what(),
-                        .status = static_cast<int64_t>(skipped.cause.status())});
+                        .status = static_cast<int64_t>(skipped.cause.status()),
+                        .place = skipped.slot});
   });
 }
 

@@ -1,5 +1,3 @@
-#include <chrono>
-
 #include "device/callbacks.h"
 #include "handles.h"
 
@@ -26,20 +24,26 @@ std::optional<Checkpoint> take_checkpoint(Args& options) {
   return checkpoint;
 }
 
-fdl_status run(fdl_pipeline* pipeline, std::optional<int64_t> loop_epoch, int64_t timeout_ms,
-               fdl_outputs** outputs) {
+// `take_step` is given the pipeline.
+template <class TakeStep>
+fdl_status deliver(fdl_pipeline* pipeline, fdl_outputs** outputs, const TakeStep& take_step) {
   return guarded([&] {
     fdl_outputs*& made = result(outputs, "outputs");
     const auto handle = resolve(pipeline);
-    require(timeout_ms >= FDL_WAIT_FOREVER, "'timeout_ms' is ", timeout_ms,
-            ", expected 0 or more, or FDL_WAIT_FOREVER");
-    constexpr int64_t kAsGoodAsForever = int64_t{1} << 40;  // Longer would overflow the clock.
-    Pipeline::Timeout timeout;
-    if (timeout_ms != FDL_WAIT_FOREVER && timeout_ms < kAsGoodAsForever)
-      timeout.emplace(timeout_ms);
     made = make_handle<fdl_outputs>(
-        fdl_outputs{handle->pipeline.run(timeout, loop_epoch), handle->described().outputs});
+        fdl_outputs{take_step(handle->pipeline), handle->described().outputs});
   });
+}
+
+constexpr uint32_t kFeedFlags = FDL_FEED_SYNC | FDL_FEED_NO_COPY | FDL_FEED_LAST | FDL_FEED_NO_WAIT;
+
+FeedOptions feed_options(fdl_stream stream, uint32_t flags) {
+  return {.stream = to_stream(stream),
+          .sync = (flags & FDL_FEED_SYNC) != 0,
+          .no_copy = (flags & FDL_FEED_NO_COPY) != 0,
+          .last = (flags & FDL_FEED_LAST) != 0,
+          // A callback may be running on the very thread that would make room.
+          .no_wait = (flags & FDL_FEED_NO_WAIT) != 0 || ReleaseCallbacks::running()};
 }
 
 }  // namespace
@@ -76,15 +80,33 @@ fdl_status fdl_pipeline_set_external_input(fdl_pipeline* pipeline, const char* n
                                            uint32_t flags) {
   return guarded([&] {
     const auto handle = resolve(pipeline);
-    check_flags(flags, FDL_FEED_SYNC | FDL_FEED_NO_COPY | FDL_FEED_LAST | FDL_FEED_NO_WAIT);
-    // A callback may be running on the very thread that would make room.
-    const bool no_wait = (flags & FDL_FEED_NO_WAIT) != 0 || ReleaseCallbacks::running();
-    handle->pipeline.feeder().feed(not_null(name, "name"), resolve(batch)->batch,
-                                   {.stream = to_stream(stream),
-                                    .sync = (flags & FDL_FEED_SYNC) != 0,
-                                    .no_copy = (flags & FDL_FEED_NO_COPY) != 0,
-                                    .last = (flags & FDL_FEED_LAST) != 0,
-                                    .no_wait = no_wait});
+    check_flags(flags, kFeedFlags);
+    const auto held = resolve(batch);
+    const Feeder::Named named = {not_null(name, "name"), held->batch};
+    handle->pipeline.feeder().feed({&named, 1}, feed_options(stream, flags));
+  });
+}
+
+fdl_status fdl_pipeline_feed(fdl_pipeline* pipeline, const fdl_batch* const* inputs,
+                             const char* const* names, int64_t count, fdl_stream stream,
+                             uint32_t flags, int64_t tag, int64_t* ticket) {
+  return guarded([&] {
+    if (ticket != nullptr) *ticket = 0;
+    const auto handle = resolve(pipeline);
+    check_flags(flags, kFeedFlags | FDL_FEED_TICKET);
+    const std::vector<Batch> batches = batches_of(array(inputs, count, "inputs"));
+    std::vector<Feeder::Named> named;
+    for (const char* name : array(names, count, "names")) {
+      named.push_back({not_null(name, "names"), batches[named.size()]});
+    }
+    Feeder& feeder = handle->pipeline.feeder();
+    Marks marks = {.tag = tag};
+    if ((flags & FDL_FEED_TICKET) != 0) {
+      not_null(ticket, "ticket");
+      marks.ticket = feeder.new_ticket();
+    }
+    feeder.feed(named, feed_options(stream, flags), marks);
+    if (ticket != nullptr) *ticket = marks.ticket;
   });
 }
 
@@ -110,7 +132,13 @@ fdl_status fdl_pipeline_end_input(fdl_pipeline* pipeline, const char* name) {
 }
 
 fdl_status fdl_pipeline_run(fdl_pipeline* pipeline, int64_t timeout_ms, fdl_outputs** outputs) {
-  return run(pipeline, std::nullopt, timeout_ms, outputs);
+  return deliver(pipeline, outputs, [&](Pipeline& p) { return p.run(to_timeout(timeout_ms)); });
+}
+
+fdl_status fdl_pipeline_collect(fdl_pipeline* pipeline, int64_t ticket, int64_t timeout_ms,
+                                fdl_outputs** outputs) {
+  return deliver(pipeline, outputs,
+                 [&](Pipeline& p) { return p.collect(ticket, to_timeout(timeout_ms)); });
 }
 
 fdl_status fdl_pipeline_begin_loop(fdl_pipeline* pipeline, uint32_t flags, int64_t* epoch) {
@@ -123,7 +151,8 @@ fdl_status fdl_pipeline_begin_loop(fdl_pipeline* pipeline, uint32_t flags, int64
 
 fdl_status fdl_pipeline_run_in_loop(fdl_pipeline* pipeline, int64_t epoch, int64_t timeout_ms,
                                     fdl_outputs** outputs) {
-  return run(pipeline, epoch, timeout_ms, outputs);
+  return deliver(pipeline, outputs,
+                 [&](Pipeline& p) { return p.run(to_timeout(timeout_ms), epoch); });
 }
 
 fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_props* props) {

@@ -70,7 +70,8 @@ enum {
   FDL_ERROR_NO_GPU = -8,
   FDL_ERROR_CUDA = -9,
   FDL_ERROR_CONTEXT_LOST = -10, /* This process can no longer use the GPU. */
-  FDL_ERROR_INTERNAL = -11
+  FDL_ERROR_INTERNAL = -11,
+  FDL_ERROR_USER_CODE = -12 /* A host function or a plug-in has failed. */
 };
 
 typedef int32_t fdl_dtype;
@@ -334,7 +335,8 @@ enum {
   FDL_FEED_SYNC = 1,    /* Block the host until the data has been read. */
   FDL_FEED_NO_COPY = 2, /* Use the memory in place. It cannot be strided. */
   FDL_FEED_LAST = 4,    /* This is the last batch of its epoch. */
-  FDL_FEED_NO_WAIT = 8  /* Give FDL_QUEUE_FULL even if the input is blocking. */
+  FDL_FEED_NO_WAIT = 8, /* Give FDL_QUEUE_FULL even if the input is blocking. */
+  FDL_FEED_TICKET = 16  /* See fdl_pipeline_feed. */
 };
 
 /* Queues 0 to `batch_size` samples, from any memory, for the `external_source` node `name`.
@@ -354,6 +356,17 @@ enum {
 FDL_API fdl_status fdl_pipeline_set_external_input(fdl_pipeline* pipeline, const char* name,
                                                    const fdl_batch* batch, fdl_stream stream,
                                                    uint32_t flags);
+
+/* The same for several inputs at once: the batches become part of one step, or none is taken. The
+ * step's outputs have the `tag`, and its error names one that is not 0.
+ *
+ * FDL_FEED_TICKET keeps the step for fdl_pipeline_collect, so that threads which share a pipeline
+ * each get their own answers; fdl_pipeline_run passes over it. Such a feed waits for room unless it
+ * has FDL_FEED_NO_WAIT, and counts toward `input_queue_depth` until it is collected. Without that
+ * flag `ticket` may be NULL. */
+FDL_API fdl_status fdl_pipeline_feed(fdl_pipeline* pipeline, const fdl_batch* const* inputs,
+                                     const char* const* names, int64_t count, fdl_stream stream,
+                                     uint32_t flags, int64_t tag, int64_t* ticket);
 
 /* The pointer in this struct is valid until this thread's next such call. */
 typedef struct fdl_feed_props {
@@ -381,6 +394,11 @@ FDL_API fdl_status fdl_pipeline_end_input(fdl_pipeline* pipeline, const char* na
 #define FDL_WAIT_FOREVER ((int64_t)(-1))
 FDL_API fdl_status fdl_pipeline_run(fdl_pipeline* pipeline, int64_t timeout_ms,
                                     fdl_outputs** outputs);
+
+/* fdl_pipeline_run for the step with this ticket. Tickets may be collected in any order, each once.
+ * After FDL_TIMEOUT or FDL_INTERRUPTED it is still to be collected. */
+FDL_API fdl_status fdl_pipeline_collect(fdl_pipeline* pipeline, int64_t ticket, int64_t timeout_ms,
+                                        fdl_outputs** outputs);
 
 /* A *loop* goes through the rest of one epoch. Any number of threads may share one.
  *
@@ -479,6 +497,9 @@ typedef struct fdl_outputs_props {
   int64_t last_in_epoch; /* 1 or 0. */
   int64_t num_padding;   /* The samples at the end of each batch that only repeat another. */
   int64_t num_skipped;   /* The samples left out under on_error=skip. If all are, padding is too. */
+  int64_t tag;           /* As given to fdl_pipeline_feed, or 0. */
+  int64_t num_places;    /* The samples in each output. */
+  const int64_t* places; /* Where each of them stood in the step, and so in its feeds. */
 } fdl_outputs_props;
 
 typedef struct fdl_skipped_props {
@@ -487,6 +508,7 @@ typedef struct fdl_skipped_props {
   int64_t index; /* In the data set, or -1. */
   const char* message;
   int64_t status; /* An fdl_status. */
+  int64_t place;  /* Where it stood in the step, and so in its feeds. */
 } fdl_skipped_props;
 
 FDL_API fdl_status fdl_outputs_info(const fdl_outputs* outputs, fdl_outputs_props* props);
@@ -499,6 +521,68 @@ FDL_API fdl_status fdl_outputs_skipped(const fdl_outputs* outputs, int64_t index
                                        fdl_skipped_props* props);
 
 FDL_API void fdl_outputs_release(fdl_outputs* outputs);
+
+/* ---- Host functions ------------------------------------------------------------------------- */
+
+/* A `host_function` node has the program's own code compute its outputs. No thread of the library
+ * runs that code: a step posts a *call* and waits, while other steps go on. A thread of yours,
+ * other than the one that runs the pipeline, takes each call and ends it. fdl_pipeline_serve does
+ * that with a callback. A function that no thread has asked for fails its steps, from 5 s after the
+ * first run. */
+
+/* Pointers in this struct are valid while the call's `inputs` are held. */
+typedef struct fdl_call_props {
+  int64_t struct_size;
+  int64_t call;        /* For fdl_pipeline_end_call. */
+  const char* name;    /* The node's. */
+  int64_t num_samples; /* At least 1. Samples that have been skipped are left out. */
+  int64_t num_outputs;
+  const int64_t* seeds; /* One for each sample, not negative, and as reproducible as any draw. */
+} fdl_call_props;
+
+/* Waits for the next call of the node `name`, or of any if it is NULL. Each node's calls are handed
+ * out in the order of the steps. It gives FDL_CANCELLED once the pipeline is cancelled or released.
+ *
+ * `inputs` has the step's epoch and number, and a batch for each input of the node, on the node's
+ * device. They are like a pipeline's outputs: wait for them, change them if you like, and release
+ * them. */
+FDL_API fdl_status fdl_pipeline_next_call(fdl_pipeline* pipeline, const char* name,
+                                          int64_t timeout_ms, fdl_call_props* props,
+                                          fdl_outputs** inputs);
+
+/* Ends a call with its outputs, in any memory. They are copied as a feed on `stream` is, except one
+ * that lies within an input, which you must then leave alone. `report` may be NULL, or have:
+ *
+ *   error         a text. The step fails with FDL_ERROR_USER_CODE, and no outputs are needed.
+ *   bad_samples   the places of samples that are at fault, like damaged files. The outputs leave
+ *   messages      them out, and are not needed if all are bad. One text for each says why.
+ *
+ * If this call refuses the outputs, the step fails with the same error. */
+FDL_API fdl_status fdl_pipeline_end_call(fdl_pipeline* pipeline, int64_t call,
+                                         const fdl_batch* const* outputs, int64_t count,
+                                         fdl_stream stream, const fdl_args* report);
+
+#ifndef SWIG
+/* It must end the call. */
+typedef void (*fdl_host_fn)(fdl_pipeline* pipeline, const fdl_call_props* call,
+                            const fdl_outputs* inputs, void* context);
+
+/* The body of a thread that computes the node `name`, or all if it is NULL. It returns FDL_OK once
+ * the pipeline is cancelled or released. */
+static inline fdl_status fdl_pipeline_serve(fdl_pipeline* pipeline, const char* name,
+                                            fdl_host_fn function, void* context) {
+  for (;;) {
+    fdl_call_props call = {sizeof call, 0, 0, 0, 0, 0};
+    fdl_outputs* inputs = 0;
+    const fdl_status status =
+        fdl_pipeline_next_call(pipeline, name, FDL_WAIT_FOREVER, &call, &inputs);
+    if (status == FDL_CANCELLED || status == FDL_ERROR_INVALID_HANDLE) return FDL_OK;
+    if (status != FDL_OK) return status;
+    function(pipeline, &call, inputs, context);
+    fdl_outputs_release(inputs);
+  }
+}
+#endif
 
 /* ---- Eager calls ---------------------------------------------------------------------------- */
 

@@ -30,6 +30,7 @@ enum class Status : int32_t {
   kCuda = -9,
   kContextLost = -10,
   kInternal = -11,
+  kUserCode = -12,
 };
 
 // Streams its arguments into one string.

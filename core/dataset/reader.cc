@@ -20,9 +20,9 @@ std::optional<int64_t> own_seed_of(const Args& args) {
 
 }  // namespace
 
-Reader::Reader(const Schema& schema, const Args& args, std::string label)
+Reader::Reader(std::unique_ptr<Source> source, const Args& args, std::string label)
     : label_(std::move(label)),
-      source_(schema.make_source(args)),
+      source_(std::move(source)),
       order_(make_order(args, source_->size())),
       rank_(args.integer("shard_id")),
       num_ranks_(args.integer("num_shards")),
@@ -50,6 +50,12 @@ std::vector<int64_t> Reader::indices_of(const Step& step) const {
   return indices;
 }
 
+Origins Reader::origins_of(const Step& step) const {
+  auto origins = std::make_shared<std::vector<Origin>>();
+  for (const int64_t index : indices_of(step)) origins->push_back({source_->name_of(index), index});
+  return origins;
+}
+
 void Reader::report_to(Warnings& warnings) const {
   for (const std::string& text : source_->warnings()) warnings.add(label_ + ": " + text);
 }
@@ -64,7 +70,10 @@ std::shared_ptr<const Reader> open_reader(const Schema& schema, const Args& args
   if (schema.make_source == nullptr) return nullptr;
   const std::string label = node_label(schema, node_name);
   try {
-    return detecting_out_of_memory([&] { return std::make_shared<Reader>(schema, args, label); });
+    return detecting_out_of_memory([&] {
+      std::unique_ptr<Source> source = schema.make_source(args);
+      return source ? std::make_shared<Reader>(std::move(source), args, label) : nullptr;
+    });
   } catch (...) {
     throw current_error().within(label);
   }

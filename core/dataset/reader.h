@@ -19,7 +19,7 @@ class Warnings;
 class Reader {
  public:
   // The arguments have their defaults. `label` names the node in messages.
-  Reader(const Schema& schema, const Args& args, std::string label);
+  Reader(std::unique_ptr<Source> source, const Args& args, std::string label);
 
   const std::string& label() const { return label_; }
   const Source& source() const { return *source_; }
@@ -33,6 +33,9 @@ class Reader {
   bool same_order(const Reader& other, int64_t pipeline_seed) const;
 
   std::vector<int64_t> indices_of(const Step& step) const;
+
+  // The names and indices of the step's samples.
+  Origins origins_of(const Step& step) const;
 
   // Adds what opening the data set passed over or assumed.
   void report_to(Warnings& warnings) const;
@@ -52,7 +55,7 @@ class Reader {
   mutable uint64_t fingerprint_ = 0;
 };
 
-// Null if the operator is no reader. Errors name the node.
+// Null if the node has no data set. Errors name the node.
 std::shared_ptr<const Reader> open_reader(const Schema& schema, const Args& args,
                                           std::string_view node_name);
 

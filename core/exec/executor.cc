@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/copy.h"
+#include "graph/host_function.h"
 
 namespace feedline {
 namespace {
@@ -20,6 +21,7 @@ Executor::Executor(Plan plan) : plan_(std::move(plan)) {
     readers_.push_back(open_reader(*node.schema, node.args, node.name));
     has_reader_ = has_reader_ || readers_.back() != nullptr;
     works_on_host_ = works_on_host_ || needs_host_data(planned);
+    has_host_function_ = has_host_function_ || is_host_function(*node.schema);
   }
 }
 
@@ -52,7 +54,8 @@ Executor::Values Executor::run_nodes(const Step& step, const std::vector<Feed>& 
     Statistics::NodeRun timing(statistics, i, env.work);
     NodeResult result;
     if (is_external_input(*planned.node.schema)) {
-      result.outputs.push_back(operand_of(feeds[planned.input].batch, planned.device, env.work));
+      result.outputs.push_back(operand_of(feeds[planned.input].batch, readers_[i].get(), step,
+                                          planned.device, env.work));
     } else {
       NodeInputs inputs = inputs_of(planned.node, readers_[i].get(), step, operand_at);
       if (planned.node.schema->heeds_demand) inputs.demand = demand_on(planned, values, env);
@@ -86,7 +89,8 @@ void check_sizes(const Step& step, const std::vector<Feed>& feeds, bool has_read
   }
 }
 
-Operand operand_of(const Batch& fed, Device device, Work& work) {
+Operand operand_of(Batch fed, const Reader* reader, const Step& step, Device device, Work& work) {
+  if (reader != nullptr) fed.origins = reader->origins_of(step);
   const std::shared_ptr<Gpu>& owner = fed.buffer()->gpu();
   if (fed.device() == Device::kGpu && !work.gpu()) {
     // GPU memory, fed in place to a pipeline that has no stream of its own.
@@ -94,7 +98,7 @@ Operand operand_of(const Batch& fed, Device device, Work& work) {
     Work download(owner, owner->blocking_copy_stream(), work.traffic());
     return Operand(copy_of(fed, MemoryKind::kPageable, download));
   }
-  Operand operand(fed);
+  Operand operand(std::move(fed));
   operand.on(device, work);
   return operand;
 }

@@ -24,6 +24,8 @@ class Executor {
   // Whether the host may have to wait for a stream in the middle of a step.
   bool works_on_host() const { return works_on_host_; }
 
+  bool has_host_function() const { return has_host_function_; }
+
   // Any number may run at once, each in an environment of its own. It returns when the GPU work is
   // queued, and leaves the feeds as they were.
   Outputs run(const Step& step, const std::vector<Feed>& feeds, NodeEnvironment& env,
@@ -40,12 +42,13 @@ class Executor {
   std::vector<std::shared_ptr<const Reader>> readers_;
   bool has_reader_ = false;
   bool works_on_host_ = false;
+  bool has_host_function_ = false;
 };
 
 // Throws unless each feed has as many samples as the step.
 void check_sizes(const Step& step, const std::vector<Feed>& feeds, bool has_reader);
 
-// The feed where its node's consumers expect it.
-Operand operand_of(const Batch& fed, Device device, Work& work);
+// The feed where the nodes that use it expect it. `reader` is the input's own, if it has a length.
+Operand operand_of(Batch fed, const Reader* reader, const Step& step, Device device, Work& work);
 
 }  // namespace feedline

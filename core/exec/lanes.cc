@@ -85,6 +85,7 @@ bool Lanes::can_start() const {
 
 bool Lanes::should_run_on_caller(bool has_timeout) const {
   if (!can_start() || resources_.lag.too_large()) return false;
+  if (executor_.has_host_function()) return false;  // Ctrl-C would have it called twice.
   if (!has_timeout) return true;
   return queue_.steps.empty() && queue_.description->readers.first() == nullptr && short_step_ &&
          queue_.inputs.next_bytes() <= 2 * short_step_->bytes_fed &&
@@ -92,7 +93,7 @@ bool Lanes::should_run_on_caller(bool has_timeout) const {
 }
 
 void Lanes::note_run_called() {
-  const bool follows = !queue_.inputs.empty() &&
+  const bool follows = !queue_.inputs.empty() && !executor_.has_host_function() &&
                        queue_.inputs.complete() + queue_.steps.size() == 1 &&
                        Clock::now() < last_fed_ + kRightAfter;
   // Either way, a lane has to change how it waits.
@@ -164,11 +165,13 @@ void Lanes::run_lane() {
 // ---- Computing a step ----
 
 Lanes::Attempt Lanes::attempt(const Step& step, const std::vector<Feed>& feeds, cudaStream_t stream,
+                              CallQueue::Turn* turn,
                               std::optional<int64_t> max_bytes_at_once) const noexcept {
   try {
     Work work = resources_.work_on(gpu_, stream);
     NodeEnvironment env = resources_.environment(step, work);
     env.limits.max_bytes_at_once = max_bytes_at_once;
+    env.turn = turn;
     Outputs outputs = executor_.run(step, feeds, env, resources_.statistics);
     return {std::move(outputs), std::nullopt, env.limits.most_bytes_at_once};
   } catch (...) {
@@ -177,6 +180,8 @@ Lanes::Attempt Lanes::attempt(const Step& step, const std::vector<Feed>& feeds, 
 }
 
 void Lanes::execute_next(Lock& lock, std::optional<int64_t> max_bytes_at_once) {
+  std::optional<CallQueue::Turn> turn;
+  if (executor_.has_host_function()) turn.emplace(resources_.calls);
   const size_t place = next_to_start();
   const auto queued = place < queue_.steps.size() ? queue_.steps[place] : queue_.begin_step();
   queued->state = State::kRunning;
@@ -189,7 +194,8 @@ void Lanes::execute_next(Lock& lock, std::optional<int64_t> max_bytes_at_once) {
   lock.unlock();
 
   const auto start = Clock::now();
-  Attempt result = attempt(queued->step, feeds, stream, max_bytes_at_once);
+  Attempt result = attempt(queued->step, feeds, stream, turn ? &*turn : nullptr, max_bytes_at_once);
+  turn.reset();
   const auto status = result.error ? std::optional(result.error->status()) : std::nullopt;
   const bool crowded = status == Status::kOutOfMemory && window_then > 0;
   const bool again = crowded || status == Status::kInterrupted ||

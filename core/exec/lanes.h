@@ -50,7 +50,7 @@ class Lanes : public Producer {
   void run_lane();
   void execute_next(Lock& lock, std::optional<int64_t> max_bytes_at_once);
   Attempt attempt(const Step& step, const std::vector<Feed>& feeds, cudaStream_t stream,
-                  std::optional<int64_t> max_bytes_at_once) const noexcept;
+                  CallQueue::Turn* turn, std::optional<int64_t> max_bytes_at_once) const noexcept;
   void narrow_window(int64_t size_then);
   void drop_results_beyond_window();
 

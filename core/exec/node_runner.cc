@@ -4,6 +4,8 @@
 
 #include "base/printable.h"
 #include "data/copy.h"
+#include "exec/functions/asking.h"
+#include "graph/host_function.h"
 
 namespace feedline {
 namespace {
@@ -18,8 +20,8 @@ Batch with_default_layout(Batch batch, const InputSpec& spec) {
 uint64_t key_of(const Node& node, const NodeEnvironment& env) {
   if (!node.schema->is_random) return 0;
   const std::optional<int64_t> own_seed = node.args.own_seed();
-  return own_seed ? random_key(*own_seed, kOwnSeedOrdinal, env.epoch)
-                  : random_key(env.seed, env.first_ordinal + node.ordinal, env.epoch);
+  return own_seed ? random_key(*own_seed, kOwnSeedOrdinal, env.position.epoch)
+                  : random_key(env.seed, env.first_ordinal + node.ordinal, env.position.epoch);
 }
 
 MemoryKind output_kind(const PlannedNode& planned) {
@@ -58,7 +60,8 @@ RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
                              .warnings = env.warnings,
                              .table = *planned.table,
                              .demand = inputs.demand,
-                             .defers = planned.defers};
+                             .defers = planned.defers,
+                             .node_state = planned.state.get()};
   for (size_t i = 0; i < inputs.operands.size(); ++i) {
     const InputSpec& spec = schema.input_spec(i);
     Operand& operand = *inputs.operands[i];
@@ -117,7 +120,7 @@ void judge_failures(const Node& node, const Origins& origins, NodeEnvironment& e
     }
     if (error.fault() == Fault::kOther || env.skipping == Skipping::kNone) throw Error(error);
     const std::string message = printable(error.within(node.label()).what());
-    env.skipped.emplace(i, Skipped{origin, {error.status(), message}});
+    env.skipped.emplace(i, Skipped{origin, {error.status(), message}, i});
   }
 }
 
@@ -149,7 +152,7 @@ NodeEnvironment environment_of(const Step& step, Work& work, ThreadPool& pool, W
           .pool = pool,
           .warnings = warnings,
           .seed = step.seeds.draws,
-          .epoch = step.position.epoch,
+          .position = step.position,
           .skipping = skipping,
           .slots = {step.samples, std::vector<std::optional<Error>>(step.samples.size())},
           .limits = {.max_pixels = max_pixels}};
@@ -178,6 +181,8 @@ NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEn
     RunContext context(prepare(planned, inputs, env));
     if (inputs.source != nullptr) {
       inputs.source->read(context, inputs.indices);
+    } else if (is_host_function(*planned.node.schema)) {
+      ask_host_function(planned, context, env);
     } else {
       run_kernel(planned, context);
     }

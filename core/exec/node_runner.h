@@ -8,6 +8,7 @@
 #include "base/warnings.h"
 #include "dataset/reader.h"
 #include "device/thread_pool.h"
+#include "exec/functions/call_queue.h"
 #include "graph/plan.h"
 #include "op/run_context.h"
 
@@ -38,6 +39,7 @@ class Operand {
 struct Skipped {
   Origin origin;
   Error cause;
+  int64_t slot = 0;
 };
 
 // What the nodes of one step share.
@@ -46,12 +48,13 @@ struct NodeEnvironment {
   ThreadPool& pool;
   Warnings& warnings;
   int64_t seed;
-  int64_t epoch;
+  Position position;
   Skipping skipping;
   Slots slots;
   Limits limits = {};
   std::map<int64_t, Skipped> skipped = {};  // By slot.
   int64_t first_ordinal = 0;                // Added to the nodes' own.
+  CallQueue::Turn* turn = nullptr;          // For host functions. An eager call has none.
 };
 
 NodeEnvironment environment_of(const Step& step, Work& work, ThreadPool& pool, Warnings& warnings,

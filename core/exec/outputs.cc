@@ -46,6 +46,7 @@ Outputs collect(const Step& step, std::vector<Batch> results, BufferSet in_use,
   outputs.last_in_epoch = step.last_in_epoch;
   outputs.padding = padding;
   outputs.skipped = std::move(skipped);
+  outputs.places = std::move(kept);
   return outputs;
 }
 

@@ -15,6 +15,8 @@ struct Outputs {
   bool last_in_epoch = false;
   int64_t padding = 0;
   std::vector<Skipped> skipped;
+  std::vector<int64_t> places;  // For each sample, its slot in the step.
+  int64_t tag = 0;
   EventPtr done;  // Marks the end of the step's GPU work, if it has any.
 };
 

@@ -34,6 +34,18 @@ Pipeline::~Pipeline() {
 // ---- Delivering ----
 
 Outputs Pipeline::run(Timeout timeout, std::optional<int64_t> loop_epoch) {
+  return wait_for_step(0, timeout, loop_epoch);
+}
+
+Outputs Pipeline::collect(int64_t ticket, Timeout timeout) {
+  require(ticket > 0, "'ticket' is ", ticket, ", which fdl_pipeline_feed never gives");
+  return wait_for_step(ticket, timeout, std::nullopt);
+}
+
+// For a ticket of 0 it is the next step that has none.
+Outputs Pipeline::wait_for_step(int64_t ticket, Timeout timeout,
+                                std::optional<int64_t> loop_epoch) {
+  resources_.calls.note_run_called();
   std::optional<StepQueue::Clock::time_point> deadline;
   if (timeout) deadline = StepQueue::Clock::now() + *timeout;
   if (resources_.lag.too_large()) Reclaimer::collect();
@@ -43,9 +55,19 @@ Outputs Pipeline::run(Timeout timeout, std::optional<int64_t> loop_epoch) {
   for (bool first_look = true;; first_look = false) {
     check_not_cancelled(resources_.cancelled);
     if (loop_epoch) enter_loop(*loop_epoch);
-    if (!queue_.steps.empty() && queue_.steps.front()->state == QueuedStep::State::kFinished) {
-      return deliver(lock, first_look && producer_->works_ahead());
+    if (const auto own = queue_.take_set_aside(ticket)) return deliver(*own, lock, false);
+    if (const auto next = pop_finished()) {
+      if (next->marks.ticket == ticket) {
+        return deliver(*next, lock, first_look && producer_->works_ahead());
+      }
+      queue_.set_aside.push_back(next);
+      queue_.wake_callers.notify_all();
+      producer_->note_delivered(lock);
+      if (!lock) lock.lock();
+      continue;
     }
+    require(ticket == 0 || queue_.awaits(ticket), "no step has the ticket ", ticket,
+            ": it has been collected, or was dropped when the pipeline moved to another place");
     const Waiting waiting(resources_.statistics, reason_to_wait());
     Producer::Advice advice = Producer::Advice::kWait;
     if (queue_.steps.empty() && queue_.inputs.complete() == 0) {
@@ -72,9 +94,12 @@ Statistics::Wait Pipeline::reason_to_wait() const {
                                     : Statistics::Wait::kForLoader;
 }
 
-// `was_ready`: the step had been finished before `run` was called.
-Outputs Pipeline::deliver(Lock& lock, bool was_ready) {
-  const std::shared_ptr<QueuedStep> queued = std::move(queue_.steps.front());
+// The oldest step, if it is finished. Its skipped samples count from here on.
+std::shared_ptr<QueuedStep> Pipeline::pop_finished() {
+  if (queue_.steps.empty() || queue_.steps.front()->state != QueuedStep::State::kFinished) {
+    return nullptr;
+  }
+  std::shared_ptr<QueuedStep> queued = std::move(queue_.steps.front());
   queue_.steps.pop_front();
   try {
     skips_.count(queued->step, queued->outputs ? &*queued->outputs : nullptr,
@@ -82,14 +107,21 @@ Outputs Pipeline::deliver(Lock& lock, bool was_ready) {
   } catch (...) {
     queued->error = current_error();
   }
+  return queued;
+}
+
+// `was_ready`: the step had been finished before `run` was called.
+Outputs Pipeline::deliver(QueuedStep& queued, Lock& lock, bool was_ready) {
   producer_->note_delivered(lock);
   if (lock) lock.unlock();
   queue_.wake_callers.notify_all();
-  if (queued->error) {
+  const int64_t tag = queued.marks.tag;
+  if (queued.error) {
     resources_.statistics.add_delivery(true, 0, false);
-    throw Error(*queued->error);
+    throw tag == 0 ? Error(*queued.error) : queued.error->within(cat("the feed with tag ", tag));
   }
-  Outputs& outputs = *queued->outputs;
+  Outputs& outputs = *queued.outputs;
+  outputs.tag = tag;
   const EventPtr done = std::exchange(outputs.done, nullptr);
   resources_.statistics.add_delivery(false, std::ssize(outputs.skipped),
                                      was_ready && done && !done->done());
@@ -201,6 +233,7 @@ std::string Pipeline::statistics_json() {
 void Pipeline::cancel() {
   Lock lock(queue_.mutex);
   resources_.cancelled = true;
+  resources_.calls.note_cancelled();
   queue_.wake_callers.notify_all();
   producer_->note_cancelled(lock);
 }
@@ -216,6 +249,7 @@ void Pipeline::close() {
   producer_->drain();
   Lock lock(queue_.mutex);
   const StepQueue::Undelivered dropped = queue_.take_undelivered();
+  const auto never_collected = std::exchange(queue_.set_aside, {});
   producer_->note_moved();
   lock.unlock();
 }

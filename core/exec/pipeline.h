@@ -27,6 +27,9 @@ class Pipeline {
   // `loop_epoch` is what `begin_loop` gave, if the call is part of a loop.
   Outputs run(Timeout timeout, std::optional<int64_t> loop_epoch = std::nullopt);
 
+  // The step of one feed, whatever other steps are before it.
+  Outputs collect(int64_t ticket, Timeout timeout);
+
   // Returns the epoch that the loop goes through.
   int64_t begin_loop(bool feeds_restart);
 
@@ -44,13 +47,15 @@ class Pipeline {
   // The position of the step that `run` delivers next.
   Position position() const;
   std::shared_ptr<const Description> description() const;
-  const Resources& resources() const { return resources_; }
+  Resources& resources() { return resources_; }
   std::string statistics_json();
 
  private:
+  Outputs wait_for_step(int64_t ticket, Timeout timeout, std::optional<int64_t> loop_epoch);
   void enter_loop(int64_t epoch);
   Statistics::Wait reason_to_wait() const;
-  Outputs deliver(Lock& lock, bool was_ready);
+  std::shared_ptr<QueuedStep> pop_finished();
+  Outputs deliver(QueuedStep& queued, Lock& lock, bool was_ready);
   template <class Move>
   void move(Lock& lock, const Move& move_cursor);
   void move_to_epoch(int64_t epoch, Lock& lock);

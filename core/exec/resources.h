@@ -30,6 +30,7 @@ class Resources {
 
   const Options options;
   CancelFlag cancelled = false;
+  CallQueue calls{cancelled};
   Warnings warnings;
   Statistics statistics;
   const ConsumerLag lag;

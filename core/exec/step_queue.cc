@@ -4,6 +4,11 @@
 #include <utility>
 
 namespace feedline {
+namespace {
+
+int64_t ticket_of(const std::shared_ptr<QueuedStep>& queued) { return queued->marks.ticket; }
+
+}  // namespace
 
 StepQueue::StepQueue(const Options& options)
     : description(std::make_shared<Description>(options)), cursor(description->readers) {}
@@ -23,17 +28,36 @@ std::shared_ptr<QueuedStep> StepQueue::begin_step() {
     throw;
   }
   queued->fed_by_hand = std::ranges::any_of(queued->feeds, &Feed::by_hand);
+  for (const Feed& feed : queued->feeds) {
+    if (feed.marks.tag != 0) queued->marks.tag = feed.marks.tag;
+    if (feed.marks.ticket != 0) queued->marks.ticket = feed.marks.ticket;
+  }
   cursor.schedule() = after;
   return queued;
 }
 
+std::shared_ptr<QueuedStep> StepQueue::take_set_aside(int64_t ticket) {
+  const auto it = std::ranges::find(set_aside, ticket, ticket_of);
+  if (it == set_aside.end()) return nullptr;
+  std::shared_ptr<QueuedStep> queued = std::move(*it);
+  set_aside.erase(it);
+  return queued;
+}
+
+bool StepQueue::awaits(int64_t ticket) const {
+  return std::ranges::count(steps, ticket, ticket_of) > 0 || inputs.has_ticket(ticket);
+}
+
 Position StepQueue::next_to_deliver() const {
+  const auto plain = std::ranges::find(set_aside, 0, ticket_of);
+  if (plain != set_aside.end()) return (*plain)->step.position;
   return steps.empty() ? cursor.schedule().position() : steps.front()->step.position;
 }
 
 StepQueue::Undelivered StepQueue::take_undelivered() {
   Undelivered dropped = {inputs.pop_all()};
   dropped.steps.swap(steps);
+  while (auto plain = take_set_aside(0)) dropped.steps.push_back(std::move(plain));
   return dropped;
 }
 

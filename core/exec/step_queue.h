@@ -21,6 +21,7 @@ struct QueuedStep {
   const Step step;
   std::vector<Feed> feeds = {};  // Whoever computes the step takes them.
   bool fed_by_hand = false;      // One of its feeds was; see Feed::by_hand.
+  Marks marks = {};
   State state = State::kWaiting;
   std::optional<Outputs> outputs = {};  // One of these two is set when it has finished.
   std::optional<Error> error = {};
@@ -47,6 +48,12 @@ struct StepQueue {
   // has changed.
   std::shared_ptr<QueuedStep> begin_step();
 
+  // Takes a step out of those set aside: the one with the ticket, or for 0 the first with none.
+  std::shared_ptr<QueuedStep> take_set_aside(int64_t ticket);
+
+  // Whether the step with this ticket has been fed, and is not yet set aside or collected.
+  bool awaits(int64_t ticket) const;
+
   Position next_to_deliver() const;
   Undelivered take_undelivered();
 
@@ -60,6 +67,9 @@ struct StepQueue {
   InputQueues inputs;
   Cursor cursor;
   std::deque<std::shared_ptr<QueuedStep>> steps;  // Begun but not delivered, oldest first.
+
+  // Finished steps that a caller found in the way of its own, and left for their owners.
+  std::deque<std::shared_ptr<QueuedStep>> set_aside;
 };
 
 }  // namespace feedline

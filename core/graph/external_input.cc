@@ -1,13 +1,40 @@
 #include "graph/external_input.h"
 
 #include "base/error.h"
+#include "dataset/source.h"
+#include "op/order_args.h"
 
 namespace feedline {
 namespace {
 
 constexpr const char* kName = "external_source";
 
+// The samples of an input that has a length. The pipeline orders them, and the program reads them.
+class FedSamples : public Source {
+ public:
+  explicit FedSamples(int64_t size) : size_(size) {}
+
+  int64_t size() const override { return size_; }
+  std::string name_of(int64_t index) const override { return cat("item ", index); }
+  std::span<const std::string> class_names() const override { return {}; }
+  uint64_t fingerprint() const override { return size_; }
+  void read(RunContext& /*context*/, std::span<const int64_t> /*indices*/) const override {
+    fail(Status::kInternal, "an external input is fed, not read");
+  }
+
+ private:
+  int64_t size_;
+};
+
+std::unique_ptr<Source> samples_of(const Args& args) {
+  return args.has("length") ? std::make_unique<FedSamples>(args.integer("length")) : nullptr;
+}
+
 void check_declaration(const GivenArgs& given) {
+  for (const ArgSpec& spec : order_args()) {
+    require(given.has("length") || !given.has(spec.name) || spec.name == "seed", "argument '",
+            spec.name, "' needs 'length', as only a data set of known size can be put in order");
+  }
   const ExternalInput input("", Device::kCpu, given.values);
   if (input.rank) validate({.rank = *input.rank, .layout = input.layout});
 }
@@ -32,6 +59,13 @@ const Registration kExternalSource(
               .type = ArgType::kBool,
               .doc = "Use every feed in place, unless it asks to be read synchronously.",
               .default_value = false})
+        .arg({.name = "length",
+              .type = ArgType::kInt,
+              .doc = "The samples in the program's data set. The pipeline then has epochs, order, "
+                     "shards and checkpoints as with a reader, and says which samples to feed.",
+              .min = 1,
+              .max = 0x1p48})
+        .reader(samples_of)
         .check(check_declaration));
 
 }  // namespace

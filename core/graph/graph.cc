@@ -6,12 +6,16 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "graph/external_input.h"
+#include "graph/host_function.h"
 #include "graph/options.h"
 
 namespace feedline {
 namespace {
 
 constexpr size_t kMostNodes = 1 << 16;
+
+// Host functions are counted apart, so that adding one changes no other node's draws.
+constexpr int64_t kFirstFunctionOrdinal = int64_t{1} << 32;
 
 void check_input_count(const Schema& schema, size_t count) {
   const size_t listed = schema.inputs.size();
@@ -27,6 +31,8 @@ void check_node(Node& node) {
   const Schema& schema = *node.schema;
   require(!node.name.empty() || !is_external_input(schema),
           "argument 'name' is required, as it is what the input is fed by");
+  require(!node.name.empty() || !is_host_function(schema),
+          "argument 'name' is required, as it is what the function's calls are taken by");
   check_input_count(schema, node.inputs.size());
 
   const Args values = with_defaults(schema.arguments, node.args);
@@ -63,6 +69,7 @@ void warn_if_draws_differ(Node& node, std::span<const Node> earlier) {
 }  // namespace
 
 size_t Node::num_outputs() const {
+  if (is_host_function(*schema)) return host_function_outputs(args);
   const Value* each = args.find(schema->output_count_argument);
   return each != nullptr ? each->size() : schema->outputs.size();
 }
@@ -128,7 +135,9 @@ int Graph::add(std::string_view op, const Args& args, std::vector<Port> inputs,
 
 int64_t Ordinals::take(const Node& node) {
   if (!node.schema->is_random) return 0;
-  if (!node.args.has("repeat_draws") || !node.args.flag("repeat_draws")) return count_++;
+  if (!node.args.has("repeat_draws") || !node.args.flag("repeat_draws")) {
+    return is_host_function(*node.schema) ? kFirstFunctionOrdinal + functions_++ : count_++;
+  }
   require(count_ > 0, "argument 'repeat_draws' needs an earlier random node");
   return count_ - 1;
 }

@@ -5,6 +5,8 @@
 #include <optional>
 #include <utility>
 
+#include "graph/host_function.h"
+
 namespace feedline {
 namespace {
 
@@ -50,7 +52,8 @@ std::vector<bool> find_available(const Plan& plan, int maker) {
   std::vector<bool> available(plan.nodes.size());
   for (int i = 0; i < std::ssize(plan.nodes); ++i) {
     const Node& node = plan.nodes[i].node;
-    bool movable = node.schema->make_source == nullptr && !node.schema->heeds_demand;
+    const bool reads_files = node.schema->make_source && !is_external_input(*node.schema);
+    bool movable = !reads_files && !node.schema->heeds_demand && !is_host_function(*node.schema);
     for_each_port(node, [&](Port port) {
       if (shares_data[port.node]) shares_data[i] = true;
       movable = movable && available[port.node];

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "graph/host_function.h"
 #include "graph/passes.h"
 
 namespace feedline {
@@ -12,6 +13,7 @@ std::vector<bool> find_needed(const Graph& graph) {
   std::vector<bool> needed(graph.nodes().size());
   for (const GraphOutput& output : graph.outputs()) needed[output.port.node] = true;
   for (size_t i = needed.size(); i-- > 0;) {
+    if (graph.nodes()[i].num_outputs() == 0) needed[i] = true;  // It is there for its effect.
     if (needed[i]) for_each_port(graph.nodes()[i], [&](Port port) { needed[port.node] = true; });
   }
   return needed;
@@ -24,6 +26,8 @@ Device place(const Node& node, const Plan& plan) {
   return device_for(node, inputs, plan.options.device_id);
 }
 
+bool has_gpu_code(const Schema& schema) { return schema.gpu_kernel || is_host_function(schema); }
+
 // For a node that runs somewhere slower than its user may think.
 std::vector<std::string> warnings_about_place(const Node& node, Device device, int gpu) {
   if (device == Device::kCpu && node.args.has("device") && node.args.string("device") == "auto") {
@@ -32,7 +36,7 @@ std::vector<std::string> warnings_about_place(const Node& node, Device device, i
     return {"device='auto' runs on the CPU, because " + problem->reason};
   }
   const bool follows_input = device == Device::kGpu && !node.args.has("device");
-  if (!follows_input || node.schema->gpu_kernel != nullptr) return {};
+  if (!follows_input || has_gpu_code(*node.schema)) return {};
   return {node.label() + ": it has no GPU code, so each batch goes to the host and back; " +
           "device='cpu' leaves the result there"};
 }
@@ -68,13 +72,14 @@ PlannedNode plan_node(Node node, Device device, int gpu) {
   std::vector<std::string> warnings = warnings_about_place(node, device, gpu);
   for (const std::string& text : node.warnings) warnings.push_back(node.label() + ": " + text);
   node.args = with_defaults(schema.arguments, std::move(node.args));
-  const bool falls_back = !is_external_input(schema) &&
-                          (schema.gpu_kernel == nullptr || node.args.flag("host_fallback"));
+  const bool falls_back =
+      !is_external_input(schema) && (!has_gpu_code(schema) || node.args.flag("host_fallback"));
   return {.node = std::move(node),
           .device = device,
           .runs_on_host = device == Device::kCpu || falls_back,
           .read_by_gpu = device == Device::kGpu,
-          .warnings = std::move(warnings)};
+          .warnings = std::move(warnings),
+          .state = schema.make_node_state ? schema.make_node_state() : nullptr};
 }
 
 Plan make_plan(const Graph& graph, const Options& options) {

@@ -25,6 +25,7 @@ struct PlannedNode {
   size_t input = 0;                        // Of an external input: its place in the plan's list.
   std::vector<std::string> warnings = {};  // About its arguments, and where it runs.
   std::shared_ptr<NodeTable> table = std::make_shared<NodeTable>();
+  std::shared_ptr<void> state = nullptr;  // See Schema::make_node_state.
 
   // The passes set these.
   bool defers = false;                      // See Schema::defers.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "graph/args_json.h"
+#include "graph/external_input.h"
 #include "graph/options.h"
 #include "op/schema.h"
 
@@ -42,7 +43,7 @@ OwnedJson schema_to_json(const Schema* schema) {
   auto json = OwnedJson::object({{"name", schema->name},
                                  {"doc", schema->doc},
                                  {"random", schema->is_random},
-                                 {"reader", schema->make_source != nullptr}});
+                                 {"reader", schema->make_source && !is_external_input(*schema)}});
   json.set("inputs", OwnedJson::array(schema->inputs, input_to_json));
   json.set("outputs", OwnedJson::array(schema->outputs, output_to_json));
   json.set("args", OwnedJson::array(schema->arguments, spec_to_json));

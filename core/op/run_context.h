@@ -83,6 +83,7 @@ class RunContext {
     NodeTable& table;
     Demand demand = {};
     bool defers = false;
+    void* node_state = nullptr;
   };
 
   explicit RunContext(Setup setup);
@@ -116,6 +117,9 @@ class RunContext {
   // Whether this code runs as GPU code: its inputs and outputs are then in device memory.
   bool on_gpu() const { return setup_.output_kind == MemoryKind::kDevice; }
 
+  // See Schema::make_node_state. Several steps may be using it at once.
+  void* node_state() const { return setup_.node_state; }
+
   // The threads of `for_each_sample_in_parallel`.
   const ThreadPool& pool() const { return setup_.pool; }
 
@@ -138,8 +142,14 @@ class RunContext {
   // skipped if the pipeline skips errors of that Fault; otherwise it fails the iteration.
   void for_each_sample(const SampleTask& task);
 
-  // The same on the pool, costliest first, or on this thread if it is all very little. A cost is
-  // roughly in bytes touched; 0 leaves the sample out. By default: its input and output sizes.
+  // Fails the sample as if its task had thrown. Threads may fail different samples at once.
+  void fail_sample(int64_t sample, Error error) {
+    setup_.slots.failures[sample] = std::move(error);
+  }
+
+  // The same as `for_each_sample` on the pool, costliest first, or on this thread if it is all very
+  // little. A cost is roughly in bytes touched; 0 leaves the sample out. By default: its input and
+  // output sizes.
   void for_each_sample_in_parallel(const SampleTask& task);
   void for_each_sample_in_parallel(const SampleTask& task,
                                    const std::function<int64_t(int64_t)>& cost);

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/error.h"
+#include "base/process.h"
 #include "op/advice.h"
 #include "op/order_args.h"
 
@@ -76,8 +77,8 @@ Schema& Schema::args(const std::vector<ArgSpec>& specs) {
   return *this;
 }
 
-Schema& Schema::check(void (*rules)(const GivenArgs&)) {
-  checks.push_back(rules);
+Schema& Schema::check(std::function<void(const GivenArgs&)> rules) {
+  checks.push_back(std::move(rules));
   return *this;
 }
 
@@ -125,18 +126,18 @@ Schema& Schema::finishes(std::string kind) {
 }
 
 Schema& Schema::reader(SourceFactory factory) {
-  make_source = factory;
+  make_source = std::move(factory);
   return args(order_args()).check(check_order_args);
 }
 
 Schema& Schema::cpu(Kernel kernel) {
-  cpu_kernel = kernel;
+  cpu_kernel = std::move(kernel);
   return *this;
 }
 
 Schema& Schema::cpu_and_gpu(Kernel kernel) {
   gpu_kernel = kernel;
-  return cpu(kernel);
+  return cpu(std::move(kernel));
 }
 
 const InputSpec& Schema::input_spec(size_t index) const {
@@ -145,6 +146,17 @@ const InputSpec& Schema::input_spec(size_t index) const {
 
 Registration::Registration(const Schema& schema) { registry().emplace(schema.name, schema); }
 
+void register_schemas(std::vector<Schema> schemas) {
+  std::map<std::string, Schema, std::less<>> added;
+  const std::scoped_lock lock(fork_safe_mutex());
+  for (Schema& schema : schemas) {
+    const std::string name = schema.name;
+    require(!registry().contains(name) && added.emplace(name, std::move(schema)).second,
+            "there is already an operator named '", name, "'");
+  }
+  registry().merge(added);
+}
+
 std::string node_label(const Schema& schema, std::string_view name) {
   if (name.empty()) return schema.name;
   return name.starts_with(schema.name + "#") ? std::string(name)
@@ -152,14 +164,17 @@ std::string node_label(const Schema& schema, std::string_view name) {
 }
 
 const Schema& find_schema(std::string_view name) {
+  std::unique_lock lock(fork_safe_mutex());
   const auto it = registry().find(name);
   if (it != registry().end()) return it->second;
+  lock.unlock();
   std::vector<std::string> known;
   for (const Schema* schema : all_schemas()) known.push_back(schema->name);
   fail(Status::kInvalidArgument, "unknown operator '", name, "'", advice_on_operator(name, known));
 }
 
 std::vector<const Schema*> all_schemas() {
+  const std::scoped_lock lock(fork_safe_mutex());
   std::vector<const Schema*> schemas;
   for (const auto& [name, schema] : registry()) schemas.push_back(&schema);
   return schemas;

@@ -15,9 +15,9 @@ namespace feedline {
 class RunContext;
 class Source;
 
-// An operator is a pure function of what the context gives it, so it has no object and no state.
-using Kernel = void (*)(RunContext&);
-using SourceFactory = std::unique_ptr<Source> (*)(const Args&);
+// An operator is a pure function of what the context gives it, so it has no object.
+using Kernel = std::function<void(RunContext&)>;
+using SourceFactory = std::function<std::unique_ptr<Source>(const Args&)>;
 
 // The rectangle that an operator will read of a sample's image, were that of the given size.
 using Demand = std::function<Rect(int64_t sample, int64_t height, int64_t width)>;
@@ -72,7 +72,7 @@ struct Schema {
   Schema& args(const std::vector<ArgSpec>& specs);
 
   // Rules between arguments, applied when the node is added. There may be several sets.
-  Schema& check(void (*rules)(const GivenArgs&));
+  Schema& check(std::function<void(const GivenArgs&)> rules);
 
   // Its one output is repeated, once for each value of this required argument.
   Schema& output_for_each(std::string argument);
@@ -115,7 +115,7 @@ struct Schema {
   std::vector<InputSpec> inputs;
   std::vector<OutputSpec> outputs;
   std::vector<ArgSpec> arguments;
-  std::vector<void (*)(const GivenArgs&)> checks;
+  std::vector<std::function<void(const GivenArgs&)>> checks;
   std::string output_count_argument;
   bool placed_by_any_input = false;
   bool is_random = false;
@@ -123,15 +123,21 @@ struct Schema {
   bool heeds_demand = false;
   std::string recipe_given;
   std::string recipe_taken;
-  SourceFactory make_source = nullptr;
-  Kernel cpu_kernel = nullptr;
-  Kernel gpu_kernel = nullptr;
+  SourceFactory make_source;  // It may give null, for a node that has no data set after all.
+  Kernel cpu_kernel;
+  Kernel gpu_kernel;
+
+  // If set, it makes RunContext::node_state, once for each node of a pipeline or eager operator.
+  std::function<std::shared_ptr<void>()> make_node_state;
 };
 
 // `const Registration kFlip(Schema("flip", ...)...)` adds an operator when the library loads.
 struct Registration {
   explicit Registration(const Schema& schema);
 };
+
+// Adds operators for good, while others are in use: all of them, or none if a name is taken.
+void register_schemas(std::vector<Schema> schemas);
 
 // How messages name a node of this operator. `name` may be empty.
 std::string node_label(const Schema& schema, std::string_view name);

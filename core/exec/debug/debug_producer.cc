@@ -14,8 +14,8 @@ void resume(const OpenStep& open, NodeEnvironment& env) {
   env.skipped = open.skipped;
 }
 
-NodeResult read_feed(const OpenStep& open, const PlannedNode& planned, int64_t batch_size,
-                     Work& work) {
+NodeResult read_feed(const OpenStep& open, const PlannedNode& planned, const Reader* reader,
+                     int64_t batch_size, Work& work) {
   const Node& node = planned.node;
   const Feed& feed =
       *std::ranges::find(open.feeds, node.name, [](const Feed& fed) { return fed.input->name; });
@@ -24,7 +24,7 @@ NodeResult read_feed(const OpenStep& open, const PlannedNode& planned, int64_t b
     const ExternalInput declared(node.name, planned.device, node.args);
     const Batch batch = declared.conform(feed.batch, batch_size);
     gpu_of({&batch, 1}, work.gpu());
-    return {.outputs = {operand_of(batch, planned.device, work)}};
+    return {.outputs = {operand_of(batch, reader, open.step, planned.device, work)}};
   } catch (const Error& error) {
     throw error.within(cat("input '", node.name, "'"));
   }
@@ -172,11 +172,13 @@ std::vector<Batch> DebugProducer::run_in_step(const std::shared_ptr<const Op>& o
   Statistics::NodeRun timing(resources_.statistics, index, work);
   NodeEnvironment env = resources_.environment(open->step, work);
   env.first_ordinal = body_.ordinal(index);
+  CallQueue::Turn turn(resources_.calls);
+  env.turn = &turn;
   resume(*open, env);
   NodeResult result;
   std::vector<Batch> of_caller(inputs.begin(), inputs.end());
   if (is_external_input(*planned.node.schema)) {
-    result = read_feed(*open, planned, resources_.options.batch_size, work);
+    result = read_feed(*open, planned, op->reader().get(), resources_.options.batch_size, work);
     for (const Feed& feed : open->feeds) {
       if (feed.in_place) of_caller.push_back(feed.batch);
     }

@@ -15,6 +15,12 @@ struct FeedOptions {
   bool no_wait;
 };
 
+// What a step that was fed in one call carries along. 0 is none.
+struct Marks {
+  int64_t tag = 0;     // The program's own.
+  int64_t ticket = 0;  // Only who holds it can collect the step.
+};
+
 struct Feed {
   std::shared_ptr<const ExternalInput> input;
   Batch batch;    // Never strided, but maybe not ready, nor on its input's device yet.
@@ -22,6 +28,7 @@ struct Feed {
   bool last;
   // The program did not ask which step it is for, as one that can feed a step again does.
   bool by_hand = true;
+  Marks marks = {};
 };
 
 // The first sample that is not aligned for its type.

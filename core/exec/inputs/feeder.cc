@@ -1,68 +1,139 @@
 #include "exec/inputs/feeder.h"
 
+#include <algorithm>
 #include <utility>
 
 namespace feedline {
+namespace {
 
-void Feeder::feed(std::string_view name, const Batch& batch, const FeedOptions& options) {
+template <class Task>
+auto for_input(std::string_view name, const Task& task) {
+  try {
+    return task();
+  } catch (const Error& error) {
+    throw error.within(cat("input '", name, "'"));
+  }
+}
+
+}  // namespace
+
+void Feeder::feed(std::span<const Named> batches, const FeedOptions& options, Marks marks) {
   Lock lock(queue_.mutex);
-  const size_t index = queue_.inputs.find(name);
-  std::shared_ptr<const ExternalInput> input = queue_.inputs.input(index);
+  std::vector<Arrival> arrivals = find_inputs(batches);
   const std::shared_ptr<Gpu> gpu = queue_.description->gpu;
   if (making_feed_since_ && std::this_thread::get_id() == run_thread_) {
     const auto since = *std::exchange(making_feed_since_, std::nullopt);
     resources_.statistics.add_wait(Statistics::Wait::kForFeeds, StepQueue::Clock::now() - since);
   }
   lock.unlock();
-  if (!input) input = std::make_shared<ExternalInput>(std::string(name), batch.device());
-  try {
-    Intake intake(input->conform(batch, resources_.options.batch_size), input, options, gpu);
-    reserve_place(index, input->blocking && !options.no_wait);
-    EventPtr read;
-    try {
-      Feed feed = std::move(intake).take(resources_.statistics.traffic, resources_.cancelled);
-      read = feed.batch.ready;
-      settle_place(index, std::move(feed));
-    } catch (...) {
-      settle_place(index, std::nullopt);
-      throw;
-    }
-    if (options.sync && read) read->wait(&resources_.cancelled);
-  } catch (const Error& error) {
-    throw error.within(cat("input '", name, "'"));
+  for (size_t i = 0; i < batches.size(); ++i) {
+    Arrival& arrival = arrivals[i];
+    for_input(arrival.name, [&] {
+      Batch batch = arrival.input->conform(batches[i].batch, resources_.options.batch_size);
+      arrival.intake.emplace(std::move(batch), arrival.input, options, gpu);
+    });
   }
+
+  std::vector<EventPtr> reads;
+  reads.reserve(options.sync ? arrivals.size() : 0);
+  reserve_places(arrivals, options, marks);
+  try {
+    for (Arrival& arrival : arrivals) {
+      Feed& feed = arrival.feed.emplace(for_input(arrival.name, [&] {
+        return std::move(*arrival.intake).take(resources_.statistics.traffic, resources_.cancelled);
+      }));
+      feed.marks = marks;
+      if (options.sync && feed.batch.ready) reads.push_back(feed.batch.ready);
+    }
+    lock.lock();
+    check_one_step(arrivals, marks);
+    std::erase_if(reads_, [](const auto& event) { return event.expired(); });
+    for (const Arrival& arrival : arrivals) {
+      if (arrival.feed->batch.ready) reads_.push_back(arrival.feed->batch.ready);
+    }
+    settle_places(arrivals, true, lock);
+  } catch (...) {
+    if (!lock) lock.lock();
+    settle_places(arrivals, false, lock);
+    throw;
+  }
+  for (const EventPtr& read : reads) read->wait(&resources_.cancelled);
+}
+
+std::vector<Feeder::Arrival> Feeder::find_inputs(std::span<const Named> batches) {
+  require(!batches.empty(), "there is no batch to feed");
+  std::vector<Arrival> arrivals;
+  arrivals.reserve(batches.size());
+  for (const auto& [name, batch] : batches) {
+    const size_t index = queue_.inputs.find(name);
+    require(std::ranges::count(arrivals, index, &Arrival::index) == 0, "input '", name,
+            "' is given twice");
+    require(batch.size() == batches[0].batch.size(), "input '", name, "' is given ", batch.size(),
+            " samples, but input '", batches[0].name, "' is given ", batches[0].batch.size());
+    std::shared_ptr<const ExternalInput> input = queue_.inputs.input(index);
+    if (!input) input = std::make_shared<ExternalInput>(std::string(name), batch.device());
+    arrivals.push_back({name, index, std::move(input)});
+  }
+  return arrivals;
 }
 
 // A feed counts until `run` has delivered its step, so that whether the queue is full does not
 // depend on how far the lanes have got.
-void Feeder::reserve_place(size_t input, bool wait) {
+bool Feeder::has_room(const Arrival& arrival, bool may_wait) const {
   const int64_t depth = resources_.options.input_queue_depth;
-  InputQueues& inputs = queue_.inputs;
+  const InputQueues& inputs = queue_.inputs;
+  check_not_cancelled(resources_.cancelled);
+  require(!inputs.ended(arrival.index), "it has been ended, and takes no more feeds");
+  // A debug step holds no feed of an input that its body has yet to declare.
+  const int64_t in_steps =
+      inputs.input(arrival.index) ? std::ssize(queue_.steps) + std::ssize(queue_.set_aside) : 0;
+  if (inputs.held(arrival.index) + in_steps < depth) return true;
+  if (in_steps == 0) inputs.check_not_drained();
+  if (!may_wait) {
+    fail(Status::kQueueFull, "the queue is full: ", depth,
+         " feeds (input_queue_depth) are waiting for a run");
+  }
+  return false;
+}
+
+void Feeder::reserve_places(std::span<const Arrival> arrivals, const FeedOptions& options,
+                            Marks marks) {
+  const auto fits = [&](const Arrival& arrival) {
+    const bool may_wait = (arrival.input->blocking || marks.ticket != 0) && !options.no_wait;
+    return for_input(arrival.name, [&] { return has_room(arrival, may_wait); });
+  };
   Lock lock(queue_.mutex);
-  while (true) {
-    check_not_cancelled(resources_.cancelled);
-    require(!inputs.ended(input), "it has been ended, and takes no more feeds");
-    // A debug step holds no feed of an input that its body has yet to declare.
-    const int64_t in_steps = inputs.input(input) ? std::ssize(queue_.steps) : 0;
-    if (inputs.held(input) + in_steps < depth) break;
-    if (queue_.steps.empty()) inputs.check_not_drained();
-    if (!wait) {
-      fail(Status::kQueueFull, "the queue is full: ", depth,
-           " feeds (input_queue_depth) are waiting for a run");
-    }
+  while (!std::ranges::all_of(arrivals, fits)) {
     const Waiting waiting(resources_.statistics, Statistics::Wait::kOfFeeders);
     queue_.wait_as_caller(lock, std::nullopt);
   }
-  inputs.reserve(input);
+  for (const Arrival& arrival : arrivals) queue_.inputs.reserve(arrival.index);
 }
 
-void Feeder::settle_place(size_t input, std::optional<Feed> feed) {
-  Lock lock(queue_.mutex);
-  if (feed && feed->batch.ready) {
-    std::erase_if(reads_, [](const auto& event) { return event.expired(); });
-    reads_.push_back(feed->batch.ready);
+void Feeder::check_one_step(std::span<const Arrival> arrivals, Marks marks) const {
+  const InputQueues& inputs = queue_.inputs;
+  const int64_t ahead = inputs.queued(arrivals[0].index);
+  for (const Arrival& arrival : arrivals) {
+    require(inputs.queued(arrival.index) == ahead, "the batches would not be of one step: input '",
+            arrivals[0].name, "' holds ", ahead, " earlier feeds, and input '", arrival.name,
+            "' holds ", inputs.queued(arrival.index));
   }
-  queue_.inputs.settle(input, std::move(feed));
+  require(!inputs.is_marked(ahead) || (marks.tag == 0 && marks.ticket == 0),
+          "the feed of another input has given this step a tag or a ticket already");
+}
+
+// It ends with the mutex let go. If it throws, it can be called again to take nothing.
+void Feeder::settle_places(std::span<Arrival> arrivals, bool taken, Lock& lock) {
+  size_t added = 0;
+  try {
+    for (; taken && added < arrivals.size(); ++added) {
+      queue_.inputs.push(arrivals[added].index, std::move(*arrivals[added].feed));
+    }
+  } catch (...) {
+    while (added > 0) queue_.inputs.undo_push(arrivals[--added].index);
+    throw;
+  }
+  for (const Arrival& arrival : arrivals) queue_.inputs.unreserve(arrival.index);
   producer_.note_fed(lock);
   if (lock) lock.unlock();
   queue_.wake_callers.notify_all();

@@ -20,7 +20,16 @@ class Feeder {
   Feeder(Resources& resources, StepQueue& queue, Producer& producer)
       : resources_(resources), queue_(queue), producer_(producer) {}
 
-  void feed(std::string_view name, const Batch& batch, const FeedOptions& options);
+  struct Named {
+    std::string_view name;
+    const Batch& batch;
+  };
+
+  // All the batches become part of one step, or none is taken. With a ticket in `marks`, it waits
+  // for room whether or not the inputs are blocking.
+  void feed(std::span<const Named> batches, const FeedOptions& options, Marks marks = {});
+  int64_t new_ticket() { return ++tickets_; }
+
   NextFeed next_feed(std::string_view name);
 
   // Without a name, every input.
@@ -34,12 +43,25 @@ class Feeder {
   void drain();
 
  private:
-  void reserve_place(size_t input, bool wait);
-  void settle_place(size_t input, std::optional<Feed> feed);
+  // One batch on its way in.
+  struct Arrival {
+    std::string_view name;
+    size_t index;
+    std::shared_ptr<const ExternalInput> input;
+    std::optional<Intake> intake = {};
+    std::optional<Feed> feed = {};
+  };
+
+  std::vector<Arrival> find_inputs(std::span<const Named> batches);
+  bool has_room(const Arrival& arrival, bool may_wait) const;
+  void reserve_places(std::span<const Arrival> arrivals, const FeedOptions& options, Marks marks);
+  void check_one_step(std::span<const Arrival> arrivals, Marks marks) const;
+  void settle_places(std::span<Arrival> arrivals, bool taken, Lock& lock);
 
   Resources& resources_;
   StepQueue& queue_;
   Producer& producer_;
+  std::atomic<int64_t> tickets_ = 0;
 
   // The queue's mutex guards these.
   std::thread::id run_thread_;

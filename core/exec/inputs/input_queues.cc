@@ -33,13 +33,17 @@ size_t InputQueues::find(std::string_view name) {
        names.empty() ? "no external input" : "the inputs " + join(names));
 }
 
-void InputQueues::settle(size_t input, std::optional<Feed> feed) {
+void InputQueues::push(size_t input, Feed feed) {
   Queue& queue = queues_[input];
-  if (feed) {
-    feed->by_hand = !std::exchange(queue.asked, false);
-    queue.feeds.push_back(std::move(*feed));
-  }
-  --queue.reserved;
+  feed.by_hand = !std::exchange(queue.asked, false);
+  queue.feeds.push_back(std::move(feed));
+}
+
+bool InputQueues::is_marked(size_t place) const {
+  return std::ranges::any_of(queues_, [&](const Queue& queue) {
+    if (place >= queue.feeds.size()) return false;
+    return queue.feeds[place].marks.tag != 0 || queue.feeds[place].marks.ticket != 0;
+  });
 }
 
 void InputQueues::skip_held(size_t input, Schedule& schedule) const {
@@ -60,6 +64,12 @@ bool InputQueues::any_reserved() const {
 
 int64_t InputQueues::held(size_t input) const {
   return std::ssize(queues_[input].feeds) + queues_[input].reserved;
+}
+
+bool InputQueues::has_ticket(int64_t ticket) const {
+  const auto has_it = [&](const Feed& feed) { return feed.marks.ticket == ticket; };
+  return std::ranges::any_of(
+      queues_, [&](const Queue& queue) { return std::ranges::any_of(queue.feeds, has_it); });
 }
 
 size_t InputQueues::complete() const {

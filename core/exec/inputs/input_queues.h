@@ -27,14 +27,24 @@ class InputQueues {
     return queues_[index].input;
   }
 
-  // A feed reserves its place, is copied with no lock held, and then fills or frees the place.
+  // A feed reserves its place, is copied with no lock held, is pushed if all went well, and
+  // gives the place up.
   void reserve(size_t input) { ++queues_[input].reserved; }
-  void settle(size_t input, std::optional<Feed> feed);
+  void push(size_t input, Feed feed);
+  void undo_push(size_t input) { queues_[input].feeds.pop_back(); }
+  void unreserve(size_t input) { --queues_[input].reserved; }
 
   bool any_reserved() const;
 
   // Queued and reserved.
   int64_t held(size_t input) const;
+
+  // The feeds that have arrived, and whether one of them has this ticket.
+  int64_t queued(size_t input) const { return std::ssize(queues_[input].feeds); }
+  bool has_ticket(int64_t ticket) const;
+
+  // Whether a feed with this many before it in its queue has a tag or a ticket.
+  bool is_marked(size_t place) const;
 
   // Moves the schedule past the steps that the input holds feeds for.
   void skip_held(size_t input, Schedule& schedule) const;
