@@ -34,6 +34,8 @@ void stop_at_exit(Pipeline& pipeline, bool uses_gpu) {
   live.all.insert(&pipeline);  // Last, as a pipeline that fails to be made is never forgotten.
 }
 
+void stop_before_present_exit_handlers() { std::atexit(stop_all); }
+
 void forget_at_exit(Pipeline& pipeline) {
   auto& live = per_process<LivePipelines>();
   const std::scoped_lock lock(live.mutex);

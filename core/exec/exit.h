@@ -8,4 +8,8 @@ class Pipeline;
 void stop_at_exit(Pipeline& pipeline, bool uses_gpu);
 void forget_at_exit(Pipeline& pipeline);
 
+// Has pipelines stopped before the exit handlers and static destructors that exist by now, such as
+// those of a library that was loaded after the first pipeline was made. Any thread may call it.
+void stop_before_present_exit_handlers();
+
 }  // namespace feedline

@@ -24,6 +24,20 @@ constexpr auto kStopLookingAfter = 20ms;
 constexpr auto kShortWork = 500us;
 constexpr int64_t kAlwaysShortBytes = 64 << 10;
 
+// Does what is slow the first time, so that no step has to.
+void warm_up(Gpu& gpu, const Plan& plan) {
+  gpu.pool(MemoryKind::kDevice);
+  const auto in_context = gpu.scope();
+  for (const PlannedNode& planned : plan.nodes) {
+    if (planned.runs_on_host || !planned.node.schema->load_kernels) continue;
+    try {
+      planned.node.schema->load_kernels(gpu.id());
+    } catch (const Error& error) {
+      throw error.within(planned.node.label());
+    }
+  }
+}
+
 }  // namespace
 
 Lanes::Lanes(const Graph& graph, Resources& resources, StepQueue& queue)
@@ -37,7 +51,7 @@ Lanes::Lanes(const Graph& graph, Resources& resources, StepQueue& queue)
 
   const int lanes = resources_.options.prefetch_queue_depth;
   gpu_ = queue_.description->gpu;
-  if (gpu_) gpu_->pool(MemoryKind::kDevice);  // The first call is slow, so it is made now.
+  if (gpu_) warm_up(*gpu_, executor_.plan());
   resources_.start_threads(gpu_.get(), gpu_ ? lanes : 0);
   for (int i = 0; i < lanes; ++i) {
     idle_streams_.push_back(gpu_ ? streams_.emplace_back(gpu_->context()).get() : nullptr);

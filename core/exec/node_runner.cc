@@ -177,6 +177,7 @@ Demand demand_of(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvir
 }
 
 NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env) {
+  check_has_code(planned);
   try {
     RunContext context(prepare(planned, inputs, env));
     if (inputs.source != nullptr) {

@@ -59,10 +59,15 @@ class StrictBuilder {
 
 }  // namespace
 
-OwnedJson parse_document(std::string_view text, Format format) {
+OwnedJson parse_json(std::string_view text) {
   OwnedJson document = nullptr;
   StrictBuilder builder(*document);
   Json::sax_parse(text, &builder, Json::input_format_t::json, true, /*ignore_comments=*/true);
+  return document;
+}
+
+OwnedJson parse_document(std::string_view text, Format format) {
+  OwnedJson document = parse_json(text);
   const Json& json = *document;
   // Before the members are looked at: a later version may have others.
   const Json name = format.name;  // Comparing with the text itself would abort if out of memory.

@@ -14,7 +14,10 @@ struct Format {
   int version;
 };
 
-// Refuses another format, a later version, repeated members and deep nesting.
+// Refuses repeated members and deep nesting.
+OwnedJson parse_json(std::string_view text);
+
+// The same, and refuses another format and a later version.
 OwnedJson parse_document(std::string_view text, Format format);
 
 // An object's members, read by name and type. A null member is an absent one.

@@ -32,9 +32,18 @@ Port port_from_json(const Graph& graph, const Json& json) {
   return {graph.find_node(text), 0};
 }
 
+// A document never says where a plug-in is, so that opening one cannot run code.
+const Schema& stored_schema(const std::string& op) {
+  try {
+    return find_schema(op);
+  } catch (const Error& error) {
+    fail(error.status(), error.what(), "; if it is a plug-in's, load that plug-in first");
+  }
+}
+
 void add_node(Graph& graph, const Json& json) {
   const Members node(json, {"name", "op", "args", "inputs", "per_sample"});
-  Args args = args_from_json(node.object("args"), find_schema(node.string("op")).arguments);
+  Args args = args_from_json(node.object("args"), stored_schema(node.string("op")).arguments);
   if (!node.string("name").empty()) args.set("name", node.string("name").c_str());
   std::vector<Port> inputs;
   for (const Json& port : node.array("inputs")) inputs.push_back(port_from_json(graph, port));

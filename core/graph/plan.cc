@@ -45,6 +45,7 @@ void add_node(Node node, Plan& plan) {
   const Device device = place(node, plan);
   const PlannedNode& planned =
       plan.nodes.emplace_back(plan_node(std::move(node), device, plan.options.device_id));
+  check_has_code(planned);
   for (size_t k = 0; !planned.runs_on_host && k < planned.node.inputs.size(); ++k) {
     if (planned.node.schema->input_spec(k).shape_only) continue;
     plan.nodes[planned.node.inputs[k].node].read_by_gpu = true;
@@ -80,6 +81,14 @@ PlannedNode plan_node(Node node, Device device, int gpu) {
           .read_by_gpu = device == Device::kGpu,
           .warnings = std::move(warnings),
           .state = schema.make_node_state ? schema.make_node_state() : nullptr};
+}
+
+void check_has_code(const PlannedNode& planned) {
+  const Schema& schema = *planned.node.schema;
+  if (!planned.runs_on_host || schema.cpu_kernel || !schema.gpu_kernel) return;
+  fail(Status::kInvalidArgument, planned.node.label(), ": it has only GPU code, so it ",
+       planned.device == Device::kGpu ? "has no host_fallback"
+                                      : "cannot run on the CPU; it needs a GPU and device='gpu'");
 }
 
 Plan make_plan(const Graph& graph, const Options& options) {

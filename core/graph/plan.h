@@ -48,6 +48,9 @@ Device device_for(const Node& node, std::span<const Device> inputs, int gpu);
 
 PlannedNode plan_node(Node node, Device device, int gpu);
 
+// Refuses a node that would run on the host although its operator has only GPU code.
+void check_has_code(const PlannedNode& planned);
+
 Plan make_plan(const Graph& graph, const Options& options);
 
 }  // namespace feedline

@@ -62,4 +62,12 @@ std::string schemas_to_json() {
   return json->dump(2);
 }
 
+std::string schemas_to_json(std::span<const Schema> schemas) {
+  const auto convert = [](const Schema& schema) { return schema_to_json(&schema); };
+  auto json = OwnedJson::object();
+  json.set("options", Json::value_t::array);
+  json.set("operators", OwnedJson::array(schemas, convert));
+  return json->dump(2);
+}
+
 }  // namespace feedline

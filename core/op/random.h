@@ -40,6 +40,9 @@ class Random {
  public:
   FDL_HOST_DEVICE Random(uint64_t key, int64_t position) : key_(key), position_(position) {}
 
+  uint64_t key() const { return key_; }
+  uint64_t position() const { return position_; }
+
   // Draw number `index`, whatever has been drawn so far.
   FDL_HOST_DEVICE uint64_t bits_at(uint64_t index) const {
     return philox(key_, {position_, index}).low;

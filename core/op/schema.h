@@ -129,6 +129,10 @@ struct Schema {
 
   // If set, it makes RunContext::node_state, once for each node of a pipeline or eager operator.
   std::function<std::shared_ptr<void>()> make_node_state;
+
+  // For GPU code that does not go through `launch`. A pipeline that will run that code calls this
+  // while it is built, in the context of the GPU with this number.
+  std::function<void(int gpu)> load_kernels;
 };
 
 // `const Registration kFlip(Schema("flip", ...)...)` adds an operator when the library loads.
