@@ -91,6 +91,7 @@ class RunContext {
   // The slots in the batch, failed ones included.
   int64_t size() const { return std::ssize(setup_.slots.positions); }
   bool failed(int64_t sample) const { return setup_.slots.failures[sample].has_value(); }
+  const Error& failure(int64_t sample) const { return setup_.slots.failures[sample].value(); }
 
   // Ready to read: by CPU code at once, by GPU code on the work's stream. Never strided,
   // unless the schema says `reads_window`.
