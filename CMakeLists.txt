@@ -67,6 +67,10 @@ target_link_libraries(feedline_core PUBLIC
   nlohmann_json::nlohmann_json PkgConfig::EXIF PkgConfig::HIGHWAY PkgConfig::MPG123
   PkgConfig::OGG PkgConfig::SNDFILE PkgConfig::WEBP PNG::PNG Threads::Threads TIFF::TIFF ZLIB::ZLIB
   ${CMAKE_DL_LIBS})
+# Only the code that serves plug-ins speaks the C ABI.
+file(GLOB plugin_sources CONFIGURE_DEPENDS core/plugin/*.cc)
+set_source_files_properties(${plugin_sources}
+  PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/capi/include)
 # These let square roots, and loops that choose between two results, vectorize. No result changes.
 set_source_files_properties(
   core/ops/audio/vectorized.cc core/ops/math/evaluate.cc

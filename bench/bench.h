@@ -18,6 +18,8 @@ void audio_host_decoder(Settings settings);
 void audio_cpu(Settings settings);
 void round_trip(Settings settings);
 void slow_consumer(Settings settings);
+void plugin_copy(Settings settings);
+void plugin_copy_cpu(Settings settings);
 
 typedef struct {
   const char* name;

@@ -21,6 +21,8 @@ static const struct {
     {"audio-cpu", audio_cpu, 0},
     {"round-trip", round_trip, 1},
     {"slow-consumer", slow_consumer, 1},
+    {"plugin-copy", plugin_copy, 1},
+    {"plugin-copy-cpu", plugin_copy_cpu, 0},
 };
 
 double trial_seconds(void) {

@@ -60,6 +60,8 @@ ROWS = [
     python("training", "fed-training", "bench.py", "fed-training"),
     native("feeding", "round-trip", seconds=0.3),
     native("feeding", "slow-consumer"),
+    native("plugins", "plugin-copy", seconds=0.3),
+    native("plugins", "plugin-copy-cpu", seconds=0.3),
     python("languages", "python", "bench.py", "image-train"),
     python("languages", "python-latency", "bench.py", "round-trip eager-call", seconds=0.3),
     python("languages", "python-debug", "bench.py", "image-train-debug"),

@@ -4,6 +4,7 @@
 #include "boundary.h"
 #include "device/cuda.h"
 #include "graph/schemas_json.h"
+#include "plugin/loader.h"
 
 using namespace feedline;
 using namespace feedline::capi;
@@ -25,4 +26,12 @@ int32_t fdl_gpu_count() { return gpu_count(); }
 
 fdl_status fdl_schemas(const char** json) {
   return guarded([&] { result(json, "json") = keep_text(schemas_to_json()); });
+}
+
+fdl_status fdl_load_plugin(const char* path, const char** json) {
+  return guarded([&] {
+    if (json != nullptr) *json = nullptr;
+    std::string schemas = plugin::load(not_null(path, "path"));
+    if (json != nullptr) *json = keep_text(std::move(schemas));
+  });
 }

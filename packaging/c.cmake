@@ -1,8 +1,18 @@
-# What `cmake --install` gives a C program: library, header, CMake config and pkg-config file.
+# What `cmake --install` gives a C program: library, headers, CMake config and pkg-config file.
 include(CMakePackageConfigHelpers)
 
 install(TARGETS feedline EXPORT Feedline LIBRARY DESTINATION lib PUBLIC_HEADER DESTINATION include
   INCLUDES DESTINATION include)
+
+# A plug-in needs only the headers, and links nothing.
+add_library(feedline_plugin INTERFACE)
+add_library(Feedline::plugin ALIAS feedline_plugin)
+set_target_properties(feedline_plugin PROPERTIES EXPORT_NAME plugin)
+target_include_directories(feedline_plugin
+  INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/capi/include>)
+install(TARGETS feedline_plugin EXPORT Feedline INCLUDES DESTINATION include)
+install(FILES ${PROJECT_SOURCE_DIR}/capi/include/feedline_plugin.h DESTINATION include)
+
 install(EXPORT Feedline NAMESPACE Feedline:: FILE FeedlineConfig.cmake
   DESTINATION lib/cmake/Feedline)
 write_basic_package_version_file(FeedlineConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

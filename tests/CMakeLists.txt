@@ -1,6 +1,7 @@
 find_package(cmocka REQUIRED)
 
-add_library(test_support STATIC c/support.c c/calls.c c/gpu_support.cu c/photos.c c/races.c)
+add_library(test_support STATIC
+  c/support.c c/calls.c c/gpu_support.cu c/photos.c c/plugin_files.c c/races.c)
 target_include_directories(test_support PUBLIC c)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC
@@ -36,6 +37,9 @@ foreach(source IN LISTS test_sources)
 endforeach()
 set_target_properties(test_statistics PROPERTIES ENABLE_EXPORTS ON)  # For NVTX to find.
 add_subdirectory(c/stand_in)
+add_subdirectory(c/plugins)
+add_dependencies(test_plugin_loading test_plugin_files)
+add_dependencies(test_plugins test_plugin_files)
 
 # `./dev fuzz` builds these with clang. This target gives the linter their compile commands.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)

@@ -8,7 +8,8 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each folder may include itself, the folders listed for it, and whatever those may include.
 BELOW = {
-    "capi": ["exec", "show"],
+    "capi": ["plugin", "show"],
+    "plugin": ["exec"],
     "exec": ["graph"],
     "graph": ["dataset"],
     "show": ["op"],

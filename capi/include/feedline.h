@@ -137,6 +137,12 @@ FDL_API int32_t fdl_gpu_count(void);
  * such call. */
 FDL_API fdl_status fdl_schemas(const char** json);
 
+/* Adds the operators and readers of a plug-in to this process, for good: all of them, or none. This
+ * runs the file's code; feedline_plugin.h says how to write one. `path` is not searched for.
+ * Loading a file again changes nothing. Unless it is NULL, `json` gets the schemas of the file's
+ * operators, in the form of fdl_schemas. */
+FDL_API fdl_status fdl_load_plugin(const char* path, const char** json);
+
 /* ---- Named arguments ------------------------------------------------------------------------ */
 
 /* A scalar is a list of one. Booleans are the integers 0 and 1, integers serve where floats are

@@ -18,13 +18,15 @@ mkdir -p "$bundle"/{bin,lib,include,python,tests,samples,benchmarks}
 mapfile -t programs < <(grep -IL '^#!' "$build"/bin/*)
 cp "${programs[@]}" "$bundle/bin"
 cp -P "$build"/lib/libfeedline.so* "$bundle/lib"
-cp "$root/capi/include/feedline.h" "$bundle/include"
+plugins=("$build"/lib/lib*_plugin*.so)
+cp "${plugins[@]}" "$bundle/lib"
+cp "$root"/capi/include/* "$bundle/include"
 cp -r "$root"/tests/{conftest.py,pytest.ini,support,ops,python,frameworks} "$bundle/tests"
 cp -r "$root/samples/python" "$bundle/samples"
 cp "$root"/bench/*.py "$bundle/benchmarks"
 cp "$root"/packaging/bundle/{run_tests,bench} "$bundle"
 
-ldd "${programs[@]}" "$build/lib/libfeedline.so" |
+ldd "${programs[@]}" "${plugins[@]}" "$build/lib/libfeedline.so" |
   awk -v prefix="$CONDA_PREFIX/" 'index($3, prefix) == 1 { print $3 }' | sort -u |
   xargs -I{} cp {} "$bundle/lib"
 

@@ -42,6 +42,19 @@ inspect() {
   done < <(sed -n 's/^\([^ ]*\) [^ ]*: .*/\1/p' "$notices/README.txt")
 }
 
+# Builds the sample plug-in as its own project, and has the archive's library run its reader.
+check_plugin() {
+  cp -r "$root/samples/plugin" "$root/samples/c/use_plugin.c" .
+  bare cmake -S plugin -B plugin/build -G Ninja -DCMAKE_MAKE_PROGRAM="$(command -v ninja)" \
+    -DCMAKE_C_COMPILER="$(command -v "$CC")" -DCMAKE_CUDA_COMPILER="$(command -v nvcc)" \
+    -DCMAKE_CUDA_HOST_COMPILER="$(command -v "$CXX")" -DCMAKE_PREFIX_PATH="$PWD/feedline"
+  bare cmake --build plugin/build
+  bare "$CC" use_plugin.c "$@" -o use_plugin
+  printf 'one\ntwo\n' >lines.txt
+  [[ $(bare ./use_plugin plugin/build/libsample_plugin.so lines.txt) == onetwo ]] ||
+    fail "the sample plug-in does not work"
+}
+
 check_c() {
   tar -xzf "$dist"/feedline-*.tar.gz
   mv feedline-* feedline
@@ -59,6 +72,7 @@ check_c() {
   bare cmake --build build >&2
   [[ $(bare ./evaluate "$photos") == "$(bare build/evaluate "$photos")" ]] ||
     fail "the builds by pkg-config and by CMake differ"
+  check_plugin "${flags[@]}" >&2
   bare ./evaluate "$photos"
 }
 
