@@ -59,7 +59,7 @@ void Definitions::add_operator(const fdl_operator_def* given) {
   const std::shared_ptr<const Code> code = add_common_code(schema, def);
   const Kernel kernel = [code](RunContext& context) { code->run(context); };
   if (def.cpu != nullptr) schema.cpu(kernel);
-  if (def.gpu != nullptr) schema.gpu(kernel);
+  if (def.gpu != nullptr) schema.gpu_kernel = kernel;
   if (def.load_kernels != nullptr)
     schema.load_kernels = [code](int gpu) { code->load_kernels(gpu); };
   schemas_.push_back(std::move(schema));

@@ -62,7 +62,7 @@ record Arguments(Map<String, List<?>> values) {
       if (path.getFileSystem() != FileSystems.getDefault()) {
         throw new UnsupportedOperationException("argument '" + name + "' is " + path.toUri()
             + (", which only Java can open. Copy it to a folder on disk, or read the files in "
-               + "Java ")
+                + "Java ")
             + "and give their bytes to Batch.of");
       }
     }
