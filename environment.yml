@@ -44,6 +44,7 @@ dependencies:
   - pysoundfile
   - librosa
   - psutil
+  - pycocotools
   - pytest
   - pytest-xdist
   - scikit-image

@@ -7,6 +7,8 @@ dependencies:
   - pytorch=*=cpu_generic*
   - torchvision=*=cpu*
   - lightning
+  - timm
+  - pycocotools
   - numpy
   - pillow
   - pytest
