@@ -124,6 +124,11 @@ Batch Batch::select(std::span<const int64_t> indices) const {
   Batch selection(type_, std::move(samples), std::move(strides), buffer_);
   selection.ready = ready;
   if (origins) selection.origins = std::make_shared<std::vector<Origin>>(std::move(chosen_origins));
+  if (mask) {
+    auto chosen = std::make_shared<Mask>(std::vector<bool>(), mask->type_is_guessed);
+    for (const int64_t i : indices) chosen->absent.push_back(mask->absent[i]);
+    selection.mask = std::move(chosen);
+  }
   return selection;
 }
 

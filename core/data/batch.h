@@ -29,6 +29,13 @@ struct Origin {
 };
 using Origins = std::shared_ptr<const std::vector<Origin>>;
 
+// Of a batch that one branch of a condition has made.
+struct Mask {
+  std::vector<bool> absent;  // By sample: whether the branch has no value for it.
+  // The branch had no sample at all, and its type would have followed from the samples.
+  bool type_is_guessed = false;
+};
+
 struct SampleType {
   DType dtype = DType::kUint8;
   int rank = 0;
@@ -106,6 +113,7 @@ class Batch {
   // Null if the data is ready. A host batch has one only while a stream is still writing it.
   EventPtr ready;
   Origins origins;
+  std::shared_ptr<const Mask> mask;  // Null if every sample has a value.
 
   // If set, there are no elements yet, and this says how to make them; see Schema::defers.
   std::shared_ptr<const void> recipe;

@@ -54,6 +54,7 @@ Batch allocate_like(const Batch& batch, MemoryKind kind, const std::shared_ptr<G
                     const CancelFlag* cancelled) {
   Batch copy = Batch::allocate(batch.type(), batch.shapes(), kind, gpu, cancelled);
   copy.origins = batch.origins;
+  copy.mask = batch.mask;
   return copy;
 }
 

@@ -6,7 +6,7 @@
 
 namespace feedline {
 
-// Uninitialized samples of the same type, shapes and origins.
+// Uninitialized samples of the same type, shapes, origins and mask.
 Batch allocate_like(const Batch& batch, MemoryKind kind, const std::shared_ptr<Gpu>& gpu,
                     const CancelFlag* cancelled = nullptr);
 

@@ -53,6 +53,15 @@ void Work::copy(void* to, const void* from, size_t size) const {
   if (size != 0) check(cudaMemcpyAsync(to, from, size, cudaMemcpyDefault, stream_), "copy memory");
 }
 
+void Work::clear(const Buffer& buffer, size_t size) const {
+  if (size == 0) return;
+  if (buffer.kind() == MemoryKind::kDevice) {
+    check(cudaMemsetAsync(buffer.data(), 0, size, stream_), "clear memory");
+  } else {
+    std::memset(buffer.data(), 0, size);
+  }
+}
+
 void Work::wait() {
   if (gpu_) wait_for(Event(gpu_, stream_));
 }

@@ -76,6 +76,9 @@ class Work {
   // Queues a copy between device and pinned memory, or within the device.
   void copy(void* to, const void* from, size_t size) const;
 
+  // Zeroes the start of a new buffer: host memory at once, and device memory on the stream.
+  void clear(const Buffer& buffer, size_t size) const;
+
   // Makes the work that is queued later wait for the event.
   void queue_after(const Event& event) const { event.order(*gpu_, stream_); }
 

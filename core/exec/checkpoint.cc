@@ -66,6 +66,12 @@ void add_to_fingerprint(const Node& node, Fingerprint& hash) {
   hash.add(node.schema->name);
   hash.add(std::ssize(node.inputs));
   for (const auto& [name, port] : node.per_sample) hash.add(name);
+  if (node.is_conditional()) {
+    for_each_port(node, [&](Port port) {
+      hash.add(int64_t{port.node});
+      hash.add(int64_t{port.output});
+    });
+  }
   // A default counts as not given, so that arguments of later releases change nothing.
   const Args defaults = with_defaults(node.schema->arguments, {});
   for (const auto& [name, value] : node.args) {

@@ -25,7 +25,7 @@ struct Checkpoint {
 };
 
 // Adds a node's operator and arguments to a graph's fingerprint, less what may differ between ranks
-// and machines. How nodes connect is left out too, as a debug pipeline cannot see it.
+// and machines. Stored checkpoints leave out how nodes connect, so only conditional nodes add that.
 void add_to_fingerprint(const Node& node, Fingerprint& hash);
 
 // Throws unless the checkpoint was made by a pipeline with this identity.

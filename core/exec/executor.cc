@@ -38,8 +38,8 @@ Outputs Executor::run(const Step& step, const std::vector<Feed>& feeds, NodeEnvi
   std::vector<Batch> results;
   results.reserve(plan_.outputs.size());
   for (const auto& [name, port] : plan_.outputs) {
-    results.push_back(
-        values[port.node].at(port.output).on(plan_.nodes[port.node].device, env.work));
+    const Device device = plan_.nodes[port.node].device_of(port.output);
+    results.push_back(values[port.node].at(port.output).on(device, env.work));
   }
   return collect(step, std::move(results), std::move(of_caller), env);
 }

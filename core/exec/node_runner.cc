@@ -1,9 +1,11 @@
 #include "exec/node_runner.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/printable.h"
 #include "data/copy.h"
+#include "exec/branch.h"
 #include "exec/functions/asking.h"
 #include "graph/host_function.h"
 
@@ -42,10 +44,17 @@ Batch moved(const Batch& batch, MemoryKind kind, Work& work) {
   const std::vector<int64_t> zeros(batch.size());
   Batch copy = copy_of(batch.select({zeros.data(), 1}), kind, work).select(zeros);
   copy.origins = batch.origins;
+  copy.mask = batch.mask;
   return copy;
 }
 
-RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
+bool may_leave_out_samples(const Node& node, const NodeInputs& inputs) {
+  const auto has_mask = [](const Operand* operand) { return operand->anywhere().mask != nullptr; };
+  return node.is_conditional() || std::ranges::any_of(inputs.operands, has_mask) ||
+         std::ranges::any_of(inputs.per_sample, has_mask, [](auto& named) { return named.second; });
+}
+
+RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs, Slots& slots,
                           NodeEnvironment& env) {
   const Schema& schema = *planned.node.schema;
   RunContext::Setup setup = {.schema = schema,
@@ -53,7 +62,7 @@ RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs,
                              .args = planned.node.args,
                              .output_kind = output_kind(planned),
                              .random_key = key_of(planned.node, env),
-                             .slots = env.slots,
+                             .slots = slots,
                              .pool = env.pool,
                              .work = env.work,
                              .limits = env.limits,
@@ -91,19 +100,25 @@ Origins origins_of(const RunContext& context, const NodeInputs& inputs) {
 }
 
 // Where samples decide a rank, a batch with none may have the wrong one, which a later node would
-// refuse. There is nothing to compute then, so its outputs are left empty.
-void run_kernel(const PlannedNode& planned, RunContext& context) {
+// refuse. There is nothing to compute then, so its outputs are left empty. A branch that no sample
+// takes knows whether its types are right, and if so is checked like any other.
+void run_kernel(const PlannedNode& planned, RunContext& context, const Branch& branch) {
   const Schema& schema = *planned.node.schema;
   try {
     (planned.runs_on_host ? schema.cpu_kernel : schema.gpu_kernel)(context);
   } catch (const Error& error) {
     bool any_sample = false;
     context.for_each_sample([&](int64_t) { any_sample = true; });
-    if (any_sample || context.num_inputs() == 0 || error.status() != Status::kInvalidArgument)
-      throw;
+    const bool guessed = branch.has_guessed_input() || context.type_is_guessed();
+    const bool about_type = error.status() == Status::kInvalidArgument ||
+                            (guessed && error.status() == Status::kWrongType);
+    if (any_sample || context.num_inputs() == 0 || !about_type) throw;
+    if (branch.is_idle() && !guessed) throw;
+    context.note_type_guessed();
     context.outputs().clear();
-    for (size_t i = 0; i < planned.node.num_outputs(); ++i)
+    for (size_t i = 0; i < planned.node.num_outputs(); ++i) {
       context.add_output(context.input().type(), nullptr);
+    }
   }
 }
 
@@ -119,6 +134,12 @@ void judge_failures(const Node& node, const Origins& origins, NodeEnvironment& e
       fail(error.status(), error.what(), "; skip_unfit=true skips such samples too");
     }
     if (error.fault() == Fault::kOther || env.skipping == Skipping::kNone) throw Error(error);
+    if (!env.mixed_by.empty()) {
+      throw Error(error.status(),
+                  cat(error.what(), "; it cannot be skipped, as ", env.mixed_by,
+                      " has mixed it into other samples"),
+                  Fault::kOther);
+    }
     const std::string message = printable(error.within(node.label()).what());
     env.skipped.emplace(i, Skipped{origin, {error.status(), message}, i});
   }
@@ -164,10 +185,12 @@ void report_warnings(const PlannedNode& planned, const Reader* reader, Warnings&
 }
 
 Demand demand_of(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env) {
-  auto context = std::make_shared<const RunContext>(prepare(planned, inputs, env));
+  auto branch = std::make_shared<Branch>(env.slots, may_leave_out_samples(planned.node, inputs));
+  auto context = std::make_shared<RunContext>(prepare(planned, inputs, branch->slots(), env));
+  branch->narrow(*context, *planned.node.schema);
   Demand demand = planned.node.schema->input_demand(*context);
-  return [context = std::move(context), demand = std::move(demand)](int64_t sample, int64_t height,
-                                                                    int64_t width) {
+  return [branch = std::move(branch), context = std::move(context), demand = std::move(demand)](
+             int64_t sample, int64_t height, int64_t width) {
     try {
       return demand(sample, height, width);
     } catch (const Error&) {
@@ -179,22 +202,29 @@ Demand demand_of(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvir
 NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEnvironment& env) {
   check_has_code(planned);
   try {
-    RunContext context(prepare(planned, inputs, env));
+    const Schema& schema = *planned.node.schema;
+    Branch branch(env.slots, may_leave_out_samples(planned.node, inputs));
+    RunContext context(prepare(planned, inputs, branch.slots(), env));
+    branch.narrow(context, schema);
     if (inputs.source != nullptr) {
       inputs.source->read(context, inputs.indices);
-    } else if (is_host_function(*planned.node.schema)) {
+    } else if (is_host_function(schema)) {
       ask_host_function(planned, context, env);
     } else {
-      run_kernel(planned, context);
+      run_kernel(planned, context, branch);
     }
+    const std::shared_ptr<const Mask> mask = branch.finish(context);
     const Origins origins = origins_of(context, inputs);
     judge_failures(planned.node, origins, env);
+    if (schema.mixes_samples && env.mixed_by.empty()) env.mixed_by = planned.node.label();
 
     NodeResult result = {.counters = context.counters()};
     for (Batch& output : context.outputs()) {
       output.origins = origins;
+      output.mask = mask;
       // The last step of the host fallback, which does nothing for any other node.
-      result.outputs.emplace_back(std::move(output)).on(planned.device, env.work);
+      const Device device = planned.device_of(result.outputs.size());
+      result.outputs.emplace_back(std::move(output)).on(device, env.work);
     }
     return result;
   } catch (...) {

@@ -54,6 +54,7 @@ struct NodeEnvironment {
   Limits limits = {};
   std::map<int64_t, Skipped> skipped = {};  // By slot.
   int64_t first_ordinal = 0;                // Added to the nodes' own.
+  std::string mixed_by = {};                // The first node that has read across samples.
   CallQueue::Turn* turn = nullptr;          // For host functions. An eager call has none.
 };
 

@@ -1,6 +1,7 @@
 #include "exec/outputs.h"
 
 #include "data/copy.h"
+#include "exec/branch.h"
 
 namespace feedline {
 
@@ -32,6 +33,10 @@ Outputs collect(const Step& step, std::vector<Batch> results, BufferSet in_use,
     } else if (!step.only_padding) {
       skipped.push_back(env.skipped.at(i));
     }
+  }
+  for (size_t i = 0; i < results.size(); ++i) {
+    check_complete(results[i], i, kept);
+    results[i].mask.reset();
   }
   int64_t padding = 0;
   if (!kept.empty() && step.padded_size > 0) {

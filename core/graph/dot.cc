@@ -35,7 +35,7 @@ std::string edge(const Graph& graph, Port from, const std::string& to,
   const Node& node = graph.nodes()[from.node];
   std::vector<std::string> words;
   if (node.schema->outputs.size() > 1) {
-    words.push_back(node.schema->outputs[from.output].name);
+    words.push_back(node.output_spec(from.output).name);
   } else if (node.num_outputs() > 1) {
     words.push_back(cat(from.output));
   }

@@ -53,7 +53,7 @@ void check_node(Node& node) {
   }
   require(node.num_outputs() <= kMostOutputs, "argument '", schema.output_count_argument,
           "' asks for ", node.num_outputs(), " outputs, expected at most ", kMostOutputs);
-  for (const auto check : schema.checks) check(given);
+  for (const auto& check : schema.checks) check(given);
 }
 
 // Under `repeat_draws` a node has an earlier one's ordinal, but a node with a seed does not use it.
@@ -66,12 +66,33 @@ void warn_if_draws_differ(Node& node, std::span<const Node> earlier) {
                               previous->label(), "; give both the same 'seed', or neither any"));
 }
 
+bool has_output(const Node& node, const OutputSpec& spec) {
+  if (spec.only_if.empty()) return true;
+  const std::vector<InputSpec>& inputs = node.schema->inputs;
+  const auto input = std::ranges::find(inputs, spec.only_if, &InputSpec::name);
+  if (input != inputs.end()) return input - inputs.begin() < std::ssize(node.inputs);
+  return node.args.has(spec.only_if) && node.args.flag(spec.only_if);
+}
+
 }  // namespace
 
 size_t Node::num_outputs() const {
   if (is_host_function(*schema)) return host_function_outputs(args);
   const Value* each = args.find(schema->output_count_argument);
-  return each != nullptr ? each->size() : schema->outputs.size();
+  if (each != nullptr) return each->size();
+  return std::ranges::count_if(schema->outputs,
+                               [&](const OutputSpec& spec) { return has_output(*this, spec); });
+}
+
+const OutputSpec& Node::output_spec(size_t index) const {
+  for (const OutputSpec& spec : schema->outputs) {
+    if (has_output(*this, spec) && index-- == 0) return spec;
+  }
+  return schema->outputs.back();  // It repeats.
+}
+
+bool Node::is_conditional() const {
+  return schema->is_merge || per_sample.contains("when") || args.has("when");
 }
 
 std::string Node::label() const { return node_label(*schema, name); }

@@ -15,6 +15,8 @@ namespace feedline {
 struct Port {
   int node;
   int output;
+
+  bool operator==(const Port&) const = default;
 };
 using NamedPorts = std::map<std::string, Port, std::less<>>;
 
@@ -28,10 +30,20 @@ struct Node {
   std::vector<std::string> warnings = {};  // About its arguments.
 
   size_t num_outputs() const;
+  const OutputSpec& output_spec(size_t index) const;
+
+  // Whether it has the argument `when`, or joins branches.
+  bool is_conditional() const;
 
   // How messages name it.
   std::string label() const;
 };
+
+template <class NodeType, class Visitor>
+void for_each_port(NodeType& node, const Visitor& visitor) {
+  for (auto& port : node.inputs) visitor(port);
+  for (auto& [name, port] : node.per_sample) visitor(port);
+}
 
 // A node's inputs as the C ABI lists them: one with a name is a per-sample argument.
 struct SortedInputs {

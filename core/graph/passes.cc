@@ -14,22 +14,49 @@ bool falls_back(const PlannedNode& planned) {
   return planned.runs_on_host && planned.device == Device::kGpu;
 }
 
+// A node without `when` takes the mask of its input.
+bool has_mask_of(const Node& consumer, const Node& maker) {
+  if (!consumer.is_conditional()) return true;
+  const auto own = consumer.per_sample.find("when");
+  const auto makers = maker.per_sample.find("when");
+  return own != consumer.per_sample.end() && makers != maker.per_sample.end() &&
+         own->second == makers->second;
+}
+
+// The nodes that read across samples, and all that need them. They run after the others, so that
+// whatever can be skipped has been by then.
+std::vector<bool> find_postponed(const Plan& plan) {
+  std::vector<bool> postponed(plan.nodes.size());
+  for (size_t i = 0; i < postponed.size(); ++i) {
+    const Node& node = plan.nodes[i].node;
+    postponed[i] = node.schema->mixes_samples;
+    for_each_port(node, [&](Port port) { postponed[i] = postponed[i] || postponed[port.node]; });
+  }
+  return postponed;
+}
+
 // For each node, the one node that reads its elements, if that has them as its first input and
 // without a copy.
 std::vector<std::optional<int>> find_only_consumers(const Plan& plan) {
   std::vector<int> reads(plan.nodes.size());
   std::vector<std::optional<int>> consumers(plan.nodes.size());
-  for (const GraphOutput& output : plan.outputs) ++reads[output.port.node];
+  // An output that stays on the host, such as a matrix, says nothing of the elements.
+  const auto count_read = [&](Port port) {
+    const bool counts = !plan.nodes[port.node].node.output_spec(port.output).on_host;
+    if (counts) ++reads[port.node];
+    return counts;
+  };
+  for (const GraphOutput& output : plan.outputs) count_read(output.port);
   for (int i = 0; i < std::ssize(plan.nodes); ++i) {
     const PlannedNode& consumer = plan.nodes[i];
-    for (const auto& [name, port] : consumer.node.per_sample) ++reads[port.node];
+    for (const auto& [name, port] : consumer.node.per_sample) count_read(port);
     for (size_t k = 0; k < consumer.node.inputs.size(); ++k) {
       if (consumer.node.schema->input_spec(k).shape_only) continue;
+      if (!count_read(consumer.node.inputs[k])) continue;
       const int from = consumer.node.inputs[k].node;
       const PlannedNode& maker = plan.nodes[from];
-      ++reads[from];
       if (k == 0 && maker.device == consumer.device && !falls_back(maker) &&
-          !falls_back(consumer)) {
+          !falls_back(consumer) && has_mask_of(consumer.node, maker.node)) {
         consumers[from] = i;
       }
     }
@@ -49,6 +76,7 @@ std::vector<bool> find_available(const Plan& plan, int maker) {
     if (!shares_data[i]) continue;
     for (const Port port : plan.nodes[i].node.inputs) shares_data[port.node] = true;
   }
+  const std::vector<bool> postponed = find_postponed(plan);
   std::vector<bool> available(plan.nodes.size());
   for (int i = 0; i < std::ssize(plan.nodes); ++i) {
     const Node& node = plan.nodes[i].node;
@@ -58,7 +86,8 @@ std::vector<bool> find_available(const Plan& plan, int maker) {
       if (shares_data[port.node]) shares_data[i] = true;
       movable = movable && available[port.node];
     });
-    available[i] = i < maker || (movable && !shares_data[i]);
+    available[i] =
+        (i < maker || (movable && !shares_data[i])) && (postponed[maker] || !postponed[i]);
   }
   return available;
 }
@@ -123,11 +152,14 @@ void link_nodes(Plan& plan) {
 
 void order_nodes(Plan& plan) {
   std::vector<bool> placed(plan.nodes.size());
-  for (int i = 0; i < std::ssize(plan.nodes); ++i) {
-    if (placed[i]) continue;
-    if (plan.nodes[i].node.schema->heeds_demand) move_arguments_ahead(plan, i, placed);
-    placed[i] = true;
-    plan.order.push_back(i);
+  const std::vector<bool> postponed = find_postponed(plan);
+  for (const bool late : {false, true}) {
+    for (int i = 0; i < std::ssize(plan.nodes); ++i) {
+      if (placed[i] || postponed[i] != late) continue;
+      if (plan.nodes[i].node.schema->heeds_demand) move_arguments_ahead(plan, i, placed);
+      placed[i] = true;
+      plan.order.push_back(i);
+    }
   }
   find_last_reads(plan);
 }

@@ -22,7 +22,8 @@ std::vector<bool> find_needed(const Graph& graph) {
 Device place(const Node& node, const Plan& plan) {
   std::vector<Device> inputs;
   inputs.reserve(node.inputs.size());
-  for (const Port port : node.inputs) inputs.push_back(plan.nodes[port.node].device);
+  for (const auto [from, output] : node.inputs)
+    inputs.push_back(plan.nodes[from].device_of(output));
   return device_for(node, inputs, plan.options.device_id);
 }
 

@@ -11,12 +11,6 @@
 
 namespace feedline {
 
-template <class NodeType, class Visitor>
-void for_each_port(NodeType& node, const Visitor& visitor) {
-  for (auto& port : node.inputs) visitor(port);
-  for (auto& [name, port] : node.per_sample) visitor(port);
-}
-
 struct PlannedNode {
   Node node;  // Its arguments have their defaults, and its ports count the plan's nodes.
   Device device;
@@ -31,6 +25,10 @@ struct PlannedNode {
   bool defers = false;                      // See Schema::defers.
   std::optional<int> window_consumer = {};  // The node that says how much of the output it needs.
   std::vector<Port> last_reads = {};        // The values that nothing needs once this node has run.
+
+  Device device_of(size_t output) const {
+    return node.output_spec(output).on_host ? Device::kCpu : device;
+  }
 };
 
 struct Plan {

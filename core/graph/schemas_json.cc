@@ -36,7 +36,10 @@ OwnedJson input_to_json(const InputSpec& input) {
 }
 
 OwnedJson output_to_json(const OutputSpec& output) {
-  return OwnedJson::object({{"name", output.name}, {"doc", output.doc}});
+  auto json = OwnedJson::object({{"name", output.name}, {"doc", output.doc}});
+  if (!output.only_if.empty()) json.set("only_if", output.only_if);
+  if (output.on_host) json.set("on_host", true);
+  return json;
 }
 
 OwnedJson schema_to_json(const Schema* schema) {
@@ -47,6 +50,7 @@ OwnedJson schema_to_json(const Schema* schema) {
   json.set("inputs", OwnedJson::array(schema->inputs, input_to_json));
   json.set("outputs", OwnedJson::array(schema->outputs, output_to_json));
   json.set("args", OwnedJson::array(schema->arguments, spec_to_json));
+  if (schema->mixes_samples) json.set("reads_across_samples", true);
   if (!schema->output_count_argument.empty()) {
     json.set("output_for_each", schema->output_count_argument);
   }

@@ -39,6 +39,7 @@ std::optional<int> common_count(RunContext& ctx, const std::function<size_t(int6
     require(count == common, what, " has ", count, " values, expected ", *common,
             " as for the samples before");
   });
+  if (!common) ctx.note_type_guessed();
   return common;
 }
 

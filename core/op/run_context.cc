@@ -157,10 +157,25 @@ std::vector<Shape> RunContext::shapes(int rank, const std::function<Shape(int64_
 
 const Batch& RunContext::add_output(SampleType type,
                                     const std::function<Shape(int64_t)>& shape_of) {
+  return add_output_in(setup_.output_kind, std::move(type), shape_of);
+}
+
+const Batch& RunContext::add_host_output(SampleType type,
+                                         const std::function<Shape(int64_t)>& shape_of) {
+  return add_output_in(MemoryKind::kPageable, std::move(type), shape_of);
+}
+
+const Batch& RunContext::add_output_in(MemoryKind kind, SampleType type,
+                                       const std::function<Shape(int64_t)>& shape_of) {
   const std::vector<Shape> all = shapes(type.rank, shape_of);
   const int64_t bytes = packed_bytes(type, all);
   note_bytes_at_once(bytes);
-  BufferPtr buffer = work().allocate(setup_.output_kind, bytes);
+  BufferPtr buffer = work().allocate(kind, bytes);
+  // A scalar cannot be empty, and an eager call shows even those that it has passed over.
+  const auto is_left_out = [](const auto& failure) { return failure.has_value(); };
+  if (type.rank == 0 && std::ranges::any_of(setup_.slots.failures, is_left_out)) {
+    work().clear(*buffer, bytes);
+  }
   return outputs_.emplace_back(Batch::packed_in(std::move(buffer), std::move(type), all));
 }
 

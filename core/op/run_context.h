@@ -33,7 +33,7 @@ struct Limits {
 };
 
 // The samples of one iteration, shared by its nodes. One that has failed keeps its slot, but no
-// operator looks at it again.
+// operator looks at it again. To a node in a branch, the samples outside it look failed too.
 struct Slots {
   std::vector<int64_t> positions;  // In the epoch.
   std::vector<std::optional<Error>> failures;
@@ -159,6 +159,13 @@ class RunContext {
   // `for_each_sample`; failed samples get all-zero shapes.
   const Batch& add_output(SampleType type, const std::function<Shape(int64_t)>& shape_of);
 
+  // The same for an output that the schema keeps on the host.
+  const Batch& add_host_output(SampleType type, const std::function<Shape(int64_t)>& shape_of);
+
+  // Says that the outputs' type would follow from the samples, of which there are none.
+  void note_type_guessed() { type_is_guessed_ = true; }
+  bool type_is_guessed() const { return type_is_guessed_; }
+
   // The shapes that `add_output` would allocate.
   std::vector<Shape> shapes(int rank, const std::function<Shape(int64_t)>& shape_of);
 
@@ -181,10 +188,13 @@ class RunContext {
  private:
   void attempt(const SampleTask& task, int64_t sample);
   void note_bytes_at_once(int64_t bytes) const;
+  const Batch& add_output_in(MemoryKind kind, SampleType type,
+                             const std::function<Shape(int64_t)>& shape_of);
 
   Setup setup_;
   std::deque<Batch> outputs_;
   Counters counters_;
+  bool type_is_guessed_ = false;
 };
 
 }  // namespace feedline

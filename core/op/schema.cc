@@ -55,6 +55,11 @@ Schema::Schema(std::string name, std::string doc) : name(std::move(name)), doc(s
        .type = ArgType::kBool,
        .doc = "On the GPU, run the CPU code and copy the data both ways.",
        .default_value = false});
+  arg({.name = "when",
+       .type = ArgType::kBool,
+       .doc = "Do no work for the samples for which this is false. The outputs lack them, and so "
+              "does all that is computed from the outputs, until `merge` joins the branches.",
+       .per_sample = true});
 }
 
 Schema& Schema::input(InputSpec spec) {
@@ -103,6 +108,16 @@ Schema& Schema::random() {
               .type = ArgType::kInt,
               .doc = "Replaces the pipeline's seed and the node's place among the random nodes, so "
                      "that nodes with the same seed draw the same numbers. -1 means none."});
+}
+
+Schema& Schema::reads_across_samples() {
+  mixes_samples = true;
+  return *this;
+}
+
+Schema& Schema::merges() {
+  is_merge = true;
+  return *this;
 }
 
 Schema& Schema::reads_window(Demand (*demand)(const RunContext&)) {

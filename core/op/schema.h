@@ -40,6 +40,11 @@ struct InputSpec {
 struct OutputSpec {
   std::string name;
   std::string doc;
+  // If set, a node has this output only where the flag of this name is true, or the optional input
+  // of this name is given. Such outputs come last, and the flag's default is false.
+  std::string only_if = {};
+  // It is in host memory wherever the node runs, and made with RunContext::add_host_output.
+  bool on_host = false;
 };
 
 // The arguments of one node, as a schema's `check` sees them.
@@ -62,7 +67,7 @@ struct GivenArgs {
 };
 
 // Built in one fluent expression beside the operator's code. Every operator has the arguments
-// `name`, `device` and `host_fallback`.
+// `name`, `device`, `host_fallback` and `when`.
 struct Schema {
   Schema(std::string name, std::string doc);
 
@@ -82,6 +87,13 @@ struct Schema {
 
   // It draws from RunContext::random, and has the arguments `seed` and `repeat_draws`.
   Schema& random();
+
+  // A sample of its output depends on other samples, or on which of them are live. It runs after
+  // all the nodes that do not need it, and no sample can be skipped once it has run.
+  Schema& reads_across_samples();
+
+  // It joins branches, so it runs for samples that one of its inputs lacks.
+  Schema& merges();
 
   // It reads a data set, and has the arguments that order and shard one.
   Schema& reader(SourceFactory factory);
@@ -119,6 +131,8 @@ struct Schema {
   std::string output_count_argument;
   bool placed_by_any_input = false;
   bool is_random = false;
+  bool mixes_samples = false;
+  bool is_merge = false;
   Demand (*input_demand)(const RunContext&) = nullptr;
   bool heeds_demand = false;
   std::string recipe_given;

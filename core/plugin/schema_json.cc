@@ -16,7 +16,7 @@ constexpr size_t kMostArguments = 256;
 constexpr size_t kLongestName = 128;
 
 // Beyond those that the schema has already: a node may have these, whatever its operator.
-constexpr std::string_view kReservedNames[] = {"repeat_draws", "seed", "when"};
+constexpr std::string_view kReservedNames[] = {"repeat_draws", "seed"};
 
 // ---- Members of the types that stored documents do not have. A null one is absent. ----
 

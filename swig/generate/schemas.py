@@ -94,6 +94,8 @@ class Input:
 class Output:
     name: str
     doc: str
+    only_if: str | None = None  # The flag, or the optional input, without which it is not there.
+    on_host: bool = False
 
 
 @dataclass(frozen=True)
@@ -106,6 +108,7 @@ class Operator:
     outputs: list[Output]
     args: list[Argument]
     output_for_each: str | None = None  # The one output repeats for each value of this argument.
+    reads_across_samples: bool = False
 
     @property
     def group(self) -> str:
@@ -152,7 +155,11 @@ def _operator_of(described: dict[str, Any]) -> Operator:
     parts: dict[str, Any] = {
         "inputs": [Input(**item) for item in described["inputs"]],
         "outputs": [Output(**item) for item in described["outputs"]],
-        "args": [Argument(**item, owner=described["name"]) for item in described["args"]],
+        "args": [
+            Argument(**item, owner=described["name"])
+            for item in described["args"]
+            if item["name"] != "when"  # Each language has its own form of conditionals.
+        ],
     }
     return Operator(**described | parts)
 

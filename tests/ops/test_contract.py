@@ -16,6 +16,7 @@ from examples import all_examples
 from references import assert_near, assert_same, from_bfloat16, refuses
 
 SCHEMAS = capi.schemas()
+del SCHEMAS["host_function"]  # It is the program that computes it.
 BATCH_SIZE = 16
 
 
@@ -64,6 +65,13 @@ class Call:
     def run_eagerly(self, where, batches):
         args, size = {**self.args, "device": where}, max(BATCH_SIZE, self.size)
         return capi.call_eagerly(self.op, batches, args, batch_size=size)
+
+    def devices(self, where):
+        """That of each output, if the node runs on the device `where`."""
+        given = {spec["name"] for spec in self.schema["inputs"][: len(self.inputs)]}
+        given |= {name for name, value in self.args.items() if value is True}
+        specs = [spec for spec in self.schema["outputs"] if spec.get("only_if", "") in {"", *given}]
+        return {"cpu" if spec.get("on_host") else where for spec in specs}
 
     def per_sample_args(self):
         """Those that have a value in the example or a default, with that value."""
@@ -115,7 +123,7 @@ def test_everything_is_documented(schema):
 @each_call()
 def test_the_gpu_gives_what_the_cpu_gives(call, gpu):
     got = call.run("gpu")
-    assert {output.device for output in got} == {"gpu"}
+    assert {output.device for output in got} == call.devices("gpu")
     assert_same_outputs(got, call.run("cpu"), call.example.tolerance)
 
 
@@ -123,7 +131,7 @@ def test_the_gpu_gives_what_the_cpu_gives(call, gpu):
 def test_the_host_fallback_gives_the_bytes_of_the_cpu(call, gpu):
     pipeline = call.feed(call.build("gpu", host_fallback=True))
     got = pipeline.run()
-    assert {output.device for output in got} == {"gpu"}
+    assert {output.device for output in got} == call.devices("gpu")
     assert_same_outputs(got, call.run("cpu"))
     assert pipeline.stats()["nodes"][-1]["host_fallback"] == (call.op != "external_source")
 
@@ -169,7 +177,7 @@ def test_an_eager_call_gives_the_bytes_of_a_pipeline_in_memory_of_its_own(call, 
     batches = [scattered(batch, device) for batch in call.inputs]
     results = call.run_eagerly(device, batches)
     got = [capi.fetch(result) for result in results]
-    assert {output.device for output in got} == {device}
+    assert {output.device for output in got} == call.devices(device)
     assert_same_outputs(got, call.run(device))
     taken = [span for batch in batches for span in addresses(batch)]
     for result in results:
@@ -261,7 +269,12 @@ def runs_with_constants(call, arg, value, device):
     return [runs[i % len(runs)] for i in range(call.size)]
 
 
-PER_SAMPLE = [(op, a["name"]) for op in SCHEMAS for a in SCHEMAS[op]["args"] if a["per_sample"]]
+PER_SAMPLE = [
+    (op, arg["name"])
+    for op, schema in SCHEMAS.items()
+    for arg in schema["args"]
+    if arg["per_sample"] and arg["name"] != "when"
+]
 
 
 @pytest.mark.parametrize(("op", "name"), PER_SAMPLE)

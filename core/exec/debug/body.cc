@@ -58,6 +58,13 @@ void Body::add(std::shared_ptr<const Op> op) {
   calls_.push_back({std::move(op), ordinal});
 }
 
+std::optional<Port> OpenStep::maker_of(const Batch& batch) const {
+  for (const auto& [buffer, port] : made) {
+    if (buffer.lock() == batch.buffer()) return port;
+  }
+  return std::nullopt;
+}
+
 void Body::check_end(size_t calls) const {
   if (calls == calls_.size()) return;
   fail(Status::kInvalidArgument, calls_[calls].op->node().label(),

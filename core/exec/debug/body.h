@@ -47,7 +47,11 @@ struct OpenStep {
   size_t calls = 0;
   std::vector<std::optional<Error>> failures = {};  // By slot; empty before the first call.
   std::map<int64_t, Skipped> skipped = {};
-  std::vector<std::weak_ptr<Buffer>> made = {};  // By its calls. Other memory is the caller's.
+  std::string mixed_by = {};
+  std::vector<std::pair<std::weak_ptr<Buffer>, Port>> made = {};  // The outputs of its calls.
+
+  // The call and the output that the batch is, unless its memory is the caller's.
+  std::optional<Port> maker_of(const Batch& batch) const;
 };
 
 }  // namespace feedline

@@ -12,6 +12,7 @@ namespace {
 void resume(const OpenStep& open, NodeEnvironment& env) {
   if (!open.failures.empty()) env.slots.failures = open.failures;
   env.skipped = open.skipped;
+  env.mixed_by = open.mixed_by;
 }
 
 NodeResult read_feed(const OpenStep& open, const PlannedNode& planned, const Reader* reader,
@@ -85,11 +86,16 @@ void DebugProducer::learn_gpu(std::shared_ptr<Gpu> gpu) {
   queue_.describe(std::move(description));
 }
 
-void DebugProducer::learn_call(const std::shared_ptr<const Op>& op, const PlannedNode& planned) {
+void DebugProducer::learn_call(const std::shared_ptr<const Op>& op, const PlannedNode& planned,
+                               std::span<const Batch> inputs) {
   const Node& node = op->node();
   Description description = *queue_.description;
   description.add_node(node, op->reader());
-  add_to_fingerprint(node, description.graph);
+  Node wired = node;
+  for_each_port(wired, [&](Port& port) {
+    port = open_step_->maker_of(inputs[port.node]).value_or(Port{-1, 0});
+  });
+  add_to_fingerprint(wired, description.graph);
   queue_.describe(std::move(description));
   body_.add(op);
   resources_.statistics.add_node(
@@ -163,7 +169,7 @@ std::vector<Batch> DebugProducer::run_in_step(const std::shared_ptr<const Op>& o
   Lock lock(queue_.mutex);
   const std::shared_ptr<OpenStep> open = running_step();
   if (gpu != queue_.description->gpu) learn_gpu(gpu);
-  if (body_.is_new(open->calls, *op)) learn_call(op, planned);
+  if (body_.is_new(open->calls, *op)) learn_call(op, planned, inputs);
   const size_t index = open->calls++;
   lock.unlock();
 
@@ -182,16 +188,20 @@ std::vector<Batch> DebugProducer::run_in_step(const std::shared_ptr<const Op>& o
     for (const Feed& feed : open->feeds) {
       if (feed.in_place) of_caller.push_back(feed.batch);
     }
-  } else if (op->reader() && planned.device == Device::kCpu && open->skipped.empty()) {
+  } else if (op->reader() && planned.device == Device::kCpu && open->skipped.empty() &&
+             inputs.empty()) {
     result = read_in_step(index, op, open->step, env);
   } else {
     result = op->run(planned, inputs, open->step, env);
   }
   timing.finish(result.counters);
-  Outputs outputs = finish_call(result, planned.device, of_caller, work);
+  Outputs outputs = finish_call(result, planned, of_caller, work);
   open->failures = std::move(env.slots.failures);
   open->skipped = std::move(env.skipped);
-  for (const Batch& batch : outputs.batches) open->made.push_back(batch.buffer());
+  open->mixed_by = std::move(env.mixed_by);
+  for (int k = 0; k < std::ssize(outputs.batches); ++k) {
+    open->made.push_back({outputs.batches[k].buffer(), {static_cast<int>(index), k}});
+  }
   limit_backlog(outputs);
   return std::move(outputs.batches);
 }
@@ -207,8 +217,7 @@ Outputs DebugProducer::collect_step(const OpenStep& open, std::span<const Batch>
     require(batch.size() == std::ssize(open.step.samples), "output ", ready.size(), " has ",
             batch.size(), " samples, but the step has ", open.step.samples.size());
     ready.push_back(Operand(batch).on(batch.device(), work));
-    const auto is_it = [&](const auto& made) { return made.lock() == batch.buffer(); };
-    if (std::ranges::none_of(open.made, is_it)) of_caller.insert(batch.buffer().get());
+    if (!open.maker_of(batch)) of_caller.insert(batch.buffer().get());
   }
   return collect(open.step, std::move(ready), std::move(of_caller), env);
 }

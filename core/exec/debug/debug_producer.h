@@ -30,7 +30,8 @@ class DebugProducer : public Producer {
   void open_step();
   std::shared_ptr<OpenStep> running_step() const;
   void learn_gpu(std::shared_ptr<Gpu> gpu);
-  void learn_call(const std::shared_ptr<const Op>& op, const PlannedNode& planned);
+  void learn_call(const std::shared_ptr<const Op>& op, const PlannedNode& planned,
+                  std::span<const Batch> inputs);
   void redraw_step(const Node& cause);
   void learn_end(const OpenStep& open, std::vector<std::string> names);
   NodeResult read_in_step(size_t index, const std::shared_ptr<const Op>& op, const Step& step,

@@ -55,7 +55,7 @@ std::vector<Batch> EagerOp::run(std::span<const Batch> inputs, const CallContext
     env.first_ordinal = context.ordinal;
     report_warnings(planned, op_->reader().get(), env.warnings);
     NodeResult result = op_->run(planned, inputs, step, env);
-    Outputs outputs = finish_call(result, planned.device, inputs, work);
+    Outputs outputs = finish_call(result, planned, inputs, work);
     limit_backlog(outputs);
     return std::move(outputs.batches);
   } catch (const Error& error) {

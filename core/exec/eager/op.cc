@@ -118,11 +118,13 @@ std::shared_ptr<Gpu> gpu_of(std::span<const Batch> batches, std::shared_ptr<Gpu>
   return gpu;
 }
 
-Outputs finish_call(NodeResult& result, Device device, std::span<const Batch> of_caller,
-                    Work& work) {
+Outputs finish_call(NodeResult& result, const PlannedNode& planned,
+                    std::span<const Batch> of_caller, Work& work) {
   std::vector<Batch> batches;
   batches.reserve(result.outputs.size());
-  for (Operand& output : result.outputs) batches.push_back(output.on(device, work));
+  for (Operand& output : result.outputs) {
+    batches.push_back(output.on(planned.device_of(batches.size()), work));
+  }
   BufferSet in_use;
   for (const Batch& batch : of_caller) in_use.insert(batch.buffer().get());
   return hand_over(std::move(batches), std::move(in_use), work);

@@ -41,7 +41,7 @@ class Op {
 std::shared_ptr<Gpu> gpu_of(std::span<const Batch> batches, std::shared_ptr<Gpu> otherwise);
 
 // Hands a call's results over, in other memory than the batches `of_caller`.
-Outputs finish_call(NodeResult& result, Device device, std::span<const Batch> of_caller,
-                    Work& work);
+Outputs finish_call(NodeResult& result, const PlannedNode& planned,
+                    std::span<const Batch> of_caller, Work& work);
 
 }  // namespace feedline

@@ -1,6 +1,7 @@
 #include "exec/functions/answering.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "exec/inputs/feed.h"
 

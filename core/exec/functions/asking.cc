@@ -37,6 +37,7 @@ Batch private_copy(const Batch& batch, Work& work) {
 
 // With no sample to go by, an output has the type that was declared, or else the first input's.
 void add_empty_outputs(const Call& call, RunContext& context) {
+  context.note_type_guessed();
   for (const auto& declared : call.outputs) {
     SampleType type = context.num_inputs() > 0 ? context.input().type() : SampleType();
     type.dtype = declared->dtype.value_or(type.dtype);

@@ -73,6 +73,7 @@ EXAMPLES = {
         Example([CLIPS, [len(c) // 3 for c in CLIPS], [len(c) // 2 for c in CLIPS]]),
     ],
     "squeeze": Example([[image[..., :1].copy() for image in IMAGES]], {"axes": -1}),
+    "merge": Example([LABELLED, OTHERS], {"condition": True}),
     "stack": Example([LABELLED, OTHERS], {"axis": 2, "axis_name": "F"}),
     "subscript": [
         Example([LABELLED, SCALARS], {"index": "?:, ::-2, -1"}),
