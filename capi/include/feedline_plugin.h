@@ -247,7 +247,7 @@ struct fdl_services {
   void (*add_operator)(fdl_env*, const fdl_operator_def*);
   void (*add_reader)(fdl_env*, const fdl_reader_def*);
   int32_t (*ok)(fdl_env*);
-  void (*fail)(fdl_env*, fdl_status, const char*, va_list);
+  void (*fail_step)(fdl_env*, fdl_status, const char*, va_list);
   void (*fail_sample)(fdl_env*, int64_t, int32_t, const char*, va_list);
   void (*check_cuda)(fdl_env*, int32_t);
   void (*warn)(fdl_env*, const char*, va_list);
@@ -310,7 +310,7 @@ FDL_PRINTF(3)
 static inline void fdl_env_fail(fdl_env* env, fdl_status status, const char* format, ...) {
   va_list values;
   va_start(values, format);
-  env->services->fail(env, status, format, values);
+  env->services->fail_step(env, status, format, values);
   va_end(values);
 }
 

@@ -38,7 +38,7 @@ static void start(Server* server, fdl_pipeline* pipeline, fdl_host_fn function) 
   assert_int_equal(pthread_create(&server->thread, NULL, serve, server), 0);
 }
 
-static void stop(Server* server) {
+static void stop_serving(Server* server) {
   fdl_pipeline_release(server->pipeline);
   assert_int_equal(pthread_join(server->thread, NULL), 0);
 }
@@ -116,13 +116,13 @@ static void it_sees_only_live_samples_and_may_call_one_bad(void** state) {
     if (step == 1) assert_non_null(strstr(skipped.message, "5.jpg): five"));
     fdl_outputs_release(outputs);
   }
-  stop(&server);
+  stop_serving(&server);
 
   start(&server, on_labels(make_photos(8), args, "batch_size=4"), times_ten);
   fdl_outputs_release(run(server.pipeline));
   fdl_outputs* outputs = NULL;
   GIVES(FDL_ERROR_BAD_DATA, "5.jpg): five", fdl_pipeline_run(server.pipeline, -1, &outputs));
-  stop(&server);
+  stop_serving(&server);
 }
 
 /* The first photo is so large that its step reaches the function last. */
@@ -136,7 +136,7 @@ static void calls_come_in_the_order_of_the_steps(void** state) {
   Server server;
   start(&server, on_labels(folder, "", "batch_size=1 prefetch_queue_depth=8"), give_seeds);
   for (int step = 0; step < 16; ++step) fdl_outputs_release(run(server.pipeline));
-  stop(&server);
+  stop_serving(&server);
   for (int step = 0; step < 16; ++step) assert_int_equal(server.steps[step], step);
 }
 
@@ -154,7 +154,7 @@ static void seeds_go_by_position_and_move_no_other_draws(void** state) {
       done += batch_props(batch).num_samples;
       fdl_batch_release(batch);
     }
-    stop(&server);
+    stop_serving(&server);
   }
   assert_memory_equal(seeds[0], seeds[1], sizeof seeds[0]);
   for (int i = 0; i < 12; ++i) {
@@ -289,7 +289,7 @@ static void a_debug_step_gives_the_same_bytes_and_an_eager_call_is_refused(void*
     fdl_batch_release(results[0]);
     assert_same_outputs(run(debug), run(servers[0].pipeline));
   }
-  for (int i = 0; i < 2; ++i) stop(&servers[i]);
+  for (int i = 0; i < 2; ++i) stop_serving(&servers[i]);
 }
 
 /* The feed and the function are both slow, and the host never waits for either. */

@@ -530,7 +530,7 @@ static void each_lane_has_a_state_of_its_own(void** state) {
   value = add(graph, "test.stateful", value, "device=%s milliseconds=20", device);
   fdl_pipeline* pipeline = build(graph, &value, 1, "batch_size=1 prefetch_queue_depth=3");
   for (int step = 0; step < 24; ++step) fdl_outputs_release(run(pipeline));
-  assert_in_range(count_of(STATES_MADE) - before, 2, 3);
+  assert_int_in_range(count_of(STATES_MADE) - before, 2, 3);
   fdl_pipeline_release(pipeline);
   assert_int_equal(count_of(STATES_ALIVE), 0);
 
