@@ -17,10 +17,12 @@
 #include "jni_support.h"
 %}
 
-/* Java has no DLPack consumers or debug mode, and writes a desc's layout through set_layout. */
+/* Java has no DLPack consumers or debug mode, feeds through fdl_pipeline_feed, and writes a desc's
+ * layout through set_layout. */
 %ignore fdl_batch_from_dlpack;
 %ignore fdl_batch_to_dlpack;
 %ignore fdl_pipeline_end_step;
+%ignore fdl_pipeline_set_external_input;
 %ignore fdl_batch_desc::layout;
 %nodefaultdtor;
 
@@ -106,6 +108,7 @@ ARRAY(jlong, long, Long, JNI_ABORT, const fdl_batch* const*)
 ARRAY(jlong, long, Long, 0, fdl_value*)
 ARRAY(jlong, long, Long, 0, int64_t* num_outputs)
 ARRAY(jlong, long, Long, 0, int64_t* epoch)
+ARRAY(jlong, long, Long, 0, int64_t* ticket)
 ARRAY(jlong, long, Long, 0, intptr_t*)
 ARRAY(jlong, long, Long, 0, fdl_args**)
 ARRAY(jlong, long, Long, 0, fdl_batch**)
@@ -141,6 +144,7 @@ STRUCT(fdl_pipeline_props)
 STRUCT(fdl_feed_props)
 STRUCT(fdl_outputs_props)
 STRUCT(fdl_skipped_props)
+STRUCT(fdl_call_props)
 STRUCT(fdl_op_context)
 
 JAVA_TYPE(jlongArray, long[], int64_t[ANY])
@@ -163,6 +167,9 @@ TEXT_LIST_MEMBER(fdl_outputs_props::names)
 %immutable class_names;
 %immutable warnings;
 %immutable indices;
+%immutable places;
+%immutable seeds;
+%immutable fdl_call_props::name;
 
 /* ---- Interrupts. The check is set in the same JNI call, as a virtual thread may move between
  * two. Checkpoints are left out, since an interrupted program often wants one ------------------ */
@@ -176,7 +183,7 @@ TEXT_LIST_MEMBER(fdl_outputs_props::names)
 }
 %enddef
 INTERRUPTIBLE(fdl_pipeline_create)
-INTERRUPTIBLE(fdl_pipeline_set_external_input)
+INTERRUPTIBLE(fdl_pipeline_feed)
 INTERRUPTIBLE(fdl_pipeline_run)
 INTERRUPTIBLE(fdl_pipeline_run_in_loop)
 INTERRUPTIBLE(fdl_op_create)

@@ -11,6 +11,7 @@
   <modules>
     <module>core</module>
     <module>djl</module>
+    <module>../../samples/java/serving</module>
     <module>../../samples/java/spark</module>
   </modules>
 

@@ -49,6 +49,52 @@ FN_DOC = """\
  */
 """
 
+# The members of Fn that no schema describes.
+OWN_CODE = """\
+/**
+ * Calls any operator by its name, such as one of {@link Feedline#loadPlugin}:
+ *
+ * <pre>Node noisy = Fn.call("acme.noise", image).arg("amount", 0.1).apply();</pre>
+ */
+@SafeVarargs
+@SuppressWarnings("varargs")
+public static <T extends Operand<T>> NamedCall<T> call(String operator, T input, T... more) {
+  Nulls.refuse(operator, "'operator'");
+  Nulls.refuse(input, operator + ": 'input'");
+  Nulls.refuse(more, operator + ": 'more'");
+  return new NamedCall<>(operator, Call.Inputs.of(List.of(input), List.of(more)));
+}
+
+/** Calls an operator by its name, with a list of its inputs. */
+public static <T extends Operand<T>> NamedCall<T> call(String operator, List<T> inputs) {
+  Nulls.refuse(operator, "'operator'");
+  Nulls.refuse(inputs, operator + ": 'inputs'");
+  return new NamedCall<>(operator, Call.Inputs.of(inputs, List.of()));
+}
+
+/** Calls a reader, or another operator without inputs, by its name. */
+public static <T extends Operand<T>> NamedCall<T> call(String operator, Scope<T> scope) {
+  Nulls.refuse(operator, "'operator'");
+  return new NamedCall<>(operator, Call.Inputs.none(Nulls.refuse(scope, operator + ": 'scope'")));
+}
+
+/** Has your own code compute a node from these inputs. */
+public static HostFunction.Builder javaFunction(HostFunction function, Node input, Node... more) {
+  Nulls.refuse(function, "'function'");
+  Nulls.refuse(input, "'input'");
+  Nulls.refuse(more, "'more'");
+  return new HostFunction.Builder(
+      function, input.graph(), Call.Inputs.of(List.of(input), List.of(more)));
+}
+
+/** Has your own code compute a node without inputs. */
+public static HostFunction.Builder javaFunction(HostFunction function, Graph graph) {
+  Nulls.refuse(function, "'function'");
+  Nulls.refuse(graph, "'graph'");
+  return new HostFunction.Builder(function, graph, Call.Inputs.none(graph));
+}
+"""
+
 OPTIONS = """\
 /** The options of a {@link Pipeline}. A {@link Graph} can hold them too. */
 public final class PipelineOptions {
@@ -234,22 +280,23 @@ def functions(op: Operator) -> Iterator[str]:
             yield from with_scalars(op, names)
 
 
-def operators_class(head: str, name: str, operators: list[Operator], *groups: str) -> str:
+def operators_class(head: str, name: str, operators: list[Operator], *others: str) -> str:
     members = [text for op in operators for text in (*functions(op), builder(op))]
-    return block(f"{head} final class {name}", f"private {name}() {{}}\n", *members, *groups)
+    return block(f"{head} final class {name}", f"private {name}() {{}}\n", *members, *others)
 
 
 def fn_class(operators: list[Operator]) -> str:
     by_group: dict[str, list[Operator]] = {}
     for op in operators:
-        by_group.setdefault(op.group, []).append(op)
+        if op.name != "host_function":  # It is of use only with code, which javaFunction takes.
+            by_group.setdefault(op.group, []).append(op)
     groups = [
         javadoc(f"The operators `{group}.*`.")
         + operators_class("public static", pascal(group), members)
         for group, members in by_group.items()
         if group
     ]
-    return FN_DOC + operators_class("public", "Fn", by_group[""], *groups)
+    return FN_DOC + operators_class("public", "Fn", by_group[""], OWN_CODE, *groups)
 
 
 def options_class(options: list[Argument]) -> str:

@@ -1,4 +1,4 @@
-# The Java tests. Those with the label `heavy` download Spark or PyTorch, or run for long.
+# The Java tests. Those with the label `heavy` download a framework, or run for long.
 add_library(feedline_test_cuda MODULE support/cuda.c)
 target_link_libraries(feedline_test_cuda PRIVATE test_support JNI::JNI)
 add_library(feedline_test_nfs MODULE support/nfs.c)
@@ -13,6 +13,8 @@ feedline_java_test(java "" ${java}/mvn --projects core test)
 feedline_java_test(java_soak heavy ${java}/mvn --projects core -DexcludedGroups= -Dgroups=soak test)
 feedline_java_test(java_djl heavy
   ${java}/mvn --projects djl --activate-profiles engine -Dtest=FeedlineDatasetTest ${one_test})
+feedline_java_test(java_serving heavy
+  ${java}/mvn --projects :feedline-serving-sample -Dtest=ImageServiceTest ${one_test})
 feedline_java_test(java_spark heavy
   ${java}/mvn --projects :feedline-spark-sample -Dtest=ShardedJobTest ${one_test})
 

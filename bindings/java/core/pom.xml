@@ -38,6 +38,7 @@
                 <root>${feedline.source}/samples/java</root>
               </compileSourceRoots>
               <testExcludes>
+                <exclude>serving/**</exclude>
                 <exclude>spark/**</exclude>
               </testExcludes>
             </configuration>

@@ -8,6 +8,8 @@ import io.feedline.Status;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.Future;
 import java.util.concurrent.locks.LockSupport;
 import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.function.Executable;
@@ -24,6 +26,13 @@ final class Checks {
 
   static void assertFails(Class<? extends Throwable> type, String part, Executable call) {
     assertContains(part, assertThrows(type, call).getMessage());
+  }
+
+  /** Waits for the future, and returns its failure. */
+  static FeedlineException assertFails(Status status, String part, Future<?> future) {
+    Throwable cause = assertThrows(ExecutionException.class, future::get).getCause();
+    assertFails(status, part, () -> { throw cause; });
+    return (FeedlineException) cause;
   }
 
   static void assertContains(String part, String text) {

@@ -42,8 +42,7 @@ class FeedingTest {
       status.complete(found);
     });
     caller.start();
-    Predicate<String> waits =
-        Pattern.compile("fdl_pipeline_(run|set_external_input|create)").asPredicate();
+    Predicate<String> waits = Pattern.compile("fdl_pipeline_(run|feed|create)").asPredicate();
     while (caller.isAlive() && !waits.test(List.of(caller.getStackTrace()).toString())) {
       Thread.sleep(5);
     }

@@ -21,7 +21,7 @@ class GraphTest {
   }
 
   @Test
-  void everyOperatorHasAFunction() throws ClassNotFoundException {
+  void everyOperatorButTheHostFunctionWithoutCodeHasAFunction() throws ClassNotFoundException {
     String schemas = Feedline.schemas().replaceAll("\\s", "");
     var operators = Pattern.compile(
         "\"name\":\"(?:(\\w+)\\.)?(\\w+)\",\"doc\":\"(?:[^\"\\\\]|\\\\.)*+\",\"random\"");
@@ -34,7 +34,7 @@ class GraphTest {
           : Class.forName("io.feedline.Fn$" + group.substring(0, 1).toUpperCase(Locale.ROOT)
                 + group.substring(1));
       String name = operator.group(2).replace("_", "");
-      assertTrue(
+      assertEquals(!name.equals("hostfunction"),
           Arrays.stream(owner.getMethods()).anyMatch(m -> m.getName().equalsIgnoreCase(name)),
           name);
     }

@@ -26,7 +26,8 @@ class NullTest {
   private final BatchSpec spec = BatchSpec.of(DType.UINT8, 1);
   private final List<Object> examples = List.of(graph, node, batch, spec, "x", 1, DType.UINT8,
       CudaStream.NONE, new PipelineOptions(), new Eager(), Duration.ZERO, Path.of("x"),
-      ByteBuffer.allocateDirect(1), (Runnable) () -> {}, List.of(node));
+      ByteBuffer.allocateDirect(1), (Runnable) () -> {}, List.of(node), Feed.of("x", batch),
+      HostFunction.perBatch(call -> call.input(0)), (HostFunction.Body<?, ?>) call -> null);
   private int checked;
 
   @AfterEach
@@ -103,7 +104,7 @@ class NullTest {
   void theClasses() {
     pipeline.feed("x", batch);
     List.of(graph, pipeline, pipeline.run(), batch, batch.contactSheet(), spec, new Eager(),
-            new PipelineOptions())
+            new PipelineOptions(), Feed.of("x", batch), exampleOf(HostFunction.class))
         .forEach(this::checkAllOf);
     assertTrue(checked > 80, checked + " were checked");
   }

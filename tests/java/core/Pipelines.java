@@ -2,6 +2,7 @@ import io.feedline.Batch;
 import io.feedline.DType;
 import io.feedline.Fn;
 import io.feedline.Graph;
+import io.feedline.HostFunction;
 import io.feedline.Node;
 import io.feedline.Pipeline;
 import io.feedline.PipelineOptions;
@@ -30,6 +31,14 @@ final class Pipelines {
     return of(options, graph -> {
       Node x = Fn.externalSource(graph).name("x").blocking(blocking).apply();
       return List.of(Fn.cast(x).dtype(DType.FLOAT32).apply());
+    });
+  }
+
+  /** Gives the outputs of a function, named "f", of the input "x". */
+  static Pipeline computing(PipelineOptions options, HostFunction function) {
+    return of(options, graph -> {
+      Node x = Fn.externalSource(graph).name("x").apply();
+      return Fn.javaFunction(function, x).name("f").applyAll();
     });
   }
 

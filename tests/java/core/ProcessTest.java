@@ -10,6 +10,7 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Random;
+import java.util.concurrent.Semaphore;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
@@ -28,6 +29,7 @@ class ProcessTest {
       switch (args[0]) {
         case "warn" -> warn();
         case "write" -> writeSheet(Path.of(args[1]));
+        case "stuck" -> endWhileFunctionsRun(args[1].equals("exit"));
         default -> System.out.print(Feedline.version());
       }
     }
@@ -42,6 +44,34 @@ class ProcessTest {
       }
       for (int i = 0; i < 2; i++) {
         Fn.cropMirrorNormalize(pixels).mean(0.485, 0.456, 0.406).std(0.229, 0.224, 0.225).apply();
+      }
+    }
+
+    private static void endWhileFunctionsRun(boolean exit) {
+      var entered = new Semaphore(0);
+      Pipeline stuck = Pipelines.computing(Pipelines.batchOf(1), HostFunction.perBatch(call -> {
+        entered.release();
+        new Semaphore(0).acquireUninterruptibly();
+        return call.input(0);
+      }));
+      stuck.submit(Feed.of("x", Batch.of(new int[1])));
+      entered.acquireUninterruptibly();
+      Pipeline busy = Pipelines.of(Pipelines.batchOf(1),
+          graph
+          -> Fn.javaFunction(HostFunction.perSample(call -> Batch.of(new int[1])), graph)
+              .applyAll());
+      var consumer = new Thread(() -> {
+        while (true) {
+          busy.run().close();
+          entered.release();
+        }
+      });
+      consumer.setDaemon(true);
+      consumer.start();
+      entered.acquireUninterruptibly(20);
+      System.out.print("ending");
+      if (exit) {
+        System.exit(0);
       }
     }
 
@@ -93,7 +123,14 @@ class ProcessTest {
     String output = run("true", Map.of(), FROM_FOLDER, "warn");
     List<String> warnings = output.lines().filter(line -> line.startsWith("WARNING: ")).toList();
     assertEquals(1, warnings.stream().filter(line -> line.contains("dropped")).count(), output);
-    assertEquals(1, warnings.stream().filter(line -> line.contains("255")).count(), output);
+    assertEquals(1, warnings.stream().filter(line -> line.contains("'mean'")).count(), output);
+  }
+
+  @Test
+  void theJvmEndsWhileFunctionsRunOrAreStuck() throws Exception {
+    for (String way : List.of("return", "exit")) {
+      assertEquals("ending", run("true", Map.of(), FROM_FOLDER, "stuck", way));
+    }
   }
 
   @Test

@@ -60,6 +60,24 @@ class SoakTest {
   }
 
   @Test
+  void requestsThroughAFunctionThatMayFail() throws Exception {
+    HostFunction function = HostFunction.perSample(call -> {
+      if (call.step() % 4 == 0) {
+        throw new BadSampleException("every fourth step");
+      }
+      return call.inputAsBatch(0);
+    });
+    try (Pipeline pipeline = Pipelines.computing(Pipelines.batchOf(2), function);
+        Batch batch = Batch.of(new int[1024], new int[1])) {
+      soak("requests", 10_000, i -> {
+        try (Outputs step = pipeline.submit(Feed.of("x", batch)).exceptionally(e -> null).join()) {
+          assertEquals(i % 4 == 0, step == null);
+        }
+      });
+    }
+  }
+
+  @Test
   void loopsOverFiles(@TempDir Path root) throws Exception {
     try (Pipeline pipeline = Pipelines.reading(Pictures.folder(root, 10), Pipelines.batchOf(1))) {
       soak("epochs of 10 steps", 10_000, i -> {

@@ -58,15 +58,18 @@ record Arguments(Map<String, List<?>> values) {
   }
 
   void setPaths(String name, Collection<Path> items) {
-    for (Path path : items) {
-      if (path.getFileSystem() != FileSystems.getDefault()) {
-        throw new UnsupportedOperationException("argument '" + name + "' is " + path.toUri()
-            + (", which only Java can open. Copy it to a folder on disk, or read the files in "
-                + "Java ")
-            + "and give their bytes to Batch.of");
-      }
+    String advice = ", or read the files in Java and give their bytes to Batch.of";
+    values.put(
+        name, items.stream().map(path -> onDisk(path, "argument '" + name + "'", advice)).toList());
+  }
+
+  /** Returns the path's text, if the library can open it. */
+  static String onDisk(Path path, String what, String advice) {
+    if (path.getFileSystem() != FileSystems.getDefault()) {
+      throw new UnsupportedOperationException(what + " is " + path.toUri()
+          + ", which only Java can open. Copy it to a folder on disk" + advice);
     }
-    values.put(name, items.stream().map(Path::toString).toList());
+    return path.toString();
   }
 
   /** Runs the body with these as an fdl_args. */

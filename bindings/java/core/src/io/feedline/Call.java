@@ -78,11 +78,20 @@ public abstract class Call<T extends Operand<T>, R> {
    * Eager#getDefault}. Batches that it gives are yours to close.
    */
   public final R apply() {
-    return apply(inputs.scope() != null ? inputs.scope() : firstOperand().scope());
+    return apply(defaultScope());
   }
 
   /** Like {@link #apply()}, with these settings for an eager call. */
   public final R apply(Scope<T> scope) {
+    return result.apply(outputsIn(scope));
+  }
+
+  final Scope<T> defaultScope() {
+    return inputs.scope() != null ? inputs.scope() : firstOperand().scope();
+  }
+
+  /** Applies it, and returns the outputs for each set of inputs. */
+  final List<List<T>> outputsIn(Scope<T> scope) {
     Nulls.refuse(scope, "'scope'", "; leave it out to use the inputs' graph or Eager.getDefault()");
     List<T> scalars = new ArrayList<>();
     try {
@@ -90,7 +99,7 @@ public abstract class Call<T extends Operand<T>, R> {
       int count = sets.isEmpty() ? 0 : sets.get(0).size() - perSample.size();
       List<String> names = new ArrayList<>(Collections.nCopies(count, ""));
       names.addAll(perSample.keySet());
-      return result.apply(scope.apply(operator, constants.copy(), names, sets));
+      return scope.apply(operator, constants.copy(), names, sets);
     } finally {
       scalars.forEach(scope::discard);
     }

@@ -47,6 +47,15 @@ final class DirectBuffers {
     return (int) bytes;
   }
 
+  /** Copies a C array. */
+  static long[] longsAt(long address, long count) {
+    long[] copy = new long[(int) count];
+    if (count > 0) {
+      at(address, Long.BYTES * count).asLongBuffer().get(copy);
+    }
+    return copy;
+  }
+
   /** It does not keep the memory alive. */
   static ByteBuffer at(long address, long bytes) {
     int size = checkedSize(bytes);

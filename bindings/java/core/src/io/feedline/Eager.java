@@ -105,9 +105,8 @@ public final class Eager extends Scope<Batch> {
     var key = new Key(operator.name(), arguments, inputNames);
     long[] context = context(inputNames.isEmpty() ? batchSize : 0);
     try {
-      if (operator.reader()) {
-        Native.fdl_op_context_step_set(context, NEXT_STEP);
-        return run(progress.readers.computeIfAbsent(key, Eager::create), context, sets);
+      if (operator.mayRead()) {
+        return read(key, context, sets);
       }
       try (Handle op = create(key)) {
         return run(op, context, sets);
@@ -136,6 +135,17 @@ public final class Eager extends Scope<Batch> {
   @Override
   void discard(Batch scalar) {
     scalar.close();
+  }
+
+  /** A reader is kept, for its next batch. Its samples show it to be one: they have origins. */
+  private List<List<Batch>> read(Key key, long[] context, List<List<Batch>> sets) {
+    Native.fdl_op_context_step_set(context, NEXT_STEP);
+    Handle op = progress.readers.computeIfAbsent(key, Eager::create);
+    List<List<Batch>> outputs = run(op, context, sets);
+    if (outputs.get(0).stream().anyMatch(out -> out.size() > 0 && !out.get(0).wasRead())) {
+      progress.readers.remove(key);
+    }
+    return outputs;
   }
 
   private long[] context(int samples) {

@@ -1,5 +1,7 @@
 package io.feedline;
 
+import java.nio.file.Path;
+
 /** What concerns the native library as a whole. */
 public final class Feedline {
   private Feedline() {}
@@ -17,6 +19,21 @@ public final class Feedline {
   /** Returns the operators with their arguments, and the pipeline options, as JSON. */
   public static String schemas() {
     return Utf8.result(Native::fdl_schemas);
+  }
+
+  /**
+   * Adds a plug-in's operators and readers to this process, for {@link Fn#call}. That runs the
+   * file's code. Loading a file again changes nothing.
+   *
+   * @return the schemas of its operators, in the form of {@link #schemas}
+   */
+  public static String loadPlugin(Path path) {
+    String file = Arguments.onDisk(Nulls.refuse(path, "'path'"), "the plug-in", "");
+    try {
+      return Utf8.result(json -> Native.fdl_load_plugin(file, json));
+    } finally {
+      Warnings.logThoseOfProcess();
+    }
   }
 
   /** Runs the release callbacks that are due, as most other calls do too. */

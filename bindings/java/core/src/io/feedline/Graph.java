@@ -2,7 +2,9 @@ package io.feedline;
 
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.function.Consumer;
 
 /**
@@ -10,7 +12,11 @@ import java.util.function.Consumer;
  * to deliver. Build it on one thread. Its pipelines do not need it to stay open.
  */
 public final class Graph extends Scope<Node> implements AutoCloseable {
+  static final String HOST_FUNCTION = "host_function";
+
   final Handle handle;
+  final Map<String, HostFunction> functions = new HashMap<>(); // By their nodes' names.
+  boolean mayHaveFunctions;
 
   /** Makes an empty graph. */
   public Graph() {
@@ -29,10 +35,28 @@ public final class Graph extends Scope<Node> implements AutoCloseable {
     handle = new Handle("graph", Handle.result(create), Native::fdl_graph_release, 0);
   }
 
-  /** Opens a graph that any of Feedline's languages has saved. */
+  /**
+   * Opens a graph that any of Feedline's languages has saved. Load its plug-ins first, and give it
+   * its host functions with {@link #setFunction}.
+   */
   public static Graph fromJson(String json) {
     Nulls.refuse(json, "'json'");
-    return new Graph(made -> Native.fdl_graph_from_json(json, made));
+    var graph = new Graph(made -> Native.fdl_graph_from_json(json, made));
+    graph.mayHaveFunctions = json.contains(HOST_FUNCTION);
+    return graph;
+  }
+
+  /**
+   * Gives the host function with this name its code, for the pipelines that are made afterwards. A
+   * stored graph needs that, as it holds only the name.
+   */
+  public void setFunction(String name, HostFunction function) {
+    Nulls.refuse(name, "'name'");
+    Nulls.refuse(function, "'function'");
+    if (!mayHaveFunctions || !hasNode(name)) {
+      throw new IllegalArgumentException("the graph has no host function named '" + name + "'");
+    }
+    functions.put(name, function);
   }
 
   /** Chooses what pipelines deliver, as "output0", "output1" and so on. Other nodes do not run. */
@@ -104,12 +128,33 @@ public final class Graph extends Scope<Node> implements AutoCloseable {
   @Override
   void discard(Node scalar) {}
 
+  String unusedFunctionName() {
+    int number = 0;
+    while (functions.containsKey("function" + number)) {
+      number++;
+    }
+    return "function" + number;
+  }
+
+  // Names are unique, so a copy of the graph refuses a new node just if the name is in use.
+  private boolean hasNode(String name) {
+    try (Graph copy = fromJson(toJson())) {
+      try {
+        Fn.externalSource(copy).name(name).apply();
+        return false;
+      } catch (FeedlineException taken) {
+        return !name.isEmpty();
+      }
+    }
+  }
+
   private List<Node> add(String op, Arguments arguments, List<String> names, List<Node> inputs) {
     long[] values = values(op, inputs);
     long[] made = new long[Native.FDL_MAX_OUTPUTS];
     long[] count = new long[1];
     return arguments.use(args -> handle.call(graph -> {
       Native.fdl_graph_add(graph, op, args, values, names, values.length, made, made.length, count);
+      mayHaveFunctions |= op.equals(HOST_FUNCTION);
       return Arrays.stream(made, 0, (int) count[0]).mapToObj(v -> new Node(this, v, op)).toList();
     }));
   }

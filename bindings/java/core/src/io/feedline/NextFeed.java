@@ -10,11 +10,9 @@ public final class NextFeed {
   NextFeed(long pipeline, String input) {
     Native.fdl_pipeline_next_feed(pipeline, input, props);
     long address = Native.fdl_feed_props_indices_get(props);
-    long[] copy = new long[numSamples()];
-    if (address != 0) {
-      DirectBuffers.at(address, (long) Long.BYTES * copy.length).asLongBuffer().get(copy);
-    }
-    indices = address != 0 || copy.length == 0 ? Optional.of(copy) : Optional.empty();
+    indices = address != 0 || numSamples() == 0
+        ? Optional.of(DirectBuffers.longsAt(address, numSamples()))
+        : Optional.empty();
   }
 
   /** Returns the epoch of the step that the feed is for. */
@@ -47,7 +45,7 @@ public final class NextFeed {
     return Native.fdl_feed_props_last_in_epoch_get(props) != 0;
   }
 
-  /** Returns the samples' places in the data set, if there is a reader. */
+  /** Returns the samples' places in the data set, if there is a reader or a length. */
   public Optional<long[]> indices() {
     return indices.map(long[] ::clone);
   }

@@ -1,4 +1,4 @@
 package io.feedline;
 
 /** What the binding needs to know of an operator's schema. */
-record Operator(String name, boolean random, boolean reader) {}
+record Operator(String name, boolean random, boolean mayRead) {}

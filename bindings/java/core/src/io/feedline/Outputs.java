@@ -1,6 +1,7 @@
 package io.feedline;
 
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Iterator;
 import java.util.List;
 
@@ -16,27 +17,39 @@ public final class Outputs implements AutoCloseable, Iterable<Batch> {
   private final List<String> names;
   private final List<Batch> batches;
   private final List<SkippedSample> skipped;
+  private final long[] places;
+  private final String advice;
 
-  /** It copies out all that the handle has, and releases it. */
   Outputs(long outputs) {
+    this(outputs, ADVICE);
+  }
+
+  /**
+   * It copies out all that the handle has, and releases it. {@code advice} is for whoever uses a
+   * batch that is closed.
+   */
+  Outputs(long outputs, String advice) {
+    this.advice = advice;
     try {
       Native.fdl_outputs_info(outputs, props);
       long count = Native.fdl_outputs_props_num_outputs_get(props);
       names = Utf8.list(Native.fdl_outputs_props_names_get(props), count);
-      batches = batchesOf(outputs, count);
+      batches = batchesOf(outputs, count, advice);
       skipped = skippedOf(outputs, Native.fdl_outputs_props_num_skipped_get(props));
+      places = DirectBuffers.longsAt(Native.fdl_outputs_props_places_get(props),
+          Native.fdl_outputs_props_num_places_get(props));
     } finally {
       Native.fdl_outputs_release(outputs);
     }
   }
 
-  private static List<Batch> batchesOf(long outputs, long count) {
+  private static List<Batch> batchesOf(long outputs, long count, String advice) {
     List<Batch> batches = new ArrayList<>();
     long[] made = new long[1];
     for (long i = 0; i < count; i++) {
       Native.fdl_outputs_get(outputs, i, made);
       var batch = new Batch(made[0], false);
-      batch.handle.explainClosing(ADVICE);
+      batch.handle.explainClosing(advice);
       batches.add(batch);
     }
     return List.copyOf(batches);
@@ -64,7 +77,7 @@ public final class Outputs implements AutoCloseable, Iterable<Batch> {
   public Batch get(int index) {
     Batch batch = batches.get(index);
     if (batch.handle.isClosed()) {
-      throw new IllegalStateException("the output '" + names.get(index) + "' is closed" + ADVICE);
+      throw new IllegalStateException("the output '" + names.get(index) + "' is closed" + advice);
     }
     return batch;
   }
@@ -100,6 +113,19 @@ public final class Outputs implements AutoCloseable, Iterable<Batch> {
   /** Returns how many samples at the end of each batch only repeat another. */
   public int numPadding() {
     return (int) Native.fdl_outputs_props_num_padding_get(props);
+  }
+
+  /** Returns the tag of {@link Feed#withTag}, or 0. */
+  public long tag() {
+    return Native.fdl_outputs_props_tag_get(props);
+  }
+
+  /**
+   * Returns, for each sample of the outputs, where it stood in its step, and so in the batches that
+   * were fed. The places that are missing are those of {@link #skipped}.
+   */
+  public int[] places() {
+    return Arrays.stream(places).mapToInt(place -> (int) place).toArray();
   }
 
   /** Returns the samples that were left out of this step. */

@@ -4,31 +4,39 @@ import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 import java.util.OptionalInt;
 import java.util.OptionalLong;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Function;
 import java.util.function.LongConsumer;
+import java.util.function.ObjLongConsumer;
+import java.util.function.Supplier;
 
 /**
  * Runs a {@link Graph} ahead of its caller, and delivers one step after another. What it delivers
- * never depends on threads or timing. One thread may feed while another runs.
+ * never depends on threads or timing. One thread may feed while another runs. Threads that each
+ * want the answer to their own feed use {@link #submit}.
  *
  * <p>An interrupt ends a wait for storage, for a step or for room in a queue, with {@link
  * Status#INTERRUPTED}. Warnings go to the {@link System.Logger} "io.feedline", each once.
  */
 public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
+  static final long WAIT_FOREVER = -1;
   // Years. With no timeout at all, the library may compute a long step on the caller's thread,
   // which would then not notice an interrupt.
   private static final long LONGEST_WAIT_MILLIS = 1L << 39;
-  private static final long NO_LOOP = -1;
   private static final long PIPELINE_BYTES = 16L << 20; // A guess at its stacks and queues.
 
   private final Handle handle;
   private final AtomicReference<Outputs> loopStep = new AtomicReference<>();
   private final Warnings warnings;
+  private final Requests requests = new Requests(this::collect);
+  private final FunctionServer.Functions functions;
+  private final FunctionServer server;
 
   /** Lists the readers' files and starts prefetching, with the options that the graph holds. */
   public Pipeline(Graph graph) {
@@ -48,6 +56,11 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
     } finally {
       Warnings.logThoseOfProcess();
     }
+    functions = new FunctionServer.Functions(Map.copyOf(graph.functions), new FunctionFailures());
+    server = new FunctionServer(made[0], functions);
+    if (graph.mayHaveFunctions) {
+      server.start();
+    }
     warnings = new Warnings(handle);
     warnings.logNew();
   }
@@ -61,7 +74,7 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
    *     Status#INTERRUPTED}
    */
   public Outputs run() {
-    return runWithin(LONGEST_WAIT_MILLIS, NO_LOOP);
+    return runWithin(LONGEST_WAIT_MILLIS);
   }
 
   /** Like {@link #run}, but empty if the time runs out or a non-blocking input has no data. */
@@ -70,7 +83,7 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
     long nanos = Math.max(0, TimeUnit.NANOSECONDS.convert(timeout));
     long millis = -Math.floorDiv(-nanos, 1_000_000);
     try {
-      return Optional.of(runWithin(Math.min(millis, LONGEST_WAIT_MILLIS), NO_LOOP));
+      return Optional.of(runWithin(Math.min(millis, LONGEST_WAIT_MILLIS)));
     } catch (FeedlineException failure) {
       if (failure.status() != Status.TIMEOUT && failure.status() != Status.NO_DATA) {
         throw failure;
@@ -114,7 +127,12 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
    * waits instead, which an interrupt, {@link #cancel} and {@link #close} end.
    */
   public void feed(String input, Batch batch, CudaStream stream, FeedOption... options) {
-    feed(input, batch, stream, FeedOption.flags(options));
+    feed(Feed.of(input, batch).withStream(stream).withOptions(options));
+  }
+
+  /** Like {@link #feed(String, Batch, CudaStream, FeedOption...)}, for all the batches or none. */
+  public void feed(Feed feed) {
+    send(feed, 0);
   }
 
   /** Like {@link #feed(String, Batch, FeedOption...)}, but false if the queue is full. */
@@ -124,15 +142,29 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
 
   /** Like {@link #feed(String, Batch, CudaStream, FeedOption...)}, but false if it is full. */
   public boolean offer(String input, Batch batch, CudaStream stream, FeedOption... options) {
-    try {
-      feed(input, batch, stream, FeedOption.flags(options) | Native.FDL_FEED_NO_WAIT);
-      return true;
-    } catch (FeedlineException failure) {
-      if (failure.status() != Status.QUEUE_FULL) {
-        throw failure;
-      }
-      return false;
-    }
+    return offer(Feed.of(input, batch).withStream(stream).withOptions(options));
+  }
+
+  /** Like {@link #feed(Feed)}, but false if a queue is full. */
+  public boolean offer(Feed feed) {
+    return unlessFull(() -> send(feed, Native.FDL_FEED_NO_WAIT)).isPresent();
+  }
+
+  /**
+   * Feeds a batch to every input, and returns the future of that step, which is yours to close. No
+   * other caller gets it, so any number of threads may submit at once.
+   *
+   * <p>It waits while the queue is full, and throws if the feed is refused. The future fails if the
+   * step does, or if the pipeline is cancelled or closed first. If you cancel the future, the step
+   * is still computed, and is then closed. Dependent stages run on daemon threads, and may block.
+   */
+  public CompletableFuture<Outputs> submit(Feed feed) {
+    return submit(feed, 0);
+  }
+
+  /** Like {@link #submit}, but empty if the queue is full. */
+  public Optional<CompletableFuture<Outputs>> trySubmit(Feed feed) {
+    return unlessFull(() -> submit(feed, Native.FDL_FEED_NO_WAIT));
   }
 
   /** Says, for good, that this input gets no more feeds. */
@@ -248,7 +280,8 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
 
   /**
    * Cancels, and waits until nothing that was fed is still being read. The steps that {@link #run}
-   * and {@link #poll} returned live on.
+   * and {@link #poll} returned live on. A host function that is running is interrupted, and is
+   * waited for for at most two seconds.
    */
   @Override
   public void close() {
@@ -256,13 +289,21 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
       warnings.logNew();
     } finally {
       closeLoopStep();
+      // Another thread's call can put off the release, and no step may fail from the interrupt.
+      handle.callUnlessClosed(held -> {
+        Native.fdl_pipeline_cancel(held);
+        return null;
+      }, null);
       handle.close();
+      server.close();
     }
   }
 
   /** Like {@link #run}, but {@link Status#END} unless the next step is one of this epoch. */
   Outputs runInLoop(long epoch) {
-    return runWithin(LONGEST_WAIT_MILLIS, epoch);
+    return takeStep(
+        (made, pipeline)
+            -> Native.fdl_pipeline_run_in_loop(pipeline, epoch, LONGEST_WAIT_MILLIS, made));
   }
 
   void closeWithLoop(Outputs step) {
@@ -276,29 +317,43 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
     }
   }
 
-  // Neither this nor feed holds the handle, so that close can release it, which wakes them.
-  private Outputs runWithin(long millis, long loopEpoch) {
+  private Outputs runWithin(long millis) {
+    return takeStep((made, pipeline) -> Native.fdl_pipeline_run(pipeline, millis, made));
+  }
+
+  private Outputs collect(long ticket) {
+    try {
+      return takeStep(
+          (made, pipeline) -> Native.fdl_pipeline_collect(pipeline, ticket, WAIT_FOREVER, made));
+    } catch (IllegalStateException failure) {
+      throw handle.isClosed() ? closedDuringCall() : failure;
+    }
+  }
+
+  // Neither this nor send holds the handle, so that close can release it, which wakes them.
+  private Outputs takeStep(ObjLongConsumer<long[]> call) {
     long pipeline = handle.value();
     if (Thread.currentThread().isInterrupted()) {
       throw new FeedlineException(Status.INTERRUPTED, "the thread was interrupted");
     }
     long[] made = new long[1];
     try {
-      if (loopEpoch == NO_LOOP) {
-        Native.fdl_pipeline_run(pipeline, millis, made);
-      } else {
-        Native.fdl_pipeline_run_in_loop(pipeline, loopEpoch, millis, made);
-      }
+      call.accept(made, pipeline);
       return new Outputs(made[0]);
     } catch (FeedlineException failure) {
       if (failure.status() == Status.INVALID_HANDLE) {
-        throw new FeedlineException(Status.CANCELLED, "the pipeline was closed");
+        throw closedDuringCall();
       }
+      functions.failures().attachCause(failure);
       throw failure;
     } finally {
       warnings.logNew();
-      Reference.reachabilityFence(handle);
+      Reference.reachabilityFence(this);
     }
+  }
+
+  private static FeedlineException closedDuringCall() {
+    return new FeedlineException(Status.CANCELLED, "the pipeline was closed");
   }
 
   /** Makes a call that may move the pipeline, which ends an epoch and so may give a warning. */
@@ -307,16 +362,33 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
     warnings.logNew();
   }
 
-  private void feed(String input, Batch batch, CudaStream stream, int flags) {
-    Nulls.refuse(input, "'input'");
-    Nulls.refuse(batch, "'batch'");
-    Nulls.refuseStream(stream);
+  /** Returns the ticket, if the flags ask for one. */
+  private long send(Feed feed, int flags) {
     try {
-      Native.fdl_pipeline_set_external_input(
-          handle.value(), input, batch.handle.value(), stream.handle(), flags);
+      return Nulls.refuse(feed, "'feed'").sendTo(handle.value(), flags);
     } finally {
       Reference.reachabilityFence(this);
-      Reference.reachabilityFence(batch);
+    }
+  }
+
+  private CompletableFuture<Outputs> submit(Feed feed, int flags) {
+    // Otherwise the step would be completed by another caller's feed, or by none.
+    List<String> missing = Nulls.refuse(feed, "'feed'").missingOf(inputNames());
+    if (!missing.isEmpty()) {
+      throw new IllegalArgumentException(
+          "submit needs a batch for every input, but the " + feed + " has none for " + missing);
+    }
+    return requests.add(send(feed, flags | Native.FDL_FEED_TICKET));
+  }
+
+  private static <R> Optional<R> unlessFull(Supplier<R> feeding) {
+    try {
+      return Optional.of(feeding.get());
+    } catch (FeedlineException failure) {
+      if (failure.status() != Status.QUEUE_FULL) {
+        throw failure;
+      }
+      return Optional.empty();
     }
   }
 

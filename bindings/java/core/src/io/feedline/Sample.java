@@ -2,11 +2,12 @@ package io.feedline;
 
 import java.nio.ByteBuffer;
 import java.util.Arrays;
+import java.util.List;
 import java.util.OptionalLong;
 
 /** One sample of a {@link Batch}. Its elements are out of reach once that is closed. */
 public final class Sample {
-  private final Batch batch;
+  final Batch batch;
   private final long[] props = Native.new_fdl_sample_props();
   private final int ndim;
   private final String origin;
@@ -93,12 +94,29 @@ public final class Sample {
     return "Sample " + Arrays.toString(shape()) + (origin.isEmpty() ? "" : " from " + origin);
   }
 
+  boolean wasRead() {
+    return !origin.isEmpty() || index().isPresent();
+  }
+
+  /**
+   * Wraps one or more samples of one kind, which are ready after the work queued on {@code stream}.
+   * It does not keep their batches open.
+   */
+  static Batch gather(List<Sample> samples, CudaStream stream, Runnable onRelease) {
+    Batch first = samples.get(0).batch;
+    BatchSpec spec =
+        BatchSpec.ragged(first.dtype(), samples.stream().map(Sample::shape).toArray(long[][] ::new))
+            .withSampleStrides(samples.stream().map(Sample::strides).toArray(long[][] ::new))
+            .withMayOverlap(true)
+            .withLayout(first.layout());
+    long[] addresses = samples.stream().mapToLong(Sample::address).toArray();
+    return Batch.wrap(addresses, spec, stream, onRelease);
+  }
+
   private <A> A toArray(ArrayType<A> type) {
     batch.await();
-    BatchSpec spec =
-        BatchSpec.ragged(batch.dtype(), shape()).withSampleStrides(strides()).withMayOverlap(true);
     return batch.handle.call(held -> {
-      try (Batch alone = Batch.wrap(address(), spec, CudaStream.NONE, () -> {})) {
+      try (Batch alone = gather(List.of(this), CudaStream.NONE, () -> {})) {
         return type.toArray(alone);
       }
     });

@@ -6,6 +6,7 @@ import java.util.OptionalLong;
 public final class SkippedSample {
   private final String origin;
   private final OptionalLong index;
+  private final int place;
   private final Status status;
   private final String message;
 
@@ -14,6 +15,7 @@ public final class SkippedSample {
     Native.fdl_outputs_skipped(outputs, number, props);
     origin = Native.fdl_skipped_props_origin_get(props);
     index = Optionals.ofLong(Native.fdl_skipped_props_index_get(props));
+    place = (int) Native.fdl_skipped_props_place_get(props);
     status = Status.of(Native.fdl_skipped_props_status_get(props));
     message = Native.fdl_skipped_props_message_get(props);
   }
@@ -26,6 +28,11 @@ public final class SkippedSample {
   /** Returns its place in the data set, if a reader gave it. */
   public OptionalLong index() {
     return index;
+  }
+
+  /** Returns where it stood in its step, and so in the batches that were fed. */
+  public int place() {
+    return place;
   }
 
   /** Returns the kind of failure. */

@@ -37,7 +37,9 @@ public enum Status {
   /** This process can no longer use the GPU. */
   CONTEXT_LOST(Native.FDL_ERROR_CONTEXT_LOST),
   /** A fault in Feedline. */
-  INTERNAL(Native.FDL_ERROR_INTERNAL);
+  INTERNAL(Native.FDL_ERROR_INTERNAL),
+  /** A host function or a plug-in has failed. A function's exception is the failure's cause. */
+  USER_CODE(Native.FDL_ERROR_USER_CODE);
 
   private final int code;
 
