@@ -112,15 +112,16 @@ fdl_status fdl_pipeline_feed(fdl_pipeline* pipeline, const fdl_batch* const* inp
 
 fdl_status fdl_pipeline_next_feed(fdl_pipeline* pipeline, const char* name, fdl_feed_props* props) {
   return guarded([&] {
-    size_of_callers(props, "props");
-    NextFeed next = resolve(pipeline)->pipeline.feeder().next_feed(not_null(name, "name"));
+    const int64_t ahead = read_struct(props, "props").ahead;
+    NextFeed next = resolve(pipeline)->pipeline.feeder().next_feed(not_null(name, "name"), ahead);
     write_props(props, {.epoch = next.step.position.epoch,
                         .step = next.step.position.step,
                         .num_samples = std::ssize(next.step.samples),
                         .first_sample = next.first_sample,
                         .only_padding = next.step.only_padding ? 1 : 0,
                         .last_in_epoch = next.step.last_in_epoch ? 1 : 0,
-                        .indices = keep_numbers(std::move(next.indices))});
+                        .indices = keep_numbers(std::move(next.indices)),
+                        .ahead = ahead});
   });
 }
 

@@ -192,6 +192,13 @@ STRUCT_OUT(fdl_feed_props)
 STRUCT_OUT(fdl_outputs_props)
 STRUCT_OUT(fdl_skipped_props)
 
+/* Python gives the one member that the caller sets. */
+%typemap(in) fdl_feed_props* (fdl_feed_props props) {
+  props.struct_size = sizeof props;
+  if (!to_int($input, &props.ahead)) SWIG_fail;
+  $1 = &props;
+}
+
 /* ---- Memory that changes hands ---- */
 
 /* The library takes a loan only if the call succeeds, and only then does `argout` run. */

@@ -180,10 +180,10 @@ static PyObject* from_fdl_pipeline_props(const fdl_pipeline_props* p) {
                        from_strings(p->class_names, p->num_classes));
 }
 
-/* It leaves out the indices, which no source is told. */
 static PyObject* from_fdl_feed_props(const fdl_feed_props* p) {
-  return Py_BuildValue("LLLLLL", p->epoch, p->step, p->num_samples, p->first_sample,
-                       p->only_padding, p->last_in_epoch);
+  return Py_BuildValue("LLLLLLN", p->epoch, p->step, p->num_samples, p->first_sample,
+                       p->only_padding, p->last_in_epoch,
+                       from_ints(p->indices, p->indices != NULL ? p->num_samples : 0));
 }
 
 static PyObject* from_fdl_outputs_props(const fdl_outputs_props* p) {

@@ -384,6 +384,8 @@ typedef struct fdl_feed_props {
   int64_t only_padding;   /* 1 if the shard has run out; the one sample is there to be repeated. */
   int64_t last_in_epoch;  /* 1 if a reader ends the epoch with this step. */
   const int64_t* indices; /* Of the samples, in the readers' data set. NULL without a reader. */
+  int64_t ahead;          /* You set it, up to 65536: ask about the feed this many after the next.
+                             Those in between are taken to be full, and not FDL_FEED_LAST. */
 } fdl_feed_props;
 
 /* Which samples the next feed of the input `name` has to hold. If the thread that runs the pipeline

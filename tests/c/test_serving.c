@@ -1,5 +1,6 @@
 /* Feeding several inputs at once, tags and tickets, and an input that has a length. */
 #include <pthread.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -177,6 +178,33 @@ static void an_input_with_a_length_is_shuffled_sharded_and_resumed(void** state)
   for (int i = 0; i < 10; ++i) assert_int_equal(seen[i], 1);
 }
 
+static void later_feeds_can_be_asked_about(void** state) {
+  (void)state;
+  enum { STEPS = 7 };
+  fdl_pipeline* pipeline = ten_items(1);
+  fdl_feed_props foretold[STEPS];
+  int64_t first_index[STEPS];
+  for (int i = 0; i < STEPS; ++i) {
+    foretold[i] = (fdl_feed_props){.struct_size = sizeof foretold[i], .ahead = i};
+    OK(fdl_pipeline_next_feed(pipeline, "a", &foretold[i]));
+    first_index[i] = foretold[i].indices[0];
+  }
+  int seen[10] = {0};
+  for (int i = 0; i < STEPS; ++i) {
+    /* An older caller's struct ends before `ahead`. */
+    fdl_feed_props next = {.struct_size = offsetof(fdl_feed_props, ahead), .ahead = -1};
+    OK(fdl_pipeline_next_feed(pipeline, "a", &next));
+    assert_int_equal(foretold[i].epoch, i / 3);
+    assert_int_equal(foretold[i].step, i % 3);
+    assert_int_equal(foretold[i].num_samples, next.num_samples);
+    assert_int_equal(first_index[i], next.indices[0]);
+    take_items(pipeline, seen);
+  }
+  foretold[0].ahead = -1;
+  GIVES(INVALID, "'ahead' is -1", fdl_pipeline_next_feed(pipeline, "a", &foretold[0]));
+  fdl_pipeline_release(pipeline);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       ON_BOTH_DEVICES(all_inputs_are_fed_or_none),
@@ -184,6 +212,7 @@ int main(void) {
       ON_BOTH_DEVICES(more_threads_than_the_queue_holds_each_get_their_own_answers),
       ON_BOTH_DEVICES(samples_tell_their_places_and_an_error_goes_to_its_owner),
       cmocka_unit_test(an_input_with_a_length_is_shuffled_sharded_and_resumed),
+      cmocka_unit_test(later_feeds_can_be_asked_about),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -22,7 +22,9 @@ from feedline._define.graph import Graph
 from feedline._run.facts import Facts, default_options
 from feedline._run.feeding import Feed, send_together
 from feedline._run.loops import Loop
+from feedline._run.parallel import start_workers
 from feedline._run.runner import Runner, RunOptions
+from feedline._run.workers.pool import Workers
 from feedline._values.node import DataNode
 from feedline._values.outputs import Outputs
 from feedline._values.targets import Target, definition
@@ -30,7 +32,7 @@ from feedline.types import CPU_ONLY_DEVICE_ID
 
 __all__ = ["DataNode", "Outputs", "Pipeline", "pipeline_def"]
 
-# DALI's options for its Python side, which change no result here.
+# DALI's options for its Python side, which the library is not given.
 _OF_WORKERS = {"py_callback_pickler", "py_num_workers", "py_start_method"}
 _IGNORED = {
     "enable_checkpointing",
@@ -40,7 +42,7 @@ _IGNORED = {
 }
 
 # The members that are handles, or belong to this process in another way.
-_NOT_PICKLED = ("_graph", "_definition", "_runner", "_building", "_outer")
+_NOT_PICKLED = ("_graph", "_definition", "_runner", "_building", "_outer", "_workers")
 
 
 class Pipeline(Facts):
@@ -63,6 +65,11 @@ class Pipeline(Facts):
         max_pixels: An image with more, decoded or made, is a bad sample.
         debug: The function of a `pipeline_def` runs at every step, on real batches.
         checkpoint: Where to continue, from `checkpoint()`.
+        py_num_workers: The processes that call the sources with `parallel=True`. By default 1;
+            with 0 they run on the caller's thread.
+        py_start_method: "fork" (the default), or "spawn" for new interpreters.
+        py_callback_pickler: Sends sources to spawned workers, in place of cloudpickle. It has
+            `dumps` and `loads`, or is a tuple of such a thing and their keyword arguments.
         options: The other pipeline options, and overrides such as `**{"Reader.shard_id": 1}`.
     """
 
@@ -81,6 +88,9 @@ class Pipeline(Facts):
         max_pixels: int | None = None,
         debug: bool = False,
         checkpoint: str | bytes | None = None,
+        py_num_workers: int | None = None,
+        py_start_method: str | None = None,
+        py_callback_pickler: Any = None,
         **options: Any,
     ) -> None:
         if isinstance(prefetch_queue_depth, dict):
@@ -90,11 +100,7 @@ class Pipeline(Facts):
         options |= {"device_id": device_id, "prefetch_queue_depth": prefetch_queue_depth}
         options |= {"last_batch": last_batch, "on_error": on_error, "debug": debug or None}
         options |= {"max_skipped": max_skipped, "skip_unfit": skip_unfit, "max_pixels": max_pixels}
-        if ignored := sorted(name for name in _OF_WORKERS if options.get(name) is not None):
-            warn(
-                f"the pipeline ignores {' and '.join(ignored)}, as it starts no Python workers: a "
-                "source runs on the thread that calls run"
-            )
+        self._workers = Workers(py_num_workers, py_start_method, py_callback_pickler)
         self._given = {k: v for k, v in options.items() if v is not None and k not in _IGNORED}
         self._options = {name: value for name, value in self._given.items() if "." not in name}
         self._function: Callable[[], Any] | None = None
@@ -161,6 +167,7 @@ class Pipeline(Facts):
             raise InvalidArgumentError("debug=True needs a function to run; use pipeline_def")
         else:
             self._definition = Body(self, self._function, self._reader_overrides, self.last_batch)
+        self.start_py_workers()  # Before the library starts threads or CUDA, which fork breaks.
         try:
             overrides = make_args(freeze_all(self._given | {"checkpoint": self._checkpoint}))
             handle = _native.fdl_pipeline_create(self._graph.handle, overrides)
@@ -172,6 +179,7 @@ class Pipeline(Facts):
         runner = Runner(handle, self._definition, RunOptions(lookahead, self.last_batch))
         if self._checkpoint is not None:
             runner.resume_sources()
+        runner.work_ahead()
         return runner
 
     def _built(self) -> Runner:
@@ -223,6 +231,26 @@ class Pipeline(Facts):
     def build(self) -> None:
         """Lists the readers' files and starts prefetching. The first use does so too."""
         self._built()
+
+    def start_py_workers(self) -> None:
+        """Starts the workers of the parallel sources, which `build` does too.
+
+        Call it earlier to fork them before the program has grown, or has started CUDA or threads.
+        A debug pipeline finds its sources, and starts their workers, in its first step.
+        """
+        if self._closed:
+            raise ClosedError("the pipeline has been closed")
+        if not self._options.get("debug"):
+            with self._building:
+                start_workers(self._workers, self._defined_graph().sources)
+
+    @property
+    def py_num_workers(self) -> int:
+        return self._workers.count
+
+    @property
+    def py_start_method(self) -> str:
+        return self._workers.method
 
     def serialize(self, *, filename: FilePath | None = None) -> str:
         """The graph as JSON, which every language loads: with its overrides, without sources."""
@@ -278,6 +306,7 @@ class Pipeline(Facts):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
+        self._workers = Workers()
         self._start_unbuilt()
         if "_graph" in state:
             self._graph.load(state["_graph"].encode())
@@ -403,11 +432,13 @@ class Pipeline(Facts):
     def cancel(self) -> None:
         """Makes every waiting and later call to feed or run raise CancelledError."""
         self._built().cancel()
+        self._workers.cancel()
 
     def close(self) -> None:
         """Stops the pipeline and gives back what it was fed. Its outputs live on."""
         with self._building:
             runner, self._runner, self._closed = self._runner, None, True
+        self._workers.close()
         if runner is not None:
             _native.close_pipeline(runner.handle)
 

@@ -6,6 +6,8 @@
 namespace feedline {
 namespace {
 
+constexpr int64_t kMostAhead = 65536;
+
 template <class Task>
 auto for_input(std::string_view name, const Task& task) {
   try {
@@ -139,18 +141,22 @@ void Feeder::settle_places(std::span<Arrival> arrivals, bool taken, Lock& lock) 
   queue_.wake_callers.notify_all();
 }
 
-NextFeed Feeder::next_feed(std::string_view name) {
+NextFeed Feeder::next_feed(std::string_view name, int64_t ahead) {
+  require(ahead >= 0 && ahead <= kMostAhead, "'ahead' is ", ahead, ", expected 0 to ", kMostAhead);
   Lock lock(queue_.mutex);
   const size_t index = queue_.inputs.find(name);
   Schedule schedule = queue_.cursor.schedule();
   // A debug step holds no feed of an input that its body has yet to declare.
   if (!queue_.inputs.input(index)) schedule.move_to(queue_.next_to_deliver());
   queue_.inputs.skip_held(index, schedule);
-  queue_.inputs.note_asked(index);
-  if (std::this_thread::get_id() == run_thread_) making_feed_since_ = StepQueue::Clock::now();
+  if (ahead == 0) {
+    queue_.inputs.note_asked(index);
+    if (std::this_thread::get_id() == run_thread_) making_feed_since_ = StepQueue::Clock::now();
+  }
   const std::shared_ptr<const Description> description = queue_.description;
   lock.unlock();
 
+  for (int64_t i = 0; i < ahead; ++i) schedule.skip(std::nullopt);
   NextFeed next = {schedule.next(std::nullopt)};
   const std::optional<Share> share = description->readers.share();
   next.first_sample = next.step.position.offset / (share ? share->num_ranks : 1);

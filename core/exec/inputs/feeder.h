@@ -30,7 +30,8 @@ class Feeder {
   void feed(std::span<const Named> batches, const FeedOptions& options, Marks marks = {});
   int64_t new_ticket() { return ++tickets_; }
 
-  NextFeed next_feed(std::string_view name);
+  // With `ahead`, it is the feed that many after the next.
+  NextFeed next_feed(std::string_view name, int64_t ahead);
 
   // Without a name, every input.
   void end_input(std::optional<std::string_view> name);

@@ -44,6 +44,7 @@ class FeedProps(NamedTuple):
     first_sample: int
     only_padding: int
     last_in_epoch: int
+    indices: tuple[int, ...]  # In the data set, if the pipeline has one.
 
 
 class Props(NamedTuple):
@@ -77,5 +78,5 @@ def props_of(pipeline: object) -> Props:
     return Props._make(_native.fdl_pipeline_info(pipeline))
 
 
-def next_feed_of(pipeline: object, name: str) -> FeedProps:
-    return FeedProps._make(_native.fdl_pipeline_next_feed(pipeline, name))
+def next_feed_of(pipeline: object, name: str, ahead: int = 0) -> FeedProps:
+    return FeedProps._make(_native.fdl_pipeline_next_feed(pipeline, name, ahead))

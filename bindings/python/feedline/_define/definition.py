@@ -30,6 +30,12 @@ class Node(NamedTuple):
     line: Line | None
     advice: str = ""  # For when it fails.
 
+    @property
+    def is_reader(self) -> bool:
+        """An external input that has a length is one."""
+        is_sized_input = self.op == "external_source" and "length" in self.args
+        return is_sized_input or self.op.startswith("readers.")
+
 
 class Definition(ABC):
     def __init__(self, owner: object) -> None:
@@ -45,7 +51,7 @@ class Definition(ABC):
 
     def readers(self) -> dict[str, dict[str, Any]]:
         """The arguments of each reader."""
-        return {name: n.args for name, n in self.nodes.items() if n.op.startswith("readers.")}
+        return {name: n.args for name, n in self.nodes.items() if n.is_reader}
 
     def last_batch_in_effect(self, option: str) -> str:
         """`pad_last_batch` on any of the readers known so far overrides the option."""

@@ -1,14 +1,16 @@
 """`fn.external_source`, the one operator whose function is written by hand."""
 
+import weakref
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias, overload
+from typing import Any, Literal, TypeAlias, cast, overload
 
-from feedline._abi.errors import InvalidArgumentError
+from feedline._abi.errors import InvalidArgumentError, StepDue
 from feedline._abi.streams import Stream
 from feedline._abi.warnings import warn
-from feedline._define.definition import current_definition
-from feedline._run.items import Items
+from feedline._define.definition import Definition, current_definition
+from feedline._run.parallel import ParallelSource
 from feedline._run.sources import Source
+from feedline._run.supply import Supply
 from feedline._values.call import call
 from feedline._values.node import DataNode
 from feedline._values.targets import Operator
@@ -38,6 +40,8 @@ def external_source(
     batch: bool = True,
     batch_info: bool = False,
     cuda_stream: Stream = None,
+    length: int | None = None,
+    parallel: bool | None = None,
     **args: Any,
 ) -> DataNode: ...
 @overload
@@ -57,7 +61,9 @@ def external_source(
     ndim: int | Sequence[int] | None = None,
     blocking: bool | None = None,
     no_copy: bool | None = None,
+    length: int | None = None,
     parallel: bool | None = None,
+    prefetch_queue_depth: int | None = None,
     repeat_last: bool = False,
     **args: Any,
 ) -> DataNode | list[DataNode]:
@@ -83,7 +89,15 @@ def external_source(
         ndim: Refuse samples of another rank.
         blocking: `run` waits for a feed, and `feed_input` for room in the queue.
         no_copy: Use the data in place. It must not change until its step has been delivered.
-        parallel: Gives a warning. The source runs on the thread that calls `run`.
+        length: The samples in the source's data set. It then has epochs and checkpoints as a
+            reader has, and takes a reader's `random_shuffle`, `shard_id`, `num_shards` and
+            `weights`. A callable loads `SampleInfo.idx_in_dataset` or `BatchInfo.indices`. With
+            `batch=False`, the source may also be anything that takes such an index in `[]`.
+        parallel: The source runs in worker processes, which have their own copies of it. A
+            callable takes an argument, and is shared out among the pipeline's `py_num_workers`.
+            An iterable gets one worker to itself.
+        prefetch_queue_depth: With `parallel`, the batches that workers make ahead of those that
+            the pipeline prefetches. By default 1.
         repeat_last: Not supported.
     """
     target = current_definition()
@@ -97,9 +111,11 @@ def external_source(
         raise InvalidArgumentError("fn.external_source: 'num_outputs' and 'cycle' need a 'source'")
     if num_outputs is not None and num_outputs < 1:
         raise InvalidArgumentError("fn.external_source: 'num_outputs' must be at least 1")
+    if parallel and prefetch_queue_depth is not None and prefetch_queue_depth < 1:
+        raise InvalidArgumentError("fn.external_source: 'prefetch_queue_depth' must be at least 1")
     if not target.has_run:  # A debug body makes this call at every step.
-        if parallel:
-            _ignore("parallel=True", "the source runs on the thread that calls run")
+        if source is None and parallel:
+            _ignore("parallel=True", "there is no source")
         if source is None and cuda_stream is not None:
             _ignore("'cuda_stream'", "there is no source; give it to feed_input")
         if source is None and not batch:
@@ -108,7 +124,7 @@ def external_source(
             if isinstance(value, list | tuple) and len(value) > (count := num_outputs or 1):
                 _ignore(f"the end of '{key}'", f"it has {len(value)} items for {count} outputs")
     args |= {"device": device, "blocking": blocking, "no_copy": no_copy}
-    args["repeat_last"] = repeat_last or None
+    args |= {"repeat_last": repeat_last or None, "length": length}
     inputs = []
     for i in range(num_outputs or 1):
         own = {"layout": layout, "dtype": dtype, "ndim": ndim}
@@ -116,12 +132,37 @@ def external_source(
         own["name"] = f"{name}[{i}]" if name and num_outputs else name
         own["name"] = own["name"] or f"external_source#{target.count + i}"
         inputs.append(args | own)
+    feeder: Source | None = None
     if source is not None:
-        items, several = Items(source, _CYCLES[cycle]), num_outputs is not None
-        if batch and batch_info and not items.is_indexed and not target.has_run:
+        names, several = [given["name"] for given in inputs], num_outputs is not None
+        supply = Supply(source, names, several, batch, batch_info, _CYCLES[cycle], length)
+        supply.check_can_follow(args)
+        if batch and batch_info and not supply.items.is_indexed and not target.has_run:
             _ignore("batch_info=True", "the source is no callable that takes an argument")
-        target.add_source(
-            Source(items, inputs, several, batch, batch_info, _CYCLES[cycle], cuda_stream)
-        )
-    nodes: list[DataNode] = [call(Operator("external_source"), (), given) for given in inputs]
+        if parallel:
+            feeder = ParallelSource(supply, inputs, _CYCLES[cycle], cuda_stream)
+            feeder.workers = weakref.ref(cast(Any, target.owner())._workers)
+            feeder.extra_depth = prefetch_queue_depth or 1
+        else:
+            feeder = Source(supply, inputs, _CYCLES[cycle], cuda_stream)
+    nodes = _add_inputs(target, inputs, feeder)
     return nodes[0] if num_outputs is None else nodes
+
+
+def _add_inputs(
+    target: Definition, inputs: list[dict[str, Any]], source: Source | None
+) -> list[DataNode]:
+    """A debug body has a source feed the step at once. But the library can say which samples one
+    with a length has to give only after it has seen the node, and then the step begins again."""
+    is_sized = inputs[0]["length"] is not None
+    if source is not None and not is_sized:
+        target.add_source(source)
+    try:
+        nodes = [call(Operator("external_source", reader=is_sized), (), args) for args in inputs]
+    except StepDue:
+        if source is not None and is_sized:
+            target.add_source(source)
+        raise
+    if source is not None and is_sized:
+        target.add_source(source)
+    return nodes

@@ -36,7 +36,7 @@ class Facts(ABC):
     def __len__(self) -> int:
         """The steps in an epoch."""
         if not (props := self._props()).has_reader:
-            raise WrongTypeError("a pipeline without a reader has no length")
+            raise WrongTypeError("a pipeline without a reader or a source with `length` has no length")
         return props.num_steps
 
     def __bool__(self) -> bool:
@@ -117,6 +117,8 @@ class Facts(ABC):
         """The size and sharding of one reader, or of all by name, under DALI's keys."""
         size = self._props().num_samples
         readers = {key: _reader_meta(size, args) for key, args in self._readers().items()}
+        if name not in readers and f"{name}[0]" in readers:  # A source with several outputs.
+            name = f"{name}[0]"
         if name is not None and name not in readers:
             raise InvalidArgumentError(f"there is no reader '{name}' among {list(readers)}")
         return readers if name is None else readers[name]

@@ -19,22 +19,22 @@ class Items:
     """Only an iterable has a place. A callable is told its own, if it takes an argument."""
 
     def __init__(self, origin: Any, cycle: str) -> None:
-        self._origin, self._cycles = origin, cycle == "quiet"
-        self._iterable = isinstance(origin, Iterable) or inspect.isgeneratorfunction(origin)
+        self.origin, self._cycles = origin, cycle == "quiet"
+        self.is_iterable = isinstance(origin, Iterable) or inspect.isgeneratorfunction(origin)
         # An iterator class of the user's may start over in its __iter__; the built-in ones cannot.
-        self._one_pass = isinstance(origin, Iterator) and not inspect.ismethod(origin.__iter__)
-        if not self._iterable and not callable(origin):
+        self.one_pass = isinstance(origin, Iterator) and not inspect.ismethod(origin.__iter__)
+        if not self.is_iterable and not callable(origin):
             raise WrongTypeError(
                 f"fn.external_source: the source is a {type(origin).__name__}, expected a "
                 "callable, an iterable or a generator function"
             )
-        if cycle != "no" and (self._one_pass or not self._iterable):
+        if cycle != "no" and (self.one_pass or not self.is_iterable):
             raise InvalidArgumentError(
                 "fn.external_source: 'cycle' needs a source that can start over, such as a list or "
                 "a generator function"
             )
-        self.is_indexed = not self._iterable and _takes_an_argument(origin)
-        self.replays = self.is_indexed or (self._iterable and not self._one_pass)
+        self.is_indexed = not self.is_iterable and _takes_an_argument(origin)
+        self.replays = self.is_indexed or (self.is_iterable and not self.one_pass)
         self.is_spent = False  # It has one pass, and that has begun.
         self.wraps = False  # The place counts on from pass to pass.
         self._iterator: Iterator[Any] | None = None
@@ -55,8 +55,8 @@ class Items:
     def _advance(self) -> bool:
         """Reads an item, or returns False and starts the next pass."""
         if self._iterator is None:
-            self.is_spent = self._one_pass
-            origin = self._origin
+            self.is_spent = self.one_pass
+            origin = self.origin
             self._iterator = iter(origin if isinstance(origin, Iterable) else origin())
         self._passed += 1
         try:
@@ -70,7 +70,7 @@ class Items:
         return True
 
     def catch_up(self) -> None:
-        while self._iterable and self._to_skip > 0:
+        while self.is_iterable and self._to_skip > 0:
             try:
                 moved = self._advance()
             except StopIteration:
@@ -80,12 +80,12 @@ class Items:
             self._to_skip -= moved
 
     def get(self, index: Any) -> Any:
-        if self._iterable:
+        if self.is_iterable:
             self.catch_up()
             while not self._advance():
                 pass
         else:
-            self._latest = self._origin(index) if self.is_indexed else self._origin()
+            self._latest = self.origin(index) if self.is_indexed else self.origin()
         return self._latest
 
     def repeat(self, index: Any) -> Any:

@@ -25,7 +25,7 @@ from feedline._abi.errors import (
 from feedline._abi.messages import reword
 from feedline._abi.results import Results
 from feedline._abi.structs import Props, props_of
-from feedline._abi.warnings import PipelineWarnings, warn_of_process
+from feedline._abi.warnings import PipelineWarnings, warn, warn_of_process
 from feedline._define.debug import Body
 from feedline._define.definition import Definition
 from feedline._define.graph import Graph
@@ -93,10 +93,15 @@ class Runner:
             for source in self._sources:
                 source.unused = frozenset(source.names).difference(used)
             self._sources = [s for s in self._sources if len(s.unused) < len(s.names)]
-            self._tell_last_batch()
+            self._tell_sources_options()
 
-    def _tell_last_batch(self) -> None:
+    def work_ahead(self) -> None:
         for source in self._sources:
+            source.work_ahead(self.handle)
+
+    def _tell_sources_options(self) -> None:
+        for source in self._sources:
+            source.lookahead = self._options.lookahead
             source.last_batch = self._definition.last_batch_in_effect(self._options.last_batch)
 
     def _locked(self) -> threading.RLock:
@@ -150,7 +155,7 @@ class Runner:
             self._step_used()
             raise
         if body.has_run and not had_run and self._sources:
-            self._tell_last_batch()
+            self._tell_sources_options()
             self._align_with_reader()
 
     def can_repeat(self) -> bool:
@@ -161,11 +166,19 @@ class Runner:
     def _align_with_reader(self) -> None:
         """A debug body may have called a source before the reader that its place depends on."""
         props = props_of(self.handle)
-        if props.has_reader and (props.epoch > 0 or props.is_mid_epoch) and self.can_repeat():
+        uninformed = [s.names[0] for s in self._sources if s.was_told_no_indices]
+        if not props.has_reader or not (props.epoch > 0 or props.is_mid_epoch or uninformed):
+            return
+        if self.can_repeat():
             _native.fdl_pipeline_restore(self.handle, _native.fdl_pipeline_checkpoint(self.handle))
             for source in self._sources:
                 source.seek(self.handle)
             self._fill(1)
+        elif uninformed:
+            warn(
+                f"the source of '{uninformed[0]}' was not told the reader's indices for the first "
+                "step, which cannot be repeated; in a debug pipeline, call the reader first"
+            )
 
     def _step_used(self) -> None:
         """Raises what went wrong with a source's part in the step."""
@@ -274,6 +287,8 @@ class Runner:
         self._held.appendleft(step)
 
     def _next_with_sources(self, step: _Step, timeout: float | None) -> Outputs:
+        if not step.taken and not self._sources_ended:
+            timeout = self._wait_for_workers(timeout)
         if not step.taken and (self._sources_ended or self._fill(self._options.lookahead)):
             self._sources_ended = any(source.cycle != "raise" for source in self._sources)
             raise EndOfData("the source has no more data")
@@ -284,6 +299,14 @@ class Runner:
         if not all(source.pending for source in self._sources) and self._fill(1):
             outputs.last_in_epoch = self._sources_ended = True
         return outputs
+
+    def _wait_for_workers(self, timeout: float | None) -> float | None:
+        """Returns what is left of the timeout."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        self.work_ahead()
+        for source in self._sources:
+            source.wait_for_workers(self.handle, deadline)
+        return None if deadline is None else round(max(deadline - time.monotonic(), 0), 3)
 
     def _fill(self, depth: int) -> bool:
         """Feeds the sources ahead. If one has nothing left, starts them over and returns True."""
@@ -307,6 +330,7 @@ class Runner:
         self._sources_ended = False
         for source in self._sources:
             source.seek(self.handle)
+        self.work_ahead()
 
     def _move_to(self, epoch: int) -> None:
         _native.fdl_pipeline_set_epoch(self.handle, epoch)

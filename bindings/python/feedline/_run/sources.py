@@ -17,8 +17,7 @@ from feedline._abi.warnings import warn
 from feedline._arrays.snapshots import snapshot
 from feedline._define.eager import eager
 from feedline._run.feeding import Feed
-from feedline._run.infos import BatchInfo, SampleInfo
-from feedline._run.items import Items
+from feedline._run.supply import Supply
 
 
 @dataclass
@@ -38,11 +37,8 @@ class _Draft:
 class Source:
     """Feeds its inputs a few steps ahead, on the thread that runs the pipeline."""
 
-    items: Items
+    supply: Supply
     inputs: list[dict[str, Any]]  # The arguments of each input's node.
-    several: bool  # An item holds something for each input.
-    batch: bool
-    batch_info: bool
     cycle: str
     stream: Stream
 
@@ -51,13 +47,17 @@ class Source:
     ended: bool = False
     unused: frozenset[str] = frozenset()  # The inputs that no output needs.
     last_batch: str = "partial"
+    lookahead: int = 1  # How many steps the pipeline takes ahead of `run`.
+    was_told_no_indices: bool = False  # For a step that it has fed, as no reader was known.
+    _feed_flags: int = 0
+    _steps_fed: int = 0
     _latest: FeedProps | None = None  # What the step that it fed last was to hold.
     _lost_steps: int = 0  # The steps that moves have dropped, and that cannot be read again.
     _has_warned: bool = False
     _draft: _Draft = field(default_factory=_Draft)
 
     def __post_init__(self) -> None:
-        self.names = [args["name"] for args in self.inputs]
+        self.names, self.items, self.batch = self.supply.names, self.supply.items, self.supply.batch
 
     def check_can_resume(self) -> None:
         if self.items.is_spent:
@@ -76,8 +76,7 @@ class Source:
             place, per_epoch = wanted.step, props.num_steps
         else:
             place, per_epoch = wanted.first_sample, props.shard_samples
-        self.items.seek(place + wanted.epoch * max(per_epoch, 0))
-        self.items.wraps = props.has_reader
+        self.supply.move(place + wanted.epoch * max(per_epoch, 0), wraps=props.has_reader)
         self._lost_steps += 0 if self.items.replays else len(self.pending)
         self.pending.clear()
         self._draft, self._latest, self.ended = _Draft(), None, False
@@ -92,8 +91,17 @@ class Source:
             )
 
     def restart(self) -> None:
-        self.items.seek(0)
+        self.supply.move(0, self.items.wraps)
         self.ended = False
+
+    def work_ahead(self, pipeline: object) -> None:
+        """Sets workers to the steps to come, if it has any."""
+
+    def wait_for_workers(self, pipeline: object, deadline: float | None) -> None:
+        """Afterwards, filling does not wait for them until another step has been delivered."""
+
+    def _wait_for_step(self, pipeline: object, wanted: FeedProps) -> None:
+        """What this raises is not the step's fault, and does not use it up."""
 
     def join(self, pipeline: object, last_batch: str) -> None:
         """Feeds the step of a debug body that is under way."""
@@ -101,16 +109,6 @@ class Source:
         self.fill(pipeline, 1)
         if not self.pending:
             raise EndOfData("the source has no more data")
-
-    def _split(self, item: Any) -> Sequence[Any]:
-        if not self.several:
-            return [item]
-        if not isinstance(item, list | tuple) or len(item) != len(self.inputs):
-            found = len(item) if isinstance(item, list | tuple) else f"a {type(item).__name__}"
-            raise InvalidArgumentError(
-                f"the source of '{self.names[0]}' gave {found}, expected {len(self.inputs)} outputs"
-            )
-        return item
 
     def _ask_for_step(self, pipeline: object) -> FeedProps:
         """The library is asked about every input, as it then knows that none is fed by hand."""
@@ -120,8 +118,7 @@ class Source:
             wanted = answers[0]
             # A feed by hand has ended the epoch, which this source was too far ahead to know.
             if latest and wanted.epoch != latest.epoch and not props_of(pipeline).has_reader:
-                first = latest.first_sample + latest.num_samples
-                wanted = latest._replace(step=latest.step + 1, first_sample=first)
+                wanted = step_after(latest)
             draft.wanted = wanted
         return draft.wanted
 
@@ -131,23 +128,19 @@ class Source:
         except Error as error:
             raise at_input(error, name) from None
 
-    def _add_row(self, info: SampleInfo) -> None:
+    def _add_row(self, wanted: FeedProps) -> None:
         """It copies, as the source may fill the same buffers for its next sample."""
         draft = self._draft
-        draft.uncopied = draft.uncopied or self._split(self.items.get(info))
+        draft.uncopied = draft.uncopied or self.supply.sample(wanted, len(draft.rows))
         row = list(map(self._copy_of, self.names, draft.uncopied))
         draft.uncopied = None
         draft.rows.append(row)
 
     def _get_samples(self, wanted: FeedProps) -> Sequence[Any]:
-        rows, first = self._draft.rows, wanted.first_sample
-        self.items.catch_up()
-        if wanted.only_padding:
-            info = SampleInfo(max(first - 1, 0), 0, wanted.step, wanted.epoch)
-            return [[x] for x in self._split(self.items.repeat(info))]
+        rows = self._draft.rows
         try:
-            for i in range(len(rows), wanted.num_samples):
-                self._add_row(SampleInfo(first + i, i, wanted.step, wanted.epoch))
+            while len(rows) < wanted.num_samples:
+                self._add_row(wanted)
         except StopIteration:
             if not rows or self.last_batch == "drop":
                 raise
@@ -155,15 +148,13 @@ class Source:
         except Exception:
             self.items.skip(wanted.num_samples - len(rows) - 1)
             raise
-        return list(zip(*rows, strict=True)) if rows else [_blank(a, 0) for a in self.inputs]
+        return list(zip(*rows, strict=True)) if rows else [blank(a, 0) for a in self.inputs]
 
     def _get_batches(self, wanted: FeedProps) -> Sequence[Any]:
+        self.supply.begin(wanted)
         place = self.items.place
         try:
-            if not self.batch:
-                return self._get_samples(wanted)
-            index = BatchInfo(wanted.step, wanted.epoch) if self.batch_info else wanted.step
-            return self._split(self.items.get(index))
+            return self.supply.whole_batch(wanted) if self.batch else self._get_samples(wanted)
         except KeyboardInterrupt:
             if self.items.replays:  # A generator that it has passed through is finished.
                 self.items.seek(place)
@@ -176,12 +167,15 @@ class Source:
             if args["name"] in self.unused:
                 fed[i] = None
             else:
-                Feed(args["name"], batches[i], None, stream, 0, args).send(pipeline, fed)
+                feed = Feed(args["name"], batches[i], None, stream, self._feed_flags, args)
+                feed.send(pipeline, fed)
 
     def _feed_step(self, pipeline: object) -> None:
         """A step that fails is fed blanks, so that the inputs and the offset stay aligned."""
         draft, wanted = self._draft, self._ask_for_step(pipeline)
+        self.was_told_no_indices = self.items.is_indexed and not wanted.indices
         if draft.error is None:
+            self._wait_for_step(pipeline, wanted)
             try:
                 draft.batches = draft.batches or self._get_batches(wanted)
                 return self._feed_rest(pipeline, draft.batches, self.stream)
@@ -190,7 +184,7 @@ class Source:
             except Exception as error:
                 draft.error = error
         count = 0 if self.batch else wanted.num_samples
-        return self._feed_rest(pipeline, [_blank(args, count) for args in self.inputs], None)
+        return self._feed_rest(pipeline, [blank(args, count) for args in self.inputs], None)
 
     def fill(self, pipeline: object, depth: int) -> None:
         while len(self.pending) < depth and not self.ended:
@@ -203,9 +197,16 @@ class Source:
             # Python handles no signal between these lines, until the last call has returned.
             done, self._draft = self._draft, _Draft()
             self._latest, self.ended, self.items.wraps = done.wanted, done.is_last, False
+            self._steps_fed += 1
             self.pending.append(done.error)
 
 
-def _blank(args: dict[str, Any], count: int) -> Any:
+def step_after(step: FeedProps, count: int = 1) -> FeedProps:
+    """Without a reader, a source counts on until it ends or is moved."""
+    first = step.first_sample + count * step.num_samples
+    return step._replace(step=step.step + count, first_sample=first)
+
+
+def blank(args: dict[str, Any], count: int) -> Any:
     ndim = args.get("ndim") or len(args.get("layout") or "")
     return np.zeros((count,) + (0,) * ndim, name_of(args.get("dtype") or DataType.UINT8))
