@@ -60,6 +60,8 @@ ROWS = [
     python("training", "fed-training", "bench.py", "fed-training"),
     native("feeding", "round-trip", seconds=0.3),
     native("feeding", "slow-consumer"),
+    python("workers", "source-workers", "workers.py", "scaling", seconds=3),
+    python("workers", "source-blocking", "workers.py", "blocking"),
     native("plugins", "plugin-copy", seconds=0.3),
     native("plugins", "plugin-copy-cpu", seconds=0.3),
     python("languages", "python", "bench.py", "image-train"),

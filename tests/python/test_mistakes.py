@@ -72,13 +72,12 @@ def test_without_a_gpu_the_message_names_the_cause_and_the_way_out():
 @pytest.mark.parametrize(
     ("call", "ignored"),
     [
-        (lambda _: echo([[1]], parallel=True), "parallel=True"),
+        (lambda _: echo(parallel=True), "parallel=True"),
         (lambda _: echo([[1]], batch_info=True), "batch_info=True"),
         (lambda _: echo(cuda_stream=0), "'cuda_stream'"),
         (lambda _: echo(batch=False), "batch=False"),
         (lambda _: echo(layout=["HW", "C"]), "the end of 'layout'"),
-        (lambda _: echo(py_num_workers=4), "py_num_workers"),
-        (lambda _: fl.Pipeline(py_start_method="spawn"), "py_start_method"),
+        (lambda _: echo(py_num_workers=4).build(), "py_num_workers"),
         (lambda path: echo().save_graph_to_dot_file(path, show_ids=True), "show_ids"),
         (lambda _: fl.as_batch(fl.as_batch([1]), stream=0), "'stream'"),
         (lambda _: fl.as_batch([1]).copy_to(np.int32([0]), size=2), "'size'"),
@@ -91,8 +90,8 @@ def test_an_ignored_argument_warns(tmp_path, call, ignored):
 
 
 def test_a_debug_body_warns_at_its_first_step_only():
-    pipe = echo([[1]] * 3, parallel=True, debug=True)
-    with pytest.warns(fl.Warning, match="parallel") as seen:
+    pipe = echo([[1]] * 3, batch_info=True, debug=True)
+    with pytest.warns(fl.Warning, match="batch_info") as seen:
         assert len(list(pipe)) == 3
     assert len(seen) == 1
 

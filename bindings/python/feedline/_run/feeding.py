@@ -3,7 +3,7 @@
 from typing import Any
 
 from feedline import _native
-from feedline._abi.dtypes import code_of
+from feedline._abi.dtypes import BY_CODE, code_of
 from feedline._abi.errors import Error
 from feedline._abi.messages import at_input
 from feedline._abi.results import Results
@@ -58,6 +58,11 @@ class Feed:
         )
         elsewhere = batch.device_id >= 0 and props.device_id not in (-1, batch.device_id)
         return refused or elsewhere, bool(declared.get("no_copy")) and not batch.data
+
+    def kind(self) -> dict[str, Any]:
+        """The batch's dtype and rank, as an input would declare them."""
+        batch = BatchProps._make(_native.fdl_batch_info(self._handle))
+        return {"dtype": BY_CODE[batch.dtype], "ndim": batch.ndim}
 
     def send(self, pipeline: object, receipts: Results) -> None:
         """Adds to `receipts` if the input has taken it, even if Ctrl-C is raised too."""

@@ -16,7 +16,7 @@ from feedline import _native
 from feedline._abi.errors import InvalidArgumentError, TimedOutError
 from feedline._abi.structs import FeedProps, next_feed_of, props_of
 from feedline._abi.warnings import warn
-from feedline._run.sources import Source, blank, step_after
+from feedline._run.sources import Source, step_after
 from feedline._run.workers.crew import Crew, Task
 from feedline._run.workers.messages import Move, Request
 from feedline._run.workers.packing import unpack_batch, unpack_samples
@@ -56,7 +56,7 @@ class ParallelSource(Source):
         return False
 
     def work_with(self, crew: Crew) -> None:
-        self._crew, self._feed_flags = crew, _native.FDL_FEED_NO_COPY
+        self.workers, self._crew, self._feed_flags = None, crew, _native.FDL_FEED_NO_COPY
 
     def do_without_workers(self, why: str) -> None:
         self._drop_jobs()
@@ -219,13 +219,30 @@ class ParallelSource(Source):
                     raise StopIteration
                 self._draft.is_last = True
                 break
-        if wanted.num_samples == 0 and not self.batch:
-            return [blank(args, 0) for args in self.inputs]
         unpack = unpack_batch if self.batch else unpack_samples
         return [
             None if name in self.unused else unpack([(t.slot, t.reply.columns[i]) for t in tasks])
             for i, name in enumerate(self.names)
         ]
+
+
+def _start_crew(workers: Workers, sources: list[ParallelSource], size: int) -> None:
+    parcels = {}
+    for source in sources:
+        try:
+            parcels[source] = workers.parcel_of(source.supply)
+        except InvalidArgumentError as error:
+            source.do_without_workers(str(error))
+    if not parcels:
+        return
+    try:
+        crew = workers.start_crew({s.names[0]: parcel for s, parcel in parcels.items()}, size)
+    except OSError as error:
+        for source in parcels:
+            source.do_without_workers(f"the system refuses to start workers: {error}")
+        return
+    for source in parcels:
+        source.work_with(crew)
 
 
 def start_workers(workers: Workers, sources: Iterable[object]) -> None:
@@ -238,16 +255,6 @@ def start_workers(workers: Workers, sources: Iterable[object]) -> None:
     groups = [([source], 1) for source in fit if source.items.is_iterable]
     groups.append(([source for source in fit if source.items.is_indexed], workers.count))
     for group, size in groups:
-        parcels = {}
-        for source in group:
-            try:
-                parcels[source] = workers.parcel_of(source.supply)
-            except InvalidArgumentError as error:
-                source.do_without_workers(str(error))
-        if parcels:
-            crew = workers.start_crew({s.names[0]: parcel for s, parcel in parcels.items()}, size)
-            for source in parcels:
-                source.work_with(crew)
-                source.workers = None
+        _start_crew(workers, group, size)
     for source in waiting:
         source.workers = None

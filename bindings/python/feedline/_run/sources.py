@@ -51,6 +51,7 @@ class Source:
     was_told_no_indices: bool = False  # For a step that it has fed, as no reader was known.
     _feed_flags: int = 0
     _steps_fed: int = 0
+    _kinds: dict[int, dict[str, Any]] = field(default_factory=dict)  # Of each input's last data.
     _latest: FeedProps | None = None  # What the step that it fed last was to hold.
     _lost_steps: int = 0  # The steps that moves have dropped, and that cannot be read again.
     _has_warned: bool = False
@@ -148,7 +149,7 @@ class Source:
         except Exception:
             self.items.skip(wanted.num_samples - len(rows) - 1)
             raise
-        return list(zip(*rows, strict=True)) if rows else [blank(a, 0) for a in self.inputs]
+        return list(zip(*rows, strict=True))
 
     def _get_batches(self, wanted: FeedProps) -> Sequence[Any]:
         self.supply.begin(wanted)
@@ -168,7 +169,14 @@ class Source:
                 fed[i] = None
             else:
                 feed = Feed(args["name"], batches[i], None, stream, self._feed_flags, args)
+                if self._draft.batches is batches:
+                    self._kinds[i] = feed.kind()
                 feed.send(pipeline, fed)
+
+    def _empty_batches(self) -> list[Any]:
+        """For a shard that has run out. Operators check even their dtype and rank."""
+        kinds = [self._kinds.get(i, {}) for i in range(len(self.inputs))]
+        return [_blank(args | kind, 0) for args, kind in zip(self.inputs, kinds, strict=True)]
 
     def _feed_step(self, pipeline: object) -> None:
         """A step that fails is fed blanks, so that the inputs and the offset stay aligned."""
@@ -177,6 +185,8 @@ class Source:
         if draft.error is None:
             self._wait_for_step(pipeline, wanted)
             try:
+                if self.supply.is_idle_in(wanted):
+                    return self._feed_rest(pipeline, self._empty_batches(), None)
                 draft.batches = draft.batches or self._get_batches(wanted)
                 return self._feed_rest(pipeline, draft.batches, self.stream)
             except StopIteration:
@@ -184,7 +194,7 @@ class Source:
             except Exception as error:
                 draft.error = error
         count = 0 if self.batch else wanted.num_samples
-        return self._feed_rest(pipeline, [blank(args, count) for args in self.inputs], None)
+        return self._feed_rest(pipeline, [_blank(args, count) for args in self.inputs], None)
 
     def fill(self, pipeline: object, depth: int) -> None:
         while len(self.pending) < depth and not self.ended:
@@ -207,6 +217,6 @@ def step_after(step: FeedProps, count: int = 1) -> FeedProps:
     return step._replace(step=step.step + count, first_sample=first)
 
 
-def blank(args: dict[str, Any], count: int) -> Any:
+def _blank(args: dict[str, Any], count: int) -> Any:
     ndim = args.get("ndim") or len(args.get("layout") or "")
     return np.zeros((count,) + (0,) * ndim, name_of(args.get("dtype") or DataType.UINT8))

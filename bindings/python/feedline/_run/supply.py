@@ -75,6 +75,11 @@ class Supply:
             self.move(wanted.step if self.batch else wanted.first_sample, wraps=False)
             self._epoch = wanted.epoch
 
+    def is_idle_in(self, wanted: FeedProps) -> bool:
+        """A shard's last step may have no samples. A source of batches beside a reader is still
+        asked, as it counts steps."""
+        return wanted.num_samples == 0 and (not self.batch or self._length is not None)
+
     def whole_batch(self, wanted: FeedProps) -> Sequence[Any]:
         info: Any = wanted.step
         if self._batch_info:

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 
 from feedline._abi.errors import ClosedError, Error
 from feedline._abi.results import Results
-from feedline._run.workers.memory import Slot, Slots, read_at, write_at
+from feedline._run.workers.memory import SLOT_BYTES, Slot, Slots, read_at, write_at
 from feedline._run.workers.messages import MARK, RECORD, Channels, Failure, Reply, Request, Setup
 from feedline._run.workers.processes import SETUP_POSITION, Process, private_file
 
@@ -50,6 +50,7 @@ class Crew:
         self._tasks_out, self._tasks_in = map(private_file, os.pipe(), "rw")
         self._replies_out, self._replies_in = map(private_file, os.pipe(), "rw")
         os.set_blocking(self._replies_out.fileno(), False)
+        self._memory.truncate(2 * SLOT_BYTES)  # A limit on the size of files shows now.
         self._slots = Slots(self._memory.fileno())
         self._header = self._slots.take()  # It has the marks, and the setup for spawning.
         write_at(self._memory.fileno(), bytes(MARK.size * len(self._names)), 0)
@@ -58,7 +59,8 @@ class Crew:
         setup: Setup | int = self._setup
         if not self.is_forked:
             write_at(self._memory.fileno(), message := pickle.dumps(setup), SETUP_POSITION)
-            setup, self._setup = len(message), self._setup._replace(parcels={})
+            setup = len(message)
+        self._setup = self._setup._replace(parcels={})  # A source may refer to its pipeline.
         # A forked child closes the originals.
         ends = self._memory, self._tasks_out, self._replies_in
         channels = Channels(*(os.dup(end.fileno()) for end in ends))

@@ -73,7 +73,8 @@ def _work(channels: Channels, setup: Setup) -> None:
     for number in setup.handled_signals:
         signal.signal(number, lambda *_: None)
     signal.pthread_sigmask(signal.SIG_SETMASK, ())
-    os.dup2(os.open(os.devnull, os.O_RDWR), 0)  # Reading the terminal would stop this process.
+    if os.isatty(0):  # Reading the terminal would stop this process, which is in the background.
+        os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     serve(channels, setup)
 
 

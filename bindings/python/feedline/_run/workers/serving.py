@@ -104,6 +104,8 @@ class _Server:
             self._move, self._has_ended = request.move.number, False
         if self._has_ended:  # Asking again might start an iterator over.
             return Reply([], has_ended=True)
+        if supply.is_idle_in(request.wanted):
+            return Reply([])
         supply.begin(request.wanted)
         try:
             reply = (self._make_batch if supply.batch else self._make_samples)(request, writer)
