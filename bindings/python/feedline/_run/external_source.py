@@ -2,6 +2,7 @@
 
 import weakref
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any, Literal, TypeAlias, cast, overload
 
 from feedline._abi.errors import InvalidArgumentError, StepDue
@@ -157,12 +158,11 @@ def _add_inputs(
     is_sized = inputs[0]["length"] is not None
     if source is not None and not is_sized:
         target.add_source(source)
-    try:
+    nodes: list[DataNode] | None = None
+    with suppress(StepDue):
         nodes = [call(Operator("external_source", reader=is_sized), (), args) for args in inputs]
-    except StepDue:
-        if source is not None and is_sized:
-            target.add_source(source)
-        raise
     if source is not None and is_sized:
         target.add_source(source)
+    if nodes is None:
+        raise StepDue
     return nodes

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 
 from feedline._abi.errors import ClosedError, Error
 from feedline._abi.results import Results
-from feedline._run.workers.memory import SLOT_BYTES, Slot, Slots, read_at, write_at
+from feedline._run.workers.memory import SLOT_BYTES, Slot, Slots, create_file, read_at, write_at
 from feedline._run.workers.messages import MARK, RECORD, Channels, Failure, Reply, Request, Setup
 from feedline._run.workers.processes import SETUP_POSITION, Process, private_file
 
@@ -45,7 +45,7 @@ class Crew:
         self._numbers = itertools.count()
         self._unanswered: dict[int, Task] = {}
         self._inbox = Results()
-        self._memory = private_file(os.memfd_create("feedline"), "r+")
+        self._memory = private_file(create_file(), "r+")
         # We keep the workers' ends too, so that a dead crew breaks no pipe.
         self._tasks_out, self._tasks_in = map(private_file, os.pipe(), "rw")
         self._replies_out, self._replies_in = map(private_file, os.pipe(), "rw")

@@ -24,6 +24,14 @@ _libc.madvise.argtypes = [ctypes.c_void_p, ctypes.c_size_t, ctypes.c_int]
 _libc.munmap.argtypes = [ctypes.c_void_p, ctypes.c_size_t]
 
 
+def create_file() -> int:
+    """conda's Python is built for a C library that is too old for `os.memfd_create`."""
+    close_on_exec = 1
+    if (file := int(_libc.memfd_create(b"feedline", close_on_exec))) < 0:
+        raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
+    return file
+
+
 def write_at(file: int, data: Any, position: int) -> None:
     rest = memoryview(data)
     while rest:
