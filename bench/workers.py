@@ -8,9 +8,9 @@ import sys
 import time
 
 import numpy as np
-from timing import SECONDS, rates_of
 
 from feedline import fn, pipeline_def
+from timing import SECONDS, rates_of
 
 SAMPLE_SECONDS, BATCH_SIZE, WORKERS = 0.01, 32, 8
 IMAGE = np.zeros((224, 224, 3), np.uint8)
@@ -57,7 +57,9 @@ def blocking():
             start = time.perf_counter()
             pipe.run()
             waits.append(1000 * (time.perf_counter() - start))
-        print(f"workers-{workers} {statistics.median(waits):.2f} ms in run, at most {max(waits):.2f}")
+        print(
+            f"workers-{workers} {statistics.median(waits):.2f} ms in run, at most {max(waits):.2f}"
+        )
         pipe.close()
 
 

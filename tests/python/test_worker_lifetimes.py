@@ -122,7 +122,9 @@ def test_a_timeout_loses_no_step():
     assert values(pipe.run(timeout=60) for _ in range(3)) == [[0], [1], [2]]
 
 
-@pytest.mark.parametrize(("end", "kind"), [("cancel", fl.CancelledError), ("close", fl.ClosedError)])
+@pytest.mark.parametrize(
+    ("end", "kind"), [("cancel", fl.CancelledError), ("close", fl.ClosedError)]
+)
 def test_another_thread_ends_a_wait(end, kind):
     pipe = echo(lambda _: time.sleep(100), parallel=True)
     pipe.build()

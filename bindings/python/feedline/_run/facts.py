@@ -36,7 +36,9 @@ class Facts(ABC):
     def __len__(self) -> int:
         """The steps in an epoch."""
         if not (props := self._props()).has_reader:
-            raise WrongTypeError("a pipeline without a reader or a source with `length` has no length")
+            raise WrongTypeError(
+                "a pipeline without a reader or a source with `length` has no length"
+            )
         return props.num_steps
 
     def __bool__(self) -> bool:

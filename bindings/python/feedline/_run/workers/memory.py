@@ -77,7 +77,8 @@ class _Mapping:
             raise OutOfMemoryError(f"cannot map {size} bytes of the workers' memory: {cause}")
         _libc.madvise(self.address, size, mmap.MADV_DONTFORK)
         # At exit the library's threads may still be reading it.
-        weakref.finalize(self, _unmap, self.address, size, os.getpid()).atexit = False
+        unmapping: Any = weakref.finalize(self, _unmap, self.address, size, os.getpid())
+        unmapping.atexit = False
 
 
 class Slot:

@@ -1,6 +1,7 @@
 """A pipeline's options for workers, and the crews that it has started."""
 
 import functools
+import importlib
 import operator
 import pickle
 import sys
@@ -65,8 +66,7 @@ class Workers:
             return Pickler(pickle.dumps, pickle.loads)
         if self._given_pickler is not None:
             return self._given_pickler
-        import cloudpickle  # Only spawning needs it.
-
+        cloudpickle = importlib.import_module("cloudpickle")  # Only spawning needs it.
         return Pickler(cloudpickle.dumps, cloudpickle.loads)
 
     def parcel_of(self, supply: Supply) -> Supply | bytes:

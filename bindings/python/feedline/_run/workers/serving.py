@@ -140,7 +140,9 @@ def serve(channels: Channels, setup: Setup) -> None:
             number, start, size = RECORD.unpack(record)
             request: Request = pickle.loads(read_at(channels.memory, size, start))
             writer, server = Writer(channels.memory, start, size), servers[request.source]
-            (first_wanted,) = MARK.unpack(os.pread(channels.memory, MARK.size, marks[request.source]))
+            (first_wanted,) = MARK.unpack(
+                os.pread(channels.memory, MARK.size, marks[request.source])
+            )
             if number < first_wanted:
                 reply = Reply([])
             else:
