@@ -181,8 +181,7 @@ std::string advice_on_operator(std::string_view name, std::span<const std::strin
   for (const std::string& each : known) {
     if (each.substr(0, each.rfind('.') + 1) == family) members.push_back(each);
   }
-  if (members.empty()) members.assign(known.begin(), known.end());
-  return cat(" (there are ", join(members), ")");
+  return members.empty() ? "" : cat(" (there are ", join(members), ")");
 }
 
 }  // namespace feedline

@@ -203,6 +203,10 @@ cudaError_t cudaStreamDestroy(cudaStream_t stream) { return answer(&stream->dest
 cudaError_t cudaStreamGetDevice(cudaStream_t stream, int* gpu) {
   return answer(gpu, gpu_of(stream));
 }
+cudaError_t cudaStreamGetId(cudaStream_t stream, unsigned long long* id) {
+  gpu_of(stream);
+  return answer(id, reinterpret_cast<uintptr_t>(stream));
+}
 cudaError_t cudaStreamIsCapturing(cudaStream_t stream, cudaStreamCaptureStatus* status) {
   gpu_of(stream);
   return answer(status, cudaStreamCaptureStatusNone);

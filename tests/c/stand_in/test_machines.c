@@ -13,6 +13,10 @@ static const int64_t SHAPE[] = {BYTES};
 /* Room for three samples, no two of which are alike. */
 static uint8_t memory[3 * BYTES];
 
+/* If the library calls a function that the stand-in lacks, the linker takes in the real runtime.
+ * This second definition then makes that an error: add the missing function to cuda.cc. */
+cudaError_t cudaDeviceReset(void) { return cudaErrorNotSupported; }
+
 static int start(void** state) {
   (void)state;
   stand_in_become(MODERN);
