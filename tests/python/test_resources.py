@@ -28,13 +28,13 @@ def test_the_ranks_of_a_node_divide_its_cores(monkeypatch):
 NEARLY_EXHAUSTED = """
 import os, resource, feedline as fl
 
-with fl.Pipeline(1, 3, prefetch_queue_depth=2) as pipe:
-    pipe.set_outputs(fl.fn.random.coin_flip())
 stack = resource.getrlimit(resource.RLIMIT_STACK)[0]
 # A thread's stack fits but its thread-local data does not in a window of a few pages.
 for threads in range(3):
     for spare in [*range(0, 1 << 15, 4096), *range(1 << 21, (1 << 21) + (1 << 15), 4096)]:
         if os.fork() == 0:
+            with fl.Pipeline(1, 3, prefetch_queue_depth=2) as pipe:
+                pipe.set_outputs(fl.fn.random.coin_flip())
             used = int(open("/proc/self/statm").read().split()[0]) * 4096
             limit = used + threads * (stack + 4096) + spare
             resource.setrlimit(resource.RLIMIT_AS, (limit, limit))

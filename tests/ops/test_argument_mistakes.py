@@ -144,7 +144,8 @@ def test_sound_calls_do_not_warn(make):
         ("experimental.decoders.image", {}, "did you mean 'decoders.image'"),
         ("readers.caffe", {}, "is left out"),
         ("readers.telegrams", {}, r"there are (readers\.\w+(, |\)$))+"),
-        ("enchant", {}, "unknown operator 'enchant'$"),
+        ("enchant", {}, "there are .*crop, .*resize"),
+        ("acme.enchant", {}, "unknown operator 'acme.enchant'$"),
     ],
 )
 def test_a_foreign_name_is_refused_with_what_to_write(op, args, advice):
