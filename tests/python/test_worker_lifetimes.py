@@ -75,6 +75,19 @@ def test_nothing_outlives_the_pipeline(end):
     assert end == "cancel" or not set(shared_memory()) - before
 
 
+def test_closing_frees_the_memory_of_steps_that_were_never_fed():
+    before = set(shared_memory())
+    pipe = echo([[1], [2], [3]], parallel=True, input_queue_depth=1)
+    pipe.run()
+    pipe.run()
+    with pytest.raises(ZeroDivisionError) as kept:  # Its traceback refers to the step's tasks.
+        (failing := echo(lambda _: 1 / 0, parallel=True)).run()
+    pipe.close()
+    failing.close()
+    assert kept.value.__traceback__ is not None
+    assert not set(shared_memory()) - before
+
+
 def test_a_later_worker_holds_nothing_of_an_earlier_pipeline():
     first, second = (echo(lambda _: [[os.getpid()]], parallel=True) for _ in range(2))
     first.run()

@@ -243,7 +243,26 @@ def test_workers_copy_the_source_when_they_start():
     pipe = in_workers(lambda _: state)
     pipe.start_py_workers()
     state[0] = 2
-    assert values([pipe.run()]) == [[1]]
+    with pytest.warns(fl.Warning, match="do not see the change to its 'state'"):
+        assert values([pipe.run()]) == [[1]]
+
+
+def test_a_source_that_is_reshuffled_between_epochs_warns():
+    class Shuffled:
+        def __init__(self):
+            self.order = np.arange(8)
+
+        def __getitem__(self, index):
+            return self.order[index]
+
+    source = Shuffled()
+    pipe = in_workers(source, batch=False, length=8)
+    assert values([*pipe, *pipe]) == [[0, 1, 2, 3], [4, 5, 6, 7]] * 2
+    source.order[:] = source.order[::-1]
+    with pytest.warns(fl.Warning, match="change to its 'order'") as seen:
+        for _ in range(5):
+            list(pipe)
+    assert len(seen) == 1
 
 
 def test_no_workers():

@@ -17,6 +17,7 @@ from feedline._abi.errors import InvalidArgumentError, TimedOutError
 from feedline._abi.structs import FeedProps, next_feed_of, props_of
 from feedline._abi.warnings import warn
 from feedline._run.sources import Source, step_after
+from feedline._run.workers.changes import ChangeWatch
 from feedline._run.workers.crew import Crew, Task
 from feedline._run.workers.messages import Move, Request
 from feedline._run.workers.packing import unpack_batch, unpack_samples
@@ -41,6 +42,8 @@ class ParallelSource(Source):
     _crew: Crew | None = None
     _jobs: dict[int, _Job] = field(default_factory=dict)  # By the steps that are fed before them.
     _move: Move = field(default_factory=lambda: Move(0, 0, False))
+    _watch: ChangeWatch | None = None
+    _watched_epoch: int | None = None
     _deadline: float | None = None
     _notes: dict[str, bool] = field(default_factory=dict)  # Warnings, and whether each is given.
 
@@ -57,6 +60,7 @@ class ParallelSource(Source):
 
     def work_with(self, crew: Crew) -> None:
         self.workers, self._crew, self._feed_flags = None, crew, _native.FDL_FEED_NO_COPY
+        self._watch = ChangeWatch(self.supply.origin)
 
     def do_without_workers(self, why: str) -> None:
         self._drop_jobs()
@@ -67,6 +71,17 @@ class ParallelSource(Source):
 
     def _note(self, text: str) -> None:
         self._notes.setdefault(f"the source of '{self.names[0]}' {text}", False)
+
+    def _look_for_changes(self, epoch: int) -> None:
+        """Once in each epoch, as it is between epochs that programs reshuffle their sources."""
+        if self._watch is not None and epoch != self._watched_epoch:
+            self._watched_epoch = epoch
+            if name := self._watch.changed_variable():
+                self._watch = None
+                self._note(
+                    f"has workers that do not see the change to its '{name}', as they copied it "
+                    "when they started; let it depend on its argument, or use parallel=False"
+                )
 
     def give_warning(self) -> None:
         super().give_warning()
@@ -148,6 +163,7 @@ class ParallelSource(Source):
         crew = self._crew
         if crew is None:
             return
+        self._look_for_changes(wanted.epoch)
         job = self._jobs.get(self._steps_fed)
         if job is not None and job.wanted != wanted and self.items.is_indexed:
             self._drop_jobs()  # They were planned before a debug body had called its reader.

@@ -43,6 +43,7 @@ class Supply:
             raise InvalidArgumentError(
                 "fn.external_source: 'cycle' does not go with 'length', which ends each epoch"
             )
+        self.origin = origin
         if length is not None and not batch and _is_indexable(origin):
             origin = _ByIndex(origin)
         self.items = Items(origin, cycle)

@@ -11,7 +11,7 @@ import os
 import weakref
 from typing import Any
 
-from feedline._abi.errors import InvalidArgumentError, OutOfMemoryError
+from feedline._abi.errors import ClosedError, InvalidArgumentError, OutOfMemoryError
 
 SLOT_BYTES = 1 << 36  # Only the pages that are written exist.
 _ALIGNMENT = 64
@@ -88,10 +88,11 @@ class Slot:
         self.number, self.start = number, number * SLOT_BYTES
         self.mapping: _Mapping | None = None
 
-    @property
-    def address(self) -> int:
-        assert self.mapping is not None
-        return self.mapping.address
+    def borrow(self) -> tuple[int, object]:
+        """Its address, and what keeps that valid."""
+        if (mapping := self.mapping) is None:
+            raise ClosedError("the pipeline has been closed")
+        return mapping.address, (self, mapping)
 
 
 class Slots:
@@ -117,3 +118,5 @@ class Slots:
     def clear(self) -> None:
         """A mapping that a fed batch still uses goes with that batch."""
         self._mappings.clear()
+        for slot in filter(None, (user() for user in self._users)):
+            slot.mapping = None

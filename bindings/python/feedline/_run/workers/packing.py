@@ -75,7 +75,8 @@ def _in_place(slot: Slot, sample: _Sample) -> Any:
     if not isinstance(sample, tuple):
         return sample
     offset, shape, dtype = sample
-    view = View(slot.address + offset, shape, None, dtype, _native.FDL_DEVICE_CPU, slot)
+    start, owner = slot.borrow()
+    view = View(start + offset, shape, None, dtype, _native.FDL_DEVICE_CPU, owner)
     return Examined(view, None)
 
 
@@ -83,16 +84,20 @@ def unpack_samples(parts: Sequence[tuple[Slot, list[Any]]], layout: str = "") ->
     """What `Feed` takes, over the samples of several tasks. It keeps their slots."""
     samples = list(chain.from_iterable(column for _, column in parts))
     kinds = {(s[2], len(s[1])) if type(s) is tuple else None for s in samples}
-    if len(kinds) != 1 or (kind := kinds.pop()) is None:  # Numbers, or a mistake to be reported.
+    if kinds == {None}:
+        return samples
+    if len(kinds) != 1 or (kind := kinds.pop()) is None:  # The feed judges such a mixture.
         return [_in_place(slot, sample) for slot, column in parts for sample in column]
     shapes = tuple(chain.from_iterable(sample[1] for sample in samples))
     addresses: list[int] = []
+    owners = []
     for slot, column in parts:
-        start = slot.address
+        start, owner = slot.borrow()
+        owners.append(owner)
         addresses += [start + sample[0] for sample in column]
     host = _native.FDL_DEVICE_CPU
     desc = (len(samples), *kind, host, layout or None, shapes, 0, tuple(addresses), None, 0, True)
-    return Batch(_native.fdl_batch_wrap(desc, NONE, [slot for slot, _ in parts]), True)
+    return Batch(_native.fdl_batch_wrap(desc, NONE, owners), True)
 
 
 def unpack_batch(parts: Sequence[tuple[Slot, _PackedBatch]]) -> Any:
