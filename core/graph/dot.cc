@@ -34,7 +34,7 @@ std::string edge(const Graph& graph, Port from, const std::string& to,
                  const std::string& argument) {
   const Node& node = graph.nodes()[from.node];
   std::vector<std::string> words;
-  if (node.schema->outputs.size() > 1) {
+  if (node.schema->outputs.size() > 1 && node.num_outputs() > 1) {
     words.push_back(node.output_spec(from.output).name);
   } else if (node.num_outputs() > 1) {
     words.push_back(cat(from.output));

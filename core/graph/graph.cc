@@ -212,7 +212,12 @@ Graph Graph::with(const Args& overrides) const {
   Graph graph(options);
   for (Node& node : nodes) {
     node.args.set("name", node.name.c_str());
-    graph.add(node.schema->name, node.args, node.inputs, node.per_sample);
+    const int index = graph.add(node.schema->name, node.args, node.inputs, node.per_sample);
+    for (const OutputSpec& spec : node.schema->outputs) {
+      require(has_output(graph.nodes_[index], spec) == has_output(nodes_[index], spec), "'",
+              node.name, ".", spec.only_if, "' cannot be overridden, as it decides which outputs ",
+              "the node has");
+    }
   }
   graph.outputs_ = outputs_;
   return graph;

@@ -71,11 +71,11 @@ class Function:
 
     @property
     def name(self) -> str:
-        return pascal(self.op.short_name) + ("<T>" if self.inputs else "")
+        return pascal(self.op.short_name + self.op.suffix) + ("<T>" if self.inputs else "")
 
     @property
     def key(self) -> str:
-        return f"{self.op.name} {self.form}"
+        return f"{self.op.name}{self.op.suffix} {self.form}"
 
     @property
     def inputs(self) -> list[Input]:
@@ -116,8 +116,24 @@ class Function:
             return f"{element}[]", "r"
         if len(self.op.outputs) == 1:
             return element, "r[0]"
-        members = ", ".join(f"{element} {pascal(output.name)}" for output in self.op.outputs)
-        return f"({members})", f"({', '.join(f'r[{i}]' for i in range(len(self.op.outputs)))})"
+        members, values = [], []
+        before = [str(sum(not output.only_if for output in self.op.outputs))]
+        for i, output in enumerate(self.op.outputs):
+            members.append(f"{element}{'?' * bool(output.only_if)} {pascal(output.name)}")
+            if output.only_if:
+                test = self.gives(output.only_if)
+                values.append(f"{test} ? r[{' + '.join(before)}] : null")
+                before.append(f"({test} ? 1 : 0)")
+            else:
+                values.append(f"r[{i}]")
+        return f"({', '.join(members)})", f"({', '.join(values)})"
+
+    def gives(self, only_if: str) -> str:
+        """The condition under which an optional output is there."""
+        place = self.op.input_index(only_if)
+        if place is None:
+            return f"@{camel(only_if)} == true"
+        return f"@{self.input_name(self.inputs[place])} is not null" if self.inputs else "false"
 
     def head(self, parameters: list[str]) -> str:
         result = self.result()[0] + ("[]" if self.form == "sets" else "")
@@ -132,6 +148,7 @@ class Function:
         ]
         kind = "Reader" if self.op.reader else "Random" if self.op.random else "Plain"
         pairs = "".join(f', ("{a.name}", @{camel(a.name)})' for a in self.op.args)
+        pairs += "".join(f', ("{flag}", true)' for flag in self.op.set_flags)
         call = f'new OperatorCall("{self.op.name}", OperatorKind.{kind}{pairs})'
         inputs = ", ".join(
             (".. @{} ?? []" if given.repeats else "@{}").format(self.input_name(given))
@@ -148,7 +165,7 @@ class Function:
         if self.inputs:
             text += xml("typeparam", "`Node` to add to a graph, or `Batch` to run at once.", "T")
         text += "".join(xml("param", p.doc, p.name) for p in parameters)
-        returns = [f"{pascal(output.name)}: {output.doc}" for output in self.op.outputs]
+        returns = [f"{pascal(item.name)}: {item.full_doc(camel)}" for item in self.op.outputs]
         if self.op.output_for_each:
             returns.append(f"One for each of `{camel(self.op.output_for_each)}`.")
         if self.form == "sets":
@@ -187,7 +204,7 @@ def functions(op: Operator) -> list[Function]:
     if all(given.optional for given in op.inputs):
         # Only a pipeline can be fed.
         forms += ["graph"] if op.name == "external_source" else ["graph", "eager"]
-    return [Function(op, form) for form in forms]
+    return [Function(typed, form) for typed in op.typed_forms for form in forms]
 
 
 def block(body: str) -> str:

@@ -202,31 +202,50 @@ def result(op: Operator) -> tuple[str, str]:
     if len(op.outputs) == 1:
         return "T", "outputs.get(0)"
     items = ", ".join(f"outputs.get({i})" for i in range(len(op.outputs)))
-    return f"{pascal(op.short_name)}.Result<T>", f"new Result<>({items})"
+    return f"{pascal(op.short_name)}.{record_name(op)}<T>", f"new {record_name(op)}<>({items})"
+
+
+def record_name(op: Operator) -> str:
+    return pascal(op.suffix) or "Result"
 
 
 def result_record(op: Operator) -> str:
-    tags = [f"@param {camel(output.name)} {markup(output.doc)}" for output in op.outputs]
+    tags = [f"@param {camel(item.name)} {markup(item.full_doc(camel))}" for item in op.outputs]
     members = ", ".join(f"T {camel(output.name)}" for output in op.outputs)
-    doc = javadoc(f"The outputs of `{op.name}`.", *tags)
-    return f"{doc}public record Result{GENERIC}({members}) {{}}\n"
+    nulls = " Those that are not there are null." * any(item.only_if for item in op.outputs)
+    doc = javadoc(f"The outputs of `{op.name}`.{nulls}", *tags)
+    return f"{doc}public record {record_name(op)}{GENERIC}({members}) {{}}\n"
+
+
+def result_members(op: Operator) -> Iterator[str]:
+    """What the builder needs for one of the operator's typed forms."""
+    kind, expression = result(op)
+    head = f"private static {GENERIC} {kind} pick{pascal(op.suffix)}(List<T> outputs)"
+    yield block(head, f"return {expression};\n")
+    if len(op.outputs) > 1:
+        yield result_record(op)
+    if any(item.only_if for item in op.outputs):
+        tests = [
+            f'isSet("{item.only_if}")' if place is None else f"inputCount > {place}"
+            for item, place in ((item, op.input_index(item.only_if)) for item in op.outputs)
+            if item.only_if
+        ]
+        head = "@Override\nList<Boolean> hasOptionalOutputs(int inputCount)"
+        yield block(head, f"return List.of({', '.join(tests)});\n")
 
 
 def builder(op: Operator) -> str:
     name = pascal(op.short_name)
-    kind, expression = result(op)
     flags = f"{op.random}, {op.reader}".lower()
     members = [
         block(
-            f"private {name}(Inputs<T> inputs, Function<List<List<T>>, R> result)",
-            f'super(new Operator("{op.name}", {flags}), inputs, result);\n',
+            f"private {name}(Inputs<T> inputs, Function<List<List<T>>, R> result, String... flags)",
+            f'super(new Operator("{op.name}", {flags}), inputs, result, flags);\n',
         ),
-        block(f"private static {GENERIC} {kind} pick(List<T> outputs)", f"return {expression};\n"),
+        *(member for form in op.typed_forms for member in result_members(form)),
     ]
-    for argument in op.args:
+    for argument in op.typed_forms[0].args:
         members += setters(argument, f"{name}<T, R>", f'constant("{argument.name}")')
-    if len(op.outputs) > 1:
-        members.append(result_record(op))
     head = f"public static final class {name}<T extends Operand<T>, R> extends Call<T, R>"
     return javadoc(f"The arguments of `{op.name}`.") + block(head, *members)
 
@@ -235,17 +254,20 @@ def function(op: Operator, parameters: dict[str, str], inputs: str, each: bool =
     """`parameters` maps names to types, and `inputs` makes the Call.Inputs of them."""
     name = pascal(op.short_name)
     kind = result(op)[0]
-    pick = f"sets -> {name}.pick(sets.get(0))"
+    method = f"pick{pascal(op.suffix)}"
+    pick = f"sets -> {name}.{method}(sets.get(0))"
     if each:
-        kind, pick = f"List<{kind}>", f"sets -> sets.stream().map({name}::pick).toList()"
+        kind, pick = f"List<{kind}>", f"sets -> sets.stream().map({name}::{method}).toList()"
+    pick += "".join(f', "{flag}"' for flag in op.set_flags)
     docs = {camel(item.name): item.doc for item in op.inputs}
     tags = [f"@param {key} {markup(docs[key])}" for key in parameters if key in docs]
-    outputs = " ".join(f"`{camel(item.name)}`: {item.doc}" for item in op.outputs)
+    outputs = " ".join(f"`{camel(item.name)}`: {item.full_doc(camel)}" for item in op.outputs)
     tags.append(f"@return a call to apply, for {markup(outputs)}")
     required = [f"`{camel(argument.name)}`" for argument in op.args if argument.required]
     doc = op.doc + f" It needs {' and '.join(required)}." * bool(required)
     signature = ", ".join(f"{kind} {key}" for key, kind in parameters.items())
-    head = f"public static {GENERIC} {name}<T, {kind}> {camel(op.short_name + '_each' * each)}"
+    own_name = camel(op.short_name + op.suffix + "_each" * each)
+    head = f"public static {GENERIC} {name}<T, {kind}> {own_name}"
     checks = "".join(refuse_null(key, f"{op.name}: '{key}'") for key in parameters)
     return (
         javadoc(doc, *tags)
@@ -264,6 +286,11 @@ def with_scalars(op: Operator, names: list[str]) -> Iterator[str]:
 
 
 def functions(op: Operator) -> Iterator[str]:
+    for form in op.typed_forms:
+        yield from overloads(form)
+
+
+def overloads(op: Operator) -> Iterator[str]:
     least = sum(not item.optional for item in op.inputs)
     if least == 0:
         yield function(op, {"scope": "Scope<T>"}, "Call.Inputs.none(scope)")

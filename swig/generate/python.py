@@ -3,6 +3,8 @@
 import keyword
 import sys
 import textwrap
+from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from .schemas import Argument, Operator, load
@@ -23,7 +25,7 @@ MODULE_GETATTR = "def __getattr__(name):\n    raise _missing_operator(__name__, 
 STUB_IMPORTS = """\
 from collections.abc import Sequence
 from os import PathLike
-from typing import Any, TypeVar, overload
+from typing import Any, Literal, TypeVar, overload
 
 from numpy.typing import ArrayLike
 
@@ -37,7 +39,7 @@ _Data = TypeVar("_Data", bound=Operand)
 
 def type_of(arg: Argument) -> str:
     one = {"bool": "bool | int", "int": "int", "float": "float", "string": "str", "dtype": "Any"}
-    item = "str | PathLike[str]" if arg.path else one[arg.type]
+    item = "str | PathLike[str]" if arg.path else one.get(arg.type, arg.type)
     forms = [item] if arg.may_be_one else []
     if arg.may_be_list:
         forms.append(f"Sequence[{item}]")
@@ -88,7 +90,7 @@ def docstring(op: Operator) -> str:
     entries += [(arg.name, arg.full_doc) for arg in arguments_of(op)]
     if needs_batch_size(op):
         entries.append(("batch_size", "For an eager call with no input, the number of samples."))
-    sections = {"Args": entries, "Returns": [(output.name, output.doc) for output in op.outputs]}
+    sections = {"Args": entries, "Returns": [(item.name, item.full_doc()) for item in op.outputs]}
     text = "\n\n".join(textwrap.fill(paragraph, 92) for paragraph in op.doc.split("\n\n"))
     wrapper = textwrap.TextWrapper(96, initial_indent=" " * 4, subsequent_indent=" " * 8)
     for title, items in sections.items():
@@ -102,6 +104,8 @@ def declaration(op: Operator) -> str:
     kinds = "".join(f", {kind}=True" for kind in ("random", "reader") if getattr(op, kind))
     if len(op.outputs) > 1:
         kinds += f", outputs={tuple(output.name for output in op.outputs)!r}"
+    if conditions := [item.only_if for item in op.outputs if item.only_if]:
+        kinds += f", only_if={tuple(op.input_index(name) or name for name in conditions)!r}"
     listed = parameters(op, None, "batch_size=None" if needs_batch_size(op) else "")
     return f'@_operator("{op.name}"{kinds})\ndef {op.short_name}({listed}):\n{docstring(op)}\n'
 
@@ -112,7 +116,34 @@ def result_of(op: Operator, each: str) -> str:
     return each if len(op.outputs) == 1 else f"tuple[{', '.join([each] * len(op.outputs))}]"
 
 
-def stub(op: Operator) -> str:
+def with_known_outputs(op: Operator, count: int, flag: str | None) -> Operator:
+    """As it is when it is called with at most `count` inputs, and no flag but this one."""
+    needed = max((op.input_index(item.only_if) or 0 for item in op.outputs), default=0)
+    inputs = [
+        replace(spec, optional=False) if 0 < i <= needed else spec
+        for i, spec in enumerate(op.inputs[:count])
+    ]
+    args = [
+        replace(arg, type=f"Literal[{arg.name == flag}]", required=arg.name == flag)
+        if arg.name in op.output_flags
+        else arg
+        for arg in op.args
+    ]
+    given = (None, flag, *(spec.name for spec in inputs))
+    outputs = [item for item in op.outputs if item.only_if in given]
+    return replace(op, inputs=inputs, args=args, outputs=outputs)
+
+
+def usual_calls(op: Operator) -> Iterator[Operator]:
+    """Those whose outputs a type checker is told: with one flag that adds outputs, or none."""
+    places = (op.input_index(item.only_if) for item in op.outputs)
+    least = min((place for place in places if place is not None), default=len(op.inputs))
+    for count in range(least, len(op.inputs) + 1):
+        for flag in [None, *op.output_flags]:
+            yield with_known_outputs(op, count, flag)
+
+
+def heads(op: Operator) -> Iterator[str]:
     """Nodes give nodes and batches batches; lists of either give lists; arrays give either."""
     loose = ["Any"] * len(op.inputs)
     if needs_batch_size(op):
@@ -123,11 +154,17 @@ def stub(op: Operator) -> str:
             (["list[_Data] | tuple[_Data, ...]", *loose[1:]], "", "list[_Data]"),
             (loose, "", "Any"),
         ]
-    heads = (
-        f"def {op.short_name}({parameters(op, inputs, size)}) -> {result_of(op, each)}:"
-        for inputs, size, each in forms
-    )
-    return "".join(f"@overload\n{head}\n{docstring(op)}\n" for head in heads)
+    for inputs, size, each in forms:
+        yield f"def {op.short_name}({parameters(op, inputs, size)}) -> {result_of(op, each)}:"
+
+
+def stub(op: Operator) -> str:
+    listed = [head for call in usual_calls(op) for head in heads(call)]
+    if op.output_flags:
+        size = "batch_size: int | None = None" * needs_batch_size(op)
+        loose = parameters(op, ["Any"] * len(op.inputs), size)
+        listed.append(f"def {op.short_name}({loose}) -> Any:")
+    return "".join(f"@overload\n{head}\n{docstring(op)}\n" for head in listed)
 
 
 def write_module(path: Path, operators: list[Operator], children: list[str]) -> None:

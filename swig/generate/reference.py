@@ -55,7 +55,7 @@ def describe(spec: Input) -> str:
 def section(op: Operator) -> str:
     each = f" One for each of `{op.output_for_each}`." if op.output_for_each else ""
     ports = [("input", f"`{spec.name}`", describe(spec)) for spec in op.inputs]
-    ports += [("output", f"`{output.name}`", output.doc + each) for output in op.outputs]
+    ports += [("output", f"`{output.name}`", output.full_doc() + each) for output in op.outputs]
     parts = [f"### {op.name}\n", f"{op.doc}\n", table(("", "Name", "Meaning"), ports)]
     own = [arg for arg in op.args if not arg.is_common]
     return "\n".join(parts + ([arguments(own)] if own else []))

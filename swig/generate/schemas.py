@@ -1,11 +1,12 @@
 """The schemas as the generators see them. As a program: writes a library's schemas to a file."""
 
 import ctypes
+import itertools
 import json
 import re
 import sys
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +26,9 @@ CHOICE_TYPES = {
     "out_of_bounds_policy": "OutOfBoundsPolicy",
     "crop rounding": "CropRounding",
     "crop_mirror_normalize rounding": "CropRounding",
+    "decoders.image_crop rounding": "CropRounding",
+    "resize_crop_mirror rounding": "CropRounding",
+    "resize_crop_mirror mode": "ResizeMode",
     "crop_mirror_normalize output_layout": "ImageLayout",
     "preemphasis_filter border": "PreemphasisBorder",
 }
@@ -97,6 +101,11 @@ class Output:
     only_if: str | None = None  # The flag, or the optional input, without which it is not there.
     on_host: bool = False
 
+    def full_doc(self, spell: Callable[[str], str] = str) -> str:
+        """With when it is there, and where. Code is in backticks."""
+        when = f" Only with `{spell(self.only_if)}`." if self.only_if else ""
+        return self.doc + when + " It is always in host memory." * self.on_host
+
 
 @dataclass(frozen=True)
 class Operator:
@@ -109,6 +118,9 @@ class Operator:
     args: list[Argument]
     output_for_each: str | None = None  # The one output repeats for each value of this argument.
     reads_across_samples: bool = False
+    # Of one of `typed_forms`: the end of its function's name, and the flags that it sets.
+    suffix: str = ""
+    set_flags: tuple[str, ...] = ()
 
     @property
     def group(self) -> str:
@@ -118,6 +130,38 @@ class Operator:
     @property
     def short_name(self) -> str:
         return self.name.rpartition(".")[2]
+
+    def input_index(self, name: str | None) -> int | None:
+        return next((i for i, item in enumerate(self.inputs) if item.name == name), None)
+
+    @property
+    def output_flags(self) -> list[str]:
+        """The arguments that add outputs."""
+        names = (item.only_if for item in self.outputs if self.input_index(item.only_if) is None)
+        return list(dict.fromkeys(name for name in names if name))
+
+    @property
+    def typed_forms(self) -> list["Operator"]:
+        """The functions of Java and C#, where no argument can change the type of the result.
+
+        An operator that gives one output unless flags add more has a function for each set of
+        those flags, which are then not arguments. Any other is one function, whose result has a
+        null for each output that is not there.
+        """
+        flags = self.output_flags
+        if not flags or sum(item.only_if not in flags for item in self.outputs) > 1:
+            return [self]
+        args = [arg for arg in self.args if arg.name not in flags]
+        forms = []
+        for count in range(len(flags) + 1):
+            for chosen in itertools.combinations(flags, count):
+                there = (item for item in self.outputs if item.only_if in (None, *chosen))
+                outputs = [replace(item, only_if=None) for item in there]
+                suffix = "_with_" * bool(chosen) + "_and_".join(item.name for item in outputs[1:])
+                forms.append(
+                    replace(self, args=args, outputs=outputs, suffix=suffix, set_flags=chosen)
+                )
+        return forms
 
 
 @dataclass(frozen=True)

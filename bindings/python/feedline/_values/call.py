@@ -53,7 +53,8 @@ def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
             outputs = target_of(inputs).apply(op, tuple(frozen), (inputs,), names)[0]
             if len(outputs) == 1:
                 return outputs[0]
-            return Several.of(op, outputs) if op.outputs else outputs
+            given = op.outputs_given(names.count(None), args)
+            return Several.of(op, outputs, given) if given else outputs
         target = target_of(sets[0])
         results = target.apply(op, tuple(frozen), sets, names)
     except Error as error:

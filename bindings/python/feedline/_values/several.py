@@ -10,9 +10,9 @@ class Several(tuple[Any, ...]):
     advice: str
 
     @classmethod
-    def of(cls, op: Operator, outputs: tuple[Any, ...]) -> "Several":
+    def of(cls, op: Operator, outputs: tuple[Any, ...], given: tuple[str, ...]) -> "Several":
         made = cls(outputs)
-        names = ", ".join(op.outputs)
+        names = ", ".join(given)
         made.advice = (
             f"fn.{op.name} gives {len(outputs)} outputs; write `{names} = fn.{op.name}(...)`"
         )

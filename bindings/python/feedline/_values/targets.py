@@ -1,6 +1,6 @@
 """Where a call of an operator goes: to a graph, to a debug body, or to the eager settings."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple, Protocol, TypeAlias
 
@@ -15,7 +15,17 @@ class Operator(NamedTuple):
     name: str
     random: bool = False
     reader: bool = False
-    outputs: tuple[str, ...] = ()  # Their names, if there are several and always the same.
+    outputs: tuple[str, ...] = ()  # Their names, if there may be several and each has its own.
+    # For each of the last outputs, the flag or the number of the input without which it is absent.
+    only_if: tuple[str | int, ...] = ()
+
+    def outputs_given(self, num_inputs: int, args: Mapping[str, Any]) -> tuple[str, ...]:
+        always = len(self.outputs) - len(self.only_if)
+        return self.outputs[:always] + tuple(
+            name
+            for name, needs in zip(self.outputs[always:], self.only_if, strict=True)
+            if (args.get(needs) if isinstance(needs, str) else needs < num_inputs)
+        )
 
 
 class Target(Protocol):

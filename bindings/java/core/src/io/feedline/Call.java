@@ -67,10 +67,14 @@ public abstract class Call<T extends Operand<T>, R> {
     }
   }
 
-  Call(Operator operator, Inputs<T> inputs, Function<List<List<T>>, R> result) {
+  /** {@code flags} names the arguments that are true from the start. */
+  Call(Operator operator, Inputs<T> inputs, Function<List<List<T>>, R> result, String... flags) {
     this.operator = operator;
     this.inputs = inputs;
-    this.result = result;
+    this.result = sets -> result.apply(sets.stream().map(this::withNulls).toList());
+    for (String flag : flags) {
+      constants.set(flag, true);
+    }
   }
 
   /**
@@ -114,6 +118,28 @@ public abstract class Call<T extends Operand<T>, R> {
   final void perSample(String name, T values) {
     perSample.put(name, values);
     constants.values().remove(name);
+  }
+
+  final boolean isSet(String flag) {
+    return List.of(1L).equals(constants.values().get(flag));
+  }
+
+  /** Whether this call gives each of the last outputs, for which its result may have nulls. */
+  List<Boolean> hasOptionalOutputs(int inputCount) {
+    return List.of();
+  }
+
+  private List<T> withNulls(List<T> outputs) {
+    List<Boolean> optional = hasOptionalOutputs(inputs.sets().get(0).size());
+    if (!optional.contains(false)) {
+      return outputs;
+    }
+    int next = outputs.size() - Collections.frequency(optional, true);
+    List<T> all = new ArrayList<>(outputs.subList(0, next));
+    for (boolean isThere : optional) {
+      all.add(isThere ? outputs.get(next++) : null);
+    }
+    return all;
   }
 
   private List<T> resolve(List<Input<T>> set, Scope<T> scope, List<T> scalars) {
