@@ -23,6 +23,10 @@ internal static class ApiTests
                 group.GetMethods().First(method => Plain(method.Name) == path[^1]);
             var arguments = op.GetProperty("args").EnumerateArray()
                 .Select(argument => Plain(argument.GetProperty("name").GetString()!));
+            // A flag that adds an output may be a function instead.
+            var flags = op.GetProperty("outputs").EnumerateArray().Select(output =>
+                output.TryGetProperty("only_if", out var flag) ? Plain(flag.GetString()!) : "");
+            arguments = arguments.Except(flags);
             Same([], arguments.Except(function.GetParameters().Select(p => Plain(p.Name!))));
         }
 

@@ -21,6 +21,20 @@ internal static class EagerTests
         Same<byte>([1, 2, 4, 3], Fn.Flip(rows, horizontal: Numbers(0, 1)).ToArray<byte>());
     }
 
+    public static void OptionalOutputsAreFunctionsOrNull()
+    {
+        var (small, matrix) = Fn.ResizeWithMatrix(Pictures, size: (3, 2));
+        Same([2, 3, 2, 3], small.GetShape());
+        Same([0.25f, 0, 0, 0, 0.5f, 0], matrix.ToArray<float>()[..6]);
+        var sets = Fn.ResizeWithAttrsAndMatrix<Batch>([Pictures, small], size: 4);
+        Same([3, 2, 3, 2], sets[1].Attrs.ToArray<int>());
+
+        Equal(true, Fn.Letterbox(Pictures, size: 4).Matrix is null);
+        Same([2, 2, 3], Fn.Letterbox(Pictures, size: 4, returnMatrix: true).Matrix!.GetShape());
+        var mosaic = Fn.Mosaic(Pictures, size: 4, boxes: Batch.From(new float[8], [2, 1, 4]));
+        Equal((DType.Float32, true), (mosaic.Boxes!.DType, mosaic.Labels is null));
+    }
+
     public static void OneFunctionServesGraphsAndEagerCalls()
     {
         using Pipeline pipeline = Fed(Prepare);

@@ -198,7 +198,8 @@ def test_an_eager_call_takes_empty_and_short_batches_from_the_host(call, device)
 @each_call(lambda call: any(spec["layouts"] for spec in call.schema["inputs"]))
 def test_an_input_with_no_layout_takes_the_default(call, device):
     labelled = []
-    for batch, spec in zip(call.inputs, call.schema["inputs"], strict=False):
+    specs = call.schema["inputs"]
+    for batch, spec in zip(call.inputs, specs + specs[-1:] * len(call.inputs), strict=False):
         default = next((text for text in spec["layouts"] if len(text) == batch.ndim), "")
         labelled.append(Samples(batch, batch.layout or default, batch.dtype))
     assert_same_outputs(call.run(device), call.run(device, labelled))

@@ -124,6 +124,18 @@ CHAINS = {
         True,
         True,
     ),
+    "one_row": ([("decoders.image_crop", {"crop_h": 1}), RANDOM_CROP, FINISH], True, True),
+    "slice": ([("decoders.image_slice", {"rel_start": (0.2, 0.1)}), RANDOM_CROP], True, False),
+    "resize_crop_mirror": (
+        [
+            DECODE,
+            ("resize_crop_mirror", {"size": (70, 90), "crop": (50, 41), "mirror": coin}),
+            (FINISH[0], {**FINISH[1], "crop": 30, "crop_pos_x": 0.2}),
+        ],
+        True,
+        True,
+    ),
+    "paste": ([DECODE, RANDOM_CROP, ("paste", {"ratio": 1.5, "fill_value": 3})], True, True),
     "two_crops": ([("decoders.image_random_crop", {}), RANDOM_CROP, FINISH], True, True),
     "two_resizes": ([DECODE, RANDOM_CROP, RANDOM_CROP, FINISH], True, True),
     "decoder_crops": (
@@ -308,3 +320,20 @@ def test_over_four_gibibytes_in_and_out(gpu):
         pipeline = graph.build(corners)
         pipeline.feed("x", as_batch(files * 62))
         assert_same(pipeline.run()[0], [e[:, -40:, -300:] - np.float32(1) for e in expected] * 62)
+
+
+@pytest.mark.parametrize("name", ["train", "eval", "flip", "one_row", "resize_crop_mirror"])
+def test_matrices_hinder_no_pass(name, device):
+    def define(graph, value):
+        matrices = []
+        for op, args in CHAINS[name][0]:
+            value, matrix = chain((op, {**args, "return_matrix": True}))(graph, value)
+            matrices.append(graph.add("math.neg", matrix))
+        return [value, *matrices]
+
+    feeds = {"x": as_batch(GOOD)}
+    (images, *matrices), _ = compare(define, feeds, device, windows=True, fused=True)
+    assert {matrix.device for matrix in matrices} == {"cpu"}
+    steps, totals = outcome(chain(*CHAINS[name][0]), feeds, device)
+    assert_same(images, steps[0][0][0])
+    assert outcome(define, feeds, device)[1] == totals

@@ -27,6 +27,12 @@ assert_type(fn.resize([image, image], size=(2, 2)), list[fl.DataNode])
 assert_type(fl.math.sqrt(fn.cast(fl.as_batch(np.ones(3)), dtype=types.FLOAT)), fl.Batch)
 assert_type(fn.random.coin_flip(batch_size=2), fl.Batch)
 assert_type(fn.external_source(name="x", layout="HWC"), fl.DataNode)
+assert_type(fn.resize(image, size=2), fl.DataNode)
+assert_type(fn.resize(image, size=2, return_matrix=True), tuple[fl.DataNode, fl.DataNode])
+assert_type(fn.flip([image], return_matrix=True), tuple[list[fl.DataNode], list[fl.DataNode]])
+assert_type(fn.mosaic(image, size=2), fl.DataNode)
+assert_type(fn.mosaic(image, image, labels, size=2), tuple[fl.DataNode, fl.DataNode, fl.DataNode])
+small, sizes, matrix = fn.resize(image, size=2, save_attrs=True, return_matrix=bool(input()))
 fn.resize(image, sise=3)  # wrong
 fn.readers.file(num_shards="2")  # wrong
 fn.cast(image)  # wrong

@@ -27,6 +27,8 @@ const Registration kRotate(
               .doc = "Keeps the input's size, which cuts off the corners.",
               .default_value = false})
         .args(warping_args())
+        .output(matrix_output())
+        .arg(return_matrix_arg())
         .check(check_args)
         .cpu_and_gpu(run));
 

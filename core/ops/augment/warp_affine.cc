@@ -40,12 +40,10 @@ const Registration kWarpAffine(
                      "inverse.",
               .default_value = true})
         .args(warping_args())
+        .output(matrix_output())
+        .arg(return_matrix_arg())
         .check(check_args)
         .cpu_and_gpu(run));
-
-bool in_range(const AffineMap& map) {
-  return std::ranges::all_of(map, [](double entry) { return std::abs(entry) <= kLargestEntry; });
-}
 
 AffineMap map_from(const Batch& matrices, int64_t sample) {
   AffineMap map;
@@ -59,18 +57,6 @@ AffineMap map_from(const Batch& matrices, int64_t sample) {
   return map;
 }
 
-AffineMap inverse_of(const AffineMap& map) {
-  const auto [a, b, c, d, e, f] = map;
-  const double determinant = a * e - b * d;
-  AffineMap inverse = {e, -b, b * f - e * c, -d, a, d * c - a * f};
-  for (double& entry : inverse) entry /= determinant;
-  if (!in_range(inverse)) {
-    fail(Status::kInvalidArgument, "the matrix (", join(map),
-         ") has no inverse, which it needs as argument 'inverse_map' is false");
-  }
-  return inverse;
-}
-
 void run(RunContext& ctx) {
   const Numbers matrix = ctx.numbers("matrix");
   const bool inverse_map = ctx.args().flag("inverse_map");
@@ -81,7 +67,7 @@ void run(RunContext& ctx) {
     } else {
       map = map_from(ctx.input(1), i);
     }
-    return inverse_map ? map : inverse_of(map);
+    return inverse_map ? map : inverse_of(map, "argument 'inverse_map' is false");
   };
   warp_images(ctx, {[](int64_t, Canvas input) { return input; }, map_of});
 }

@@ -1,5 +1,8 @@
 #include "ops/augment/warping.h"
 
+#include <algorithm>
+#include <limits>
+
 #include "ops/augment/arguments.h"
 #include "ops/augment/warp.h"
 #include "ops/common/mistakes.h"
@@ -55,6 +58,23 @@ std::vector<ArgSpec> warping_args() {
           output_dtype_arg()};
 }
 
+bool in_range(const AffineMap& map) {
+  return std::ranges::all_of(
+      map, [](double entry) { return std::abs(entry) <= std::numeric_limits<float>::max(); });
+}
+
+AffineMap inverse_of(const AffineMap& map, const char* why) {
+  const auto [a, b, c, d, e, f] = map;
+  const double determinant = a * e - b * d;
+  AffineMap inverse = {e, -b, b * f - e * c, -d, a, d * c - a * f};
+  for (double& entry : inverse) entry /= determinant;
+  if (!in_range(inverse)) {
+    fail(Status::kInvalidArgument, "the matrix (", join(map),
+         ") has no inverse, which it needs as ", why);
+  }
+  return inverse;
+}
+
 void warp_images(RunContext& ctx, const Warping& warping) {
   const Batch& input = ctx.input();
   require_images(input);
@@ -98,6 +118,12 @@ void warp_images(RunContext& ctx, const Warping& warping) {
     ctx.for_each_sample_in_parallel(
         [&](int64_t i) { warp_on_host(samples[i], fills.elements().data(), linear, types); });
   }
+  add_matrices(ctx, [&](int64_t i) {
+    const ImageAxes in = extents_of(input, i);
+    const ImageAxes out = extents_of(output, i);
+    return inverse_of(warping.map(i, {in.y, in.x}, {out.y, out.x}),
+                      "argument 'return_matrix' is true");
+  });
 }
 
 }  // namespace feedline

@@ -1,16 +1,13 @@
 // What `rotate` and `warp_affine` share: their arguments, and running a batch.
 #pragma once
 
-#include <array>
 #include <functional>
 
 #include "op/run_context.h"
 #include "ops/image/image.h"
+#include "ops/image/matrix.h"
 
 namespace feedline {
-
-// The rows that give x and y from (x, y, 1), where (0, 0) is the corner of the first pixel.
-using AffineMap = std::array<double, 6>;
 
 struct Canvas {
   int64_t height;
@@ -27,6 +24,13 @@ struct Warping {
   std::function<AffineMap(int64_t sample, Canvas input, Canvas output)> map;
 };
 
+// Whether its entries are within the range of a float.
+bool in_range(const AffineMap& map);
+
+// Throws if there is none. `why` ends the sentence "... which it needs as".
+AffineMap inverse_of(const AffineMap& map, const char* why);
+
+// Adds the images, and then the matrices.
 void warp_images(RunContext& ctx, const Warping& warping);
 
 }  // namespace feedline

@@ -12,8 +12,11 @@ const Registration kCrop(
         .input(image_input())
         .output({.name = "images", .doc = "The windows, in the input's layout."})
         .args(CropWindow::args())
+        .args(CropWindow::out_of_bounds_args())
         .arg(dtype_arg("The output's element type, by default the input's. Values are converted as "
                        "by `cast`, from the types that float32 holds exactly."))
+        .output(matrix_output())
+        .arg(return_matrix_arg())
         .check(CropWindow::check)
         .reads_window(CropWindow::demand)
         .finishes(kResizeRecipe)

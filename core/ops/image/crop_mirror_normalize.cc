@@ -28,6 +28,7 @@ const Registration kCropMirrorNormalize(
         .input(image_input())
         .output({.name = "images", .doc = "The normalized windows, or whole images."})
         .args(CropWindow::args())
+        .args(CropWindow::out_of_bounds_args())
         .arg({.name = "mirror",
               .type = ArgType::kInt,
               .doc = "If not 0, left and right change places after the crop.",
@@ -53,6 +54,8 @@ const Registration kCropMirrorNormalize(
               .type = ArgType::kBool,
               .doc = "Adds channels of `fill_values` up to a power of two.",
               .default_value = false})
+        .output(matrix_output())
+        .arg(return_matrix_arg())
         .check(CropWindow::check)
         .reads_window(CropWindow::demand)
         .finishes(kResizeRecipe)

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "op/common_args.h"
+
 namespace feedline {
 namespace {
 
@@ -32,8 +34,11 @@ std::vector<ArgSpec> CropWindow::args() {
                   "takes the nearest and settles ties as torchvision's center_crop does; "
                   "`truncate` drops the fraction.",
            .default_value = "round",
-           .choices = {"round", "truncate"}},
-          {.name = "out_of_bounds_policy",
+           .choices = {"round", "truncate"}}};
+}
+
+std::vector<ArgSpec> CropWindow::out_of_bounds_args() {
+  return {{.name = "out_of_bounds_policy",
            .type = ArgType::kString,
            .doc = "What to do with a window that is larger than the image: fail, fill the rest "
                   "with `fill_values`, or cut the window down.",
@@ -58,7 +63,7 @@ void CropWindow::check(const GivenArgs& given) {
     given.warn_if_given("crop_pos_x", "without 'crop' or 'crop_w'");
   }
   const bool pads_channels = given.values.has("pad_output") && given.values.flag("pad_output");
-  if (given.values.string("out_of_bounds_policy") != "pad" && !pads_channels) {
+  if (text_of(given.values, "out_of_bounds_policy") != "pad" && !pads_channels) {
     given.warn_if_given("fill_values", "unless 'out_of_bounds_policy' is 'pad'");
   }
 }
@@ -77,8 +82,9 @@ CropWindow::CropWindow(const RunContext& ctx)
       y_(ctx.numbers("crop_pos_y")),
       x_(ctx.numbers("crop_pos_x")),
       truncates_(ctx.args().string("rounding") == "truncate"),
-      pads_(ctx.args().string("out_of_bounds_policy") == "pad"),
-      trims_(ctx.args().string("out_of_bounds_policy") == "trim_to_shape") {}
+      policy_(text_of(ctx.args(), "out_of_bounds_policy")),
+      pads_(policy_ == "pad"),
+      trims_(policy_ == "trim_to_shape") {}
 
 WindowAxis CropWindow::place(double size, double position, int64_t room) const {
   require(size == 0 || size >= 1, "a side of the window is ", size,
@@ -99,7 +105,9 @@ Window CropWindow::operator()(int64_t sample, const ImageAxes& image) const {
                          place(width, x_.number(sample), image.x)};
   require_fit(pads_ || (window.y.size <= image.y && window.x.size <= image.x), "the window is ",
               window.y.size, " high and ", window.x.size, " wide, but the image is ", image.y,
-              " high and ", image.x, " wide; resize it first, or set 'out_of_bounds_policy'");
+              " high and ", image.x, " wide; ",
+              policy_.empty() ? "the operator 'crop' can pad or trim"
+                              : "resize it first, or set 'out_of_bounds_policy'");
   return window;
 }
 

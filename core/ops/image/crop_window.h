@@ -10,6 +10,8 @@ namespace feedline {
 class CropWindow {
  public:
   static std::vector<ArgSpec> args();
+  // An operator that lacks these refuses a window larger than the image.
+  static std::vector<ArgSpec> out_of_bounds_args();
   static void check(const GivenArgs& given);
   static Demand demand(const RunContext& ctx);
 
@@ -26,6 +28,7 @@ class CropWindow {
   Numbers y_;
   Numbers x_;
   bool truncates_;
+  std::string policy_;  // Empty if the operator has none.
   bool pads_;
   bool trims_;
 };

@@ -1,3 +1,5 @@
+#include "ops/image/decode.h"
+
 #include <algorithm>
 #include <optional>
 #include <vector>
@@ -10,15 +12,10 @@
 #include "ops/common/omissions.h"
 #include "ops/image/decode_warnings.h"
 #include "ops/image/encoded.h"
-#include "ops/image/random_window.h"
+#include "ops/image/matrix.h"
 
 namespace feedline {
 namespace {
-
-void check_args(const GivenArgs& args);
-
-template <bool kCrops>
-void run(RunContext& ctx);
 
 ArgSpec depth_arg() {
   return {.name = "dtype",
@@ -30,37 +27,6 @@ ArgSpec depth_arg() {
           .choices = {"uint8", "uint16"}};
 }
 
-const Registration kDecodeImage(
-    Schema("decoders.image",
-           "Decodes JPEG, PNG, WebP, TIFF, BMP, GIF and PNM files to the pixels that Pillow gives "
-           "after exif_transpose and convert. The content decides the format. The GPU decodes "
-           "baseline JPEG itself; other files are decoded on the host and uploaded, with the same "
-           "result.")
-        .input(encoded_input())
-        .output({.name = "images", .doc = "HWC images."})
-        .args(decoding_args())
-        .arg(depth_arg())
-        .check(check_args)
-        .makes_window()
-        .cpu_and_gpu(run<false>));
-
-const Registration kDecodeImageRandomCrop(
-    Schema("decoders.image_random_crop",
-           "Decodes as decoders.image does, but only a window of random area, aspect ratio and "
-           "position. The window is drawn in the upright image, as by random_resized_crop.")
-        .input(encoded_input())
-        .output({.name = "images", .doc = "The windows, as HWC images."})
-        .args(decoding_args())
-        .arg(depth_arg())
-        .args(RandomWindow::args())
-        .random()
-        .check([](const GivenArgs& given) {
-          check_args(given);
-          RandomWindow::check(given);
-        })
-        .makes_window()
-        .cpu_and_gpu(run<true>));
-
 void check_args(const GivenArgs& args) {
   require(!args.has("dtype") || args.values.dtype("dtype") == DType::kUint8 ||
               decode_options_from(args.values).type == OutputType::kAnyData,
@@ -70,14 +36,14 @@ void check_args(const GivenArgs& args) {
 // The files of one batch on their way to the output.
 class Decoding {
  public:
-  Decoding(RunContext& ctx, bool crops)
+  Decoding(RunContext& ctx, ViewOf view_of)
       : ctx_(ctx),
         options_(decode_options_from(ctx.args())),
+        view_of_(std::move(view_of)),
         headers_(ctx.size()),
         views_(ctx.size()),
         windows_(ctx.size()) {
     check_encoded(ctx.input(), "image");
-    if (crops) crop_.emplace(ctx);
   }
 
   const DecodeOptions& options() const { return options_; }
@@ -89,7 +55,7 @@ class Decoding {
     const DecodedShape shape = decoded_shape(header, options_);
     ctx_.check_pixels(shape.height, shape.width);
     const Rect whole = {0, 0, shape.height, shape.width};
-    const Rect view = crop_ ? (*crop_)(i, whole.height, whole.width) : whole;
+    const Rect view = view_of_ ? view_of_(i, {shape.height, shape.width, shape.channels}) : whole;
     const Rect part = ctx_.demand() ? ctx_.demand()(i, view.height, view.width)
                                     : Rect{0, 0, view.height, view.width};
     headers_[i] = header;
@@ -130,6 +96,22 @@ class Decoding {
     output = Batch(output.type(), std::move(samples), std::move(strides), output.buffer());
   }
 
+  // From the pixels as the file stores them to the output.
+  AffineMap map(int64_t i) const {
+    const ImageHeader& header = headers_[i];
+    const Orientation orientation = options_.orientation_of(header);
+    const auto mirror = [](bool mirrors, double side) {
+      return mirrors ? AxisMove{-1, side} : AxisMove();
+    };
+    const AxisMove y = mirror(orientation.mirror_y, header.height);
+    const AxisMove x = mirror(orientation.mirror_x, header.width);
+    AffineMap map = orientation.transpose ? AffineMap{0, y.scale, y.offset, x.scale, 0, x.offset}
+                                          : map_along_axes(y, x);
+    map[2] -= static_cast<double>(views_[i].x);
+    map[5] -= static_cast<double>(views_[i].y);
+    return map;
+  }
+
   // Decodes into `images`, which is in host memory, the samples that are not empty there.
   void decode_on_host(const Batch& images) const {
     std::vector<Omission> omissions(ctx_.size());
@@ -158,7 +140,7 @@ class Decoding {
 
   RunContext& ctx_;
   DecodeOptions options_;
-  std::optional<RandomWindow> crop_;
+  ViewOf view_of_;
   std::vector<ImageHeader> headers_;
   std::vector<Rect> views_;    // What the output shows of each upright image,
   std::vector<Rect> windows_;  // and the part of that which is decoded.
@@ -239,12 +221,25 @@ void run_gpu(RunContext& ctx, Decoding& decoding) {
   warn_of_host_decoding(ctx, on_host, options.wide);
 }
 
-template <bool kCrops>
-void run(RunContext& ctx) {
-  Decoding decoding(ctx, kCrops);
-  (ctx.on_gpu() ? run_gpu : run_cpu)(ctx, decoding);
-  decoding.finish_output();
+}  // namespace
+
+Schema decoder_schema(const char* name, const char* doc, const char* output_doc) {
+  return Schema(name, doc)
+      .input(encoded_input())
+      .output({.name = "images", .doc = output_doc})
+      .output(matrix_output("the image as it is stored, before it is turned upright,"))
+      .args(decoding_args())
+      .arg(depth_arg())
+      .arg(return_matrix_arg())
+      .check(check_args)
+      .makes_window();
 }
 
-}  // namespace
+void decode_images(RunContext& ctx, ViewOf view_of) {
+  Decoding decoding(ctx, std::move(view_of));
+  (ctx.on_gpu() ? run_gpu : run_cpu)(ctx, decoding);
+  decoding.finish_output();
+  add_matrices(ctx, [&](int64_t i) { return decoding.map(i); });
+}
+
 }  // namespace feedline

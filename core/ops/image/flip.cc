@@ -19,6 +19,8 @@ const Registration kFlip(
               .doc = "If not 0, top and bottom change places.",
               .default_value = 0,
               .per_sample = true})
+        .output(matrix_output())
+        .arg(return_matrix_arg())
         .finishes(kResizeRecipe)
         .cpu_and_gpu(run));
 

@@ -26,6 +26,8 @@ const Registration kRandomResizedCrop(
               .max = kMaxImageExtent})
         .args(RandomWindow::args())
         .args(resizing_args())
+        .output(matrix_output())
+        .arg(return_matrix_arg())
         .random()
         .check(RandomWindow::check)
         .reads_window(demand)
@@ -48,7 +50,11 @@ Geometry geometry(const RunContext& ctx) {
 
 Demand demand(const RunContext& ctx) { return resize_demand(ctx, geometry(ctx)); }
 
-void run(RunContext& ctx) { resize_images(ctx, geometry(ctx)); }
+void run(RunContext& ctx) {
+  const Geometry windows = geometry(ctx);
+  resize_images(ctx, windows);
+  add_resize_matrices(ctx, windows);
+}
 
 }  // namespace
 }  // namespace feedline

@@ -48,6 +48,10 @@ AxisMap map_of(const AxisResize& axis, const Filters& filters) {
   map.first =
       static_cast<int32_t>(std::clamp<double>(axis.start - map.support(), 0, axis.extent - 1));
   map.last = static_cast<int32_t>(std::min<double>(axis.end + map.support() + 1, axis.extent));
+  if (axis.kept) {
+    map = map.part(axis.kept->start, axis.kept->size);
+    map.reversed ^= axis.kept->flipped;
+  }
   return map;
 }
 
@@ -64,7 +68,8 @@ Passes passes_for(const Batch& input, int64_t sample, const ImageResize& resize,
                        .out_strides = {extents.y * strides.y, strides.y},
                        .planes = extents.frames * extents.channels / channels,
                        .channels = static_cast<int32_t>(channels)};
-  const bool tall = resize.y.extent > kVeryTall * resize.x.extent && y.size < resize.y.extent;
+  const bool tall =
+      resize.y.extent > kVeryTall * resize.x.extent && resize.y.size < resize.y.extent;
   return passes_over(source, y, x, tall);
 }
 
@@ -79,7 +84,35 @@ Batch as_recipe(const SampleType& type, const std::vector<Shape>& shapes, Resize
   return batch;
 }
 
+SampleType resized_type(const RunContext& ctx) {
+  const Batch& input = ctx.input();
+  require_images(input);
+  return {ctx.args().dtype_or(input.dtype()), input.rank(), input.layout()};
+}
+
+// A function that gives a sample's shape, and stores its passes.
+auto planner(const RunContext& ctx, const Geometry& geometry, std::vector<Passes>& samples) {
+  return [&ctx, &geometry, &samples, filters = filters_from(ctx.args())](int64_t i) {
+    const Batch& input = ctx.input();
+    ImageAxes extents = extents_of(input, i);
+    const ImageResize resize = extents.y * extents.x != 0 ? geometry(i, extents) : ImageResize();
+    ctx.check_pixels(resize.y.size, resize.x.size);
+    if (input.elements(i) != 0) samples[i] = passes_for(input, i, resize, filters);
+    extents.y = resize.y.kept ? resize.y.kept->size : resize.y.size;
+    extents.x = resize.x.kept ? resize.x.kept->size : resize.x.size;
+    return shape_of(extents, input.layout());
+  };
+}
+
 }  // namespace
+
+AxisMove AxisResize::move() const {
+  const auto length = static_cast<double>(size);
+  const double scale = length / (end - start);
+  AxisMove whole = {scale, -(static_cast<double>(offset) + start) * scale};
+  if (reversed) whole = whole.then({-1, length});
+  return kept ? whole.then(kept->move()) : whole;
+}
 
 std::vector<ArgSpec> resizing_args() {
   return {
@@ -95,29 +128,22 @@ std::vector<ArgSpec> resizing_args() {
       dtype_arg("The output's element type, by default the input's. Values are not rescaled.")};
 }
 
-void resize_images(RunContext& ctx, const Geometry& geometry) {
-  const Batch& input = ctx.input();
-  require_images(input);
-  const Filters filters = filters_from(ctx.args());
-  const DType dtype = ctx.args().dtype_or(input.dtype());
-  const SampleType type = {dtype, input.rank(), input.layout()};
-
+Batch resize_recipe(RunContext& ctx, const Geometry& geometry) {
+  const SampleType type = resized_type(ctx);
   std::vector<Passes> samples(ctx.size());
-  const auto plan = [&](int64_t i) {
-    ImageAxes extents = extents_of(input, i);
-    const ImageResize resize = extents.y * extents.x != 0 ? geometry(i, extents) : ImageResize();
-    ctx.check_pixels(resize.y.size, resize.x.size);
-    if (input.elements(i) != 0) samples[i] = passes_for(input, i, resize, filters);
-    extents.y = resize.y.size;
-    extents.x = resize.x.size;
-    return shape_of(extents, input.layout());
-  };
+  const std::vector<Shape> shapes = ctx.shapes(type.rank, planner(ctx, geometry, samples));
+  return as_recipe(type, shapes, {ctx.input(), std::move(samples)});
+}
+
+void resize_images(RunContext& ctx, const Geometry& geometry) {
   if (ctx.defers()) {
-    const std::vector<Shape> shapes = ctx.shapes(type.rank, plan);
-    ctx.count("fused_runs", 1);
-    return ctx.add_output(as_recipe(type, shapes, {input, std::move(samples)}));
+    ctx.add_output(resize_recipe(ctx, geometry));
+    return ctx.count("fused_runs", 1);
   }
-  const Batch& output = ctx.add_output(type, plan);
+  const Batch& input = ctx.input();
+  std::vector<Passes> samples(ctx.size());
+  const Batch& output = ctx.add_output(resized_type(ctx), planner(ctx, geometry, samples));
+  const DType dtype = output.dtype();
   for (int64_t i = 0; i < ctx.size(); ++i) samples[i][1].out = output.data(i);
 
   if (ctx.on_gpu()) {
@@ -126,6 +152,15 @@ void resize_images(RunContext& ctx, const Geometry& geometry) {
     ctx.for_each_sample_in_parallel(
         [&](int64_t i) { resample_on_host(samples[i], input.dtype(), dtype); });
   }
+}
+
+void add_resize_matrices(RunContext& ctx, const Geometry& geometry) {
+  add_matrices(ctx, [&](int64_t i) {
+    const ImageAxes extents = extents_of(ctx.input(), i);
+    if (extents.y * extents.x == 0) return map_along_axes({}, {});
+    const ImageResize resize = geometry(i, extents);
+    return map_along_axes(resize.y.move(), resize.x.move());
+  });
 }
 
 Demand resize_demand(const RunContext& ctx, Geometry geometry) {

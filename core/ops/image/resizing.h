@@ -2,10 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 #include <vector>
 
 #include "op/run_context.h"
-#include "ops/image/image.h"
+#include "ops/image/window.h"
 
 namespace feedline {
 
@@ -17,6 +18,9 @@ struct AxisResize {
   float end = 0;
   int64_t size = 0;  // Of the output.
   bool reversed = false;
+  std::optional<WindowAxis> kept = {};  // If only this part of those `size` pixels is made.
+
+  AxisMove move() const;
 };
 
 struct ImageResize {
@@ -32,6 +36,12 @@ std::vector<ArgSpec> resizing_args();
 
 // Adds the output, or a ResizeRecipe for it. Images without rows or columns come out as 0 by 0.
 void resize_images(RunContext& ctx, const Geometry& geometry);
+
+// The recipe alone, for an operator that finishes it itself.
+Batch resize_recipe(RunContext& ctx, const Geometry& geometry);
+
+// See `add_matrices`. An image without rows or columns gets the identity.
+void add_resize_matrices(RunContext& ctx, const Geometry& geometry);
 
 // The pixels that `resize_images` will read, for the part of its output that is in demand.
 Demand resize_demand(const RunContext& ctx, Geometry geometry);

@@ -73,11 +73,13 @@ class PerChannel {
   std::span<const double> values_;
 };
 
+}  // namespace
+
 void add_channels(const WindowOutput& format, int64_t sample, int64_t count, int64_t padded_count,
                   std::vector<Channel>& channels) {
   const PerChannel mean("mean", format.mean, sample, count, count);
   const PerChannel deviation("std", format.std, sample, count, count);
-  const PerChannel fill("fill_values", format.fill, sample, count, padded_count);
+  const PerChannel fill(format.fill_name, format.fill, sample, count, padded_count);
   for (int64_t c = 0; c < padded_count; ++c) {
     channels.push_back({static_cast<float>(mean.at(c, 0)), static_cast<float>(deviation.at(c, 1)),
                         bits_as(format.dtype, fill.at(c, 0))});
@@ -85,17 +87,14 @@ void add_channels(const WindowOutput& format, int64_t sample, int64_t count, int
   }
 }
 
-}  // namespace
-
 Rect part_inside(const Window& window, const ImageAxes& image) {
   const auto size = [](const Overlap& overlap) { return overlap.to - overlap.from; };
   return {std::max<int64_t>(window.y.start, 0), std::max<int64_t>(window.x.start, 0),
           size(overlap_of(window.y, image.y)), size(overlap_of(window.x, image.x))};
 }
 
-void gather_windows(RunContext& ctx, const WindowOutput& format,
-                    const std::function<Window(int64_t, const ImageAxes&)>& window_of) {
-  const Batch& input = ctx.input();
+void add_windows(RunContext& ctx, const Batch& input, const WindowOutput& format,
+                 const WindowOf& window_of) {
   require_images(input);
   std::vector<Gather> samples(ctx.size(), Gather{.extents = {.frames = 0}});
   std::vector<Channel> channels;
@@ -138,6 +137,14 @@ void gather_windows(RunContext& ctx, const WindowOutput& format,
         [&](int64_t i) { gather_on_host(samples[i], &channels[samples[i].channels], conversion); },
         [&](int64_t i) { return 2 * output.bytes(i); });
   }
+}
+
+void gather_windows(RunContext& ctx, const WindowOutput& format, const WindowOf& window_of) {
+  add_windows(ctx, ctx.input(), format, window_of);
+  add_matrices(ctx, [&](int64_t i) {
+    const Window window = window_of(i, extents_of(ctx.input(), i));
+    return map_along_axes(window.y.move(), window.x.move());
+  });
 }
 
 }  // namespace feedline

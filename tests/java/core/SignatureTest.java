@@ -76,6 +76,27 @@ class SignatureTest {
   }
 
   @Test
+  void aFlagThatAddsAnOutputIsAFunction() {
+    Batch image = Fn.reshape(a).shape(1, -1).apply();
+    Fn.Flip.WithMatrix<Batch> flipped = Fn.flipWithMatrix(image).apply();
+    assertArrayEquals(new int[] {2, 1, 3}, flipped.images().toIntArray());
+    assertArrayEquals(new float[] {-1, 0, 2, 0, 1, 0}, flipped.matrix().get(0).toFloatArray());
+    var both = Fn.resizeWithAttrsAndMatrixEach(List.of(image, image)).size(4).apply();
+    assertArrayEquals(new int[] {1, 2, 1, 1}, both.get(1).attrs().toIntArray());
+  }
+
+  @Test
+  void anOutputThatIsNotThereIsNull() {
+    Batch image = Fn.reshape(a).shape(1, -1).apply();
+    assertNull(Fn.letterbox(image).size(4).apply().matrix());
+    assertEquals(2, Fn.letterbox(image).size(4).returnMatrix(true).apply().matrix().size());
+    Batch boxes = Fn.reshape(Batch.of(new int[4], new int[4])).shape(1, 4).apply();
+    Fn.Mosaic.Result<Batch> mosaic = Fn.mosaic(image, boxes).size(4).apply();
+    assertEquals(DType.FLOAT32, mosaic.boxes().dtype());
+    assertNull(mosaic.labels());
+  }
+
+  @Test
   void inputSetsMustBeEquallyMany() {
     Checks.assertFails(IllegalArgumentException.class,
         "math.add: the lists of inputs have the "
