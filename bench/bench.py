@@ -1,7 +1,7 @@
 """usage: bench.py FOLDER [WORKLOAD[:OPTION=VALUE...]]...
 
-The workloads of docs/performance.md from Python. The latencies need PyTorch or CuPy, and
-fed-training needs torchvision.
+The workloads of docs/performance.md from Python. The latencies and identities need PyTorch or
+CuPy, and fed-training needs torchvision.
 """
 
 import itertools
@@ -28,8 +28,26 @@ def listing(folder):
     return labels.origins() * REPEATS
 
 
-def image_train(folder, device="gpu", **options):
-    training = fl.pipeline_def(training_batch, batch_size=256)
+def through_python(library, batch_processing):
+    """image-train, with a function at its end that returns the images as they are."""
+
+    def define(files, device):
+        images, labels = training_batch(files, device)
+        operator = fn.python_function
+        if library == "torch":
+            from feedline.plugin.pytorch.fn import torch_python_function as operator
+        return operator(images, function=lambda x: x, batch_processing=batch_processing), labels
+
+    def workload(folder, **options):
+        if not find_spec(library):
+            return f"skipped: no {library}"
+        return image_train(folder, define=define, **options)
+
+    return workload
+
+
+def image_train(folder, device="gpu", define=training_batch, **options):
+    training = fl.pipeline_def(define, batch_size=256)
     pipeline = training(listing(folder), device, **options)
 
     def step():
@@ -134,6 +152,10 @@ WORKLOADS = {
     "image-train": image_train,
     "image-train-debug": lambda folder, **options: image_train(folder, debug=True, **options),
     "image-train-cpu": lambda folder, **options: image_train(folder, "cpu", **options),
+    "identity-cupy": through_python("cupy", True),
+    "identity-cupy-stacked": through_python("cupy", "stacked"),
+    "identity-torch": through_python("torch", True),
+    "identity-torch-stacked": through_python("torch", "stacked"),
     "fed-training": fed_training,
     "round-trip": round_trip,
     "eager-call": eager_call,

@@ -41,6 +41,8 @@ def sweep(name, options="", data="photos"):
     return native("sweeps", name, f"image-train:{options}", data, seconds=1)
 
 
+IDENTITIES = "identity-cupy identity-cupy-stacked identity-torch identity-torch-stacked"
+
 ROWS = [
     native("images", "image-train", bar="Feedline"),
     native("images", "image-train-4", "image-train:num_threads=4", bar="Feedline, 4 threads"),
@@ -64,6 +66,7 @@ ROWS = [
     python("workers", "source-blocking", "workers.py", "blocking"),
     native("plugins", "plugin-copy", seconds=0.3),
     native("plugins", "plugin-copy-cpu", seconds=0.3),
+    python("functions", "functions", "bench.py", f"image-train {IDENTITIES}"),
     python("languages", "python", "bench.py", "image-train"),
     python("languages", "python-latency", "bench.py", "round-trip eager-call", seconds=0.3),
     python("languages", "python-debug", "bench.py", "image-train-debug"),

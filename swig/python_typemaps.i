@@ -57,6 +57,8 @@ INTERRUPTIBLE(fdl_batch_copy_to)
 INTERRUPTIBLE(fdl_batch_render)
 INTERRUPTIBLE(fdl_pipeline_create)
 INTERRUPTIBLE(fdl_pipeline_set_external_input)
+INTERRUPTIBLE(fdl_pipeline_feed)
+INTERRUPTIBLE(fdl_pipeline_collect)
 INTERRUPTIBLE(fdl_pipeline_run)
 INTERRUPTIBLE(fdl_pipeline_run_in_loop)
 INTERRUPTIBLE(fdl_pipeline_checkpoint)
@@ -98,8 +100,9 @@ INTERRUPTIBLE(fdl_op_run)
 %typemap(in, numinputs=0) intptr_t* event (intptr_t event) "$1 = &event;"
 %typemap(argout) intptr_t* event { RETURNS(PyLong_FromSsize_t(*$1)) }
 
-%typemap(in, numinputs=0) int64_t* epoch (int64_t epoch) "$1 = &epoch;"
-%typemap(argout) int64_t* epoch { RETURNS(PyLong_FromLongLong(*$1)) }
+%typemap(in, numinputs=0) int64_t* epoch (int64_t number), int64_t* ticket (int64_t number)
+  "$1 = &number;"
+%typemap(argout) int64_t* epoch, int64_t* ticket { RETURNS(PyLong_FromLongLong(*$1)) }
 
 /* A typemap whose `converts` may keep what it needs during the call in `held`. */
 %define BORROWS(PATTERN, converts)
@@ -113,6 +116,7 @@ BORROWS((const double* values, int64_t count), to_floats($input, &held, &$1, &$2
 BORROWS((const char* const* values, int64_t count), to_strings($input, &held, &$1, &$2))
 BORROWS((const char* const* input_names, int64_t num_inputs), to_strings($input, &held, &$1, &$2))
 BORROWS((const fdl_batch* const* inputs, int64_t num_inputs), to_batches($input, &held, &$1, &$2))
+BORROWS((const fdl_batch* const* outputs, int64_t count), to_batches($input, &held, &$1, &$2))
 
 /* SWIG would strip the qualifiers, and take these arrays for results. */
 %typemap(argout) const char* const*, const fdl_batch* const* ""
@@ -126,6 +130,7 @@ BORROWS((items, const char* const* names, int64_t count),
 NAMED(const fdl_value* inputs, input_names, num_inputs, to_ints)
 NAMED(const fdl_value* values, names, count, to_ints)
 NAMED(const fdl_batch* const* outputs, names, count, to_batches)
+NAMED(const fdl_batch* const* inputs, names, count, to_batches)
 
 %typemap(in, numinputs=0) const char** (const char* text) "$1 = (char**)&text;"
 %typemap(argout) const char** { RETURNS(PyUnicode_FromString(*$1)) }
@@ -165,6 +170,7 @@ RESULTS(fdl_batch*, own_batches)
 
 /* Keeps an object alive until a handle has been released. */
 %native(keep_with) PyObject* keep_with(PyObject* module, PyObject* args);
+%native(borrow_pipeline) PyObject* borrow_pipeline(PyObject* module, PyObject* args);
 
 /* ---- Structs ---- */
 
@@ -191,6 +197,12 @@ STRUCT_OUT(fdl_pipeline_props)
 STRUCT_OUT(fdl_feed_props)
 STRUCT_OUT(fdl_outputs_props)
 STRUCT_OUT(fdl_skipped_props)
+
+%typemap(in, numinputs=0) (fdl_call_props* props, fdl_outputs** inputs)
+    (fdl_call_props call, fdl_outputs* made) "call.struct_size = sizeof call; $1 = &call; $2 = &made;"
+%typemap(argout) (fdl_call_props* props, fdl_outputs** inputs) {
+  RETURNS(from_fdl_call($1, own_fdl_outputs(*$2)))
+}
 
 /* Python gives the one member that the caller sets. */
 %typemap(in) fdl_feed_props* (fdl_feed_props props) {

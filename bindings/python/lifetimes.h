@@ -113,6 +113,14 @@ static PyObject* own_batches(fdl_batch** batches, int64_t count) {
   return tuple;
 }
 
+/* The same handle, without keeping the pipeline alive. Once that has gone, calls on it fail. */
+static PyObject* borrow_pipeline(PyObject* Py_UNUSED(module), PyObject* args) {
+  PyObject* capsule;
+  if (!PyArg_ParseTuple(args, "O", &capsule)) return NULL;
+  void* handle = PyCapsule_GetPointer(capsule, "fdl_pipeline");
+  return handle != NULL ? PyCapsule_New(handle, "fdl_pipeline", NULL) : NULL;
+}
+
 /* The collector cannot see this reference, so even in a cycle the object goes after the handle. */
 static PyObject* keep_with(PyObject* Py_UNUSED(module), PyObject* args) {
   PyObject *capsule, *object;

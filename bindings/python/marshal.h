@@ -187,13 +187,21 @@ static PyObject* from_fdl_feed_props(const fdl_feed_props* p) {
 }
 
 static PyObject* from_fdl_outputs_props(const fdl_outputs_props* p) {
-  return Py_BuildValue("NLLNLL", from_strings(p->names, p->num_outputs), p->epoch, p->step,
-                       PyBool_FromLong(p->last_in_epoch), p->num_padding, p->num_skipped);
+  return Py_BuildValue("NLLNLLLN", from_strings(p->names, p->num_outputs), p->epoch, p->step,
+                       PyBool_FromLong(p->last_in_epoch), p->num_padding, p->num_skipped, p->tag,
+                       from_ints(p->places, p->num_places));
 }
 
 static PyObject* from_fdl_skipped_props(const fdl_skipped_props* p) {
-  return Py_BuildValue("NLNL", PyUnicode_DecodeFSDefault(p->origin), p->index,
-                       from_message(p->message), p->status);
+  return Py_BuildValue("NLNLL", PyUnicode_DecodeFSDefault(p->origin), p->index,
+                       from_message(p->message), p->status, p->place);
+}
+
+/* It takes over `inputs`, and leaves out the name, which the caller has asked by. */
+static PyObject* from_fdl_call(const fdl_call_props* p, PyObject* inputs) {
+  if (inputs == NULL) return NULL;
+  return Py_BuildValue("LLNN", p->call, p->num_outputs, from_ints(p->seeds, p->num_samples),
+                       inputs);
 }
 
 /* ---- Questions of every step, which need only a part of a struct ---- */

@@ -136,7 +136,8 @@ typedef struct fdl_random {
  *   output_for_each   The name of a required argument. The one output is repeated for each value.
  *   args              At most 256 objects:
  *     name (!)          Not one that Feedline adds: `name`, `device`, `host_fallback`, `when`,
- *                       `seed`, `repeat_draws`, and a reader's arguments for order and shards.
+ *                       `seed`, `repeat_draws`, `batch_size`, and a reader's arguments for order
+ *                       and shards.
  *     type (!)          "bool", "int", "float", "string" or "dtype".
  *     required          true if it must be given.
  *     default           Its value if it is not given. Without one it is absent then.

@@ -17,7 +17,7 @@ constexpr Format kFormat = {"feedline.checkpoint", 1};
 constexpr std::string_view kLocalArguments[] = {
     "allow_truncated", "blocking",       "device", "host_fallback", "no_copy",
     "num_shards",      "pad_last_batch", "seed",   "shard_id",      "shuffle_after_epoch_seed",
-    "shuffle_seed"};
+    "shuffle_seed",    "convention"};
 
 void add_value(const Value& value, Fingerprint& hash) {
   std::visit(

@@ -42,6 +42,11 @@ const Registration kHostFunction(
               .type = ArgType::kString,
               .doc = "The outputs' layouts. One for each, or one for all; an empty one sets none.",
               .max_count = kMostOutputs})
+        .arg({.name = "convention",
+              .type = ArgType::kString,
+              .doc = "A binding's note on how it calls the function, for when it loads the graph "
+                     "again. The library does not read it."})
+        .follows_any_input()
         .random()
         .check(check_declaration));
 

@@ -15,8 +15,9 @@ constexpr size_t kMostInputs = 64;
 constexpr size_t kMostArguments = 256;
 constexpr size_t kLongestName = 128;
 
-// Beyond those that the schema has already: a node may have these, whatever its operator.
-constexpr std::string_view kReservedNames[] = {"repeat_draws", "seed"};
+// Beyond those that the schema has already: a node may have these, whatever its operator, and
+// the bindings' eager calls take a `batch_size`.
+constexpr std::string_view kReservedNames[] = {"batch_size", "repeat_draws", "seed"};
 
 // ---- Members of the types that stored documents do not have. A null one is absent. ----
 

@@ -22,7 +22,7 @@ plugins=("$build"/lib/lib*_plugin*.so)
 cp "${plugins[@]}" "$bundle/lib"
 cp "$root"/capi/include/* "$bundle/include"
 cp -r "$root"/tests/{conftest.py,pytest.ini,support,ops,python,frameworks} "$bundle/tests"
-cp -r "$root/samples/python" "$bundle/samples"
+cp -r "$root"/samples/{python,plugin} "$bundle/samples"
 cp "$root"/bench/*.py "$bundle/benchmarks"
 cp "$root"/packaging/bundle/{run_tests,bench} "$bundle"
 

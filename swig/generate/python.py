@@ -1,6 +1,7 @@
 """Writes the package `fn`: a documented function for each operator, and stubs with its types."""
 
 import keyword
+import shutil
 import sys
 import textwrap
 from collections.abc import Iterator
@@ -9,8 +10,14 @@ from pathlib import Path
 
 from .schemas import Argument, Operator, load
 
-# Its function is written by hand, as it also takes Python's callables and iterables.
-HAND_WRITTEN = {"external_source": "feedline._run.external_source"}
+# These take Python's callables, so their functions are written by hand: the module, and the names.
+HAND_WRITTEN = {
+    "external_source": ("feedline._run.external_source", ["external_source"]),
+    "host_function": (
+        "feedline._define.python_function",
+        ["dl_tensor_python_function", "python_function"],
+    ),
+}
 
 TITLE = '"""Operators, generated from their schemas."""\n'
 
@@ -96,18 +103,19 @@ def docstring(op: Operator) -> str:
     for title, items in sections.items():
         lines = [wrapper.fill(f"{name}: {doc}") for name, doc in items]
         text += f"\n\n{title}:\n" + "\n".join(lines)
-    escaped = text.replace("\\", "\\\\").replace('"""', '\\"""')
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\0", "")
     return textwrap.indent(f'"""{escaped}\n"""', " " * 4)
 
 
-def declaration(op: Operator) -> str:
+def declaration(op: Operator, name: str = "") -> str:
     kinds = "".join(f", {kind}=True" for kind in ("random", "reader") if getattr(op, kind))
     if len(op.outputs) > 1:
         kinds += f", outputs={tuple(output.name for output in op.outputs)!r}"
     if conditions := [item.only_if for item in op.outputs if item.only_if]:
         kinds += f", only_if={tuple(op.input_index(name) or name for name in conditions)!r}"
     listed = parameters(op, None, "batch_size=None" if needs_batch_size(op) else "")
-    return f'@_operator("{op.name}"{kinds})\ndef {op.short_name}({listed}):\n{docstring(op)}\n'
+    head = f"def {name or op.short_name}({listed}):"
+    return f'@_operator("{op.name}"{kinds})\n{head}\n{docstring(op)}\n'
 
 
 def result_of(op: Operator, each: str) -> str:
@@ -169,11 +177,12 @@ def stub(op: Operator) -> str:
 
 def write_module(path: Path, operators: list[Operator], children: list[str]) -> None:
     head = "".join(f"from feedline.fn import {name} as {name}\n" for name in children)
-    for op in operators:
-        if op.name in HAND_WRITTEN:
-            head += f"from {HAND_WRITTEN[op.name]} import {op.name} as {op.name}\n"
-    head += f"\n__all__ = {sorted(children + [op.short_name for op in operators])!r}\n"
     generated = [op for op in operators if op.name not in HAND_WRITTEN]
+    public = children + [op.short_name for op in generated]
+    for module, names in (HAND_WRITTEN[op.name] for op in operators if op not in generated):
+        head += "".join(f"from {module} import {name} as {name}\n" for name in names)
+        public += names
+    head += f"\n__all__ = {sorted(public)!r}\n"
     files = {
         ".py": [TITLE, MODULE_IMPORTS + head, MODULE_GETATTR, *map(declaration, generated)],
         ".pyi": [TITLE, STUB_IMPORTS + head, *map(stub, generated)],
@@ -182,12 +191,20 @@ def write_module(path: Path, operators: list[Operator], children: list[str]) -> 
         path.with_suffix(suffix).write_text("\n".join(parts), encoding="utf-8")
 
 
+def copy_generator(folder: Path) -> None:
+    """`load_plugin` declares a plug-in's operators with the code that has declared ours."""
+    folder.mkdir(exist_ok=True)
+    for name in ("__init__.py", "python.py", "schemas.py"):
+        shutil.copyfile(Path(__file__).with_name(name), folder / name)
+
+
 def main(schemas: Path, package: Path) -> None:
     operators = load(schemas).operators
     folder = package / "fn"
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob("*.py*"):
         stale.unlink()
+    copy_generator(folder / "_generator")
     groups = sorted({op.group for op in operators} - {""})
     for group in [*groups, ""]:
         own = [op for op in operators if op.group == group]

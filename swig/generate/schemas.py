@@ -199,7 +199,7 @@ class Schemas:
         return found
 
 
-def _operator_of(described: dict[str, Any]) -> Operator:
+def operator_of(described: dict[str, Any]) -> Operator:
     parts: dict[str, Any] = {
         "inputs": [Input(**item) for item in described["inputs"]],
         "outputs": [Output(**item) for item in described["outputs"]],
@@ -215,7 +215,7 @@ def _operator_of(described: dict[str, Any]) -> Operator:
 def load(path: Path) -> Schemas:
     data = json.loads(path.read_text())
     options = [Argument(**option) for option in data["options"]]
-    return Schemas(options, list(map(_operator_of, data["operators"])))
+    return Schemas(options, list(map(operator_of, data["operators"])))
 
 
 def main(library: str, destination: Path) -> None:

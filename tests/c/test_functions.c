@@ -292,6 +292,26 @@ static void a_debug_step_gives_the_same_bytes_and_an_eager_call_is_refused(void*
   for (int i = 0; i < 2; ++i) stop_serving(&servers[i]);
 }
 
+static void any_input_on_the_gpu_takes_the_function_there(void** state) {
+  (void)state;
+  need_gpu();
+  fdl_graph* graph = new_graph();
+  const fdl_value inputs[] = {add(graph, "random.coin_flip", 0, ""),
+                              add(graph, "random.coin_flip", 0, "device=gpu")};
+  fdl_args* args = args_of("name=f");
+  fdl_value value = 0;
+  OK(fdl_graph_add(graph, "host_function", args, inputs, NULL, 2, &value, 1, NULL));
+  fdl_args_release(args);
+  fdl_pipeline* pipeline = build(graph, &value, 1, "batch_size=2");
+  fdl_outputs* given = NULL;
+  take_call(pipeline, &given);
+  fdl_batch* first = output(given, 0);
+  assert_int_equal(batch_props(first).device, FDL_DEVICE_GPU);
+  fdl_batch_release(first);
+  fdl_outputs_release(given);
+  fdl_pipeline_release(pipeline);
+}
+
 /* The feed and the function are both slow, and the host never waits for either. */
 static void gpu_data_is_ordered_by_streams_both_ways(void** state) {
   (void)state;
@@ -345,6 +365,7 @@ int main(void) {
       cmocka_unit_test(one_with_no_outputs_still_runs_and_one_that_nobody_serves_says_so),
       ON_BOTH_DEVICES(releasing_the_pipeline_does_not_wait_for_a_function),
       cmocka_unit_test(a_debug_step_gives_the_same_bytes_and_an_eager_call_is_refused),
+      cmocka_unit_test(any_input_on_the_gpu_takes_the_function_there),
       cmocka_unit_test(gpu_data_is_ordered_by_streams_both_ways),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

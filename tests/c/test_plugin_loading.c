@@ -111,6 +111,7 @@ static const char* const BAD_MEMBERS[][2] = {
   {JSON("inputs": [{"name": "x", "repeats": true}, {"name": "z"}]), "follows an input that repeat"},
   {JSON("inputs": [{"name": "x"}], "args": [{"name": "x", "type": "int"}]), "another input or arg"},
   {JSON("args": [{"name": "device", "type": "int"}]), "argument 'device': Feedline has that name"},
+  {JSON("args": [{"name": "batch_size", "type": "int"}]), "'batch_size': Feedline has that name"},
   {JSON("args": [{"name": "seed", "type": "int"}]), "argument 'seed': Feedline has that name"}};
 
 static const char* const BAD_ARGUMENTS[][2] = {

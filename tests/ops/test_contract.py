@@ -1,9 +1,13 @@
-"""What every operator in the registry promises. A new operator adds a call to `examples`."""
+"""What every operator in the registry promises. A new operator adds a call to `examples`.
+
+With FEEDLINE_TEST_PLUGIN and FEEDLINE_TEST_EXAMPLES, it tests that plug-in's operators instead.
+"""
 
 import contextlib
 import itertools
 import json
 import math
+import os
 import re
 from pathlib import Path
 
@@ -11,12 +15,18 @@ import numpy as np
 import pytest
 
 import capi
+import feedline as fl
 from capi import Samples
-from examples import all_examples
+from examples import all_examples, examples_in
 from references import assert_near, assert_same, from_bfloat16, refuses
 
-SCHEMAS = capi.schemas()
-del SCHEMAS["host_function"]  # It is the program that computes it.
+if PLUGIN := os.environ.get("FEEDLINE_TEST_PLUGIN"):
+    SCHEMAS = {op: capi.schemas()[op] for op in fl.load_plugin(PLUGIN)}
+    EXAMPLES = examples_in(os.environ["FEEDLINE_TEST_EXAMPLES"])
+else:
+    # A host function computes nothing by itself, and has tests of its own.
+    SCHEMAS = {op: schema for op, schema in capi.schemas().items() if op != "host_function"}
+    EXAMPLES = all_examples()
 BATCH_SIZE = 16
 
 
@@ -81,7 +91,6 @@ class Call:
                 yield arg, value
 
 
-EXAMPLES = all_examples()
 CALLS = {
     f"{op}-{i}" if i else op: Call(op, example)
     for op in SCHEMAS
@@ -219,7 +228,7 @@ def test_skipped_samples_leave_the_others_unchanged(call, device, tmp_path):
     assert_same_outputs(got, expected)
 
 
-@each_call()
+@each_call(lambda call: not PLUGIN)
 def test_the_instruction_set_changes_nothing(call, use_narrower_vectors):
     best = call.run("cpu")
     use_narrower_vectors()

@@ -42,6 +42,9 @@ fn.no_such(image)  # wrong
 
 def test_every_operator_is_a_documented_function():
     for schema in json.loads(_native.fdl_schemas())["operators"]:
+        if schema["name"] == "host_function":  # fn.python_function stands for it.
+            assert not hasattr(fn, "host_function")
+            continue
         function = operator.attrgetter(schema["name"])(fn)
         parameters = inspect.signature(function).parameters
         if function is not fn.external_source:

@@ -4,6 +4,7 @@ import feedline.fn as fn  # Generated, so that a type checker may not find it in
 from feedline import _native, data_node, math, pipeline, tensors, types
 from feedline._abi.errors import (
     BadDataError,
+    BadSampleError,
     CancelledError,
     ClosedError,
     ContextLostError,
@@ -18,6 +19,7 @@ from feedline._abi.errors import (
     OutOfMemoryError,
     QueueFullError,
     TimedOutError,
+    UserCodeError,
     WrongTypeError,
 )
 from feedline._abi.library import gpu_count, schemas
@@ -25,14 +27,17 @@ from feedline._abi.library import gpu_count, schemas
 # It is not in `__all__`, since `from feedline import *` would then hide Python's own Warning.
 from feedline._abi.warnings import Warning as Warning
 from feedline._define.eager import eager, seed
+from feedline._functions.call_info import current_call
 from feedline._values.batch import Batch, Tensor, as_batch
 from feedline._values.operand import NewAxis
 from feedline._values.outputs import Outputs, SkippedSample
 from feedline.data_node import DataNode
+from feedline.operators import call_operator, load_plugin
 from feedline.pipeline import Pipeline, pipeline_def
 
 __all__ = [
     "BadDataError",
+    "BadSampleError",
     "Batch",
     "CancelledError",
     "ClosedError",
@@ -53,12 +58,16 @@ __all__ = [
     "SkippedSample",
     "Tensor",
     "TimedOutError",
+    "UserCodeError",
     "WrongTypeError",
     "as_batch",
+    "call_operator",
+    "current_call",
     "data_node",
     "eager",
     "fn",
     "gpu_count",
+    "load_plugin",
     "math",
     "newaxis",
     "pipeline",

@@ -3,7 +3,8 @@
 import functools
 import inspect
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import Future
 from contextvars import Token
 from pathlib import Path
 from typing import Any, Self, overload
@@ -14,15 +15,17 @@ from feedline._abi.errors import ClosedError, Error, InvalidArgumentError, Wrong
 from feedline._abi.files import FilePath, write_whole
 from feedline._abi.results import Results
 from feedline._abi.streams import Stream
+from feedline._abi.structs import props_of
 from feedline._abi.warnings import warn
 from feedline._arrays.freezing import freeze_all
 from feedline._define.debug import Body
 from feedline._define.definition import Definition, current_definition
-from feedline._define.graph import Graph
+from feedline._define.graph import Graph, Pickled
 from feedline._run.facts import Facts, default_options
 from feedline._run.feeding import Feed, send_together
 from feedline._run.loops import Loop
 from feedline._run.parallel import start_workers
+from feedline._run.requests import JointFeed, Requests
 from feedline._run.runner import Runner, RunOptions
 from feedline._run.workers.pool import Workers
 from feedline._values.node import DataNode
@@ -42,7 +45,13 @@ _IGNORED = {
 }
 
 # The members that are handles, or belong to this process in another way.
-_NOT_PICKLED = ("_graph", "_definition", "_runner", "_building", "_outer", "_workers")
+_NOT_PICKLED = ("_graph", "_definition", "_runner", "_building", "_outer", "_requests", "_workers")
+
+
+def _feed_flags(*, sync: bool, no_copy: bool, last: bool = False) -> int:
+    flags = _native.FDL_FEED_SYNC if sync else 0
+    flags |= _native.FDL_FEED_NO_COPY if no_copy else 0
+    return flags | (_native.FDL_FEED_LAST if last else 0)
 
 
 class Pipeline(Facts):
@@ -107,6 +116,7 @@ class Pipeline(Facts):
         self._reader_overrides: dict[str, Any] = {}  # For a debug body, which has no nodes to name.
         self._checkpoint = checkpoint
         self._closed = False
+        self._pickled_graph: Pickled | None = None  # Until its first use in this process.
         self._start_unbuilt()
 
     def _start_unbuilt(self) -> None:
@@ -116,6 +126,7 @@ class Pipeline(Facts):
         self._runner: Runner | None = None
         self._building = threading.RLock()  # A signal handler may close it during the build.
         self._outer: list[Token[Target | None]] = []
+        self._requests = Requests()
 
     # ---- Defining ----
 
@@ -154,6 +165,9 @@ class Pipeline(Facts):
     def _defined_graph(self) -> Graph:
         if self._options.get("debug"):
             raise InvalidArgumentError("a debug pipeline has no graph; make one without debug=True")
+        if self._pickled_graph is not None:
+            self._graph.unpickle(self._pickled_graph)
+            self._pickled_graph = None
         if not self._graph.has_outputs:
             self._define(self.define_graph)
         return self._graph
@@ -253,7 +267,7 @@ class Pipeline(Facts):
         return self._workers.method
 
     def serialize(self, *, filename: FilePath | None = None) -> str:
-        """The graph as JSON, which every language loads: with its overrides, without sources."""
+        """The graph as JSON, which every language loads: with its overrides, without Python code."""
         text = _native.fdl_graph_to_json(self._defined_graph().copy_with(self._given))
         if filename is not None:
             write_whole(filename, text.encode())
@@ -264,14 +278,20 @@ class Pipeline(Facts):
         cls,
         serialized_pipeline: str | bytes | None = None,
         filename: FilePath | None = None,
+        *,
+        functions: Mapping[str, Callable[..., Any]] | None = None,
         **options: Any,
     ) -> Self:
-        """A pipeline of a serialized graph. `options` override those stored with it."""
+        """A pipeline of a serialized graph. `options` override those stored with it.
+
+        `functions` has the code of each `fn.python_function` and its kin, by the node's name.
+        """
         if (serialized_pipeline is None) == (filename is None):
             raise InvalidArgumentError("give either 'serialized_pipeline' or 'filename'")
         text = Path(filename).read_bytes() if filename else serialized_pipeline or ""
         pipeline = cls(**options)
         stored = pipeline._graph.load(text.encode() if isinstance(text, str) else text)
+        pipeline._graph.give_code(functions or {})
         pipeline._options = stored | pipeline._options
         return pipeline
 
@@ -299,16 +319,16 @@ class Pipeline(Facts):
             raise WrongTypeError("a pipeline cannot be pickled before set_outputs has been called")
         state = {name: value for name, value in vars(self).items() if name not in _NOT_PICKLED}
         if self._graph.has_outputs:
-            state["_graph"] = _native.fdl_graph_to_json(self._graph.handle)
+            state["_pickled_graph"] = self._graph.pickled()
         if self._runner is not None:
             state["_checkpoint"] = self._runner.checkpoint()
         return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        vars(self).update({"_pickled_graph": None} | state)
         self._workers = Workers()
         self._start_unbuilt()
-        if "_graph" in state:
+        if "_graph" in state:  # As the first release has pickled it.
             self._graph.load(state["_graph"].encode())
 
     def __copy__(self) -> Self:
@@ -344,18 +364,76 @@ class Pipeline(Facts):
         """
         handle = (self._runner or self._built()).handle
         name = data_node if isinstance(data_node, str) else data_node.name
-        flags = _native.FDL_FEED_SYNC if sync else 0
-        flags |= _native.FDL_FEED_NO_COPY if no_copy else 0
-        flags |= _native.FDL_FEED_LAST if last else 0
+        flags = _feed_flags(sync=sync, no_copy=no_copy, last=last)
         self._feed_of(name, data, layout, cuda_stream, flags).send(handle, Results())
 
     def _feed_of(
         self, name: str, data: Any, layout: str | None = None, stream: Stream = None, flags: int = 0
     ) -> Feed:
         node = self._definition.nodes.get(name)
-        if self._definition.sources and any(name in s.names for s in self._definition.sources):
-            raise InvalidArgumentError(f"input '{name}': it is fed by its source")
+        self._check_has_no_source(name)
         return Feed(name, data, layout, stream, flags, node.args if node else {})
+
+    def _has_source(self, name: str) -> bool:
+        return any(name in source.names for source in self._definition.sources)
+
+    def _check_has_no_source(self, name: str) -> None:
+        if self._definition.sources and self._has_source(name):
+            raise InvalidArgumentError(f"input '{name}': it is fed by its source")
+
+    def _inputs_missing(self, runner: Runner, given: Mapping[str, Any]) -> list[str]:
+        """Those that the program has to feed besides."""
+        names = props_of(runner.handle).input_names
+        return [name for name in names if name not in given and not self._has_source(name)]
+
+    def feed_inputs(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        /,
+        *,
+        tag: int = 0,
+        cuda_stream: Stream = None,
+        sync: bool = False,
+        no_copy: bool = False,
+        last: bool = False,
+        **named: Any,
+    ) -> None:
+        """`feed_input` for several inputs, by their names: all join one step, or none is taken.
+
+        The step's outputs have the `tag`, and its error names one that is not 0.
+        """
+        handle, given = self._built().handle, dict(inputs or {}, **named)
+        for name in given:
+            self._check_has_no_source(name)
+        flags = _feed_flags(sync=sync, no_copy=no_copy, last=last)
+        JointFeed(given, tag, cuda_stream, flags).send(handle, Results())
+
+    def submit(
+        self,
+        inputs: Mapping[str, Any] | None = None,
+        /,
+        *,
+        tag: int = 0,
+        cuda_stream: Stream = None,
+        sync: bool = False,
+        no_copy: bool = False,
+        blocking: bool = True,
+        **named: Any,
+    ) -> Future[Outputs]:
+        """Feeds every input as `feed_inputs` does, and returns a future of that step's outputs.
+
+        Any number of threads may submit, and `run` passes over their steps. While the queue is
+        full this waits, or without `blocking` raises QueueFullError.
+        """
+        runner, given = self._built(), dict(inputs or {}, **named)
+        if self._definition.sources:
+            raise InvalidArgumentError("a pipeline with a Python source takes no requests; use run")
+        if missing := self._inputs_missing(runner, given):
+            unknown = given.keys() - set(props_of(runner.handle).input_names)
+            besides = f", and has {sorted(unknown)}" if unknown else ""
+            raise InvalidArgumentError(f"the request lacks the inputs {missing}{besides}")
+        flags = _feed_flags(sync=sync, no_copy=no_copy) | _native.FDL_FEED_TICKET
+        return self._requests.submit(runner, JointFeed(given, tag, cuda_stream, flags), blocking)
 
     def end_input(self, name: str | None = None) -> None:
         """Says, for good, that this input, or every input, gets no more feeds."""
@@ -367,11 +445,20 @@ class Pipeline(Facts):
         """The next step, going on from epoch to epoch. It does not wait for the GPU.
 
         A step that fails raises from this one call. `inputs` are fed first, by their names, and
-        `cuda_stream` is made to wait for the outputs. `timeout` is in seconds.
+        `cuda_stream` is made to wait for the outputs. `timeout` is in seconds. Threads that each
+        give all the inputs take turns, and get their own steps; with `submit` they would overlap.
         """
         runner = self._runner or self._built()
         if timeout is not None and not timeout >= 0:
             raise InvalidArgumentError(f"'timeout' is {timeout}, expected 0 or more seconds")
+        if not inputs or self._inputs_missing(runner, inputs):
+            return self._step(runner, cuda_stream, timeout, inputs)
+        with self._requests.turn(timeout):
+            return self._step(runner, cuda_stream, timeout, inputs)
+
+    def _step(
+        self, runner: Runner, cuda_stream: Stream, timeout: float | None, inputs: dict[str, Any]
+    ) -> Outputs:
         if inputs:
             send_together(runner.handle, [self._feed_of(name, inputs[name]) for name in inputs])
         self.iter_setup()
@@ -441,6 +528,7 @@ class Pipeline(Facts):
         self._workers.close()
         if runner is not None:
             _native.close_pipeline(runner.handle)
+            runner.function_threads.stop()
 
 
 def _split_arguments(

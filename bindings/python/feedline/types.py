@@ -9,6 +9,7 @@ import numpy as np
 
 from feedline._abi.dtypes import Array, DataType, name_of, to_numpy
 from feedline._arrays.exports import host_array_of
+from feedline._functions.call_info import CallInfo
 from feedline._run.infos import BatchInfo, SampleInfo
 from feedline._values.call import constant
 
@@ -45,6 +46,7 @@ __all__ = [
     "UINT32",
     "UINT64",
     "BatchInfo",
+    "CallInfo",
     "Constant",
     "DALIDataType",
     "DALIImageType",

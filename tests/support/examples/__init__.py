@@ -6,6 +6,7 @@ Each per-sample argument must have a value or a default, and an effect, in one o
 
 import importlib
 import pkgutil
+import runpy
 import tempfile
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -34,6 +35,16 @@ class Example:
     other_values: dict = field(default_factory=dict)
 
 
+def _as_list(examples):
+    return examples if isinstance(examples, list) else [examples]
+
+
+def examples_in(path):
+    """Those of a plug-in, from a file like the modules here."""
+    with seeded(Path(path).name):
+        return {op: _as_list(examples) for op, examples in runpy.run_path(path)["EXAMPLES"].items()}
+
+
 def all_examples():
     """A list of examples for each operator."""
     found = {}
@@ -41,5 +52,5 @@ def all_examples():
         with seeded(module.name):
             listed = importlib.import_module(f"{__name__}.{module.name}").EXAMPLES
         for op, examples in listed.items():
-            found.setdefault(op, []).extend(examples if isinstance(examples, list) else [examples])
+            found.setdefault(op, []).extend(_as_list(examples))
     return found

@@ -53,6 +53,16 @@ class BadDataError(Error, ValueError):
     status = _native.FDL_ERROR_BAD_DATA
 
 
+class BadSampleError(BadDataError):
+    """Raise it in a function of `fn.python_function` to have the sample treated as damaged."""
+
+
+class UserCodeError(Error):
+    """A function or a plug-in has failed. A function's own exception is the `__cause__`."""
+
+    status = _native.FDL_ERROR_USER_CODE
+
+
 class OutOfMemoryError(Error, MemoryError):
     status = _native.FDL_ERROR_OUT_OF_MEMORY
 

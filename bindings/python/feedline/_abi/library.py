@@ -18,6 +18,19 @@ def schemas() -> dict[str, Any]:
     return dict(json.loads(_native.fdl_schemas()))
 
 
+_schemas_by_name: dict[str, dict[str, Any]] = {}
+
+# For each operator that `load_plugin` has added, its plug-in's file.
+plugin_paths: dict[str, str] = {}
+
+
+def schema_of(op: str) -> dict[str, Any] | None:
+    """None if there is no such operator, though a plug-in may yet add it."""
+    if op not in _schemas_by_name:
+        _schemas_by_name.update((schema["name"], schema) for schema in schemas()["operators"])
+    return _schemas_by_name.get(op)
+
+
 def _tell_main_thread() -> None:
     """Its waits in the library are broken off by Ctrl-C."""
     _native.set_main_thread(threading.main_thread().ident)

@@ -18,6 +18,10 @@ def in_fn_spelling(error: Error, op: str) -> Error:
     message = str(error)
     if message.startswith("fn."):
         return error
+    if op == "host_function":  # A node that the program has not named has its operator's spelling.
+        message = re.sub(r"^host_function '(\w*python_function)#\d+'", r"\1", message)
+        message = re.sub(r"^host_function(?=: | ')", "python_function", message)
+        op = named[0] if (named := re.match(r"\w*python_function", message)) else "python_function"
     if named := re.match(rf"{re.escape(op)}(#\d+)?(?=: | ')", message):
         return reword(error, f"fn.{op}{message[named.end() :]}")
     return reword(error, f"fn.{op}: {message}")

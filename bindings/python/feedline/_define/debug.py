@@ -14,6 +14,7 @@ from feedline._abi.structs import Context
 from feedline._arrays.freezing import freeze_all
 from feedline._define.definition import Definition, InputSource, split_outputs
 from feedline._define.locations import Line, users_line
+from feedline._functions.threads import FunctionThreads
 from feedline._values.batch import Batch
 from feedline._values.call import constant
 from feedline._values.inputs import all_batches, with_batches
@@ -44,6 +45,8 @@ def _batches_of(inputs: Inputs, names: Names) -> tuple[Batch, ...]:
 
 
 class Body(Definition):
+    function_threads: FunctionThreads  # Once the pipeline has been created.
+
     def __init__(
         self,
         owner: object,
@@ -81,7 +84,7 @@ class Body(Definition):
             raise _at_line(error, op.name, users_line()) from None
         outputs = tuple(map(DebugBatch, made))
         # The pipeline's stream is not the one on which another library may overwrite an input.
-        if any(batch._producer is not None for batch in batches):
+        if outputs and any(batch._producer is not None for batch in batches):
             outputs[0].wait()
         return outputs
 

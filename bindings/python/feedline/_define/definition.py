@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, Protocol
 
 from feedline._abi.args import Frozen
 from feedline._abi.errors import InvalidArgumentError, WrongTypeError
+from feedline._abi.library import schema_of
 from feedline._define.locations import Line
+from feedline._functions.function import Function
 from feedline._values.several import advice_for
 from feedline._values.targets import Inputs, Names, Operator, definition
 
@@ -34,7 +36,7 @@ class Node(NamedTuple):
     def is_reader(self) -> bool:
         """An external input that has a length is one."""
         is_sized_input = self.op == "external_source" and "length" in self.args
-        return is_sized_input or self.op.startswith("readers.")
+        return is_sized_input or bool((schema_of(self.op) or {}).get("reader"))
 
 
 class Definition(ABC):
@@ -42,6 +44,7 @@ class Definition(ABC):
         self.owner = weakref.ref(owner)  # So that the last reference ends the pipeline.
         self.nodes: dict[str, Node] = {}
         self.sources: list[InputSource] = []
+        self.functions: dict[str, Function | None] = {}  # A stored graph lacks their code.
         self.count = 0  # Of the nodes so far.
         self.has_run = False  # A debug body has, so its calls now repeat those of its first step.
 

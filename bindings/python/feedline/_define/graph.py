@@ -3,16 +3,20 @@
 import json
 import math
 import os
-from typing import Any
+import re
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
 
 from feedline import _native
 from feedline._abi.args import Frozen, make_args
 from feedline._abi.errors import Error, InvalidArgumentError, WrongTypeError
+from feedline._abi.library import plugin_paths, schema_of
 from feedline._abi.messages import in_fn_spelling, reword
 from feedline._arrays.exports import host_array_of
 from feedline._arrays.freezing import freeze_all
 from feedline._define.definition import Definition, split_outputs
 from feedline._define.locations import users_line
+from feedline._functions.function import Function
 from feedline._values.call import constant
 from feedline._values.node import DataNode
 from feedline._values.operand import Operand
@@ -39,6 +43,14 @@ def _override_node(nodes: list[dict[str, Any]], key: str, value: Any) -> None:
     node.get("per_sample", {}).pop(argument, None)
 
 
+class Pickled(NamedTuple):
+    """A graph on its way to another process, which may have to load plug-ins before it."""
+
+    text: str
+    functions: dict[str, Function | None]
+    plugins: dict[str, str]  # The files of its operators that are plug-ins'.
+
+
 class Graph(Definition):
     def __init__(self, owner: object, options: dict[str, Any]) -> None:
         super().__init__(owner)
@@ -52,7 +64,33 @@ class Graph(Definition):
         stored = json.loads(_native.fdl_graph_to_json(self.handle))
         for node in stored["nodes"]:
             self.record(Operator(node["op"]), (*node["args"].items(), ("name", node["name"])), None)
+            if node["op"] == "host_function":
+                self.functions[node["name"]] = None
         return dict(stored["options"])
+
+    def give_code(self, functions: Mapping[str, Callable[..., Any]]) -> None:
+        """To the functions of a stored graph, by their names."""
+        for name, code in functions.items():
+            if name not in self.functions:
+                raise InvalidArgumentError(
+                    f"the graph has no function '{name}'; it has {list(self.functions) or 'none'}"
+                )
+            self.functions[name] = Function.of_stored_node(code, self.nodes[name].args)
+
+    def pickled(self) -> Pickled:
+        plugins = {n.op: plugin_paths[n.op] for n in self.nodes.values() if n.op in plugin_paths}
+        return Pickled(_native.fdl_graph_to_json(self.handle), dict(self.functions), plugins)
+
+    def unpickle(self, pickled: Pickled) -> None:
+        """Like a stored graph, a pickle never loads a library by itself."""
+        for op, path in pickled.plugins.items():
+            if schema_of(op) is None:
+                raise InvalidArgumentError(
+                    f"the pipeline uses '{op}' of a plug-in that this process has not loaded; call "
+                    f"feedline.load_plugin({path!r}) here before you use the pipeline"
+                )
+        self.load(pickled.text.encode())
+        self.functions |= pickled.functions
 
     def override(self, options: dict[str, Any]) -> None:
         """Notes the arguments that options such as "Reader.shard_id" replace."""
@@ -101,6 +139,10 @@ class Graph(Definition):
 
     def locate(self, error: Error) -> Error:
         """Words an error that starts with a node's label as the user wrote that node."""
+        if tagged := re.match(r"the feed with tag -?\d+: ", str(error)):
+            return reword(
+                error, f"{tagged[0]}{self.locate(reword(error, str(error)[tagged.end() :]))}"
+            )
         for name, node in self.nodes.items():
             if str(error).startswith((f"{name}: ", f"{node.op} '{name}': ")):
                 error = in_fn_spelling(error, node.op)

@@ -29,6 +29,7 @@ from feedline._abi.warnings import PipelineWarnings, warn, warn_of_process
 from feedline._define.debug import Body
 from feedline._define.definition import Definition
 from feedline._define.graph import Graph
+from feedline._functions.threads import FunctionThreads
 from feedline._run.sources import Source
 from feedline._values.outputs import Outputs, outputs_of
 
@@ -86,8 +87,10 @@ class Runner:
         self._moves = 0  # By `set_epoch` and `restore`.
         self._asking_loops: dict[int, LoopPlace] = {}  # By thread; see `run_in_loop`.
         self._body = definition if isinstance(definition, Body) else None
+        self.is_debug = self._body is not None
+        self.function_threads = FunctionThreads(handle, definition.functions)
         if self._body is not None:
-            self._body.pipeline = handle
+            self._body.pipeline, self._body.function_threads = handle, self.function_threads
         else:
             used = props_of(handle).input_names
             for source in self._sources:
@@ -217,11 +220,16 @@ class Runner:
             except Error as error:
                 if error.status < 0 and not isinstance(error, ClosedError):
                     self._step_used()
-                raise self._located(error) from None
-            assert self._body is not None
-            self._run_body(self._body)
+                raise self.located(error) from error.__cause__
+            self.run_body()
 
-    def _located(self, error: Error) -> Error:
+    def run_body(self) -> None:
+        """For the step that the library has said is due."""
+        assert self._body is not None
+        self._run_body(self._body)
+
+    def located(self, error: Error) -> Error:
+        self.function_threads.failures.explain(error)
         return self._definition.locate(error) if isinstance(self._definition, Graph) else error
 
     def run(self, timeout: float | None) -> Outputs:
@@ -375,6 +383,7 @@ class Runner:
 
     def cancel(self) -> None:
         _native.fdl_pipeline_cancel(self.handle)
+        self.function_threads.stop()
         self._held.clear()
 
     def reset(self) -> None:

@@ -18,17 +18,17 @@ from feedline._values.targets import Inputs, Names, Operator, PerSample, target_
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
-def _is_set(data: Any) -> bool:
+def is_set(data: Any) -> bool:
     return isinstance(data, (list, tuple)) and any(isinstance(item, PerSample) for item in data)
 
 
 def _sets_of(inputs: Inputs, op: Operator) -> list[Inputs]:
-    lengths = [len(data) for data in inputs if _is_set(data)]
+    lengths = [len(data) for data in inputs if is_set(data)]
     if len(set(lengths)) > 1:
         raise InvalidArgumentError(
             f"{op.name}: the lists of inputs have the lengths {lengths}, expected equal ones"
         )
-    columns = [data if _is_set(data) else [data] * lengths[0] for data in inputs]
+    columns = [data if is_set(data) else [data] * lengths[0] for data in inputs]
     return list(zip(*columns, strict=True))
 
 
@@ -46,7 +46,7 @@ def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
                 frozen.append((name, freeze(name, value)))
         sets = None
         for data in inputs:
-            if isinstance(data, (list, tuple)) and _is_set(data):
+            if isinstance(data, (list, tuple)) and is_set(data):
                 sets = _sets_of(inputs, op)
                 break
         if sets is None:

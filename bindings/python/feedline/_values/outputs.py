@@ -15,6 +15,7 @@ class SkippedSample:
     index: int  # In the data set, or -1.
     message: str
     kind: type[Error]  # What it would have raised.
+    place: int = -1  # Where it stood in the step, and so in the batches that were fed.
 
 
 SkippedSample.__module__ = "feedline"  # What a pickle names.
@@ -29,21 +30,25 @@ class Outputs(tuple[Batch, ...]):
     last_in_epoch: bool
     num_padding: int  # The samples at the end of each batch that only repeat another.
     skipped: tuple[SkippedSample, ...] = ()
+    tag: int  # As given to `submit` or `feed_inputs`, or 0.
+    places: tuple[int, ...]  # Where each sample stood in the step, and so in the batches fed.
 
     def as_dict(self) -> dict[str, Batch]:
         return dict(zip(self.names, self, strict=True))
 
 
 def _skipped_of(handle: object, number: int) -> SkippedSample:
-    origin, index, message, status = _native.fdl_outputs_skipped(handle, number)
-    return SkippedSample(origin=origin, index=index, message=message, kind=class_of(status))
+    origin, index, message, status, place = _native.fdl_outputs_skipped(handle, number)
+    kind = class_of(status)
+    return SkippedSample(origin=origin, index=index, message=message, kind=kind, place=place)
 
 
 def outputs_of(handle: object) -> Outputs:
-    names, epoch, step, last, padding, num_skipped = _native.fdl_outputs_info(handle)
+    names, epoch, step, last, padding, num_skipped, tag, places = _native.fdl_outputs_info(handle)
     outputs = Outputs([Batch(_native.fdl_outputs_get(handle, i)) for i in range(len(names))])
     outputs.names, outputs.epoch, outputs.step = names, epoch, step
     outputs.last_in_epoch, outputs.num_padding = last, padding
+    outputs.tag, outputs.places = tag, places
     for i in range(num_skipped):
         outputs.skipped += (_skipped_of(handle, i),)
     return outputs

@@ -14,6 +14,7 @@ from feedline._values.batch import Batch, Tensor
 from feedline._values.outputs import Outputs
 from feedline.pipeline import Pipeline
 from feedline.plugin.base_iterator import AutoReset, BaseIterator, LastBatchPolicy
+from feedline.plugin.pytorch import fn
 
 __all__ = [
     "ClassificationIterator",
@@ -24,6 +25,7 @@ __all__ = [
     "LastBatchPolicy",
     "RaggedIterator",
     "feed_ndarray",
+    "fn",
 ]
 
 

@@ -1,0 +1,182 @@
+"""Shows a function its inputs as the arrays of one library, on that library's stream."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+
+from feedline import _native
+from feedline._abi.dtypes import Array, to_numpy
+from feedline._abi.streams import LEGACY, NONE, Stream
+from feedline._arrays.exports import ALL_SAMPLES
+from feedline._arrays.imports import Examined, view_of_sample
+from feedline._values.batch import Batch
+
+
+class Library(ABC):
+    """The batches that it is given lie back to back, in memory that is the function's to change."""
+
+    stream: Stream = None  # Where the function's GPU work goes.
+
+    def current(self) -> AbstractContextManager[Any]:
+        """Makes the GPU and the stream the library's current ones."""
+        return nullcontext()
+
+    @abstractmethod
+    def stacked(self, batch: Batch) -> Any: ...
+
+    @abstractmethod
+    def samples(self, batch: Batch) -> list[Any]: ...
+
+    def importable(self, result: Any) -> Any:
+        """One array that the function has returned, as `import_batch` takes it."""
+        return result
+
+
+class _Arrays(Library):
+    """Makes one array of a whole batch and cuts it up, which is far quicker than DLPack."""
+
+    @abstractmethod
+    def _flat(self, batch: Batch) -> Any: ...
+
+    @abstractmethod
+    def _unstacked(self, array: Any) -> list[Any]: ...
+
+    def stacked(self, batch: Batch) -> Any:
+        return self._flat(batch).reshape(batch._dense_shape())
+
+    def samples(self, batch: Batch) -> list[Any]:
+        if batch.is_dense_tensor():
+            return self._unstacked(self.stacked(batch))
+        flat, start, samples = self._flat(batch), 0, []
+        for shape in batch.shape():
+            end = start + math.prod(shape)
+            samples.append(flat[start:end].reshape(shape))
+            start = end
+        return samples
+
+
+class _Bytes:
+    """A batch's memory under one of the array interfaces. An array of it keeps the batch alive."""
+
+    def __init__(self, batch: Batch, protocol: str) -> None:
+        props, self.batch = batch._props, batch
+        interface = {"shape": (props.num_bytes,), "data": (props.data, False), "typestr": "|u1"}
+        setattr(self, protocol, interface | {"version": 3})
+
+
+def _host_bytes(batch: Batch) -> Array:
+    return np.asarray(_Bytes(batch, "__array_interface__"))
+
+
+class NumPy(_Arrays):
+    def _flat(self, batch: Batch) -> Any:
+        dtype = to_numpy(batch.dtype)
+        return _host_bytes(batch).view(dtype) if batch.nbytes > 0 else np.empty(0, dtype)
+
+    def _unstacked(self, array: Any) -> list[Any]:
+        return [array[i, ...] for i in range(len(array))]  # Arrays, even of rank 0.
+
+
+class CuPy(_Arrays):
+    def __init__(self, gpu: int, own_stream: bool) -> None:
+        try:
+            import cupy
+        except ModuleNotFoundError as error:
+            raise ModuleNotFoundError(
+                "on the GPU, fn.python_function passes CuPy's arrays; install cupy-cuda13x, give "
+                "device='cpu' for NumPy's, or use torch_python_function"
+            ) from error
+        self._cupy, self._gpu = cupy, gpu
+        with cupy.cuda.Device(gpu):
+            self.stream = cupy.cuda.get_current_stream()
+            if own_stream:
+                so_far = self.stream.record()  # Such as the upload of the function's constants.
+                self.stream = cupy.cuda.Stream(non_blocking=True)
+                self.stream.wait_event(so_far)
+
+    @contextmanager
+    def current(self) -> Iterator[None]:
+        with self._cupy.cuda.Device(self._gpu), self.stream:
+            yield
+
+    def _flat(self, batch: Batch) -> Any:
+        cupy, props, dtype = self._cupy, batch._props, to_numpy(batch.dtype)
+        if props.num_bytes == 0:
+            return cupy.empty(0, dtype)
+        batch.wait(self.stream)
+        memory = cupy.cuda.UnownedMemory(props.data, props.num_bytes, batch, self._gpu)
+        count = props.num_bytes // dtype.itemsize
+        return cupy.ndarray((count,), dtype, cupy.cuda.MemoryPointer(memory, 0))
+
+    def _unstacked(self, array: Any) -> list[Any]:
+        return list(array)
+
+
+class Torch(_Arrays):
+    def __init__(self, gpu: int | None, own_stream: bool) -> None:
+        import torch
+
+        self._torch = torch
+        self._device = torch.device("cpu") if gpu is None else torch.device("cuda", gpu)
+        if gpu is not None:
+            self.stream = torch.cuda.current_stream(gpu)
+            if own_stream:
+                so_far = self.stream.record_event()  # Such as the upload of a model's weights.
+                self.stream = torch.cuda.Stream(gpu)
+                self.stream.wait_event(so_far)
+
+    @contextmanager
+    def _on_gpu(self) -> Iterator[None]:
+        with self._torch.cuda.device(self._device), self._torch.cuda.stream(self.stream):
+            yield
+
+    def current(self) -> AbstractContextManager[Any]:
+        return nullcontext() if self.stream is None else self._on_gpu()
+
+    def _flat(self, batch: Batch) -> Any:
+        torch, dtype = self._torch, getattr(self._torch, batch.dtype)
+        if batch.nbytes == 0:
+            return torch.empty(0, dtype=dtype, device=self._device)
+        if self.stream is None:
+            return torch.from_numpy(_host_bytes(batch)).view(dtype)
+        batch.wait(self.stream)
+        memory = _Bytes(batch, "__cuda_array_interface__")
+        return torch.as_tensor(memory, device=self._device).view(dtype)
+
+    def _unstacked(self, array: Any) -> list[Any]:
+        return list(array.unbind())
+
+
+class DLPack(Library):
+    """A capsule names no stream. The legacy one is the default of every library that takes them."""
+
+    def __init__(self, gpu: int | None, host_waits: bool) -> None:
+        self.stream = None if gpu is None else LEGACY
+        self._waiting = NONE if host_waits or gpu is None else LEGACY
+
+    def stacked(self, batch: Batch) -> Any:
+        return _native.fdl_batch_to_dlpack(batch._handle, ALL_SAMPLES, self._waiting, 0)
+
+    def samples(self, batch: Batch) -> list[Any]:
+        export, handle = _native.fdl_batch_to_dlpack, batch._handle
+        return [export(handle, i, self._waiting, 0) for i in range(len(batch))]
+
+    def importable(self, result: Any) -> Any:
+        if type(result).__name__ != "PyCapsule":
+            return result
+        handle = _native.fdl_batch_from_dlpack(result, None, NONE, _native.FDL_DLPACK_SAMPLES)
+        return Examined(view_of_sample(handle, 0), None if _native.is_on_host(handle) else LEGACY)
+
+
+LIBRARIES = ("arrays", "torch", "dlpack", "dlpack-unsynchronized")
+
+
+def library_of(kind: str, gpu: int | None, own_stream: bool) -> Library:
+    """Without a stream of its own, it takes the one that is current on this thread."""
+    if kind == "arrays":
+        return NumPy() if gpu is None else CuPy(gpu, own_stream)
+    return Torch(gpu, own_stream) if kind == "torch" else DLPack(gpu, kind == "dlpack")
