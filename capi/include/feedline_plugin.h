@@ -44,6 +44,7 @@
 #define FEEDLINE_PLUGIN_H
 
 #include <stdarg.h>
+#include <stddef.h>
 #include <stdint.h>
 
 #include "feedline.h"

@@ -16,6 +16,7 @@ import feedline as fl
 from feedline import fn
 from pipelines import contents, photo_folder, values
 
+pytestmark = pytest.mark.filterwarnings("ignore:on_error=skip")
 FORMS = [False, True, "stacked"]
 in_both_modes = pytest.mark.parametrize("debug", [False, True], ids=["graph", "debug"])
 
@@ -263,7 +264,7 @@ WRONG = [
     (lambda x: x, {"num_outputs": 2}, "no tuple, but num_outputs is 2"),
     (lambda x: x[1:], {"batch_processing": True}, "3 samples, expected 4"),
     (lambda x: x[1:], {"batch_processing": "stacked"}, "output 0: it has 3 samples, expected 4"),
-    (lambda x: np.zeros([1] * x), {}, "output 0: sample 1 is float64 of rank 1"),
+    (lambda x: np.zeros([1] * int(x)), {}, "output 0: sample 1 is float64 of rank 1"),
     (lambda x: "text", {}, "the elements are str"),
     (lambda x: x, {"output_dtypes": "float"}, "it is int32, but output_dtypes says float"),
     (lambda x: x, {"output_layouts": "HW"}, "output 0: .*HW"),

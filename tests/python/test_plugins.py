@@ -16,6 +16,7 @@ import feedline as fl
 from feedline import fn
 from pipelines import contents, in_child
 
+pytestmark = pytest.mark.filterwarnings("ignore:on_error=skip")
 ROOT = Path(__file__).parents[2]
 SAMPLE = Path(os.environ["FEEDLINE_LIBRARY"]).with_name("libsample_plugin.so")
 GRAY = np.full((2, 40, 50, 3), 128, np.uint8)
@@ -31,7 +32,11 @@ def text(tmp_path):
 @fl.pipeline_def(batch_size=2, num_threads=1, on_error="skip")
 def noisy_lines(path, **reader):
     lines, numbers = fn.sample.lines(path=path, name="Reader", **reader)
-    return lines, numbers, fn.sample.salt_and_pepper(GRAY[0], amount=numbers / 10)
+    return (
+        lines,
+        numbers,
+        fn.sample.salt_and_pepper(fl.types.Constant(GRAY[0]), amount=numbers / 10),
+    )
 
 
 def epoch_of(pipe):

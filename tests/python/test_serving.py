@@ -16,6 +16,7 @@ import feedline as fl
 from feedline import fn
 from pipelines import echo, values
 
+pytestmark = pytest.mark.filterwarnings("ignore:on_error=skip")
 in_both_modes = pytest.mark.parametrize("debug", [False, True], ids=["graph", "debug"])
 
 

@@ -74,7 +74,7 @@ def call_now(spelling: str, function: Function, inputs: Inputs, args: dict[str, 
         return results[0] if len(results) == 1 else tuple(results)
 
     def draw_seeds() -> tuple[int, ...]:
-        drawing = {"range": (0, 2**53), "dtype": "int64", "seed": args["seed"]}
+        drawing = {"range": (0, 2**52), "dtype": "int64", "seed": args["seed"]}
         return tuple(call(_UNIFORM, (), drawing | {"batch_size": len(first)}).as_array().tolist())
 
     info = CallInfo(0, 0, len(first), draw_seeds)
