@@ -267,7 +267,7 @@ class Pipeline(Facts):
         return self._workers.method
 
     def serialize(self, *, filename: FilePath | None = None) -> str:
-        """The graph as JSON, which every language loads: with its overrides, without Python code."""
+        """The graph as JSON, which every language loads: with its overrides, but no code."""
         text = _native.fdl_graph_to_json(self._defined_graph().copy_with(self._given))
         if filename is not None:
             write_whole(filename, text.encode())

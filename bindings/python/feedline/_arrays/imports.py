@@ -215,6 +215,7 @@ def _addresses_if_alike(samples: Sequence[Any]) -> tuple[int, ...] | None:
     is_torch = kind is getattr(sys.modules.get("torch"), "Tensor", None)
     if not (is_cupy or is_torch) or set(map(type, samples)) != {kind} or 0 in first.shape:
         return None
+    forms: list[tuple[Any, ...]]
     if is_cupy:
         forms = [(x.shape, x.strides, x.dtype) for x in samples]
     else:

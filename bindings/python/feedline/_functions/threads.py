@@ -59,7 +59,7 @@ class FunctionThreads:
         if name in self._started:
             return
         if not self._started:
-            weakref.finalize(self, self._stopped.set).atexit = False
+            weakref.finalize(self, self._stopped.set).atexit = False  # type: ignore[misc]
         _Server(self, name).start()
         self._started.add(name)
 

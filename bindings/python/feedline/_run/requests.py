@@ -7,7 +7,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager
-from numbers import Integral
 from typing import Any, NamedTuple
 
 from feedline import _native
@@ -32,7 +31,7 @@ class JointFeed:
     """A batch for each of several inputs, which the pipeline takes all together or not at all."""
 
     def __init__(self, inputs: Mapping[str, Any], tag: int, stream: Stream, flags: int) -> None:
-        if not isinstance(tag, Integral):
+        if not hasattr(tag, "__index__"):
             raise WrongTypeError(f"the tag is a {type(tag).__name__}, expected an integer")
         if not -(2**63) <= tag < 2**63:
             raise InvalidArgumentError(f"the tag is {tag}, which does not fit 64 bits")
@@ -139,7 +138,8 @@ class Requests:
             if self._collector is None:
                 collector = _Collector()
                 collector.start()
-                weakref.finalize(self, collector.waiting.put, None).atexit = False
+                ending = weakref.finalize(self, collector.waiting.put, None)
+                ending.atexit = False  # type: ignore[misc]
                 self._collector = collector
             return self._collector
 
