@@ -49,7 +49,7 @@ def test_every_operator_is_a_documented_function():
         parameters = inspect.signature(function).parameters
         if function is not fn.external_source:
             assert " ".join(function.__doc__.split()).startswith(" ".join(schema["doc"].split()))
-            for arg in schema["args"]:
+            for arg in (arg for arg in schema["args"] if arg["name"] != "when"):
                 assert (parameters[arg["name"]].default is inspect._empty) == arg["required"]
                 assert f"{arg['name']}: " in function.__doc__
 

@@ -1,5 +1,6 @@
 """Shows a function its inputs as the arrays of one library, on that library's stream."""
 
+import importlib
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
@@ -84,7 +85,7 @@ class NumPy(_Arrays):
 class CuPy(_Arrays):
     def __init__(self, gpu: int, own_stream: bool) -> None:
         try:
-            import cupy
+            cupy: Any = importlib.import_module("cupy")
         except ModuleNotFoundError as error:
             raise ModuleNotFoundError(
                 "on the GPU, fn.python_function passes CuPy's arrays; install cupy-cuda13x, give "
@@ -118,9 +119,8 @@ class CuPy(_Arrays):
 
 class Torch(_Arrays):
     def __init__(self, gpu: int | None, own_stream: bool) -> None:
-        import torch
-
-        self._torch = torch
+        self._torch: Any = importlib.import_module("torch")
+        torch = self._torch
         self._device = torch.device("cpu") if gpu is None else torch.device("cuda", gpu)
         if gpu is not None:
             self.stream = torch.cuda.current_stream(gpu)
