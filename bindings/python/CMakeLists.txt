@@ -34,6 +34,8 @@ endforeach()
 set(component COMPONENT python EXCLUDE_FROM_ALL)
 install(DIRECTORY feedline/ ${package}/fn DESTINATION feedline ${component}
   PATTERN __pycache__ EXCLUDE)
+install(FILES ${PROJECT_SOURCE_DIR}/capi/include/feedline_plugin.h DESTINATION feedline/include
+  ${component})
 install(TARGETS _native LIBRARY DESTINATION feedline ${component})
 install(TARGETS feedline LIBRARY DESTINATION feedline ${component} NAMELINK_SKIP
   PUBLIC_HEADER DESTINATION feedline/include ${component})

@@ -100,6 +100,5 @@ def load_plugin(path: FilePath) -> list[str]:
 def call_operator(name: str, /, *inputs: Any, **args: Any) -> Any:
     """Calls any operator by its name in `schemas()`, as its function in `fn` would."""
     schema = schema_of(name) or {}
-    outputs = tuple(output["name"] for output in schema.get("outputs", ()))
     kind = {key: schema.get(key, False) for key in ("random", "reader")}
-    return call(Operator(name, **kind, outputs=outputs if len(outputs) > 1 else ()), inputs, args)
+    return call(Operator(name, **kind), inputs, args)
