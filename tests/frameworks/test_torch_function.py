@@ -44,6 +44,14 @@ def test_lists_of_views_keep_their_strides_and_signs():
         np.testing.assert_array_equal(got, torch.stack(views).resolve_neg(), strict=True)
 
 
+@pytest.mark.parametrize("rows", [[0, 1, 2], [0, 2, 4], [0, 1, 3], [4, 2, 0], [1, 1], [3]])
+def test_lists_of_rows_lie_where_they_do(rows):
+    x = torch.arange(30).reshape(5, 2, 3)
+    np.testing.assert_array_equal(
+        fl.as_batch([x[i] for i in rows]).as_array(), x[rows], strict=True
+    )
+
+
 def test_the_program_exits_while_a_function_is_inside_pytorch():
     code = """
         import torch

@@ -13,6 +13,7 @@ from feedline._abi.dtypes import BY_CODE, Array, code_of, to_array
 from feedline._abi.errors import InvalidArgumentError, WrongTypeError
 from feedline._abi.messages import reword
 from feedline._abi.streams import LEGACY, NONE, Stream, raw_stream
+from feedline._arrays.alike import places_if_alike
 from feedline._native import FDL_DEVICE_AUTO, FDL_DEVICE_CPU, FDL_DEVICE_GPU
 
 _DLPACK_HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost
@@ -208,23 +209,6 @@ def _one_stream(examined: Sequence[tuple[View, Stream]]) -> Stream:
     return None
 
 
-def _addresses_if_alike(samples: Sequence[Any]) -> tuple[int, ...] | None:
-    """Of CuPy's or PyTorch's arrays that differ in nothing else. Views would be far slower."""
-    first, kind = samples[0], type(samples[0])
-    is_cupy = kind is getattr(sys.modules.get("cupy"), "ndarray", None)
-    is_torch = kind is getattr(sys.modules.get("torch"), "Tensor", None)
-    if not (is_cupy or is_torch) or set(map(type, samples)) != {kind} or 0 in first.shape:
-        return None
-    forms: list[tuple[Any, ...]]
-    if is_cupy:
-        forms = [(x.shape, x.strides, x.dtype) for x in samples]
-    else:
-        forms = [(x.shape, x.stride(), x.dtype, x.is_neg()) for x in samples]
-    if forms.count(forms[0]) < len(forms) or (is_torch and first.is_neg()):
-        return None
-    return tuple([x.data.ptr for x in samples] if is_cupy else map(kind.data_ptr, samples))
-
-
 def import_batch(
     data: Any, layout: str | None, stream: Stream, with_event: bool
 ) -> tuple[object, Stream, bool]:
@@ -243,11 +227,12 @@ def import_batch(
         raise InvalidArgumentError("an empty list has no dtype; give an array of shape (0, ...)")
     if all(type(item) in (int, float) for item in data):
         return import_batch(to_array(data), layout, stream, with_event)
-    if addresses := _addresses_if_alike(data):
+    if (places := places_if_alike(data)) is not None:
         view, stream = view_of(data[0], stream)
         desc = (len(data), view.dtype, len(view.shape), view.device, layout, view.shape, 1)
+        where = (places.addresses, view.strides, places.sample_stride, True)
         ready = raw_stream(stream) if with_event else NONE
-        return _wrap((*desc, addresses, view.strides, 0, True), ready, tuple(data)), stream, False
+        return _wrap(desc + where, ready, tuple(data)), stream, False
     examined = [view_of(item, stream) for item in data]
     stream = _one_stream(examined)
     ready = raw_stream(stream) if with_event else NONE
