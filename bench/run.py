@@ -48,6 +48,7 @@ ROWS = [
     native("images", "image-train-4", "image-train:num_threads=4", bar="Feedline, 4 threads"),
     native("images", "image-eval"),
     native("images", "read-files", bar="Only reading the files"),
+    python("conditionals", "blur-branch", "conditionals.py", "", seconds=1),
     native("cpu", "image-train-cpu", bar="Feedline without a GPU"),
     native("cpu", "image-train-cpu-2", "image-train-cpu:num_threads=2", seconds=4),
     python("cpu", "pillow-2", "peers.py", "pillow:2", seconds=4),

@@ -199,7 +199,7 @@ def copy_generator(folder: Path) -> None:
 
 
 def main(schemas: Path, package: Path) -> None:
-    operators = load(schemas).operators
+    operators = load(schemas, with_when=True).operators
     folder = package / "fn"
     folder.mkdir(parents=True, exist_ok=True)
     for stale in folder.glob("*.py*"):

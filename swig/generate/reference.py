@@ -71,4 +71,6 @@ def reference(schemas: Schemas) -> str:
 
 
 if __name__ == "__main__":
-    Path(sys.argv[2]).write_text(reference(load(Path(sys.argv[1]))), encoding="utf-8")
+    Path(sys.argv[2]).write_text(
+        reference(load(Path(sys.argv[1]), with_when=True)), encoding="utf-8"
+    )

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-COMMON_ARGUMENTS = ("name", "device", "host_fallback")  # Every operator has them.
+COMMON_ARGUMENTS = ("name", "device", "host_fallback", "when")  # Every operator has them.
 
 # The type of an argument's choices is named after its operator and itself, such as ResizeMode, and
 # that of a pipeline option after the option. These are the exceptions, by "operator argument" or
@@ -199,23 +199,24 @@ class Schemas:
         return found
 
 
-def operator_of(described: dict[str, Any]) -> Operator:
+def operator_of(described: dict[str, Any], with_when: bool = False) -> Operator:
     parts: dict[str, Any] = {
         "inputs": [Input(**item) for item in described["inputs"]],
         "outputs": [Output(**item) for item in described["outputs"]],
         "args": [
             Argument(**item, owner=described["name"])
             for item in described["args"]
-            if item["name"] != "when"  # Each language has its own form of conditionals.
+            if with_when or item["name"] != "when"
         ],
     }
     return Operator(**described | parts)
 
 
-def load(path: Path) -> Schemas:
+def load(path: Path, with_when: bool = False) -> Schemas:
+    """Java and C# leave out the argument `when`, which their blocks attach."""
     data = json.loads(path.read_text())
     options = [Argument(**option) for option in data["options"]]
-    return Schemas(options, list(map(operator_of, data["operators"])))
+    return Schemas(options, [operator_of(op, with_when) for op in data["operators"]])
 
 
 def main(library: str, destination: Path) -> None:

@@ -42,7 +42,7 @@ class Call:
         self.inputs = [b if isinstance(b, Samples) else Samples(b) for b in example.inputs]
         self.size = len(self.inputs[0]) if self.inputs else BATCH_SIZE
 
-    def add_to(self, graph, where, changes):
+    def add_to(self, graph, where, changes, first_input=lambda value: value):
         """The outputs of the example's node, whose inputs are fed on the device `where`."""
 
         def source(name):
@@ -50,6 +50,7 @@ class Call:
 
         count = len(self.inputs) if self.schema["inputs"] else 0
         inputs = [source(f"input{i}") for i in range(count)]
+        inputs[:1] = map(first_input, inputs[:1])
         args = {**self.args, "device": where, **changes}
         args |= {name: source(name) for name in args if isinstance(args[name], Samples)}
         result = graph.add(self.op, *inputs, **args)
@@ -226,6 +227,47 @@ def test_skipped_samples_leave_the_others_unchanged(call, device, tmp_path):
     else:
         expected = [picked(output, kept) for output in call.run(device)]
     assert_same_outputs(got, expected)
+
+
+def run_in_branch(call, device, taken, inherited):
+    """The outputs for the samples `taken`. Each is merged with a constant of the type that it has
+    without a mask, which `merge` refuses for any other."""
+    graph = capi.Graph(batch_size=call.size, num_threads=2, prefetch_queue_depth=1)
+    when = graph.add("external_source", name="when")
+    if inherited:
+        outputs = call.add_to(graph, device, {}, lambda x: graph.add("copy", x, when=when))
+    else:
+        outputs = call.add_to(graph, device, {"when": when})
+    merged = []
+    for output, like in zip(outputs, call.run(device), strict=True):
+        kind = {"dtype": like.dtype, "shape": [1] * like.ndim, "layout": like.layout}
+        merged.append(
+            graph.add("merge", output, graph.add("constant", idata=1, **kind), condition=when)
+        )
+    pipeline = call.feed(graph.build(*merged))
+    pipeline.feed("when", [np.array(i in taken) for i in range(call.size)])
+    return [picked(output, taken) for output in pipeline.run()]
+
+
+@each_call(lambda call: call.op != "external_source" and not call.schema["reader"])
+def test_a_branch_gives_the_bytes_and_the_type_of_the_whole_batch(call, device):
+    whole = call.run(device)
+    for taken in ([i for i in range(call.size) if i % 3], range(call.size), []):
+        expected = [picked(output, taken) for output in whole]
+        if call.example.whole_batch and taken:
+            expected = call.run(device, [picked(batch, taken) for batch in call.inputs])
+        for inherited in {False, bool(call.inputs) and call.op != "merge"}:
+            assert_same_outputs(run_in_branch(call, device, taken, inherited), expected)
+
+
+@each_call(lambda call: call.schema["reader"])
+def test_a_reader_in_a_branch_gives_the_samples_of_its_positions(call, device):
+    whole = call.run(device)
+    short = Call(call.op, call.example)
+    short.size = len(whole[0])
+    for taken in (range(1, short.size), range(short.size), []):
+        expected = [picked(output, taken) for output in whole]
+        assert_same_outputs(run_in_branch(short, device, taken, False), expected)
 
 
 @each_call(lambda call: not PLUGIN)

@@ -26,6 +26,7 @@ from feedline._abi.library import gpu_count, schemas
 
 # It is not in `__all__`, since `from feedline import *` would then hide Python's own Warning.
 from feedline._abi.warnings import Warning as Warning
+from feedline._define.conditionals.converting import do_not_convert, with_conditionals
 from feedline._define.eager import eager, seed
 from feedline._functions.call_info import current_call
 from feedline._values.batch import Batch, Tensor, as_batch
@@ -64,6 +65,7 @@ __all__ = [
     "call_operator",
     "current_call",
     "data_node",
+    "do_not_convert",
     "eager",
     "fn",
     "gpu_count",
@@ -76,6 +78,7 @@ __all__ = [
     "seed",
     "tensors",
     "types",
+    "with_conditionals",
 ]
 
 __version__ = _native.fdl_version()

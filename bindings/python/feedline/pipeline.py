@@ -18,6 +18,7 @@ from feedline._abi.streams import Stream
 from feedline._abi.structs import props_of
 from feedline._abi.warnings import warn
 from feedline._arrays.freezing import freeze_all
+from feedline._define.conditionals.converting import do_not_convert, with_conditionals
 from feedline._define.debug import Body
 from feedline._define.definition import Definition, current_definition
 from feedline._define.graph import Graph, Pickled
@@ -33,7 +34,7 @@ from feedline._values.outputs import Outputs
 from feedline._values.targets import Target, definition
 from feedline.types import CPU_ONLY_DEVICE_ID
 
-__all__ = ["DataNode", "Outputs", "Pipeline", "pipeline_def"]
+__all__ = ["DataNode", "Outputs", "Pipeline", "do_not_convert", "pipeline_def"]
 
 # DALI's options for its Python side, which the library is not given.
 _OF_WORKERS = {"py_callback_pickler", "py_num_workers", "py_start_method"}
@@ -73,6 +74,8 @@ class Pipeline(Facts):
             is smaller than its crop.
         max_pixels: An image with more, decoded or made, is a bad sample.
         debug: The function of a `pipeline_def` runs at every step, on real batches.
+        enable_conditionals: In that function, and in those that it calls, `if`, `and`, `or` and
+            `not` may take data, and then decide for each sample.
         checkpoint: Where to continue, from `checkpoint()`.
         py_num_workers: The processes that call the sources with `parallel=True`. By default 1;
             with 0 they run on the caller's thread.
@@ -96,6 +99,7 @@ class Pipeline(Facts):
         skip_unfit: bool | None = None,
         max_pixels: int | None = None,
         debug: bool = False,
+        enable_conditionals: bool = False,
         checkpoint: str | bytes | None = None,
         py_num_workers: int | None = None,
         py_start_method: str | None = None,
@@ -115,6 +119,7 @@ class Pipeline(Facts):
         self._function: Callable[[], Any] | None = None
         self._reader_overrides: dict[str, Any] = {}  # For a debug body, which has no nodes to name.
         self._checkpoint = checkpoint
+        self._has_conditionals = enable_conditionals
         self._closed = False
         self._pickled_graph: Pickled | None = None  # Until its first use in this process.
         self._start_unbuilt()
@@ -158,9 +163,12 @@ class Pipeline(Facts):
     def iter_setup(self) -> None:
         """Is called before each step, for a subclass to feed its inputs."""
 
+    def _as_it_runs(self, function: Callable[[], Any]) -> Callable[[], Any]:
+        return with_conditionals(function) if self._has_conditionals else function
+
     def _define(self, function: Callable[[], Any]) -> None:
         with self:
-            self._graph.set_outputs(function())
+            self._graph.set_outputs(self._as_it_runs(function)())
 
     def _defined_graph(self) -> Graph:
         if self._options.get("debug"):
@@ -569,7 +577,7 @@ def pipeline_def(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
         function = functools.partial(fn, *args, **own)
         if pipeline._options.get("debug"):
             inspect.signature(fn).bind(*args, **own)
-            pipeline._function = function
+            pipeline._function = pipeline._as_it_runs(function)
         else:
             pipeline._define(function)
         return pipeline

@@ -22,6 +22,7 @@ class Body {
   void add(std::shared_ptr<const Op> op);
 
   // A call's place among the random ones.
+  const std::shared_ptr<const Op>& op(size_t index) const { return calls_[index].op; }
   int64_t ordinal(size_t index) const { return calls_[index].ordinal; }
 
   // Throws if a step has ended after fewer calls than an earlier one made.

@@ -171,6 +171,8 @@ std::vector<Batch> DebugProducer::run_in_step(const std::shared_ptr<const Op>& o
   if (gpu != queue_.description->gpu) learn_gpu(gpu);
   if (body_.is_new(open->calls, *op)) learn_call(op, planned, inputs);
   const size_t index = open->calls++;
+  // A reader that is created anew may have listed other files than those that the steps index.
+  const std::shared_ptr<const Op> known = op->reader() ? body_.op(index) : op;
   lock.unlock();
 
   check_sizes(open->step, open->feeds, queue_.description->readers.first() != nullptr);
@@ -190,9 +192,9 @@ std::vector<Batch> DebugProducer::run_in_step(const std::shared_ptr<const Op>& o
     }
   } else if (op->reader() && planned.device == Device::kCpu && open->skipped.empty() &&
              inputs.empty()) {
-    result = read_in_step(index, op, open->step, env);
+    result = read_in_step(index, known, open->step, env);
   } else {
-    result = op->run(planned, inputs, open->step, env);
+    result = known->run(planned, inputs, open->step, env);
   }
   timing.finish(result.counters);
   Outputs outputs = finish_call(result, planned, of_caller, work);

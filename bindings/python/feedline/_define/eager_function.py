@@ -14,6 +14,7 @@ from feedline._functions.call_info import CallInfo
 from feedline._functions.function import Computation, Function
 from feedline._functions.libraries import library_of
 from feedline._values.batch import Batch
+from feedline._values.branches import open_branch
 from feedline._values.call import call
 from feedline._values.inputs import all_batches, with_batches
 from feedline._values.targets import Inputs, Operator
@@ -64,6 +65,12 @@ def _results_of(outputs: Together, like: Batch, dtypes: tuple[str, ...]) -> list
 def call_now(spelling: str, function: Function, inputs: Inputs, args: dict[str, Any]) -> Any:
     """What the function raises passes through as it is."""
     args["name"] = args["name"] or f"{spelling}#0"
+    branch = open_branch.get()
+    if args.get("when") is not None or (branch is not None and branch.scope is None):
+        raise InvalidArgumentError(
+            f"fn.{spelling}: an eager call gives the function every sample, so it cannot be in a "
+            "branch or take 'when'; use a pipeline, or test the condition inside the function"
+        )
     try:
         copies = _copies_of(inputs, args, args.pop("batch_size", None))
     except Error as error:

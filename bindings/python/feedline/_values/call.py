@@ -12,6 +12,7 @@ from feedline._abi.messages import in_fn_spelling, reword
 from feedline._abi.ops import create_op
 from feedline._abi.warnings import warn
 from feedline._arrays.freezing import PLAIN, freeze, freeze_table
+from feedline._values.branches import Branch, open_branch, scope_of
 from feedline._values.several import Several, advice_for
 from feedline._values.targets import Inputs, Names, Operator, PerSample, target_of
 
@@ -32,7 +33,22 @@ def _sets_of(inputs: Inputs, op: Operator) -> list[Inputs]:
     return list(zip(*columns, strict=True))
 
 
+def _in_branch(branch: Branch, op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
+    """The argument `when` of a call in a branch."""
+    given = args.get("when")
+    # An input is fed every sample, and a constant costs nothing.
+    if op.name in ("external_source", "constant"):
+        return given
+    if scope_of((*inputs, *args.values())) is not branch.scope:
+        return given
+    if isinstance(given, PerSample):
+        return call(Operator("copy"), (given,), {})  # The copy has only the branch's samples.
+    return branch.when if given is None or freeze("when", given) == 1 else given
+
+
 def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
+    if (branch := open_branch.get()) is not None:
+        args = args | {"when": _in_branch(branch, op, inputs, args)}
     names: Names = (None,) * len(inputs)
     frozen = []
     try:

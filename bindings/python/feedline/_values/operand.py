@@ -11,6 +11,8 @@ from feedline._values.targets import Operator, PerSample
 
 _Data = TypeVar("_Data", bound="Operand")
 
+NO_TRUTH_VALUE = "data in a pipeline has a value for each sample, so it is neither true nor false"
+
 
 def _apply(op: str, *inputs: Any, **args: Any) -> Any:
     return call(Operator(op), inputs, args)
@@ -84,8 +86,8 @@ class Symbolic(Operand):
 
     def __bool__(self) -> NoReturn:
         raise WrongTypeError(
-            "data in a pipeline has a value for each sample, so `if`, `and`, `or` and `not` cannot "
-            "take it; use fn.select(condition, a, b), & or |"
+            f"{NO_TRUTH_VALUE}; for `if`, `and`, `or` and `not` to take it, write "
+            "@pipeline_def(enable_conditionals=True), or use fn.select(condition, a, b), & or |"
         )
 
 
