@@ -12,8 +12,10 @@ CLIPS = Samples(
 )
 JITTER = {"brightness": 0.4, "contrast": (0.5, 2), "saturation": 0.4, "hue": 0.1}
 GEOMETRY = {"operations": ["Rotate", "ShearY", "TranslateX"], "fill_value": (20, 130, 240)}
+DRAWS = [np.array([(5, 20, 1), (8, 1.5, 0), (3, -2, 0)])[: 3 - i % 4] for i in range(len(IMAGES))]
 
 EXAMPLES = {
+    "apply_draws": Example([IMAGES, DRAWS], {"fill_value": 99}),
     "autocontrast": [Example([DULL]), Example([CLIPS])],
     "equalize": Example([[np.dstack([image, image[..., 0] // 2]) for image in DULL]]),
     "experimental.equalize": Example([GRAY]),
