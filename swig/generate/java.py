@@ -31,8 +31,10 @@ package io.feedline;
 IMPORTS = """\
 import java.nio.file.Path;
 import java.util.Collection;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.Function;
+import java.util.function.Supplier;
 
 """
 
@@ -76,6 +78,43 @@ public static <T extends Operand<T>> NamedCall<T> call(String operator, List<T> 
 public static <T extends Operand<T>> NamedCall<T> call(String operator, Scope<T> scope) {
   Nulls.refuse(operator, "'operator'");
   return new NamedCall<>(operator, Call.Inputs.none(Nulls.refuse(scope, operator + ": 'scope'")));
+}
+
+/**
+ * Takes each sample from one of two blocks, each of which works only on its own samples:
+ *
+ * <pre>Node result = Fn.ifElse(coin, () -&gt; Fn.flip(image).apply(), () -&gt; image);</pre>
+ *
+ * <p>The condition has one number for each sample, which is true unless it is 0. Both blocks are
+ * called once, on this thread, and may nest. They give the same type, rank and layout. A batch that
+ * a block has made and returned is closed.
+ */
+public static <T extends Operand<T>> T ifElse(
+    T condition, Supplier<T> ifTrue, Supplier<T> ifFalse) {
+  return ifElse(Nulls.refuse(condition, "'condition'").scope(), condition, ifTrue, ifFalse);
+}
+
+/** Like {@link #ifElse(Operand, Supplier, Supplier)}, with these settings for its eager calls. */
+public static <T extends Operand<T>> T ifElse(
+    Scope<T> scope, T condition, Supplier<T> ifTrue, Supplier<T> ifFalse) {
+  Nulls.refuse(ifTrue, "'ifTrue'");
+  Nulls.refuse(ifFalse, "'ifFalse'");
+  Supplier<List<T>> first = () -> Collections.singletonList(ifTrue.get());
+  Supplier<List<T>> second = () -> Collections.singletonList(ifFalse.get());
+  return ifElseAll(scope, condition, first, second).get(0);
+}
+
+/** Like {@link #ifElse(Operand, Supplier, Supplier)}, for blocks with several results. */
+public static <T extends Operand<T>> List<T> ifElseAll(
+    T condition, Supplier<List<T>> ifTrue, Supplier<List<T>> ifFalse) {
+  return ifElseAll(Nulls.refuse(condition, "'condition'").scope(), condition, ifTrue, ifFalse);
+}
+
+/** Like {@link #ifElseAll(Operand, Supplier, Supplier)}, with these settings for eager calls. */
+public static <T extends Operand<T>> List<T> ifElseAll(
+    Scope<T> scope, T condition, Supplier<List<T>> ifTrue, Supplier<List<T>> ifFalse) {
+  return Branch.ifElse(Nulls.refuse(scope, "'scope'"), Nulls.refuse(condition, "'condition'"),
+      Nulls.refuse(ifTrue, "'ifTrue'"), Nulls.refuse(ifFalse, "'ifFalse'"));
 }
 
 /** Has your own code compute a node from these inputs. */

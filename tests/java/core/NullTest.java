@@ -13,6 +13,7 @@ import java.time.Duration;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
@@ -27,7 +28,8 @@ class NullTest {
   private final List<Object> examples = List.of(graph, node, batch, spec, "x", 1, DType.UINT8,
       CudaStream.NONE, new PipelineOptions(), new Eager(), Duration.ZERO, Path.of("x"),
       ByteBuffer.allocateDirect(1), (Runnable) () -> {}, List.of(node), Feed.of("x", batch),
-      HostFunction.perBatch(call -> call.input(0)), (HostFunction.Body<?, ?>) call -> null);
+      HostFunction.perBatch(call -> call.input(0)), (HostFunction.Body<?, ?>) call -> null,
+      (Supplier<?>) () -> node);
   private int checked;
 
   @AfterEach
@@ -118,7 +120,7 @@ class NullTest {
       for (Method function : group.getMethods()) {
         if (Modifier.isStatic(function.getModifiers())) {
           check(null, function);
-          if (!function.getName().endsWith("Each")) {
+          if (!function.getName().matches(".*Each|ifElse.*")) {
             checkAllOf(function.invoke(null, examplesFor(function)));
           }
         }

@@ -97,6 +97,23 @@ public abstract class Call<T extends Operand<T>, R> {
   /** Applies it, and returns the outputs for each set of inputs. */
   final List<List<T>> outputsIn(Scope<T> scope) {
     Nulls.refuse(scope, "'scope'", "; leave it out to use the inputs' graph or Eager.getDefault()");
+    Branch<T> branch = Branch.of(operator, scope);
+    if (branch == null) {
+      return outputsWithArguments(scope);
+    }
+    if (perSample.containsKey(Branch.WHEN) || constants.values().containsKey(Branch.WHEN)) {
+      throw new IllegalArgumentException(
+          operator.name() + ": in a block, nest another ifElse in place of the argument 'when'");
+    }
+    perSample.put(Branch.WHEN, branch.when);
+    try {
+      return branch.noteMade(outputsWithArguments(scope));
+    } finally {
+      perSample.remove(Branch.WHEN);
+    }
+  }
+
+  private List<List<T>> outputsWithArguments(Scope<T> scope) {
     List<T> scalars = new ArrayList<>();
     try {
       List<List<T>> sets = inputs.sets().stream().map(set -> resolve(set, scope, scalars)).toList();

@@ -20,6 +20,6 @@ public abstract sealed class Scope<T extends Operand<T>> permits Eager, Graph {
   /** A rank-0 constant for each sample of {@code like}. */
   abstract T scalar(Number value, DType dtype, T like);
 
-  /** Frees what {@link #scalar} made. */
-  abstract void discard(T scalar);
+  /** Frees what {@link #scalar} or a call made. */
+  abstract void discard(T operand);
 }
