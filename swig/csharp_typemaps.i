@@ -49,8 +49,12 @@ RESULT("out nint", intptr_t*, void**, const void**, const char**)
 /* The message is read in the same call as the status, before anything can replace it. */
 %typemap(csout) fdl_status "{ return Errors.ThrowUnlessOk($imcall); }"
 %typemap(csout) fdl_status fdl_pipeline_run, fdl_status fdl_pipeline_run_in_loop,
-  fdl_status fdl_pipeline_set_external_input
+  fdl_status fdl_pipeline_set_external_input, fdl_status fdl_pipeline_feed,
+  fdl_status fdl_pipeline_collect
   "{ return Errors.ThrowIfError($imcall); }"
+/* A thread that serves a function has no caller to throw to. */
+%typemap(csout) fdl_status fdl_pipeline_next_call, fdl_status fdl_pipeline_end_call
+  "{ return $imcall; }"
 
 /* Text goes in as strict UTF-8, and comes out as a pointer for Utf8.Decode. */
 AS("nint", const char*, const char* const*)

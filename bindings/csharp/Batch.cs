@@ -239,6 +239,11 @@ public sealed unsafe partial class Batch : Operand<Batch>, IReadOnlyList<Sample>
         handle.Dispose();
     }
 
+    /// <summary>Keep the batches alive while these are used. The library checks the handles, so a
+    /// Dispose on another thread is only an error.</summary>
+    internal static nint[] RawHandles(Batch[] batches) =>
+        Array.ConvertAll(batches, batch => batch.Handle.DangerousGetHandle());
+
     internal void ThrowIfDisposed()
     {
         if (disposed && IsOutput)

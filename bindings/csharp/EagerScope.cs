@@ -88,21 +88,22 @@ public sealed unsafe class EagerScope : IDisposable
     internal OpHandle Reader(OperatorCall call) => history.Reader(call);
 
     /// <summary>The calls since the seed was set.</summary>
-    private sealed class History : IDisposable
+    private sealed class History(long seed) : IDisposable
     {
         private readonly Dictionary<string, OpHandle> readers = [];
 
-        public History(long seed)
+        // A host function has a scope for each sample, and most make no eager call.
+        private readonly Lazy<DrawsHandle> draws = new(() =>
         {
-            Native.fdl_draws_create(out DrawsHandle draws);
-            (Seed, Draws) = (seed, draws);
-        }
+            Native.fdl_draws_create(out DrawsHandle made);
+            return made;
+        });
 
-        public long Seed { get; }
+        public long Seed => seed;
 
         /// <summary>It is left to the collector, as a task may be in a call when its scope ends.
         /// </summary>
-        public DrawsHandle Draws { get; }
+        public DrawsHandle Draws => draws.Value;
 
         /// <summary>A reader is kept, as it holds the listing and the position.</summary>
         public OpHandle Reader(OperatorCall call)

@@ -88,4 +88,6 @@ public enum Status
     ContextLost = Native.FDL_ERROR_CONTEXT_LOST,
     /// <summary>A fault of Feedline's.</summary>
     Internal = Native.FDL_ERROR_INTERNAL,
+    /// <summary>A host function or a plug-in has failed.</summary>
+    UserCode = Native.FDL_ERROR_USER_CODE,
 }

@@ -1,4 +1,5 @@
 // Graphs and their nodes.
+using System.Collections.Concurrent;
 using Feedline.Interop;
 
 namespace Feedline;
@@ -40,6 +41,9 @@ public sealed unsafe class Graph : IDisposable
         }
     }
 
+    /// <summary>The code of the host functions, by their nodes' names.</summary>
+    internal ConcurrentDictionary<string, HostFunction> Functions { get; } = new();
+
     /// <summary>Reads what <see cref="ToJson"/> wrote, in any language.</summary>
     public static Graph FromJson(string json)
     {
@@ -54,6 +58,18 @@ public sealed unsafe class Graph : IDisposable
     /// <summary>Chooses what a pipeline delivers, with a name for each.</summary>
     public void SetOutputs(params (string Name, Node Node)[] outputs) =>
         SetOutputs([.. outputs.Select(output => output.Node)], [.. outputs.Select(o => o.Name)]);
+
+    /// <summary>Gives a host function's node its code, for the pipelines made from now on. A stored
+    /// graph needs this, as it holds only the node's name.</summary>
+    public void SetFunction(string name, HostFunction function)
+    {
+        ArgumentNullException.ThrowIfNull(name);
+        ArgumentNullException.ThrowIfNull(function);
+        string[] names = FunctionNames();
+        Functions[name] = names.Contains(name) ? function : throw new ArgumentException(
+            $"No host function is named '{name}'. The graph has: [{string.Join(", ", names)}].",
+            nameof(name));
+    }
 
     /// <summary>The graph with its options, in a form that every later release reads.</summary>
     public string ToJson()
@@ -71,6 +87,12 @@ public sealed unsafe class Graph : IDisposable
 
     /// <summary>Releases the graph. Pipelines made from it go on.</summary>
     public void Dispose() => handle.Dispose();
+
+    internal string[] FunctionNames()
+    {
+        Native.fdl_graph_to_json(Handle, out nint json);
+        return HostFunction.NamesAmong(Library.ParseJson(json).GetProperty("nodes"));
+    }
 
     internal Node[] Add(string op, ArgsHandle args, Node[] inputs, string?[] inputNames)
     {

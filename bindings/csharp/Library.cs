@@ -21,6 +21,20 @@ public static class Library
         return ParseJson(json);
     }
 
+    /// <summary>Adds the operators and readers of a plug-in to this process, for good. Call them
+    /// with <c>Fn.Call</c>. This runs the file's code. Loading a file again changes nothing.
+    /// </summary>
+    /// <param name="path">The shared library. It is not searched for.</param>
+    /// <returns>The names of its operators. <see cref="GetSchemas"/> describes them.</returns>
+    public static IReadOnlyList<string> LoadPlugin(string path)
+    {
+        ArgumentNullException.ThrowIfNull(path);
+        Native.fdl_load_plugin(path, out nint json);
+        JsonElement operators = ParseJson(json).GetProperty("operators");
+        WarningLog.WriteThoseOfProcess();
+        return [.. operators.EnumerateArray().Select(op => op.GetProperty("name").GetString()!)];
+    }
+
     /// <summary>Runs the release callbacks that are due, as most other calls do too.</summary>
     public static void RunReleaseCallbacks() => Native.fdl_batch_release(0);
 

@@ -38,6 +38,7 @@ public sealed class NextFeed
     /// <summary>Whether a reader ends the epoch with this step.</summary>
     public bool IsLastInEpoch { get; }
 
-    /// <summary>The samples' places in the data set, or null without a reader.</summary>
+    /// <summary>The samples' places in the data set, or null if there is neither a reader nor an
+    /// input with a length.</summary>
     public IReadOnlyList<long>? Indices { get; }
 }

@@ -1,4 +1,4 @@
-// One call of a generated operator function: it adds nodes to a graph, or runs at once.
+// One call of an operator: it adds nodes to a graph, or runs at once.
 using Feedline.Interop;
 
 namespace Feedline;
@@ -15,7 +15,7 @@ internal sealed unsafe class OperatorCall
         (Name, Kind) = (name, kind);
         foreach (var (key, value) in arguments)
         {
-            if (value is Arg { PerSample: Operand operand }) perSample.Add((key, operand));
+            if (((value as Arg)?.PerSample ?? value) is Operand each) perSample.Add((key, each));
             else constants.Add(key, value);
         }
     }
@@ -115,7 +115,7 @@ internal sealed unsafe class OperatorCall
         return results;
     }
 
-    private Node[] Add(Graph graph, Node[] positional)
+    public Node[] Add(Graph graph, Node[] positional)
     {
         Node[] inputs = Inputs(positional);
         if (!Array.TrueForAll(inputs, input => input.Graph == graph))
@@ -159,8 +159,7 @@ internal sealed unsafe class OperatorCall
     {
         nint* results = stackalloc nint[Native.FDL_MAX_OUTPUTS];
         long count;
-        // The library checks these handles, so a Dispose on another thread is only an error.
-        fixed (nint* raw = Array.ConvertAll(inputs, input => input.Handle.DangerousGetHandle()))
+        fixed (nint* raw = Batch.RawHandles(inputs))
         {
             Native.fdl_op_run(
                 op, raw, inputs.Length, &context, results, Native.FDL_MAX_OUTPUTS, out count);

@@ -11,12 +11,16 @@ public sealed unsafe class Outputs : IReadOnlyList<Batch>, IDisposable
 {
     private readonly Batch[] batches;
 
+    /// <summary>The caller keeps the handle alive, and releases it.</summary>
     internal Outputs(OutputsHandle handle, IReadOnlyList<string> names)
     {
         fdl_outputs_props props = new() { struct_size = sizeof(fdl_outputs_props) };
         Native.fdl_outputs_info(handle, &props);
         (Names, Epoch, Step) = (names, props.epoch, props.step);
         (IsLastInEpoch, NumPadding) = (props.last_in_epoch != 0, (int)props.num_padding);
+        var places = new int[props.num_places];
+        for (int i = 0; i < places.Length; i++) places[i] = (int)props.places[i];
+        (Tag, Places) = (props.tag, places);
 
         batches = new Batch[props.num_outputs];
         for (int i = 0; i < batches.Length; i++)
@@ -51,6 +55,13 @@ public sealed unsafe class Outputs : IReadOnlyList<Batch>, IDisposable
 
     /// <summary>The samples at the end of each batch that only repeat another.</summary>
     public int NumPadding { get; }
+
+    /// <summary>The tag that the step was fed with, or 0.</summary>
+    public long Tag { get; }
+
+    /// <summary>For each sample of the outputs, where it stood in the step, and so in the batches
+    /// that were fed. The places that are missing are those of <see cref="Skipped"/>.</summary>
+    public IReadOnlyList<int> Places { get; }
 
     /// <summary>The samples left out under <see cref="OnError.Skip"/>.</summary>
     public IReadOnlyList<SkippedSample> Skipped { get; }

@@ -1,4 +1,4 @@
-// Pipelines: feeding, running, epochs and checkpoints.
+// Pipelines: running, epochs and checkpoints.
 using System.Collections;
 using System.ComponentModel;
 using System.Diagnostics.CodeAnalysis;
@@ -11,7 +11,7 @@ namespace Feedline;
 /// runs. <c>foreach</c> goes through one epoch.</summary>
 /// <remarks>Each warning goes once to <see cref="System.Diagnostics.Trace"/>, and to standard error
 /// if the program has not changed that log's listeners.</remarks>
-public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
+public sealed partial class Pipeline : IEnumerable<Outputs>, IDisposable
 {
     private const long Forever = -1;
 
@@ -22,9 +22,12 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     private const long PipelineBytes = 16L << 20; // A guess at its stacks and queues.
 
     private readonly PipelineHandle handle;
+    private readonly FunctionServers functions;
     private int disposed;
     private volatile bool cancelled;
     private long warningsLogged;
+
+    private delegate int TakeStep(out OutputsHandle outputs);
 
     /// <summary>Lists the readers' files and starts prefetching.</summary>
     /// <param name="graph">It is not needed afterwards.</param>
@@ -51,7 +54,17 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
         InputNames = Utf8.Decode(props.input_names, props.num_inputs).AsReadOnly();
         OutputNames = Utf8.Decode(props.output_names, props.num_outputs).AsReadOnly();
         ClassNames = Utf8.Decode(props.class_names, props.num_classes).AsReadOnly();
-        LogNewWarnings();
+        try
+        {
+            LogNewWarnings();
+            string[] needed = HostFunction.NamesAmong(GetStats().GetProperty("nodes"));
+            functions = new FunctionServers(handle, DeviceId, needed, graph.Functions);
+        }
+        catch
+        {
+            handle.Dispose();
+            throw;
+        }
     }
 
     /// <summary>For programs compiled against an earlier release.</summary>
@@ -127,63 +140,13 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
         }
     }
 
-    /// <summary>Which samples the next feed of an input has to hold. Beside a reader, that is how
-    /// an input follows the reader's shuffle, shard and checkpoint.</summary>
-    public unsafe NextFeed GetNextFeed(string name)
-    {
-        ArgumentNullException.ThrowIfNull(name);
-        fdl_feed_props props = new() { struct_size = sizeof(fdl_feed_props) };
-        Native.fdl_pipeline_next_feed(Handle, name, &props);
-        return new NextFeed(props);
-    }
-
-    /// <summary>Queues a batch for an external input. The batch stays yours, and may be disposed at
-    /// once.</summary>
-    /// <param name="name">The <c>name</c> of an <c>ExternalSource</c> node.</param>
-    /// <param name="batch">0 to <see cref="BatchSize"/> samples, in any memory.</param>
-    /// <param name="stream">A <c>cudaStream_t</c>. The data is read after the work now queued on
-    /// it, and later work on it may overwrite the data. With null it has been read on
-    /// return.</param>
-    /// <param name="options">Whether to wait or to copy, and whether the epoch ends here.</param>
-    /// <param name="cancellationToken">Ends the wait of a blocking input for room.</param>
-    /// <exception cref="FeedlineException"><see cref="Status.QueueFull"/>, unless the input is
-    /// blocking. A refused feed changes nothing.</exception>
-    public void Feed(
-        string name, Batch batch, nint? stream = null, FeedOptions options = FeedOptions.None,
-        CancellationToken cancellationToken = default)
-    {
-        using var check = new InterruptCheck(cancellationToken);
-        Errors.ThrowUnlessOk(SetInput(name, batch, stream, (uint)options));
-    }
-
-    /// <summary>For programs compiled against an earlier release.</summary>
-    [EditorBrowsable(EditorBrowsableState.Never)]
-    public void Feed(string name, Batch batch, nint? stream, FeedOptions options) =>
-        Feed(name, batch, stream, options, default);
-
-    /// <summary>Like <c>Feed</c>, but returns false at once if the input's queue is full.
-    /// </summary>
-    public bool TryFeed(
-        string name, Batch batch, nint? stream = null, FeedOptions options = FeedOptions.None)
-    {
-        int status = SetInput(name, batch, stream, (uint)options | Native.FDL_FEED_NO_WAIT);
-        return status != Native.FDL_QUEUE_FULL && Errors.ThrowUnlessOk(status) == Native.FDL_OK;
-    }
-
-    /// <summary>Says, for good, that an input gets no more feeds; with null, that none does.
-    /// </summary>
-    public void EndInput(string? name = null) => Native.fdl_pipeline_end_input(Handle, name);
-
     /// <summary>Delivers the next iteration, going on from epoch to epoch. Dispose of the result.
     /// </summary>
     /// <param name="cancellationToken">Ends the wait, and leaves the pipeline as it was.</param>
     /// <exception cref="FeedlineException">The iteration failed, and the next call gets the next
     /// one; or <see cref="Status.NoData"/> or <see cref="Status.End"/>.</exception>
-    public Outputs Run(CancellationToken cancellationToken = default)
-    {
-        using var check = new InterruptCheck(cancellationToken);
-        return RunUnless(null, cancellationToken.CanBeCanceled ? AlmostForever : Forever)!;
-    }
+    public Outputs Run(CancellationToken cancellationToken = default) =>
+        RunUnlessCancelled(null, [], cancellationToken)!;
 
     /// <summary>Like <see cref="Run"/>, but returns false if the time runs out or an input that
     /// does not block has not been fed.</summary>
@@ -253,9 +216,12 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
     {
         cancelled = true;
         Native.fdl_pipeline_cancel(Handle);
+        functions.Cancel();
     }
 
-    /// <summary>Cancels the pipeline and ends its threads. Its outputs live on.</summary>
+    /// <summary>Cancels the pipeline and ends its threads. Its outputs live on. A host function
+    /// that is running gets two seconds to return, and is then left behind with a warning.
+    /// </summary>
     public void Dispose()
     {
         // A call that is waiting holds the handle, so releasing it would not wake that call.
@@ -265,17 +231,10 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
             Cancel();
             LogNewWarnings();
         }
+        functions.WaitForRunningCalls();
     }
 
     private static long? Known(long value) => value < 0 ? null : value;
-
-    private int SetInput(string name, Batch batch, nint? stream, uint flags)
-    {
-        ArgumentNullException.ThrowIfNull(name);
-        ArgumentNullException.ThrowIfNull(batch);
-        return UnlessExiting(Native.fdl_pipeline_set_external_input(
-            Handle, name, batch.Handle, stream ?? Streams.None, flags));
-    }
 
     /// <summary>When the process exits, the library cancels what is left. An exception on a
     /// background thread would turn that exit into a crash, so the thread waits for the end.
@@ -286,18 +245,33 @@ public sealed class Pipeline : IEnumerable<Outputs>, IDisposable
         return status;
     }
 
+    private Outputs? RunUnlessCancelled(long? loopEpoch, int[] expected, CancellationToken token)
+    {
+        using var check = new InterruptCheck(token);
+        return RunUnless(loopEpoch, token.CanBeCanceled ? AlmostForever : Forever, expected);
+    }
+
+    private Outputs? RunUnless(long? loopEpoch, long milliseconds, params int[] expected) =>
+        Deliver(
+            (out OutputsHandle outputs) => loopEpoch is long epoch
+                ? Native.fdl_pipeline_run_in_loop(Handle, epoch, milliseconds, out outputs)
+                : Native.fdl_pipeline_run(Handle, milliseconds, out outputs),
+            expected);
+
     /// <summary>Returns null for the expected statuses, and throws for the others.</summary>
-    private Outputs? RunUnless(long? loopEpoch, long milliseconds, params int[] expected)
+    private Outputs? Deliver(TakeStep take, params int[] expected)
     {
         OutputsHandle? delivered = null;
         try
         {
-            int status = loopEpoch is long epoch
-                ? Native.fdl_pipeline_run_in_loop(Handle, epoch, milliseconds, out delivered)
-                : Native.fdl_pipeline_run(Handle, milliseconds, out delivered);
+            int status = take(out delivered);
             if (expected.Contains(status)) return null;
             Errors.ThrowUnlessOk(UnlessExiting(status));
             return new Outputs(delivered, OutputNames);
+        }
+        catch (FeedlineException error) when (functions.CauseOf(error) is { } cause)
+        {
+            throw new FeedlineException(error.Status, error.Message, cause);
         }
         finally
         {

@@ -200,6 +200,8 @@ class Function:
 
 
 def functions(op: Operator) -> list[Function]:
+    if op.name == "host_function":  # The class HostFunction adds it, together with its code.
+        return []
     forms = ["inputs", "sets"] if op.inputs else []
     if all(given.optional for given in op.inputs):
         # Only a pipeline can be fed.
@@ -220,7 +222,7 @@ def operator_classes(operators: list[Operator], released: Released) -> str:
         body += xml("summary", f"The operators `{group}.*`.")
         body += f"public static class {pascal(group)}\n{block(members)}\n"
     doc = "The operators. On nodes they add to a graph, and on batches they run at once."
-    return xml("summary", doc) + "public static class Fn\n" + block(body)
+    return xml("summary", doc) + "public static partial class Fn\n" + block(body)
 
 
 def choice_structs(schemas: Schemas) -> str:

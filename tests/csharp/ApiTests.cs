@@ -15,6 +15,7 @@ internal static class ApiTests
     {
         foreach (var op in Library.GetSchemas().GetProperty("operators").EnumerateArray())
         {
+            if (!IsGenerated(op.GetProperty("name").GetString()!)) continue;
             string[] path = Plain(op.GetProperty("name").GetString()!).Split('.');
             Type group = path.Length == 1
                 ? typeof(Fn)
@@ -29,6 +30,10 @@ internal static class ApiTests
             arguments = arguments.Except(flags);
             Same([], arguments.Except(function.GetParameters().Select(p => Plain(p.Name!))));
         }
+        Same([], typeof(Fn).GetMember("HostFunction"));
+
+        static bool IsGenerated(string name) =>
+            name != "host_function" && !name.StartsWith("sample.", StringComparison.Ordinal);
 
         static string Plain(string name) => name.Replace("_", "").ToLowerInvariant();
     }

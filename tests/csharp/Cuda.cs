@@ -7,6 +7,7 @@ internal sealed unsafe class Cuda : IDisposable
     private const int Bytes = Length * sizeof(int);
     private const string Driver = "libcuda.so.1";
     private const uint NonBlocking = 1;
+    private readonly nint context;
 
     /// <summary>Skips the test if there is no GPU.</summary>
     public Cuda()
@@ -16,8 +17,8 @@ internal sealed unsafe class Cuda : IDisposable
             Check(Environment.GetEnvironmentVariable("FEEDLINE_REQUIRE_GPU") is null);
             throw new SkippedException("no GPU");
         }
-        Ok(cuDevicePrimaryCtxRetain(out nint context, 0));
-        Ok(cuCtxSetCurrent(context));
+        Ok(cuDevicePrimaryCtxRetain(out context, 0));
+        MakeCurrent();
         Ok(cuStreamCreate(out nint stream, NonBlocking));
         Ok(cuMemAlloc_v2(out nint buffer, Bytes));
         (Stream, Buffer) = (stream, buffer);
@@ -34,6 +35,9 @@ internal sealed unsafe class Cuda : IDisposable
 
     public static bool IsDone(nint cudaEvent) => cuEventQuery(cudaEvent) == 0;
 
+    /// <summary>Lets this thread use the driver.</summary>
+    public void MakeCurrent() => Ok(cuCtxSetCurrent(context));
+
     /// <summary>Holds the stream up for long enough that missing order shows.</summary>
     public void Delay()
     {
@@ -44,6 +48,8 @@ internal sealed unsafe class Cuda : IDisposable
     public void Fill(int value) => Ok(cuMemsetD32Async(Buffer, value, Length, Stream));
 
     public void CopyFrom(nint source) => Ok(cuMemcpyAsync(Buffer, source, Bytes, Stream));
+
+    public void CopyTo(nint target) => Ok(cuMemcpyAsync(target, Buffer, Bytes, Stream));
 
     public void WaitFor(nint cudaEvent) => Ok(cuStreamWaitEvent(Stream, cudaEvent, 0));
 

@@ -116,6 +116,93 @@ internal static class GpuTests
         Equal(Device.Gpu, onHost.Gpu().Device);
     }
 
+    public static void AFunctionsStreamFollowsItsInputsAndLeadsItsOutputs()
+    {
+        using Cuda producer = new(), own = new();
+        var copy = HostFunction.PerBatch(
+            call =>
+            {
+                own.MakeCurrent();
+                own.CopyFrom(call.Inputs[0].DataPointer);
+                return own.Wrap();
+            },
+            own.Stream);
+        using Pipeline pipeline = Fed(x => copy.Apply([x + 1])[0] + 1, device: Device.Gpu);
+        FeedLate(pipeline, producer, ++fresh).Dispose(); // What is slow the first time is done.
+        using Outputs outputs = FeedLate(pipeline, producer, ++fresh);
+        Check(producer.IsBusy);
+        AllAre(fresh + 2, outputs[0].ToArray<int>());
+    }
+
+    public static void AFunctionWithoutAStreamGetsInputsThatAreReady()
+    {
+        using Cuda producer = new(), own = new();
+        var copy = HostFunction.PerBatch(call =>
+        {
+            own.MakeCurrent();
+            own.CopyFrom(call.Inputs[0].DataPointer);
+            own.Finish();
+            return own.Wrap();
+        });
+        using Pipeline pipeline = Fed(x => copy.Apply([x + 1])[0], device: Device.Gpu);
+        using Outputs outputs = FeedLate(pipeline, producer, ++fresh);
+        AllAre(fresh + 1, outputs[0].ToArray<int>());
+    }
+
+    public static void AFunctionMayChangeItsInputLateOnItsStream()
+    {
+        using Cuda producer = new(), own = new();
+        int value = ++fresh;
+        var overwrite = HostFunction.PerBatch(
+            call =>
+            {
+                own.MakeCurrent();
+                own.Delay();
+                own.Fill(value);
+                own.CopyTo(call.Inputs[0].DataPointer);
+                return call.Inputs[0];
+            },
+            own.Stream);
+        using Pipeline pipeline = Fed(x => overwrite.Apply([x])[0] + 1, device: Device.Gpu);
+        using Outputs outputs = FeedLate(pipeline, producer, 0);
+        AllAre(value + 1, outputs[0].ToArray<int>());
+    }
+
+    public static void AFunctionMayUseOneBufferForEachOfItsSamples()
+    {
+        using Cuda producer = new(), own = new();
+        int first = fresh + 1;
+        var fill = HostFunction.PerSample(
+            _ =>
+            {
+                own.MakeCurrent();
+                own.Delay();
+                own.Fill(++fresh);
+                return own.Wrap()[0];
+            },
+            own.Stream);
+        using Pipeline pipeline = Fed(x => fill.Apply([x])[0], device: Device.Gpu);
+        using Outputs outputs = FeedLate(pipeline, producer, 0);
+        for (int i = 0; i < 4; i++) AllAre(first + i, outputs[0][i].ToArray<int>());
+    }
+
+    public static void APluginGivesTheSameBytesOnBothDevices()
+    {
+        using Cuda cuda = new();
+        Library.LoadPlugin(PluginTests.SamplePath);
+        using var images = Batch.From(Pixels(1), [1, 6, 8, 3], "HWC");
+        Same(Noisy(Device.Cpu), Noisy(Device.Gpu));
+
+        byte[] Noisy(Device device)
+        {
+            using var scope = new EagerScope { Seed = 3 };
+            using Batch noisy =
+                Fn.Call("sample.salt_and_pepper", [images], ("amount", 0.5), ("device", device))[0];
+            Equal(device, noisy.Device);
+            return noisy.ToArray<byte>();
+        }
+    }
+
     public static void AskingForAGpuThatIsNotThereIsAnError()
     {
         if (Library.GpuCount > 0) throw new SkippedException("there is a GPU");

@@ -12,6 +12,28 @@ internal static class ProcessTests
         Equal("leaving\n", Run("Tests", Child, "exit"));
     }
 
+    public static void TasksEndWhileThePoolHasNoThreadToSpare() =>
+        Equal("500", Run("Tests", Child, "starve"));
+
+    public static void AFunctionThatOutlastsDisposeIsLeftBehindWithAWarning()
+    {
+        var (output, errors) = RunWithErrors("Tests", Child, "stuck");
+        Equal("disposed", output);
+        Holds(errors, "'stuck' is still running");
+    }
+
+    public static void TheServingSampleAnswersEachRequest()
+    {
+        using var folder = new Folder();
+        string grey = folder.Add("a.ppm", [.. "P6 1 1 255\n"u8, 51, 51, 51]);
+        string black = folder.Add("b.ppm", [.. "P6 1 1 255\n"u8, 0, 0, 0]);
+        string text = folder.Add("c.ppm", [.. "no picture"u8]);
+        string[] lines = Run("Serving", grey, black, text).Trim().Split('\n');
+        Equal($"{grey}: brightness 51", lines[0]);
+        Holds(lines[1], black, "it is all black");
+        Holds(lines[2], text, "decoders.image");
+    }
+
     public static void TheZeroCopySampleShowsNativeCodeThePixels()
     {
         using var folder = new Folder();
@@ -50,6 +72,8 @@ internal static class ProcessTests
     internal static int Play(string role)
     {
         if (role == "warn") Warn();
+        else if (role == "starve") Console.Write(AnswersWithoutThePool());
+        else if (role == "stuck") DisposeWhileStuck();
         else if (role == "leak") Console.Write(PeakMebibytes(RunAndForget));
         else if (role == "nest") Console.Write(PeakMebibytes(x => Fn.Copy(Fn.Copy(x)).Dispose()));
         else if (role == "dispose") Console.Write(CollectionsOfDisposedCalls());
@@ -70,6 +94,41 @@ internal static class ProcessTests
         {
             Fn.CropMirrorNormalize(pixels, mean: [0.485, 0.456, 0.406], std: [0.229, 0.224, 0.225]);
         }
+    }
+
+    private static int AnswersWithoutThePool()
+    {
+        Check(ThreadPool.SetMinThreads(1, 1) && ThreadPool.SetMaxThreads(1, 1));
+        ThreadPool.QueueUserWorkItem(_ => Thread.Sleep(Timeout.Infinite));
+        using Pipeline pipeline = Fed(x => x + 1, blocking: true, queueDepth: 2);
+        Task<Outputs> step = pipeline.RunAsync();
+        Await(pipeline.FeedAsync("x", Numbers(7)));
+        Same([8], Await(step)[0].ToArray<int>());
+        Task<Outputs>[] answers =
+            [.. Enumerable.Range(0, 500).Select(i => pipeline.SubmitAsync("x", Numbers(i)))];
+        return answers.Where((answer, i) => Await(answer)[0].ToArray<int>()[0] == i + 1).Count();
+    }
+
+    private static void DisposeWhileStuck()
+    {
+        InFunction(() => Thread.Sleep(Timeout.Infinite)).Dispose();
+        Console.Write("disposed");
+    }
+
+    /// <summary>A pipeline whose function "stuck" has begun to do this.</summary>
+    private static Pipeline InFunction(Action action)
+    {
+        var entered = new TaskCompletionSource();
+        var stuck = HostFunction.PerBatch(call =>
+        {
+            entered.SetResult();
+            action();
+            return call.Inputs[0];
+        });
+        Pipeline pipeline = Fed(x => stuck.Apply([x], name: "stuck")[0]);
+        _ = pipeline.SubmitAsync("x", Numbers(1));
+        Await(entered.Task);
+        return pipeline;
     }
 
     private static void RunAndForget(Batch batch)
@@ -116,6 +175,13 @@ internal static class ProcessTests
         new Thread(() => waiting.Run()) { IsBackground = true }.Start();
         using (var batch = Batch.Wrap<int>(new int[2], [2])) fed.Feed("x", batch);
         Fed().Feed("x", Batch.Wrap<int>(new int[2], [2]), options: FeedOptions.NoCopy);
+        InFunction(() => Thread.Sleep(Timeout.Infinite));
+        var busy = HostFunction.PerSample(call => Sample.From([call.Seed], []));
+        var endless = new Graph(new() { BatchSize = 4 });
+        endless.SetOutputs(busy.Apply(endless));
+        new Thread(() => _ = new Pipeline(endless).Count()) { IsBackground = true }.Start();
+        _ = waiting.RunAsync();
+        Thread.Sleep(100);
         Console.WriteLine("leaving");
         if (role == "exit") Environment.Exit(0);
         GC.KeepAlive(held);

@@ -1,4 +1,4 @@
-// Lists the public API for tests/released. The generator keeps the functions of Fn by itself.
+// Lists the public API for tests/released. The generator keeps its own functions by itself.
 using System.Reflection;
 
 internal static class PublicNames
@@ -10,9 +10,10 @@ internal static class PublicNames
     {
         foreach (Type type in typeof(Fn).Assembly.ExportedTypes)
         {
-            if ((type.DeclaringType ?? type) == typeof(Fn)) continue;
+            if (type.DeclaringType == typeof(Fn)) continue;
             foreach (MemberInfo member in type.GetMembers(Declared))
             {
+                if (type == typeof(Fn) && member.Name != nameof(Fn.Call)) continue;
                 if (member is PropertyInfo) continue; // Its accessors are members too.
                 var parameters = (member as MethodBase)?.GetParameters().Select(p => $"; {p.Name}");
                 Console.WriteLine($"{type.Name} {member}{string.Concat(parameters ?? [])}");

@@ -36,6 +36,19 @@ internal static class Support
         throw new InvalidOperationException($"no {typeof(T).Name} was thrown");
     }
 
+    /// <summary>The task's result or exception, or a failure if it hangs.</summary>
+    public static T Await<T>(Task<T> task)
+    {
+        Await((Task)task);
+        return task.Result;
+    }
+
+    public static void Await(Task task)
+    {
+        Check(Task.WaitAny([task], 30_000) == 0, "the task ends within 30 seconds");
+        task.GetAwaiter().GetResult();
+    }
+
     public static void Fails(Status status, Action action, params string[] parts) =>
         Equal(status, Throws<FeedlineException>(action, parts).Status);
 
@@ -65,12 +78,20 @@ internal static class Support
     /// </summary>
     public static Pipeline Fed(
         Func<Node, Node>? body = null, bool blocking = false, Device device = Device.Cpu,
-        int queueDepth = 16)
+        int queueDepth = 16, OnError? onError = null)
     {
         using var graph = new Graph(new() { BatchSize = 8, NumThreads = 2 });
         Node x = Fn.ExternalSource(graph, name: "x", blocking: blocking, device: device);
         graph.SetOutputs(body?.Invoke(x) ?? x);
-        return new Pipeline(graph, new() { InputQueueDepth = queueDepth });
+        return new Pipeline(graph, new() { InputQueueDepth = queueDepth, OnError = onError });
+    }
+
+    /// <summary>Feeds the numbers to "x", and runs.</summary>
+    public static Outputs RunOn(Pipeline pipeline, params int[] numbers)
+    {
+        using Batch batch = Numbers(numbers);
+        pipeline.Feed("x", batch);
+        return pipeline.Run();
     }
 
     /// <summary>The pixels of the picture number <paramref name="index"/>.</summary>

@@ -3,7 +3,7 @@ using System.Runtime.InteropServices;
 
 namespace Feedline.Interop;
 
-internal abstract class NativeHandle() : SafeHandle(0, ownsHandle: true)
+internal abstract class NativeHandle(bool owns = true) : SafeHandle(0, owns)
 {
     private long bytes;
     private bool collected;
@@ -34,7 +34,7 @@ internal abstract class NativeHandle() : SafeHandle(0, ownsHandle: true)
 
     public readonly ref struct Lease
     {
-        private readonly SafeHandle owner;
+        private readonly SafeHandle? owner;
 
         public Lease(SafeHandle handle)
         {
@@ -43,7 +43,7 @@ internal abstract class NativeHandle() : SafeHandle(0, ownsHandle: true)
             owner = handle;
         }
 
-        public void Dispose() => owner.DangerousRelease();
+        public void Dispose() => owner?.DangerousRelease();
     }
 }
 
@@ -73,7 +73,22 @@ internal sealed class GraphHandle : NativeHandle
 
 internal sealed class PipelineHandle : NativeHandle
 {
-    protected override void Release() => Native.fdl_pipeline_release(handle);
+    public PipelineHandle() { }
+
+    private PipelineHandle(nint borrowed) : base(owns: false) => SetHandle(borrowed);
+
+    /// <summary>It is cancelled at the release, whether by Dispose or by the collector.</summary>
+    public CancellationTokenSource Ending { get; } = new();
+
+    /// <summary>For a thread that must not keep the pipeline alive. The library refuses the handle
+    /// once it has been released.</summary>
+    public PipelineHandle Borrow() => new(handle);
+
+    protected override void Release()
+    {
+        Native.fdl_pipeline_release(handle);
+        _ = Ending.CancelAsync();
+    }
 }
 
 internal sealed class OutputsHandle : NativeHandle

@@ -31,6 +31,10 @@ internal static unsafe class Utf8
         return Strict.GetBytes(text + '\0');
     }
 
+    /// <summary>Makes a message fit for <see cref="Encode"/>.</summary>
+    public static string Mend(string text) =>
+        Encoding.UTF8.GetString(Encoding.UTF8.GetBytes(text)).Replace("\0", "\\0");
+
     public static string Decode(nint text) => Marshal.PtrToStringUTF8(text) ?? "";
 
     public static string[] Decode(nint list, long count)

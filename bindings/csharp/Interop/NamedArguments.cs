@@ -1,5 +1,6 @@
 // Named arguments, from the values of C# parameters to an fdl_args.
 using System.Globalization;
+using System.Runtime.CompilerServices;
 
 namespace Feedline.Interop;
 
@@ -55,7 +56,8 @@ internal sealed unsafe class NamedArguments
         string text => new[] { text },
         IChoice choice => new[] { choice.ToString() },
         Device device => new[] { device.ToString().ToLowerInvariant() },
-        bool or int or long or DType => new[] { Convert.ToInt64(value, null) },
+        bool or byte or sbyte or short or ushort or int or uint or long or DType =>
+            new[] { Convert.ToInt64(value, null) },
         float or double => new[] { Convert.ToDouble(value, null) },
         IEnumerable<string> texts => texts.ToArray(),
         IEnumerable<DType> types => types.Select(type => (long)type).ToArray(),
@@ -63,10 +65,20 @@ internal sealed unsafe class NamedArguments
         IEnumerable<long> ints => ints.ToArray(),
         IEnumerable<float> floats => floats.Select(number => (double)number).ToArray(),
         IEnumerable<double> floats => floats.ToArray(),
+        ITuple tuple when NumbersOf(tuple) is { } numbers => numbers,
         _ => throw new ArgumentException(
             $"'{name}' is a {value.GetType()}; give a bool, int, long, float, double or string, " +
-            "or a list of numbers or strings."),
+            "a list of numbers or strings, or a tuple of numbers."),
     };
+
+    private static Array? NumbersOf(ITuple tuple)
+    {
+        object?[] parts = [.. Enumerable.Range(0, tuple.Length).Select(i => tuple[i])];
+        if (!Array.TrueForAll(parts, part => part is int or long or float or double)) return null;
+        return Array.TrueForAll(parts, part => part is int or long)
+            ? Array.ConvertAll(parts, part => Convert.ToInt64(part, null))
+            : Array.ConvertAll(parts, part => Convert.ToDouble(part, null));
+    }
 
     private static string Join(Array values) =>
         string.Join('\0', values.Cast<object>().Select(
