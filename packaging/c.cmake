@@ -13,6 +13,9 @@ target_include_directories(feedline_plugin
 install(TARGETS feedline_plugin EXPORT Feedline INCLUDES DESTINATION include)
 install(FILES ${PROJECT_SOURCE_DIR}/capi/include/feedline_plugin.h DESTINATION include)
 
+# The C++ wrapper is one header, over the same library.
+install(FILES ${PROJECT_SOURCE_DIR}/capi/include/feedline.hpp DESTINATION include)
+
 install(EXPORT Feedline NAMESPACE Feedline:: FILE FeedlineConfig.cmake
   DESTINATION lib/cmake/Feedline)
 write_basic_package_version_file(FeedlineConfigVersion.cmake COMPATIBILITY AnyNewerVersion)

@@ -13,5 +13,8 @@ target_link_libraries(frame_server PRIVATE feedline CUDA::cudart_static Threads:
 add_executable(use_plugin c/use_plugin.c)
 target_link_libraries(use_plugin PRIVATE feedline)
 
+add_executable(augment cpp/augment.cc)
+target_link_libraries(augment PRIVATE feedline Threads::Threads)
+
 add_subdirectory(plugin)
 set_target_properties(sample_plugin PROPERTIES LINKER_LANGUAGE CXX)  # Which knows the sanitizers.

@@ -7,8 +7,8 @@ target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC
   feedline cmocka::cmocka CUDA::cudart_static dlpack::dlpack JPEG::JPEG PNG::PNG m)
 
-# Tests in C use the ABI alone. Those in C++ reach into the core, for logic that the ABI cannot
-# show without a GPU.
+# Tests in C, and that of feedline.hpp, use the ABI alone. The others in C++ reach into the core,
+# for logic that the ABI cannot show without a GPU.
 file(GLOB test_sources CONFIGURE_DEPENDS c/test_*.c c/test_*.cc)
 if(FEEDLINE_SANITIZER)
   # A sanitizer has a heap of its own, which these could neither replace nor measure.
@@ -25,7 +25,7 @@ add_custom_target(c_tests)
 foreach(source IN LISTS test_sources)
   cmake_path(GET source STEM name)
   add_executable(${name} ${source})
-  if(source MATCHES "\\.c$")
+  if(source MATCHES "\\.c$" OR name STREQUAL test_cpp)
     target_link_libraries(${name} PRIVATE test_support)
   else()
     target_link_libraries(${name} PRIVATE feedline_core cmocka::cmocka)
@@ -40,6 +40,13 @@ add_subdirectory(c/stand_in)
 add_subdirectory(c/plugins)
 add_dependencies(test_plugin_loading test_plugin_files)
 add_dependencies(test_plugins test_plugin_files)
+add_dependencies(test_cpp sample_plugin)
+
+# The wrapper must be free of warnings in the oldest language that it serves.
+add_library(cpp17_check OBJECT ${PROJECT_SOURCE_DIR}/samples/cpp/augment.cc)
+target_link_libraries(cpp17_check PRIVATE feedline)
+target_compile_options(cpp17_check PRIVATE -O0 -Wpedantic -Wshadow -Wconversion -Werror)
+set_target_properties(cpp17_check PROPERTIES CXX_STANDARD 17 EXPORT_COMPILE_COMMANDS OFF)
 
 # `./dev fuzz` builds these with clang. This target gives the linter their compile commands.
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/*.cc)

@@ -13,7 +13,7 @@ from pathlib import Path
 import tidy
 
 ROOT = Path(__file__).resolve().parent.parent
-C_FAMILY = {".c", ".cc", ".cu", ".cuh", ".h", ".java"}
+C_FAMILY = {".c", ".cc", ".cu", ".cuh", ".h", ".hpp", ".java"}
 LINT_TARGETS = {".cs": "lint_csharp", ".java": "lint_java"}
 
 

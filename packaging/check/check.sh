@@ -55,6 +55,13 @@ check_plugin() {
     fail "the sample plug-in does not work"
 }
 
+# Builds the C++ sample with the archive's header. Only this program needs the compiler's runtime.
+check_cpp() {
+  cp "$root/samples/cpp/augment.cc" .
+  bare "$CXX" -std=c++17 -pthread -static-libstdc++ -static-libgcc augment.cc "$@" -o augment
+  [[ $(bare ./augment "$photos") == *' images of 224 x 224'* ]] || fail "the C++ sample does not work"
+}
+
 check_c() {
   tar -xzf "$dist"/feedline-*.tar.gz
   mv feedline-* feedline
@@ -73,6 +80,7 @@ check_c() {
   [[ $(bare ./evaluate "$photos") == "$(bare build/evaluate "$photos")" ]] ||
     fail "the builds by pkg-config and by CMake differ"
   check_plugin "${flags[@]}" >&2
+  check_cpp "${flags[@]}" >&2
   bare ./evaluate "$photos"
 }
 
