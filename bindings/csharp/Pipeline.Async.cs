@@ -47,12 +47,13 @@ public sealed partial class Pipeline
     public Task FeedAsync(
         string name, Batch batch, nint? stream = null, FeedOptions options = FeedOptions.None,
         CancellationToken cancellationToken = default) =>
-        FeedAsync([(name, batch)], 0, stream, options, cancellationToken);
+        FeedAsync([(name, batch)], stream, options, 0, cancellationToken);
 
     /// <summary>The same for several inputs, which are fed as one step, all or none.</summary>
     public Task FeedAsync(
-        IEnumerable<(string Name, Batch Batch)> inputs, long tag = 0, nint? stream = null,
-        FeedOptions options = FeedOptions.None, CancellationToken cancellationToken = default)
+        IEnumerable<(string Name, Batch Batch)> inputs, nint? stream = null,
+        FeedOptions options = FeedOptions.None, long tag = 0,
+        CancellationToken cancellationToken = default)
     {
         TaskCompletionSource<long> done = NewTask<long>();
         FeedInLine(
@@ -65,21 +66,22 @@ public sealed partial class Pipeline
     public Task<Outputs> SubmitAsync(
         string name, Batch batch, nint? stream = null, FeedOptions options = FeedOptions.None,
         CancellationToken cancellationToken = default) =>
-        SubmitAsync([(name, batch)], 0, stream, options, cancellationToken);
+        SubmitAsync([(name, batch)], stream, options, 0, cancellationToken);
 
     /// <summary>Feeds one request, and gives that request's own outputs or error. Any number of
     /// threads and tasks may share the pipeline in this way. Dispose of the result.</summary>
     /// <param name="inputs">A batch for every input. They may be disposed at once, but their
     /// elements must stay as they are until the task ends. It waits for room in the queue.</param>
-    /// <param name="tag">It comes back as <see cref="Outputs.Tag"/>, or in the error.</param>
     /// <param name="stream">The <c>cudaStream_t</c> after whose queued work the data is read. It
     /// must last until the task ends.</param>
     /// <param name="options">Whether to copy, and whether the epoch ends here.</param>
+    /// <param name="tag">It comes back as <see cref="Outputs.Tag"/>, or in the error.</param>
     /// <param name="cancellationToken">Gives the request up. If it has been fed already, it is
     /// still computed, and its outputs are released.</param>
     public Task<Outputs> SubmitAsync(
-        IEnumerable<(string Name, Batch Batch)> inputs, long tag = 0, nint? stream = null,
-        FeedOptions options = FeedOptions.None, CancellationToken cancellationToken = default)
+        IEnumerable<(string Name, Batch Batch)> inputs, nint? stream = null,
+        FeedOptions options = FeedOptions.None, long tag = 0,
+        CancellationToken cancellationToken = default)
     {
         (string Name, Batch Batch)[] listed = Listed(inputs);
         if (InputNames.Except(listed.Select(input => input.Name)).FirstOrDefault() is { } missing)

@@ -53,22 +53,23 @@ public sealed partial class Pipeline
     /// <c>Feed([("image", images), ("size", sizes)], tag: 7)</c>.</summary>
     /// <param name="inputs">Each input's name and batch. They have equal numbers of samples.
     /// </param>
-    /// <param name="tag">It comes back as <see cref="Outputs.Tag"/>, or in the step's error.
-    /// </param>
     /// <param name="stream">As for one input.</param>
     /// <param name="options">Whether to wait or to copy, and whether the epoch ends here.</param>
+    /// <param name="tag">It comes back as <see cref="Outputs.Tag"/>, or in the step's error.
+    /// </param>
     /// <param name="cancellationToken">Ends the wait of a blocking input for room.</param>
     /// <exception cref="FeedlineException"><see cref="Status.QueueFull"/>, unless the inputs are
     /// blocking. A refused feed changes nothing.</exception>
     public void Feed(
-        IEnumerable<(string Name, Batch Batch)> inputs, long tag = 0, nint? stream = null,
-        FeedOptions options = FeedOptions.None, CancellationToken cancellationToken = default) =>
+        IEnumerable<(string Name, Batch Batch)> inputs, nint? stream = null,
+        FeedOptions options = FeedOptions.None, long tag = 0,
+        CancellationToken cancellationToken = default) =>
         FeedAndWait(Listed(inputs), tag, stream, (uint)options, cancellationToken);
 
     /// <summary>Like <c>Feed</c>, but returns false at once if an input's queue is full.</summary>
     public bool TryFeed(
-        IEnumerable<(string Name, Batch Batch)> inputs, long tag = 0, nint? stream = null,
-        FeedOptions options = FeedOptions.None)
+        IEnumerable<(string Name, Batch Batch)> inputs, nint? stream = null,
+        FeedOptions options = FeedOptions.None, long tag = 0)
     {
         uint flags = (uint)options | Native.FDL_FEED_NO_WAIT;
         int status = SetInputs(Listed(inputs), tag, stream, flags, out _);

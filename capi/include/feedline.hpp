@@ -85,7 +85,7 @@ int64_t count(const List& list) {
 
 inline const char* c_str(const std::string& text) {
   if (text.find('\0') == std::string::npos) return text.c_str();
-  throw Error(FDL_ERROR_INVALID_ARGUMENT, 
+  throw Error(FDL_ERROR_INVALID_ARGUMENT,
               "a null character follows '" + text.substr(0, text.find('\0')) + "'");
 }
 
@@ -324,7 +324,8 @@ inline Owner<fdl_args, fdl_args_release> to_handle(const Args& args) {
       const std::vector<const char*> pointers = map(*texts, c_str);
       check(fdl_args_set_strings(handle.get(), c_str(name), pointers.data(), count(pointers)));
     } else {
-      throw Error(FDL_ERROR_WRONG_TYPE, "'" + name + "' is a node, which only an operator in a graph takes");
+      throw Error(FDL_ERROR_WRONG_TYPE,
+                  "'" + name + "' is a node, which only an operator in a graph takes");
     }
   }
   return handle;
@@ -402,7 +403,8 @@ class Graph {
  public:
   // The options are stored with the graph.
   explicit Graph(const Args& options = {})
-      : handle_(detail::result_of<fdl_graph*>(fdl_graph_create, detail::to_handle(options).get())) {}
+      : handle_(detail::result_of<fdl_graph*>(fdl_graph_create, detail::to_handle(options).get())) {
+  }
 
   static Graph from_json(const std::string& json) {
     Graph graph;
@@ -421,7 +423,8 @@ class Graph {
   }
 
   // The same for any number of outputs.
-  std::vector<Node> add_any(const std::string& op, std::vector<Node> inputs, const Args& args = {}) {
+  std::vector<Node> add_any(const std::string& op, std::vector<Node> inputs,
+                            const Args& args = {}) {
     std::vector<const char*> names(inputs.size());
     Args constants;
     for (const Arg& arg : args) {
@@ -451,7 +454,8 @@ class Graph {
     return outputs;
   }
 
-  // A stored graph holds only a function's name, and gets the code here. Each pipeline takes a copy.
+  // A stored graph holds only a function's name, and gets the code here. Each pipeline takes a
+  // copy.
   void set_function(const std::string& name, std::function<void(Call&)> compute,
                     fdl_stream stream = FDL_STREAM_NONE) {
     functions_[detail::c_str(name)] = {std::move(compute), stream};
@@ -800,9 +804,9 @@ class Op {
   std::vector<Batch> run_any(const std::vector<BatchRef>& inputs) const {
     const auto handles = detail::map(inputs, [](BatchRef input) { return input.handle; });
     std::vector<fdl_batch*> made(FDL_MAX_OUTPUTS);
-    made.resize(static_cast<size_t>(
-        detail::result_of<int64_t>(fdl_op_run, get(), handles.data(), detail::count(handles),
-                                   &context, made.data(), detail::count(made))));
+    made.resize(static_cast<size_t>(detail::result_of<int64_t>(fdl_op_run, get(), handles.data(),
+                                                               detail::count(handles), &context,
+                                                               made.data(), detail::count(made))));
     auto outputs = detail::map(made, [](fdl_batch* batch) { return Batch(batch); });
     detail::show_warnings_of_process();
     return outputs;

@@ -59,7 +59,7 @@ check_plugin() {
 check_cpp() {
   cp "$root/samples/cpp/augment.cc" .
   bare "$CXX" -std=c++17 -pthread -static-libstdc++ -static-libgcc augment.cc "$@" -o augment
-  [[ $(bare ./augment "$photos") == *' images of 224 x 224'* ]] || fail "the C++ sample does not work"
+  [[ $(bare ./augment "$photos") == *' images of 224 x 224'* ]] || fail "the C++ sample fails"
 }
 
 check_c() {

@@ -16,7 +16,8 @@ using Longs = std::vector<int64_t>;
 
 template <class... Owners>
 constexpr bool kOnlyMove =
-    ((std::is_nothrow_move_constructible_v<Owners> && !std::is_copy_constructible_v<Owners>) && ...);
+    ((std::is_nothrow_move_constructible_v<Owners> && !std::is_copy_constructible_v<Owners>) &&
+     ...);
 static_assert(kOnlyMove<fdl::Batch, fdl::Graph, fdl::Op, fdl::Pipeline, fdl::Ticket>);
 static_assert(fdl::dtype_of<char>() == FDL_UINT8 && fdl::dtype_of<int16_t>() == FDL_INT16 &&
               fdl::dtype_of<uint32_t>() == FDL_UINT32 && fdl::dtype_of<int64_t>() == FDL_INT64);
@@ -26,7 +27,8 @@ void expect_error(fdl_status status, const char* text, const Action& action) {
   try {
     action();
   } catch (const fdl::Error& error) {
-    if (error.status() == status && std::string(error.what()).find(text) != std::string::npos) return;
+    if (error.status() == status && std::string(error.what()).find(text) != std::string::npos)
+      return;
     print_error("got %d: %s\n", error.status(), error.what());
   }
   fail_msg("expected the status %d with '%s'", status, text);
@@ -69,12 +71,14 @@ void mistakes_throw(void** /*state*/) {
   fdl::Graph graph;
   const fdl::Node foreign = fdl::Graph().add("random.coin_flip", {});
   expect_error(INVALID, "not of this graph", [&] { graph.add("copy", {foreign}); });
-  expect_error(INVALID, "'probability'", [&] { graph.add("random.coin_flip", {}, {{"probabilty", 1}}); });
+  expect_error(INVALID, "'probability'",
+               [&] { graph.add("random.coin_flip", {}, {{"probabilty", 1}}); });
   expect_error(INVALID, "has 1 outputs", [&] { graph.add<2>("random.coin_flip", {}); });
   expect_error(INVALID, "null character", [&] { fdl::load_plugin(std::string("a\0b", 3)); });
   expect_error(INVALID, "3 elements", [] { fdl::Batch::from<float>({1, 2, 3}, {2, 2}); });
   expect_error(FDL_ERROR_WRONG_TYPE, "int32", [] { numbers({1}).to_vector<float>(); });
-  expect_error(FDL_ERROR_WRONG_TYPE, "is a node", [&] { fdl::Op("flip", {{"vertical", foreign}}); });
+  expect_error(FDL_ERROR_WRONG_TYPE, "is a node",
+               [&] { fdl::Op("flip", {{"vertical", foreign}}); });
 }
 
 void wrapped_memory_is_kept_until_its_last_read(void** /*state*/) {
@@ -90,7 +94,8 @@ void wrapped_memory_is_kept_until_its_last_read(void** /*state*/) {
 }
 
 void a_plugins_reader_loops_skips_warns_and_resumes(void** /*state*/) {
-  assert_true(fdl::load_plugin(plugin_path("sample_plugin")).find("sample.lines") != std::string::npos);
+  assert_true(fdl::load_plugin(plugin_path("sample_plugin")).find("sample.lines") !=
+              std::string::npos);
   const std::string path = scratch("lines.txt");
   write_file(path.c_str(), "a\nb\0\nc\nd\ne\n", 11);
   fdl::Graph graph({{"batch_size", 2}, {"on_error", "skip"}});
@@ -212,8 +217,10 @@ int main() {
       cmocka_unit_test_prestate(a_function_computes_rejects_and_throws, cpu),
       cmocka_unit_test_prestate(a_function_computes_rejects_and_throws, gpu),
       cmocka_unit_test(the_destructor_waits_for_a_running_function),
-      cmocka_unit_test_prestate(threads_get_their_own_answers_and_dropped_tickets_free_their_room, cpu),
-      cmocka_unit_test_prestate(threads_get_their_own_answers_and_dropped_tickets_free_their_room, gpu),
+      cmocka_unit_test_prestate(threads_get_their_own_answers_and_dropped_tickets_free_their_room,
+                                cpu),
+      cmocka_unit_test_prestate(threads_get_their_own_answers_and_dropped_tickets_free_their_room,
+                                gpu),
       cmocka_unit_test(a_ticket_outlasts_a_timeout_and_its_pipeline),
   };
   return cmocka_run_group_tests(tests, nullptr, nullptr);

@@ -56,7 +56,8 @@ internal static class FunctionTests
         });
         using var graph = new Graph(new() { BatchSize = 4 });
         graph.SetOutputs(draw.Apply(graph));
-        using Pipeline first = new(graph, new() { Seed = 1 }), other = new(graph, new() { Seed = 2 });
+        using var first = new Pipeline(graph, new() { Seed = 1 });
+        using var other = new Pipeline(graph, new() { Seed = 2 });
         long[] early = Next(first);
         using var resumed = new Pipeline(graph, new() { Checkpoint = first.Checkpoint() });
         long[] late = Next(first);
@@ -105,8 +106,8 @@ internal static class FunctionTests
     {
         HostFunction[] keepEven =
         [
-            HostFunction.PerSample(
-                call => Number(call) % 2 == 0 ? call.Inputs[0] : throw new BadSampleException("odd")),
+            HostFunction.PerSample(call =>
+                Number(call) % 2 == 0 ? call.Inputs[0] : throw new BadSampleException("odd")),
             HostFunction.PerBatch(call => RejectOdd(call, call.Inputs[0])),
             HostFunction.PerBatch(call => RejectOdd(call, call.Inputs[0] + 0)),
             HostFunction.PerBatch(call => RejectOdd(
@@ -158,7 +159,8 @@ internal static class FunctionTests
         foreach (var (function, text) in cases)
         {
             using Pipeline pipeline = Fed(x => function.Apply([x], outputDTypes: [DType.Int32])[0]);
-            for (int i = 0; i < 2; i++) Throws<FeedlineException>(() => RunOn(pipeline, 1, 2), text);
+            Throws<FeedlineException>(() => RunOn(pipeline, 1, 2), text);
+            Throws<FeedlineException>(() => RunOn(pipeline, 1, 2), text); // Its thread lives on.
         }
     }
 

@@ -61,7 +61,8 @@ internal static class PluginTests
         string path = folder.Add("lines.txt", [.. "a\nb\0\nc\nd\n"u8]);
         using var graph = new Graph(new() { BatchSize = 2 });
         graph.SetOutputs(Fn.Call("sample.lines", graph, ("path", path)));
-        using (var strict = new Pipeline(graph)) Fails(Status.BadData, () => strict.Run(), "line 2");
+        using var strict = new Pipeline(graph);
+        Fails(Status.BadData, () => strict.Run(), "line 2");
 
         using var first = new Pipeline(graph, new() { OnError = OnError.Skip });
         using Outputs outputs = first.Run();

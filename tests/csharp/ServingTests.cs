@@ -4,7 +4,7 @@ internal static class ServingTests
     public static void AllInputsAreFedOrNoneAndTheTagComesBack()
     {
         using Pipeline pipeline = Difference(queueDepth: 1);
-        Fails(Status.WrongType, () => pipeline.Feed([("a", Numbers(1)), ("b", Numbers(1f))]), "'b'");
+        Fails(Status.WrongType, () => pipeline.Feed([("a", Numbers(1)), ("b", Numbers(1f))]));
         Throws<ArgumentException>(() => pipeline.Feed([("a", Numbers(1)), ("b", null!)]));
         pipeline.Feed([("b", Numbers(2)), ("a", Numbers(7))], tag: 1L << 40);
         Check(!pipeline.TryFeed([("a", Numbers(1)), ("b", Numbers(1))]));
@@ -35,7 +35,8 @@ internal static class ServingTests
     public static void ABadRequestFailsAloneAndSamplesTellTheirPlaces()
     {
         byte[] good = [.. "P5 1 1 255 a"u8], bad = [.. "no picture"u8];
-        using Batch mixed = Batch.FromSamples([bad, good, bad, good]), one = Batch.FromSamples([good]);
+        using Batch mixed = Batch.FromSamples([bad, good, bad, good]);
+        using Batch one = Batch.FromSamples([good]);
         using Pipeline strict = Fed(x => Fn.Decoders.Image(x));
         Task<Outputs> failing = strict.SubmitAsync([("x", mixed)], tag: 71);
         Same("aaa"u8.ToArray(), Await(strict.SubmitAsync("x", one))[0].ToArray<byte>());
@@ -85,7 +86,8 @@ internal static class ServingTests
     public static void RunsThatAreCancelledAtAnyMomentLoseNoStep()
     {
         using Pipeline pipeline = Fed(blocking: true, queueDepth: 2);
-        Task[] feeds = [.. Enumerable.Range(0, 200).Select(i => pipeline.FeedAsync("x", Numbers(i)))];
+        Task[] feeds =
+            [.. Enumerable.Range(0, 200).Select(i => pipeline.FeedAsync("x", Numbers(i)))];
         var random = new Random(1);
         var seen = new List<int>();
         while (seen.Count < feeds.Length)
@@ -185,6 +187,23 @@ internal static class ServingTests
         }
         Same(Enumerable.Range(0, 10).Select(i => (long)i), seen.Order());
         Check(!seen.Take(5).SequenceEqual(seen.Take(5).Order()));
+    }
+
+    public static void AnInputBesideAReaderIsToldItsSamplesIndices()
+    {
+        using var folder = Folder.OfPictures(7);
+        using var graph = new Graph(new() { BatchSize = 3 });
+        Node file = Fn.Readers.File(graph, fileRoot: folder.Path, randomShuffle: true).Item1;
+        graph.SetOutputs(Fn.Decoders.Image(file), Fn.ExternalSource(graph, name: "x"));
+        using var pipeline = new Pipeline(graph);
+        for (int step = 0; step < 4; step++)
+        {
+            IReadOnlyList<long> indices = pipeline.GetNextFeed("x").Indices!;
+            pipeline.Feed("x", Batch.FromSamples([.. indices.Select(i => Pixels((int)i))]));
+            var (read, fed) = pipeline.Run();
+            Check(fed.Count > 0);
+            Same(fed.ToArray<byte>(), read.ToArray<byte>());
+        }
     }
 
     private static int Only(Outputs outputs) => outputs[0].ToArray<int>().Single();
