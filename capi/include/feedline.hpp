@@ -659,14 +659,14 @@ class Pipeline {
   class Iterator {
    public:
     Outputs& operator*() { return *step_; }
-    bool operator!=(End) const { return step_.has_value(); }
+    bool operator!=(End) const { return step_ != nullptr; }
 
     Iterator& operator++() {
       step_.reset();
-      if (!was_last_) {
-        step_ = pipeline_->deliver({FDL_END}, fdl_pipeline_run_in_loop, epoch_, FDL_WAIT_FOREVER);
-        was_last_ = step_ && step_->info().last_in_epoch != 0;
-      }
+      if (was_last_) return *this;
+      auto next = pipeline_->deliver({FDL_END}, fdl_pipeline_run_in_loop, epoch_, FDL_WAIT_FOREVER);
+      was_last_ = !next || next->info().last_in_epoch != 0;
+      if (next) step_ = std::make_unique<Outputs>(std::move(*next));
       return *this;
     }
 
@@ -680,7 +680,7 @@ class Pipeline {
     detail::Running* pipeline_;
     int64_t epoch_;
     bool was_last_ = false;
-    std::optional<Outputs> step_;
+    std::unique_ptr<Outputs> step_;
   };
 
   // The options override the graph's.
