@@ -27,7 +27,7 @@ internal static class ApiTests
             // A flag that adds an output may be a function instead.
             var flags = op.GetProperty("outputs").EnumerateArray().Select(output =>
                 output.TryGetProperty("only_if", out var flag) ? Plain(flag.GetString()!) : "");
-            arguments = arguments.Except(flags);
+            arguments = arguments.Except([.. flags, "when"]);
             Same([], arguments.Except(function.GetParameters().Select(p => Plain(p.Name!))));
         }
         Same([], typeof(Fn).GetMember("HostFunction"));

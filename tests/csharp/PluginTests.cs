@@ -5,8 +5,10 @@ internal static class PluginTests
 {
     private const string Noise = "sample.salt_and_pepper";
 
-    /// <summary>In a build the library folder is two levels up, and in a bundle one.</summary>
-    internal static string SamplePath => new[] { "../..", ".." }
+    // In a build the library folder is two levels up, and in a bundle one.
+    private static readonly string[] Ups = ["../..", ".."];
+
+    internal static string SamplePath => Ups
         .Select(up => Path.Join(AppContext.BaseDirectory, up, "lib/libsample_plugin.so"))
         .First(File.Exists);
 

@@ -46,9 +46,10 @@ internal static class ProcessTests
     public static void WithNoLoggingSetUpEachWarningIsPrintedOnce()
     {
         string[] lines = RunWithErrors("Tests", Child, "warn").Errors.Trim().Split('\n');
-        Equal(2, lines.Length);
+        Equal(3, lines.Length);
         Holds(lines[0], "Feedline: warning: ", "dropped");
-        Holds(lines[1], "Feedline: warning: ", "255");
+        Holds(lines[1], "Feedline: warning: ", "'mean'", "255");
+        Holds(lines[2], "Feedline: warning: ", "'std'", "255");
     }
 
     public static void OutputsThatAreNeverDisposedDoNotPileUp()

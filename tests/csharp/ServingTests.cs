@@ -126,7 +126,7 @@ internal static class ServingTests
         using Pipeline pipeline = Difference(queueDepth: 1, blocking: true);
         foreach (int n in new[] { 10, 20, 30 }) _ = pipeline.FeedAsync("a", Numbers(n));
         foreach (int n in new[] { 1, 2, 3 }) _ = pipeline.FeedAsync("b", Numbers(n));
-        Same([9, 18, 27], Enumerable.Range(0, 3).Select(_ => Only(Await(pipeline.RunAsync()))));
+        for (int n = 1; n <= 3; n++) Equal(9 * n, Only(Await(pipeline.RunAsync())));
     }
 
     public static void DisposeCancelsEveryTask()
