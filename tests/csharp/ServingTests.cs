@@ -135,7 +135,9 @@ internal static class ServingTests
         pipeline.Feed("a", Numbers(1));
         Task[] tasks =
         [
-            pipeline.RunAsync(), pipeline.RunAsync(), pipeline.FeedAsync("a", Numbers(1)),
+            pipeline.RunAsync(),
+            pipeline.RunAsync(),
+            pipeline.FeedAsync("a", Numbers(1)),
             pipeline.FeedAsync("a", Numbers(1)),
             pipeline.SubmitAsync([("a", Numbers(1)), ("b", Numbers(1))]),
         ];
