@@ -580,8 +580,8 @@ typedef void (*fdl_host_fn)(fdl_pipeline* pipeline, const fdl_call_props* call,
 static inline fdl_status fdl_pipeline_serve(fdl_pipeline* pipeline, const char* name,
                                             fdl_host_fn function, void* context) {
   for (;;) {
-    fdl_call_props call = {sizeof call, 0, 0, 0, 0, 0};
-    fdl_outputs* inputs = 0;
+    fdl_call_props call = {sizeof call, 0, 0, 0, 0, 0}; /* NOLINT(modernize-use-nullptr): C. */
+    fdl_outputs* inputs = 0;                            /* NOLINT(modernize-use-nullptr) */
     const fdl_status status =
         fdl_pipeline_next_call(pipeline, name, FDL_WAIT_FOREVER, &call, &inputs);
     if (status == FDL_CANCELLED || status == FDL_ERROR_INVALID_HANDLE) return FDL_OK;

@@ -2,6 +2,7 @@
 #include <future>
 
 #include "feedline.hpp"
+#include "gpu_support.h"
 
 extern "C" {
 #include "plugin_files.h"
@@ -153,6 +154,24 @@ void a_function_computes_rejects_and_throws(void** state) {
   assert_true((outputs[0].to_vector<int32_t>() == Ints{1, 4} && outputs.places() == Longs{0, 2}));
 }
 
+void a_functions_outputs_are_read_after_the_work_on_its_stream(void** /*state*/) {
+  need_gpu();
+  gpu_prepare();
+  cudaStream_t stream = gpu_new_stream();
+  const auto fill_late = [stream](fdl::Call& call) {
+    gpu_delay(stream, 150);
+    gpu_fill(stream, call.inputs[0].data<int32_t>(), call.inputs[0].size(), 42);
+    pass_on(call);
+  };
+  {
+    fdl::Graph graph = graph_of(pass_on, "gpu");
+    graph.set_function("mine", fill_late, reinterpret_cast<fdl_stream>(stream));
+    fdl::Pipeline pipeline(graph);
+    assert_true((run_on(pipeline, {1, 2})[0].to_vector<int32_t>() == Ints{42, 42}));
+  }
+  CUDA(cudaStreamDestroy(stream));
+}
+
 void the_destructor_waits_for_a_running_function(void** /*state*/) {
   std::promise<void> entered;
   std::atomic<bool> returned = false;
@@ -216,6 +235,7 @@ int main() {
       cmocka_unit_test(a_plugins_reader_loops_skips_warns_and_resumes),
       cmocka_unit_test_prestate(a_function_computes_rejects_and_throws, cpu),
       cmocka_unit_test_prestate(a_function_computes_rejects_and_throws, gpu),
+      cmocka_unit_test(a_functions_outputs_are_read_after_the_work_on_its_stream),
       cmocka_unit_test(the_destructor_waits_for_a_running_function),
       cmocka_unit_test_prestate(threads_get_their_own_answers_and_dropped_tickets_free_their_room,
                                 cpu),
