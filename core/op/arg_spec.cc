@@ -17,6 +17,7 @@ constexpr std::string_view kIgnoredHints[] = {
     "cache_batch_copy",
     "cache_debug",
     "cache_header_information",
+    "cache_objects",
     "cache_size",
     "cache_threshold",
     "cache_type",

@@ -34,6 +34,12 @@ CHOICE_TYPES = {
     "resize_crop_mirror rounding": "CropRounding",
     "resize_crop_mirror mode": "ResizeMode",
     "crop_mirror_normalize output_layout": "ImageLayout",
+    "in_format": "BoxFormat",
+    "out_format": "BoxFormat",
+    "boxes.draw format": "BoxFormat",
+    "boxes.sanitize format": "BoxFormat",
+    "boxes.transform format": "BoxFormat",
+    "annotated_orientation": "AnnotatedOrientation",
     "preemphasis_filter border": "PreemphasisBorder",
 }
 

@@ -111,6 +111,17 @@ def shard():
         )
 
 
+def coco():
+    images = [{"id": 1, "file_name": "a.jpg", "width": 8, "height": 6}]
+    base = {"image_id": 1.0, "category_id": "x", "bbox": [1, 2, 3.5, "4"], "keypoints": [1, 2, 2]}
+    runs = [{"size": [6, 8], "counts": counts} for counts in ([30, 8, 10], "n08:")]
+    for mask in [[[0, 0, 7.1, -2, 4, 9]], [0, 0, 5, 1, 2, 4], *runs, None]:
+        annotations = [base | {"segmentation": mask, "iscrowd": True}]
+        categories = [{"id": "x", "name": "é"}]
+        listed = {"images": images, "annotations": annotations, "categories": categories}
+        yield json.dumps(listed).encode()
+
+
 def checkpoint():
     stored = {"format": "feedline.checkpoint", "version": 1, "epoch": 2, "step": 1, "offset": 16}
     stored |= {"seed": "-1", "shuffle_seed": "7", "graph": "9f", "data_set": "c0ffee"}
@@ -132,7 +143,7 @@ def graph():
         yield json.dumps(stored | {"nodes": nodes[:count], "outputs": outputs}).encode()
 
 
-for target in (audio, checkpoint, exif, file_list, graph, image, jpeg, npy, shard):
+for target in (audio, checkpoint, coco, exif, file_list, graph, image, jpeg, npy, shard):
     corpus = FOLDER / "corpus" / target.__name__
     corpus.mkdir(parents=True, exist_ok=True)
     for i, seed in enumerate(target()):

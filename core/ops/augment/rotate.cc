@@ -1,7 +1,20 @@
-#include "ops/augment/arguments.h"
-#include "ops/augment/warping.h"
+#include "ops/augment/rotate.h"
 
 namespace feedline {
+
+Canvas canvas_around(Canvas image, SineAndCosine turn) {
+  if (turn.cos == 0) return {image.width, image.height};
+  if (image.height == 0 || image.width == 0) return image;
+  const auto side = [&](double along, double across) {
+    const double span = std::abs(turn.cos) * along + std::abs(turn.sin) * across;
+    const auto pixels = static_cast<int64_t>(along + 2 * std::ceil((span - along) / 2));
+    require_fit(pixels <= kMaxImageExtent, "the rotated image has a side of ", pixels,
+                " pixels, expected at most ", kMaxImageExtent);
+    return std::max<int64_t>(pixels, 1);
+  };
+  return {side(image.height, image.width), side(image.width, image.height)};
+}
+
 namespace {
 
 void run(RunContext& ctx);
@@ -31,20 +44,6 @@ const Registration kRotate(
         .arg(return_matrix_arg())
         .check(check_args)
         .cpu_and_gpu(run));
-
-// Pillow's: each side gains or loses the same whole number of pixels at both ends.
-Canvas canvas_around(Canvas image, SineAndCosine turn) {
-  if (turn.cos == 0) return {image.width, image.height};
-  if (image.height == 0 || image.width == 0) return image;
-  const auto side = [&](double along, double across) {
-    const double span = std::abs(turn.cos) * along + std::abs(turn.sin) * across;
-    const auto pixels = static_cast<int64_t>(along + 2 * std::ceil((span - along) / 2));
-    require_fit(pixels <= kMaxImageExtent, "the rotated image has a side of ", pixels,
-                " pixels, expected at most ", kMaxImageExtent);
-    return std::max<int64_t>(pixels, 1);
-  };
-  return {side(image.height, image.width), side(image.width, image.height)};
-}
 
 AffineMap rotation(Canvas input, Canvas output, SineAndCosine turn) {
   const auto [sin, cos] = turn;

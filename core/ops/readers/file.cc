@@ -1,12 +1,11 @@
 // readers.file.
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
 #include "base/text.h"
 #include "dataset/source.h"
 #include "ops/readers/listing_args.h"
-#include "ops/readers/read_samples.h"
+#include "ops/readers/whole_files.h"
 
 namespace feedline {
 namespace {
@@ -53,22 +52,12 @@ Listing list_files(const Store& store, const Args& args) {
       [search, classes](const FileSystem& files) { return list_classes(files, search, classes); });
 }
 
-// The files of one batch. The store's tasks have a share in it.
-struct BatchFiles {
-  std::shared_ptr<const Listing> listing;
-  std::vector<int64_t> indices;
-  std::vector<int64_t> sizes;  // 0 if not known.
-  std::atomic<bool> some_size_was_wrong = false;
-
-  std::string path(int64_t sample) const { return listing->paths.absolute(indices[sample]); }
-};
-
 class FileSource : public Source {
  public:
   explicit FileSource(const Args& args)
       : store_(local_file_system()),
         listing_(std::make_shared<Listing>(list_files(store_, args))),
-        last_sizes_(listing_->paths.size()) {}
+        files_({listing_, &listing_->paths}) {}
 
   int64_t size() const override { return listing_->paths.size(); }
   std::string name_of(int64_t index) const override { return listing_->paths.as_given(index); }
@@ -82,56 +71,18 @@ class FileSource : public Source {
     return hash.value();
   }
 
-  // Each file is read straight into its place in the batch, which is in pinned memory if a GPU
-  // operator takes it. That needs the sizes first, and an earlier epoch's are nearly always right.
   void read(RunContext& context, std::span<const int64_t> indices) const override {
-    const auto batch = std::make_shared<BatchFiles>(listing_);
-    batch->indices.assign(indices.begin(), indices.end());
-    batch->sizes.resize(indices.size());
-    for (size_t i = 0; i < indices.size(); ++i) batch->sizes[i] = last_sizes_[indices[i]];
-    read_samples(
-        store_, context,
-        [batch](const FileSystem& files, int64_t i) {
-          batch->sizes[i] = files.size_of(batch->path(i));
-        },
-        [&](int64_t i) { return batch->sizes[i] == 0 ? kSystemCallCost : 0; });
-    read_contents(context, batch, false);
-    if (batch->some_size_was_wrong) {
-      context.outputs().clear();
-      read_contents(context, batch, true);
-    }
-
+    files_.add_output(store_, context, indices);
     const Batch& labels = context.add_output({DType::kInt32, 1}, [](int64_t) { return Shape{1}; });
     for (int64_t i = 0; i < context.size(); ++i) {
-      if (context.failed(i)) continue;
-      *labels.data<int32_t>(i) = listing_->labels[indices[i]];
-      const int64_t bytes = batch->sizes[i];
-      last_sizes_[indices[i]].store(bytes <= UINT32_MAX ? bytes : 0, std::memory_order_relaxed);
+      if (!context.failed(i)) *labels.data<int32_t>(i) = listing_->labels[indices[i]];
     }
   }
 
  private:
-  // A file of another size than expected is not read. Its size is noted for the next try.
-  void read_contents(RunContext& context, const std::shared_ptr<BatchFiles>& batch,
-                     bool is_last_try) const {
-    const Batch& data =
-        context.add_output({DType::kUint8, 1}, [&](int64_t i) { return Shape{batch->sizes[i]}; });
-    read_samples(
-        store_, context,
-        [batch, data, is_last_try](const FileSystem& files, int64_t i) {
-          const std::unique_ptr<File> file = files.open(batch->path(i));
-          const int64_t size = file->version().size;
-          if (size == batch->sizes[i]) return file->read(0, data.data(i), size);
-          if (is_last_try) fail_bad_file("the file changed while it was being read");
-          batch->sizes[i] = size;
-          batch->some_size_was_wrong = true;
-        },
-        [&](int64_t i) { return kSystemCallCost + batch->sizes[i]; });
-  }
-
   Store store_;
   std::shared_ptr<const Listing> listing_;
-  mutable std::vector<std::atomic<uint32_t>> last_sizes_;  // 0 if not known.
+  WholeFiles files_;
 };
 
 void check_arguments(const GivenArgs& given) {

@@ -5,13 +5,6 @@
 namespace feedline {
 namespace {
 
-void require_folder(const Store& store, const std::string& root) {
-  const PathKind kind = store.call([root](const FileSystem& files) { return files.kind_of(root); });
-  if (kind == PathKind::kFolder) return;
-  fail(Status::kNotFound, "cannot open the folder '", root,
-       "': ", std::generic_category().message(kind == PathKind::kMissing ? ENOENT : ENOTDIR));
-}
-
 Listing list_given_files(const Args& args, const std::string& root) {
   Listing listing = {.paths = {.root = root}};
   const Value::Ints* labels = args.has("labels") ? &args.integers("labels") : nullptr;
@@ -23,6 +16,13 @@ Listing list_given_files(const Args& args, const std::string& root) {
 }
 
 }  // namespace
+
+void require_folder(const Store& store, const std::string& root) {
+  const PathKind kind = store.call([root](const FileSystem& files) { return files.kind_of(root); });
+  if (kind == PathKind::kFolder) return;
+  fail(Status::kNotFound, "cannot open the folder '", root,
+       "': ", std::generic_category().message(kind == PathKind::kMissing ? ENOENT : ENOTDIR));
+}
 
 std::vector<ArgSpec> listing_args() {
   return {{.name = "files",

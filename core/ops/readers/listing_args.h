@@ -9,6 +9,8 @@
 
 namespace feedline {
 
+void require_folder(const Store& store, const std::string& root);
+
 // The arguments `files` and `file_list`, and the rules between them and `file_root`.
 std::vector<ArgSpec> listing_args();
 void check_listing_args(const GivenArgs& given);
