@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import capi
 import feedline as fl
-from box_support import random_boxes
+from box_support import annotation, random_boxes, write_coco
 from capi import Samples
 from feedline import fn
 from references import assert_near, assert_same, noise, refuses
@@ -48,6 +49,52 @@ def test_keypoints_keep_their_sides_and_lose_their_visibility_outside_the_image(
     assert got[1].tolist() == [[[10, 20, 2], [30, 5, 1], [0, 0, 0], [0, 0, 0]]]
     vertices = capi.apply("boxes.transform", [person[0, :, :2]], [MIRROR], shape=SHAPE)
     assert vertices[0].tolist() == [[190, 20], [170, 5], [200, 0], [204, 9]]
+
+
+@fl.pipeline_def(batch_size=16, num_threads=2)
+def through_a_chain(path, device):
+    reading = {"ltrb": True, "instance_masks": True, "keypoints": True}
+    files, boxes, labels, masks, points = fn.readers.coco(annotations_file=path, **reading)
+    images, masks = fn.decoders.image(files, device=device), fn.copy(masks, device=device)
+    matrices, coin = [], fn.random.coin_flip
+    for step, args in [
+        (fn.rotate, {"angle": 90 * fn.random.uniform(values=[0, 1, 2, 3]), "interp_type": "nn"}),
+        (fn.resize, {"size": (150, 170), "interp_type": "nn"}),
+        (fn.flip, {"horizontal": coin(), "vertical": coin()}),
+        (fn.crop, {"crop": (150, 80), "crop_pos_x": fn.random.uniform(range=[0, 1])}),
+    ]:
+        (images, matrix), masks = step(images, return_matrix=True, **args), step(masks, **args)
+        matrices.append(matrix)
+    shape = images.shape()
+    boxes, labels, masks, kept = fn.boxes.sanitize(
+        fn.boxes.transform(boxes, *matrices), labels, masks, shape=shape, output_indices=True
+    )
+    points = fn.boxes.transform(fn.boxes.select(points, kept), *matrices, shape=shape)
+    return images, boxes, labels, masks, points
+
+
+def test_targets_stay_on_their_objects_through_exif_and_a_chain_of_operators(device, tmp_path):
+    places = {9: (5, 8, 30, 20), 4: (70, 50, 40, 25)}
+    objects = [
+        annotation(i, category, (x, y, w, h), keypoints=[x + 4, y + 5, 2])
+        for i in range(16)
+        for category, (x, y, w, h) in places.items()
+    ]
+    path, _ = write_coco(tmp_path, dict.fromkeys(range(16), (120, 80)), objects)
+    stored, exif = Image.new("L", (120, 80)), Image.Exif()
+    for label, (x, y, w, h) in enumerate(places.values(), 1):
+        stored.paste(label, (x, y, x + w, y + h))
+    for i in range(16):
+        exif[0x0112] = (1, 5, 6, 7, 8)[i % 5]
+        stored.save(tmp_path / f"{i}.png", exif=exif)
+    outputs = [capi.fetch(output) for output in through_a_chain(path, device).run()]
+    assert {len(labels) for labels in outputs[2]} >= {1, 2}
+    for image, *targets in zip(*outputs, strict=True):
+        for box, label, mask, ((x, y, visibility),) in zip(*targets, strict=True):
+            ys, xs = np.nonzero(mask)
+            assert_same([mask == 1], [image[..., 0] == label])
+            assert_near([box], [[xs.min(), ys.min(), xs.max() + 1, ys.max() + 1]], 0.51)
+            assert visibility == 0 or mask[int(y), min(int(x), 79)]
 
 
 def torchvision_steps():

@@ -367,9 +367,11 @@ const Registration kCocoReader(
         .arg(flag_arg("instance_masks", "Adds the output of this name."))
         .arg(flag_arg("keypoints", "Adds the output of this name."))
         .arg(flag_arg("crowd_flags", "Adds the output of this name."))
-        .arg(flag_arg("adjust_orientation",
-                      "The outputs are for the upright image. Give the decoder the same value.",
-                      true))
+        .arg(flag_arg(
+            "adjust_orientation",
+            "The outputs are for the upright image. Give the decoder the same value, unless the "
+            "boxes are to follow its matrix, which starts from the stored image.",
+            true))
         .arg({.name = "annotated_orientation",
               .type = ArgType::kString,
               .doc = "Whether an image with an EXIF orientation was annotated as it is stored, or "
