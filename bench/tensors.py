@@ -25,7 +25,7 @@ def measure(device, op, inputs, args):
     def seconds(calls):
         start = time.perf_counter()
         for _ in range(calls):
-            (result,) = capi.call_eagerly(op, batches, {**args, "device": device}, batch_size=size)
+            result, *_ = capi.call_eagerly(op, batches, {**args, "device": device}, batch_size=size)
         result.wait()
         return (time.perf_counter() - start) / calls, result
 
@@ -38,6 +38,7 @@ def measure(device, op, inputs, args):
 def main(device):
     image, floats = noise(500, 667, 3), noise(333, 500, 3, dtype="float32")
     planes, mels = floats.reshape(3, 333, 500), noise(80, 6001, dtype="float32")
+    crop, cutmix = noise(224, 224, 3, dtype="float32"), {"mixup_alpha": 0, "cutmix_alpha": 1}
     box = {"start": (33, 21), "shape": (601, 450)}
     for name, op, inputs, args in [
         ("copy", "copy", [floats], {}),
@@ -57,6 +58,11 @@ def main(device):
         ("normalize channels", "normalize", [floats], {"axes": (0, 1)}),
         ("one_hot", "one_hot", [image[:200, :200, 0]], {"num_classes": 21}),
         ("normal", "random.normal", [], {"shape": floats.shape}),
+        ("mean of channels", "reductions.mean", [image], {"axes": (0, 1)}),
+        ("gaussian noise", "noise.gaussian", [image], {"stddev": 9}),
+        ("random_erasing", "random_erasing", [crop], {"probability": 0.25, "mode": "pixel"}),
+        ("MixUp", "mix", [crop, np.int32(7)], {"num_classes": 1000}),
+        ("CutMix", "mix", [crop, np.int32(7)], {"num_classes": 1000, **cutmix}),
     ]:
         seconds, rate = measure(device, op, inputs, args)
         print(f"{name:20} {seconds * 1e6:8.0f} us {rate / 1e9:7.1f} GB/s", flush=True)

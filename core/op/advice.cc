@@ -52,6 +52,9 @@ constexpr Advice kArguments[] = {
     {"p prob probability", "horizontal", "give 'horizontal' the output of random.coin_flip"},
     {"flip horizontal", "mirror"},
     {"p prob", "probability"},
+    {"p probability", "prob"},
+    {"alpha", "mixup_alpha", "write 'mixup_alpha' or 'cutmix_alpha'"},
+    {"keepdim keepdims", "keep_dims"},
     {"degrees", "angle"},
     {"brightness_factor contrast_factor saturation_factor hue_factor sharpness_factor", "factor"},
     {"n num_layers", "num_ops"},
@@ -94,6 +97,7 @@ constexpr Advice kChoices[] = {
     {"box", "start_end", "give the two outputs of 'start_end' to 'cat'"},
     {"l grey grayscale greyscale", "gray"},
     {"constant", "pad"},
+    {"random", "pixel"},
 };
 
 constexpr Advice kOperators[] = {
@@ -107,6 +111,8 @@ constexpr Advice kOperators[] = {
     {"adjust_sharpness", "sharpness"},
     {"trivial_augment_wide", "trivial_augment"},
     {"grayscale", "color_space_conversion"},
+    {"mixup mix_up", "mix"},
+    {"cutmix cut_mix", "mix", "write 'mix' with mixup_alpha=0 and cutmix_alpha=1"},
     {"image_decoder decode_image decode_jpeg", "decoders.image"},
     {"image_decoder_random_crop", "decoders.image_random_crop"},
     {"audio_decoder", "decoders.audio"},

@@ -41,7 +41,7 @@ def pascal(name: str) -> str:
 
 def camel(name: str) -> str:
     first, _, rest = name.partition("_")
-    return first + pascal(rest)
+    return first.lower() + pascal(rest)  # An argument T would clash with the type parameter.
 
 
 def xml(tag: str, text: str, name: str | None = None) -> str:

@@ -160,7 +160,7 @@ def pascal(name: str) -> str:
 
 
 def camel(name: str) -> str:
-    text = name[0] + pascal(name)[1:]
+    text = name[0].lower() + pascal(name)[1:]
     return text + "_" if KEYWORDS.fullmatch(text) else text
 
 

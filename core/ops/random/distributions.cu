@@ -3,6 +3,7 @@
 #include "data/element.h"
 #include "op/common_args.h"
 #include "ops/common/elements.cuh"
+#include "ops/random/distribution.h"
 #include "ops/random/normal.h"
 
 namespace feedline::draws {
@@ -12,26 +13,16 @@ void run_coin_flip(RunContext& ctx);
 void run_uniform(RunContext& ctx);
 void run_normal(RunContext& ctx);
 
-void check_shape(const GivenArgs& given) {
-  require(given.num_inputs == 0 || !given.has("shape"),
-          "argument 'shape' cannot be combined with the input 'shape_like'");
-}
-
 Schema distribution(const char* name, const char* doc, const std::vector<ArgSpec>& parameters,
                     const char* dtype, Kernel kernel) {
   return Schema(name, doc)
-      .input({.name = "shape_like",
-              .doc = "Gives the output its shapes and layout, in place of `shape`.",
-              .optional = true,
-              .shape_only = true})
+      .input(shape_like_input())
       .output({.name = "values", .doc = "By default, one scalar for each sample."})
       .args(parameters)
-      .arg(integers_arg("shape",
-                        "The shape of each sample, whose elements are drawn independently.", 0,
-                        kLargestIndex, /*per_sample=*/true))
+      .arg(shape_arg())
       .arg(dtype_arg("The output's element type.", dtype))
       .random()
-      .check(check_shape)
+      .check([](const GivenArgs& given) { check_shape(given, 0); })
       .cpu_and_gpu(kernel);
 }
 
@@ -84,8 +75,6 @@ const Registration kNormal(distribution(
       .min = 0}},
     "float32", run_normal));
 
-constexpr int kCostOfDraw = 32;
-
 struct CoinFlip {
   static constexpr int kCost = kCostOfDraw;
   Random random;
@@ -135,12 +124,9 @@ struct Normal {
 };
 
 const Batch& add_output(RunContext& ctx) {
-  const DType dtype = ctx.args().dtype("dtype");
-  if (ctx.num_inputs() != 0) return add_output_like(ctx, ctx.input(), dtype);
-  const Numbers extents = ctx.numbers("shape");
-  if (!extents) return ctx.add_output({dtype}, [](int64_t) { return Shape(); });
-  return ctx.add_output({dtype, common_count(ctx, "shape").value_or(0)},
-                        [&](int64_t i) { return shape_from(extents.list(i)); });
+  const DrawnShapes shapes(ctx, 0);
+  return ctx.add_output(shapes.type(ctx.args().dtype("dtype")),
+                        [&](int64_t i) { return shapes.of(i); });
 }
 
 // The floating type's nearest value that is at least `bound`, or else below it.
