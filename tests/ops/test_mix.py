@@ -1,6 +1,5 @@
 """`mix` against NumPy and timm, `batch_permutation` and `permute_batch`."""
 
-import collections
 import itertools
 
 import numpy as np
@@ -66,7 +65,9 @@ def test_mixup_is_the_weighted_sum_that_the_labels_state(device, dtype, shape):
 @pytest.mark.parametrize(("width", "dtype"), [(32, "uint8"), (21, "uint8"), (20, "float32")])
 def test_cutmix_takes_one_box_whose_area_the_labels_state(device, layout, width, dtype):
     frames = 2 if "F" in layout else 1
-    clips = RNG.integers(0, 20, (8, frames, 13, width, 3)) + 30 * np.arange(8).reshape(8, 1, 1, 1, 1)
+    clips = RNG.integers(0, 20, (8, frames, 13, width, 3)) + 30 * np.arange(8).reshape(
+        8, 1, 1, 1, 1
+    )
     images = Samples([np.einsum(f"FHWC->{layout}", c).astype(dtype) for c in clips], layout)
     got, labels = mix(device, images, mode="elem", **CUTMIX)
     assert got.layout == layout
@@ -155,7 +156,7 @@ def test_each_batch_has_a_draw_of_its_own():
 def test_the_draws_are_those_of_timm_on_torchvision_tensors(args):
     torch = pytest.importorskip("torch")
     timm = pytest.importorskip("timm.data")
-    np.random.seed(1)  # noqa: NPY002
+    np.random.seed(1)
     images, classes = halves(4000)
     theirs = timm.Mixup(mode="elem", num_classes=2, label_smoothing=0, **args)
     images, labels = theirs(torch.tensor(images).float(), torch.tensor(classes))
@@ -257,6 +258,7 @@ def folder(tmp_path):
     return gray_files(tmp_path / "photos", [1]), gray_files(tmp_path / "masks", [4])
 
 
+@pytest.mark.filterwarnings("ignore:on_error=skip")
 @pytest.mark.parametrize("mixer", [with_mix, with_permutation])
 def test_a_skipped_sample_does_not_survive_in_its_partner(folder, device, mixer):
     results = []
@@ -317,7 +319,7 @@ def test_every_allowed_order_is_equally_likely(repeats, moves_all):
         if (repeats or len(set(order)) == 3) and not (moves_all and any(order == np.arange(3)))
     }
     drawn = orders(3, 600, allow_repetitions=repeats, no_fixed_points=moves_all)
-    assert collections.Counter(drawn).keys() == allowed
+    assert set(drawn) == allowed
     for order in allowed:
         assert_share([each == order for each in drawn], 1 / len(allowed))
     assert orders(1, 1, allow_repetitions=repeats, no_fixed_points=moves_all) == [(0,)]

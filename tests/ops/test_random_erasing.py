@@ -100,9 +100,7 @@ def test_several_boxes_are_those_of_timm_on_torchvision_tensors(mode):
     got = erased((24, 32), scale=(0.02, 1 / 3), ratio=(0.3, 1 / 0.3), **args)
 
     def figures(images):
-        return [
-            ((x != 9).sum(), (x != 9).any(0).sum(), len(np.unique(x)), x.min()) for x in images
-        ]
+        return [((x != 9).sum(), (x != 9).any(0).sum(), len(np.unique(x)), x.min()) for x in images]
 
     assert_drawn_alike(figures(got), figures(expected[:, 0].numpy()))
 

@@ -94,7 +94,9 @@ void check_args(const GivenArgs& given) {
 
 // It is empty if none fits.
 Rect draw_box(Random& random, const Args& args, const ImageAxes& image, int64_t num_boxes) {
-  const auto between = [&](double low, double high) { return std::lerp(low, high, random.uniform()); };
+  const auto between = [&](double low, double high) {
+    return std::lerp(low, high, random.uniform());
+  };
   const Value::Floats& scale = args.floats("scale");
   const Value::Floats& ratio = args.floats("ratio");
   for (int attempt = 0; attempt < kAttempts; ++attempt) {

@@ -39,10 +39,10 @@ Affine one_after_another(const Affine& first, const Affine& second) {
 
 Affine affine_from(const Batch& matrices, int64_t sample) {
   const Shape& shape = matrices.shape(sample);
-  require(shape.rank() == 2 && shape[0] >= 1 && shape[0] <= kMostDimensions &&
-              shape[1] == shape[0] + 1,
-          "an input has shape ", shape, ", expected a matrix of 1 to ", kMostDimensions,
-          " rows and one more column");
+  require(
+      shape.rank() == 2 && shape[0] >= 1 && shape[0] <= kMostDimensions && shape[1] == shape[0] + 1,
+      "an input has shape ", shape, ", expected a matrix of 1 to ", kMostDimensions,
+      " rows and one more column");
   Affine map(shape[0]);
   for (int64_t k = 0; k < matrices.elements(sample); ++k) {
     map.entries[k / shape[1]][k % shape[1]] =
@@ -107,7 +107,8 @@ Affine translation(const Parameters& given) {
 
 Affine scale(const Parameters& given) {
   const std::span<const double> stated = given.list("ndim");
-  const int n = stated.empty() ? given.dimensions({"scale", "center"}) : static_cast<int>(stated[0]);
+  const int n =
+      stated.empty() ? given.dimensions({"scale", "center"}) : static_cast<int>(stated[0]);
   Affine map(n);
   for (int k = 0; k < n; ++k) map.entries[k][k] = given.along("scale", k, n);
   return given.around_center(map);
@@ -203,7 +204,10 @@ Schema with_matrix_output(const char* name, const char* doc, const char* reversa
       .output({.name = "matrix",
                .doc = "A float32 matrix with a row for each dimension, and a last column of "
                       "offsets. It suits `coord_transform` as `MT`, and `warp_affine`."})
-      .arg({.name = "reverse_order", .type = ArgType::kBool, .doc = reversal, .default_value = false})
+      .arg({.name = "reverse_order",
+            .type = ArgType::kBool,
+            .doc = reversal,
+            .default_value = false})
       .cpu([make](RunContext& ctx) { run(ctx, make); });
 }
 
@@ -237,10 +241,13 @@ ArgSpec counted(ArgSpec spec, size_t least, size_t most) {
   return spec;
 }
 
-ArgSpec center_arg() { return vector_arg("center", "The point that stays, by default the origin."); }
+ArgSpec center_arg() {
+  return vector_arg("center", "The point that stays, by default the origin.");
+}
 
 ArgSpec angles_arg() {
-  ArgSpec spec = counted(vector_arg("angles", "In place of `shear`: its arctangents, in degrees."), 2, 6);
+  ArgSpec spec =
+      counted(vector_arg("angles", "In place of `shear`: its arctangents, in degrees."), 2, 6);
   spec.min = -90;
   spec.max = 90;
   return spec;
@@ -261,9 +268,10 @@ const Registration kScale(
               .max = kMostDimensions}));
 
 const Registration kRotation(
-    transform("transforms.rotation",
-              "The matrix that turns points: in two dimensions, from the x axis towards the y axis.",
-              rotation)
+    transform(
+        "transforms.rotation",
+        "The matrix that turns points: in two dimensions, from the x axis towards the y axis.",
+        rotation)
         .arg(required(counted(vector_arg("angle", "In degrees."), 1, 1)))
         .arg(counted(vector_arg("axis", "Makes it a turn in three dimensions, about this vector."),
                      3, 3))

@@ -10,7 +10,6 @@
 namespace feedline::mixing {
 namespace {
 
-
 template <class T>
 FDL_HOST_DEVICE T weighted_sum(T own, T partners, double weight) {
   using Real = std::conditional_t<std::is_same_v<T, double>, double, float>;

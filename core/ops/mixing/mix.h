@@ -3,8 +3,8 @@
 
 #include <vector>
 
-#include "ops/common/divisor.h"
 #include "op/run_context.h"
+#include "ops/common/divisor.h"
 
 namespace feedline::mixing {
 

@@ -1,5 +1,5 @@
-// `noise.gaussian`, `noise.shot` and `noise.salt_and_pepper`. Each element takes the draw of its own
-// index, and is computed in double precision.
+// `noise.gaussian`, `noise.shot` and `noise.salt_and_pepper`. Each element takes the draw of its
+// own index, and is computed in double precision.
 #include "ops/common/divisor.h"
 #include "ops/common/elements.cuh"
 #include "ops/common/mistakes.h"

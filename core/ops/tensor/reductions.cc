@@ -54,8 +54,9 @@ Reduction with_types(Reduction rule, const RunContext& ctx) {
 
 Reduced plan_sample(const RunContext& ctx, int64_t i, AxisSet axes, const Batch& output) {
   const Batch& input = ctx.input();
-  Reduced sample = {.grouped = {input.data(i), output.data(i), input.elements(i), output.elements(i)},
-                    .depth = 1};
+  Reduced sample = {
+      .grouped = {input.data(i), output.data(i), input.elements(i), output.elements(i)},
+      .depth = 1};
   if (ctx.num_inputs() > 1) {
     sample.centres = ctx.input(1).data(i);
     sample.centre_step = ctx.input(1).elements(i) == 1 ? 0 : 1;
@@ -133,8 +134,8 @@ Schema average(const char* name, const char* doc, Step step, bool takes_root) {
 
 Schema spread(const char* name, const char* doc, bool takes_root) {
   return average(name, doc, Step::kAddSquare, takes_root)
-      .input({.name = "mean",
-              .doc = "One value, or one for each result, as `reductions.mean` gives."})
+      .input(
+          {.name = "mean", .doc = "One value, or one for each result, as `reductions.mean` gives."})
       .arg({.name = "ddof",
             .type = ArgType::kInt,
             .doc = "The squares are divided by their number less this.",
@@ -157,19 +158,20 @@ const Registration kMax(reduction("max", "The largest element along axes, or NaN
 const Registration kMean(
     average("mean", "The mean along axes.", Step::kAdd, false).arg(result_type_arg()));
 
-const Registration kMeanSquare(
-    average("mean_square", "The mean of the squares along axes.", Step::kAddSquare, false)
-        .arg(result_type_arg()));
+const Registration kMeanSquare(average("mean_square", "The mean of the squares along axes.",
+                                       Step::kAddSquare, false)
+                                   .arg(result_type_arg()));
 
-const Registration kRms(
-    average("rms", "The root of the mean of the squares along axes.", Step::kAddSquare, true)
-        .arg(result_type_arg()));
+const Registration kRms(average("rms", "The root of the mean of the squares along axes.",
+                                Step::kAddSquare, true)
+                            .arg(result_type_arg()));
 
-const Registration kVariance(
-    spread("variance", "The mean squared distance from a given mean, along axes.", false));
+const Registration kVariance(spread("variance",
+                                    "The mean squared distance from a given mean, along axes.",
+                                    false));
 
-const Registration kStdDev(
-    spread("std_dev", "The root of the mean squared distance from a given mean, along axes.", true));
+const Registration kStdDev(spread(
+    "std_dev", "The root of the mean squared distance from a given mean, along axes.", true));
 
 }  // namespace
 }  // namespace feedline::tensor
