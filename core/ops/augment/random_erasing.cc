@@ -8,7 +8,7 @@
 #include "ops/image/layout_warning.h"
 #include "ops/random/normal.h"
 
-namespace feedline {
+namespace feedline::erasing {
 namespace {
 
 constexpr int kAttempts = 10;
@@ -221,4 +221,4 @@ void run(RunContext& ctx) {
 }
 
 }  // namespace
-}  // namespace feedline
+}  // namespace feedline::erasing

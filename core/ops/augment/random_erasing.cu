@@ -6,7 +6,7 @@
 #include "ops/common/tasks.cuh"
 #include "ops/random/normal.h"
 
-namespace feedline {
+namespace feedline::erasing {
 namespace {
 
 FDL_HOST_DEVICE double noise_at(const Random& noise, int64_t index) {
@@ -72,4 +72,4 @@ void paint_on_stream(const std::vector<Patch>& patches, DType dtype, const doubl
   launch_tasks<paint>(patches, tiles_of, work, dtype, colours);
 }
 
-}  // namespace feedline
+}  // namespace feedline::erasing

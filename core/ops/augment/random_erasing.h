@@ -8,7 +8,7 @@
 #include "ops/common/divisor.h"
 #include "ops/image/image.h"
 
-namespace feedline {
+namespace feedline::erasing {
 
 // One box of one sample, through all its frames and channels. It is not empty.
 struct Patch {
@@ -32,4 +32,4 @@ void paint_on_host(const Patch& patch, DType dtype, const double* colours);
 void paint_on_stream(const std::vector<Patch>& patches, DType dtype, const double* colours,
                      Work& work);
 
-}  // namespace feedline
+}  // namespace feedline::erasing

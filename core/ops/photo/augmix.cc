@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "ops/photo/recipe.h"
+#include "ops/random/beta.h"
 
 namespace feedline::photo {
 namespace {
@@ -29,25 +30,10 @@ constexpr std::string_view kTimmSet[] = {"AutoContrast",
                                          "ContrastIncreasing",
                                          "SharpnessIncreasing"};
 
-// The logarithm of a draw from the gamma distribution, as the draw itself may be too small for a
-// double. Marsaglia and Tsang's method (2000) gives one for alpha + 1, which is then scaled down.
-double next_log_gamma(double alpha, Random& random) {
-  const double d = alpha + 2.0 / 3;
-  while (true) {
-    const double normal = next_normal(random);
-    const double root = 1 + normal / std::sqrt(9 * d);
-    if (root <= 0) continue;
-    const double cube = root * root * root;
-    if (std::log(1 - random.uniform()) < normal * normal / 2 + d * (1 - cube + std::log(cube))) {
-      return std::log(d * cube) + std::log(1 - random.uniform()) / alpha;
-    }
-  }
-}
-
 // Shares that add up to 1, from the symmetric Dirichlet distribution.
 std::vector<double> next_shares(int count, double alpha, Random& random) {
   std::vector<double> shares(count);
-  for (double& share : shares) share = next_log_gamma(alpha, random);
+  for (double& share : shares) share = draws::log_of_gamma(random, alpha);
   const double largest = std::ranges::max(shares);
   for (double& share : shares) share = std::exp(share - largest);
   const double sum = std::accumulate(shares.begin(), shares.end(), 0.0);

@@ -36,24 +36,6 @@ const Registration kBeta(
         .check([](const GivenArgs& given) { check_shape(given, 0); })
         .cpu(run));
 
-// The logarithm of a draw from the gamma distribution (Marsaglia and Tsang, 2000). For a small
-// shape the draw itself would often be too small for a double.
-double log_of_gamma(Random random, double shape) {
-  const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
-  const double c = 1 / (3 * std::sqrt(d));
-  const double boost =
-      shape < 1 ? logarithm(1 - random.uniform_at(0)) / std::max(shape, 1e-300) : 0;
-  for (uint64_t index = 1;; index += 2) {
-    const double x = standard_normal(random.bits_at(index));
-    const double root = 1 + c * x;
-    if (root <= 0) continue;
-    const double v = root * root * root;
-    if (logarithm(1 - random.uniform_at(index + 1)) <= x * x / 2 + d * (1 - v + logarithm(v))) {
-      return logarithm(d) + logarithm(v) + boost;
-    }
-  }
-}
-
 void run(RunContext& ctx) {
   const Numbers alphas = ctx.numbers("alpha");
   const Numbers betas = ctx.numbers("beta");
@@ -81,9 +63,27 @@ void run(RunContext& ctx) {
 
 }  // namespace
 
+// By the method of Marsaglia and Tsang (2000).
+double log_of_gamma(Random& draws, double shape) {
+  const Random random(draws.below(INT64_MAX), 0);
+  const double d = (shape < 1 ? shape + 1 : shape) - 1.0 / 3;
+  const double c = 1 / (3 * std::sqrt(d));
+  const double boost =
+      shape < 1 ? logarithm(1 - random.uniform_at(0)) / std::max(shape, 1e-300) : 0;
+  for (uint64_t index = 1;; index += 2) {
+    const double x = standard_normal(random.bits_at(index));
+    const double root = 1 + c * x;
+    if (root <= 0) continue;
+    const double v = root * root * root;
+    if (logarithm(1 - random.uniform_at(index + 1)) <= x * x / 2 + d * (1 - v + logarithm(v))) {
+      return logarithm(d) + logarithm(v) + boost;
+    }
+  }
+}
+
 double beta(Random& random, double alpha, double beta) {
-  const uint64_t key = random.below(INT64_MAX);
-  const double log_of_odds = log_of_gamma({key, 0}, alpha) - log_of_gamma({key, 1}, beta);
+  const double first = log_of_gamma(random, alpha);
+  const double log_of_odds = first - log_of_gamma(random, beta);
   const double lesser = exponential(-std::abs(log_of_odds));
   return (log_of_odds < 0 ? lesser : 1) / (1 + lesser);
 }
