@@ -28,10 +28,10 @@ struct Reduction {
   bool averages = false;
   bool takes_root = false;
   double ddof = 0;
-  DType from = {};
-  DType total_type = {};
-  DType centre_type = {};
-  DType to = {};
+  DType from = DType::kFloat64;
+  DType total_type = DType::kFloat64;
+  DType centre_type = DType::kFloat64;
+  DType to = DType::kFloat64;
 
   template <class Total>
   FDL_HOST_DEVICE Total identity() const {
