@@ -21,6 +21,13 @@ def own_seed(request):
     seeds.seed(request.path.name + request.node.name.replace("gpu", "cpu"))
 
 
+@pytest.fixture(autouse=True)
+def no_earlier_warnings():
+    """An eager call through `capi` leaves its warnings for whoever asks next."""
+    while capi.native.fdl_next_warning() is not None:
+        pass
+
+
 @pytest.fixture(scope="session")
 def gpu():
     """Skips without a GPU. With one, a pipeline keeps the memory pools alive between tests."""

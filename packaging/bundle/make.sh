@@ -30,8 +30,12 @@ ldd "${programs[@]}" "${plugins[@]}" "$build/lib/libfeedline.so" |
   awk -v prefix="$CONDA_PREFIX/" 'index($3, prefix) == 1 { print $3 }' | sort -u |
   xargs -I{} cp {} "$bundle/lib"
 
+# torchvision brings another libjpeg of the same name, which a process would take for ours.
+mv "$bundle"/lib/libjpeg{,-bundle}.so.8
+patchelf --set-soname libjpeg-bundle.so.8 "$bundle/lib/libjpeg-bundle.so.8"
 find "$bundle/bin" "$bundle/lib" -type f | while read -r file; do
   "$STRIP" --strip-unneeded "$file"
+  patchelf --replace-needed libjpeg{,-bundle}.so.8 "$file"
   patchelf --force-rpath --set-rpath "\$ORIGIN/../lib" "$file"
 done
 if [[ -d $build/python/feedline ]]; then

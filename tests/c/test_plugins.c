@@ -160,6 +160,7 @@ static void the_samples_reader_gives_lines_and_skips_bad_ones(void** state) {
   write_text(scratch("missing.txt"), "");
   GIVES(FDL_ERROR_NOT_FOUND, "'Lines': the data set has no samples",
         try_create(graph, &pipeline, "batch_size=4"));
+  assert_int_equal(remove(scratch("missing.txt")), 0);
   fdl_graph_release(graph);
 }
 

@@ -52,7 +52,8 @@ def test_nearly_exhausted_address_space_gives_an_error():
     done = subprocess.run(
         [*command, NEARLY_EXHAUSTED], capture_output=True, text=True, timeout=300, check=True
     )
-    assert set(done.stdout.split()) == {"3"}, done.stderr
+    # Where the system gives stacks another size, some of the limits leave enough.
+    assert set(done.stdout.split()) - {"0"} == {"3"}, done.stderr
 
 
 SHRINKING = """

@@ -67,5 +67,5 @@ def in_child(code, *arguments):
     program = imports + "from feedline import fn\n" + textwrap.dedent(code)
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", program, *arguments]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), f"{result.returncode}: {result.stderr}"
     return result.stdout.split()

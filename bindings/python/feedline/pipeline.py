@@ -372,21 +372,22 @@ class Pipeline(Facts):
         """
         handle = (self._runner or self._built()).handle
         name = data_node if isinstance(data_node, str) else data_node.name
-        flags = _feed_flags(sync=sync, no_copy=no_copy, last=last)
-        self._feed_of(name, data, layout, cuda_stream, flags).send(handle, Results())
+        flags = _feed_flags(sync=sync, no_copy=no_copy, last=last) if sync or no_copy or last else 0
+        self._feed_of(name, data, layout, cuda_stream, flags).send(handle)
 
     def _feed_of(
         self, name: str, data: Any, layout: str | None = None, stream: Stream = None, flags: int = 0
     ) -> Feed:
         node = self._definition.nodes.get(name)
-        self._check_has_no_source(name)
+        if self._definition.sources:
+            self._check_has_no_source(name)
         return Feed(name, data, layout, stream, flags, node.args if node else {})
 
     def _has_source(self, name: str) -> bool:
         return any(name in source.names for source in self._definition.sources)
 
     def _check_has_no_source(self, name: str) -> None:
-        if self._definition.sources and self._has_source(name):
+        if self._has_source(name):
             raise InvalidArgumentError(f"input '{name}': it is fed by its source")
 
     def _inputs_missing(self, runner: Runner, given: Mapping[str, Any]) -> list[str]:

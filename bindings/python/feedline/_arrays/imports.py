@@ -216,13 +216,15 @@ def import_batch(
 
     Returns the handle, the stream on which the data gets ready, and whether the data is read-only.
     `with_event` has the handle carry that too, which a caller that orders the read can do without.
+    Such a caller keeps no batch, so it is not always told that the data is read-only.
     """
     if not isinstance(data, (list, tuple)):
         found, stream = _examine(data, stream)
         ready = raw_stream(stream) if with_event else NONE
         if isinstance(found, View):
             return _wrap_stacked(found, layout, ready), stream, found.read_only
-        return _native.fdl_batch_from_dlpack(found, layout, ready, 0), stream, _is_read_only(found)
+        handle = _native.fdl_batch_from_dlpack(found, layout, ready, 0)
+        return handle, stream, with_event and _is_read_only(found)
     if not data:
         raise InvalidArgumentError("an empty list has no dtype; give an array of shape (0, ...)")
     if all(type(item) in (int, float) for item in data):

@@ -64,10 +64,13 @@ class Feed:
         batch = BatchProps._make(_native.fdl_batch_info(self._handle))
         return {"dtype": BY_CODE[batch.dtype], "ndim": batch.ndim}
 
-    def send(self, pipeline: object, receipts: Results) -> None:
+    def send(self, pipeline: object, receipts: Results | None = None) -> None:
         """Adds to `receipts` if the input has taken it, even if Ctrl-C is raised too."""
         arguments = pipeline, self._name, self._handle, raw_stream(self._stream), self._flags
-        receipts.add(_native.fdl_pipeline_set_external_input, *arguments)
+        if receipts is None:
+            _native.fdl_pipeline_set_external_input(*arguments)
+        else:
+            receipts.add(_native.fdl_pipeline_set_external_input, *arguments)
 
 
 def send_together(pipeline: object, feeds: list[Feed]) -> None:
@@ -76,4 +79,4 @@ def send_together(pipeline: object, feeds: list[Feed]) -> None:
         props = props_of(pipeline)
         feeds = sorted(feeds, key=lambda feed: feed.doubts(props), reverse=True)
     for feed in feeds:
-        feed.send(pipeline, Results())
+        feed.send(pipeline)

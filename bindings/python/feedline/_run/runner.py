@@ -259,7 +259,7 @@ class Runner:
     def _deliver(
         self, get: Callable[[_Step, float | None], Outputs], timeout: float | None
     ) -> Outputs:
-        step = self._begin_step()
+        step = self._begin_step() if self._held or self._asking_loops else _Step(self.handle)
         try:
             if step.error is None and step.outputs is None:
                 try:

@@ -47,6 +47,12 @@ def _pack_view(view: View, writer: Writer) -> _Array:
     return writer.append(dense.reshape(-1).view(np.uint8)), view.shape, view.dtype
 
 
+def _view_on_host(data: Any) -> View:
+    if getattr(data, "is_cuda", False):  # A forked worker could not even look at such a tensor.
+        raise GpuDataError
+    return view_of(data, None)[0]
+
+
 def _size_of(dtype: int) -> int:
     name = BY_CODE[dtype].value
     return 2 if name == "bfloat16" else np.dtype(name).itemsize
@@ -56,7 +62,7 @@ def pack_sample(sample: Any, writer: Writer) -> _Sample:
     if type(sample) in (int, float):
         number: float = sample
         return number
-    return _pack_view(view_of(sample, None)[0], writer)
+    return _pack_view(_view_on_host(sample), writer)
 
 
 def pack_batch(data: Any, writer: Writer) -> _PackedBatch:
@@ -68,7 +74,7 @@ def pack_batch(data: Any, writer: Writer) -> _PackedBatch:
         return _PackedBatch([_pack_view(view, writer) for view in views], data.layout())
     if isinstance(data, list | tuple):
         return _PackedBatch([pack_sample(sample, writer) for sample in data])
-    return _PackedBatch(_pack_view(view_of(data, None)[0], writer))
+    return _PackedBatch(_pack_view(_view_on_host(data), writer))
 
 
 def _in_place(slot: Slot, sample: _Sample) -> Any:
