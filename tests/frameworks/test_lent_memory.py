@@ -23,10 +23,10 @@ def cupy_arrays():
 
 
 def cuda_tensors():
-    # On a new stream, PyTorch uses no gaps in the segments that it has.
+    # Two of these fill a segment. On a new stream, PyTorch uses no gaps in those that it has.
     with torch.cuda.stream(torch.cuda.Stream()):
         torch.cuda.empty_cache()
-        tensors = [torch.empty(TWO_MIB, device="cuda") for _ in range(COUNT)]
+        tensors = [torch.empty(512, 512, device="cuda") for _ in range(COUNT)]
     segments = [segment["address"] for segment in torch.cuda.memory_snapshot()]
     return tensors, [x.data_ptr() for x in tensors], segments
 

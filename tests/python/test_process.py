@@ -92,6 +92,8 @@ go.set()
 def test_exit_with_everything_running(tmp_path, device):
     photo_folder(tmp_path)
     code = """
+import warnings
+warnings.filterwarnings("ignore", ".*decoded on the CPU")
 with fl.Pipeline(4, 2) as reading:
     data, _ = fn.readers.file(file_root=sys.argv[1])
     reading.set_outputs(fn.decoders.image(data, device=sys.argv[2]))
