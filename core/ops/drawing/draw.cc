@@ -120,7 +120,7 @@ class Pen {
 
 Style style_of(const RunContext& ctx) {
   const Args& args = ctx.args();
-  Style style = {.image_type = ctx.input().dtype()};
+  Style style = {.image_type = ctx.input().dtype(), .mask_type = DType::kBool};
   if (style.image_type != DType::kUint8 && !args.has("std")) {
     fail(Status::kWrongType, "the images are ", style.image_type, ", so argument 'std' is ",
          "required: that of their normalization, or 255 for pixels from 0 to 1, or else 1");
