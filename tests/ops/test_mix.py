@@ -335,3 +335,18 @@ def test_permute_batch_takes_constants_or_a_batch_of_indices(apply):
         apply("permute_batch", samples, indices=[0, 4, 1, 2])
     with refuses("'indices' has 3 values, but the batch has 4 samples"):
         apply("permute_batch", samples, indices=[0, 1, 2])
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_branch_permutes_its_own_samples_only(device, debug):
+    @fl.pipeline_def(batch_size=8, num_threads=1, enable_conditionals=True, debug=debug)
+    def pipeline():
+        numbers = fn.external_source(lambda: np.arange(8))
+        data = fn.copy(numbers, device=device)
+        if numbers > 2:
+            data = fn.permute_batch(data, indices=fn.batch_permutation(no_fixed_points=True))
+        return data
+
+    got = pipeline().run()[0].as_cpu().as_array()
+    assert sorted(got) == list(range(8))
+    assert list(got == np.arange(8)) == [True] * 3 + [False] * 5

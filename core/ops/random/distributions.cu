@@ -23,7 +23,7 @@ Schema distribution(const char* name, const char* doc, const std::vector<ArgSpec
       .arg(dtype_arg("The output's element type.", dtype))
       .random()
       .check([](const GivenArgs& given) { check_shape(given, 0); })
-      .cpu_and_gpu(kernel);
+      .cpu_and_gpu(std::move(kernel));
 }
 
 const Registration kCoinFlip(distribution(
