@@ -25,7 +25,7 @@ internal sealed unsafe class OperatorCall
     public OperatorKind Kind { get; }
 
     /// <summary>Equal for calls of the same operator with the same constant arguments.</summary>
-    public string Key => $"{Name}({constants.Key})";
+    public string Key => $"{Name}({constants.Key}){string.Join(',', InputNames(0))}";
 
     /// <summary>For an operator with no input, in a graph.</summary>
     public Node[] In(Graph graph)
@@ -38,6 +38,7 @@ internal sealed unsafe class OperatorCall
     public Batch[] Now(int batchSize)
     {
         ArgumentOutOfRangeException.ThrowIfNegativeOrZero(batchSize);
+        JoinBranch(null);
         return Eagerly(scope =>
         {
             fdl_op_context context = scope.ContextFor(this) with { batch_size = batchSize };
@@ -91,6 +92,7 @@ internal sealed unsafe class OperatorCall
 
     private Batch[][] RunEach(Operand<Batch>?[][] sets, EagerScope scope)
     {
+        JoinBranch(null);
         fdl_op_context context = scope.ContextFor(this);
         var results = new Batch[sets.Length][];
         for (int set = 0; set < sets.Length; set++)
@@ -117,6 +119,7 @@ internal sealed unsafe class OperatorCall
 
     public Node[] Add(Graph graph, Node[] positional)
     {
+        JoinBranch(graph);
         Node[] inputs = Inputs(positional);
         if (!Array.TrueForAll(inputs, input => input.Graph == graph))
         {
@@ -167,7 +170,20 @@ internal sealed unsafe class OperatorCall
         GC.KeepAlive(inputs);
         var batches = new Batch[count];
         for (int i = 0; i < count; i++) batches[i] = new Batch(new BatchHandle(results[i]));
+        Branch.NoteMade(batches);
         return batches;
+    }
+
+    /// <summary>An input is fed every sample, and a constant costs nothing.</summary>
+    private void JoinBranch(Graph? graph)
+    {
+        if (Branch.Of(graph) is not { } branch || Name is "external_source" or "constant") return;
+        if (perSample.Contains(("when", branch.When))) return;
+        if (constants["when"] is not null || perSample.Exists(given => given.Name == "when"))
+        {
+            throw Refusal("in a block, nest another IfElse in place of the argument 'when'");
+        }
+        perSample.Add(("when", branch.When));
     }
 
     /// <summary>The operator's own inputs, then its per-sample arguments.</summary>

@@ -305,6 +305,10 @@ FDL_API fdl_status fdl_graph_create(const fdl_args* options, fdl_graph** graph);
  * `input_names` is NULL, or has an entry for each of the `inputs`. An input whose name is NULL or
  * empty is the operator's next input; a named one gives that argument a value for each sample.
  *
+ * Every operator but external_source has the argument "when". The node does no work for the samples
+ * for which that is 0. Its outputs lack them, and so does all that is computed from those, until
+ * the operator "merge" takes each sample from one of two such branches.
+ *
  * The node's first `capacity` outputs are written to `outputs`, and their full number to
  * `num_outputs`, which may be NULL. */
 FDL_API fdl_status fdl_graph_add(fdl_graph* graph, const char* op, const fdl_args* args,

@@ -404,33 +404,40 @@ static void fusion_and_windows_need_equal_masks(void** state) {
 }
 
 static void draws_do_not_move(void** state) {
-#define DRAWING(when)                               \
-  DECODE "a = random_resized_crop image " when      \
-         " | size=8,8\n"                            \
-         "angle = random.uniform " when             \
-         " | range=-30,30\n"                        \
-         "b = rotate a angle=angle |\n"             \
-         "merged = merge b image condition=odd |\n" \
-         "later = random.normal | device=DEV\n"     \
-         "merged later"
-  assert_same_outputs(first_step(program_on(state, DRAWING("when=odd")), ""),
-                      first_step(program_on(state, DRAWING("")), ""));
+  fdl_outputs* outputs[2];
+  for (int i = 0; i < 2; ++i) {
+    const char* when = i == 0 ? "when=odd" : "";
+    char text[512];
+    snprintf(text, sizeof text,
+             DECODE
+             "a = random_resized_crop image %s | size=8,8\n"
+             "angle = random.uniform %s | range=-30,30\n"
+             "b = rotate a angle=angle |\n"
+             "merged = merge b image condition=odd |\n"
+             "later = random.normal | device=DEV\n"
+             "merged later",
+             when, when);
+    outputs[i] = first_step(program_on(state, text), "");
+  }
+  assert_same_outputs(outputs[0], outputs[1]);
 }
 
-#define COIN(first, second, sides)    \
-  DECODE                              \
-      "heads = random.coin_flip |\n"  \
-      "tails = math.ne heads one |\n" \
-      "a = flip image when=" first    \
-      " |\n"                          \
-      "b = resize image when=" second \
-      " | size=9,5\n"                 \
-      "merged = merge " sides         \
-      " condition=heads |\n"          \
-      "merged label"
+#define COIN DECODE "heads = random.coin_flip |\ntails = math.ne heads one |\n"
+
+static const char FLIP_ON_HEADS[] = COIN
+    "a = flip image when=heads |\n"
+    "b = resize image when=tails | size=9,5\n"
+    "merged = merge a b condition=heads |\n"
+    "merged label";
+
+static const char FLIP_ON_TAILS[] = COIN
+    "a = flip image when=tails |\n"
+    "b = resize image when=heads | size=9,5\n"
+    "merged = merge b a condition=heads |\n"
+    "merged label";
 
 static void debug_mode_and_graph_json_give_the_same_bytes(void** state) {
-  const Program program = program_on(state, COIN("heads", "tails", "a b"));
+  const Program program = program_on(state, FLIP_ON_HEADS);
   fdl_graph* graph = graph_of(program);
   const char* json = NULL;
   fdl_graph* loaded = NULL;
@@ -446,8 +453,8 @@ static void debug_mode_and_graph_json_give_the_same_bytes(void** state) {
 }
 
 static void a_checkpoint_knows_the_branches_in_either_mode(void** state) {
-  const Program program = program_on(state, COIN("heads", "tails", "a b"));
-  const Program swapped = program_on(state, COIN("tails", "heads", "b a"));
+  const Program program = program_on(state, FLIP_ON_HEADS);
+  const Program swapped = program_on(state, FLIP_ON_TAILS);
   fdl_pipeline* pipeline = create(graph_of(program), "");
   fdl_pipeline* debug = create(new_graph(), "debug=1");
   const char* json = NULL;
