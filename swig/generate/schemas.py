@@ -39,6 +39,7 @@ CHOICE_TYPES = {
     "boxes.draw format": "BoxFormat",
     "boxes.sanitize format": "BoxFormat",
     "boxes.transform format": "BoxFormat",
+    "mosaic format": "BoxFormat",
     "annotated_orientation": "AnnotatedOrientation",
     "preemphasis_filter border": "PreemphasisBorder",
 }

@@ -188,6 +188,13 @@ def test_mosaic_moves_four_images_with_their_objects(apply):
     assert sum(map(len, outputs[1])) > 40
 
 
+def test_mosaic_keeps_the_format_of_the_boxes(apply):
+    args = {"size": 12, "center_range": (0.5, 0.5), "format": "xywh"}
+    _, boxes = apply("mosaic", [noise(8, 8)], [np.array([[1, 3, 4, 2]])], **args)
+    expected = [[0, 1, 3, 2], [7, 1, 4, 2], [0, 9, 3, 2], [7, 9, 4, 2]]
+    assert_same(boxes, [np.array(expected, "float32")])
+
+
 def test_mosaic_draws_evenly():
     images = [np.full((2, 2), k % 5, "uint8") for k in range(2000)]
     got = np.array(capi.apply("mosaic", images, size=8, fill_value=9))
@@ -229,8 +236,8 @@ def test_a_mask_follows_and_a_skipped_sample_is_in_no_mosaic(device):
 @pytest.mark.parametrize(
     ("objects", "message"),
     [
-        ([np.ones((2, 3))], "the boxes have shape"),
-        ([np.full((1, 4), np.nan)], "box 0 holds nan"),
+        ([np.ones((2, 3))], "the boxes have the shape"),
+        ([np.full((1, 4), np.nan)], "box 0 holds a number that is not finite"),
         ([np.ones((2, 4)), np.ones(3)], "labels.*each of the 2 boxes"),
         ([np.ones((2, 4)), np.ones(2), np.ones((2, 5, 4))], "expected N x K x 2"),
     ],

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+import capi
 from augment_support import assert_layout_is_immaterial
 from capi import Samples
 from image_files import as_batch, exif_with, picture, pillow, saved
@@ -101,3 +102,19 @@ def test_resize_crop_mirror_gives_pillows_pixels(apply, interp_type):
 @pytest.mark.parametrize("layout", ["CHW", "FHWC", "CFHW"])
 def test_resize_crop_mirror_takes_any_layout(apply, layout):
     assert_layout_is_immaterial(apply, "resize_crop_mirror", layout, size=30, crop=(7, 9), mirror=3)
+
+
+def test_only_the_window_of_a_crop_around_boxes_is_decoded(device):
+    graph = capi.Graph(batch_size=len(FILES), num_threads=2, prefetch_queue_depth=1)
+    files, boxes = (graph.add("external_source", name=name) for name in ("files", "boxes"))
+    anchor, shape, _ = graph.add(
+        "random_bbox_crop", boxes, bbox_layout="xyXY", scaling=(0.3, 0.6), allow_no_crop=False
+    )
+    windows = graph.add("decoders.image_slice", files, anchor, shape, device=device)
+    pipeline = graph.build(windows, anchor, shape)
+    pipeline.feed("files", as_batch(FILES))
+    pipeline.feed("boxes", np.full((len(FILES), 1, 4), (0.3, 0.3, 0.7, 0.7), "float32"))
+    got, anchors, shapes = pipeline.run()
+    assert_same(got, capi.apply("slice", Samples(IMAGES, "HWC"), anchors, shapes))
+    decoded = pipeline.stats()["nodes"][-1]["counters"]["decoded_pixels"]
+    assert decoded == sum(image[..., 0].size for image in got)

@@ -3,12 +3,16 @@
 #include <cmath>
 
 #include "data/element.h"
+#include "ops/boxes/box.h"
+#include "ops/boxes/rows.h"
 #include "ops/common/live_samples.h"
 #include "ops/common/mistakes.h"
 #include "ops/image/collage.h"
 
 namespace feedline {
 namespace {
+
+using boxes::Box;
 
 void run(RunContext& ctx);
 
@@ -21,6 +25,7 @@ void check_args(const GivenArgs& given) {
   const auto& range = given.values.floats("center_range");
   require(range[0] <= range[1], "argument 'center_range' is ", range[0], " to ", range[1],
           ", expected the smaller number first");
+  if (given.num_inputs <= kBoxes) given.warn_if_given("format", "without boxes");
 }
 
 const Registration kMosaic(
@@ -29,10 +34,7 @@ const Registration kMosaic(
            "and three others of its batch. Nothing is resized, and what sticks out is cut off. "
            "Boxes are moved and clipped, and those with no area left are dropped.")
         .input(image_input())
-        .input({.name = "boxes",
-                .doc = "N x 4: left, top, right and bottom, in pixels.",
-                .optional = true,
-                .on_host = true})
+        .input({.name = "boxes", .doc = "N x 4, in pixels.", .optional = true, .on_host = true})
         .input({.name = "labels",
                 .doc = "Of any type, with a row for each box.",
                 .optional = true,
@@ -77,6 +79,7 @@ const Registration kMosaic(
               .per_sample = true,
               .max_count = kAnyCount,
               .non_finite = true})
+        .arg(boxes::format_arg())
         .random()
         .check(check_args)
         .reads_across_samples()
@@ -136,48 +139,46 @@ double number_at(const Batch& batch, int64_t sample, int64_t index) {
   return load_as<double>(batch.dtype(), batch.data(sample), index);
 }
 
-int64_t count_boxes(const RunContext& ctx, int64_t sample) {
-  return ctx.input(kBoxes).elements(sample) / 4;
+// A sample's boxes, once they are known to agree with its labels and keypoints.
+std::vector<Box> checked_boxes(const RunContext& ctx, int64_t sample) {
+  std::vector<Box> all = boxes::boxes_of(ctx.input(kBoxes), sample, boxes::format_of(ctx.args()));
+  boxes::warn_unless_pixels(ctx, all);
+  for (size_t k = 0; k < all.size(); ++k) {
+    require_fit(std::isfinite(all[k].area()), "box ", k, " holds a number that is not finite");
+  }
+  if (ctx.num_inputs() > kLabels) {
+    boxes::require_row_for_each_box(ctx.input(kLabels), sample, all.size(), "labels");
+  }
+  if (ctx.num_inputs() > kKeypoints) {
+    const Shape& shape = ctx.input(kKeypoints).shape(sample);
+    boxes::require_row_for_each_box(ctx.input(kKeypoints), sample, all.size(), "keypoints");
+    require_fit(all.empty() || (shape.rank() == 3 && boxes::holds_points(shape)),
+                "the keypoints have the shape ", shape, ", expected N x K x 2 or N x K x 3");
+  }
+  return all;
 }
 
-void check_objects(const RunContext& ctx, int64_t sample) {
-  const Batch& boxes = ctx.input(kBoxes);
-  require(boxes.elements(sample) == 0 || (boxes.rank() == 2 && boxes.shape(sample)[1] == 4),
-          "the boxes have shape ", boxes.shape(sample), ", expected N x 4");
-  for (int64_t k = 0; k < boxes.elements(sample); ++k) {
-    require(std::isfinite(number_at(boxes, sample, k)), "box ", k / 4, " holds ",
-            number_at(boxes, sample, k), ", expected finite numbers");
-  }
-  const int64_t count = count_boxes(ctx, sample);
-  for (size_t k = kLabels; k < ctx.num_inputs(); ++k) {
-    const Shape& shape = ctx.input(k).shape(sample);
-    const char* name = k == kLabels ? "labels" : "keypoints";
-    require(shape.rank() > 0 && shape[0] == count, "the ", name, " have shape ", shape,
-            ", expected a row for each of the ", count, " boxes");
-    require(k == kLabels || count == 0 || (shape.rank() == 3 && (shape[2] == 2 || shape[2] == 3)),
-            "the keypoints have shape ", shape, ", expected N x K x 2 or N x K x 3");
-  }
-}
+using Boxes = std::vector<std::vector<Box>>;  // For each sample.
 
 // A box that can be seen.
 struct Object {
   const Tile* tile;
   int64_t row;
-  std::array<float, 4> box;
+  Box box;
 };
 
-std::vector<Object> objects_in(const RunContext& ctx, const Tiles& tiles) {
+std::vector<Object> objects_in(const Tiles& tiles, const Boxes& given) {
   std::vector<Object> objects;
   for (const Tile& tile : tiles) {
-    for (int64_t row = 0; row < count_boxes(ctx, tile.source); ++row) {
-      const auto moved = [&](int k, double shift, double first, double length) {
-        const double given = number_at(ctx.input(kBoxes), tile.source, 4 * row + k);
-        return static_cast<float>(std::clamp(given + shift, first, first + length));
-      };
-      const auto x = [&](int k) { return moved(k, tile.x, tile.seen.x, tile.seen.width); };
-      const auto y = [&](int k) { return moved(k, tile.y, tile.seen.y, tile.seen.height); };
-      const std::array<float, 4> box = {x(0), y(1), x(2), y(3)};
-      if (box[0] < box[2] && box[1] < box[3]) objects.push_back({&tile, row, box});
+    const auto moved = [](double at, double shift, double first, double length) {
+      return static_cast<float>(std::clamp(at + shift, first, first + length));
+    };
+    const auto x = [&](double at) { return moved(at, tile.x, tile.seen.x, tile.seen.width); };
+    const auto y = [&](double at) { return moved(at, tile.y, tile.seen.y, tile.seen.height); };
+    for (int64_t row = 0; row < std::ssize(given[tile.source]); ++row) {
+      const auto [left, top, right, bottom] = given[tile.source][row];
+      const Box box = {x(left), y(top), x(right), y(bottom)};
+      if (box.width() > 0 && box.height() > 0) objects.push_back({&tile, row, box});
     }
   }
   return objects;
@@ -227,16 +228,14 @@ void move_keypoints(const Batch& input, const Object& object, int64_t length, fl
   }
 }
 
-void add_objects(RunContext& ctx, const std::vector<Tiles>& tiles) {
+void add_objects(RunContext& ctx, const std::vector<Tiles>& tiles, const Boxes& given) {
   Objects objects(ctx.size());
-  const Batch& boxes = ctx.add_host_output({DType::kFloat32, 2}, [&](int64_t i) {
-    objects[i] = objects_in(ctx, tiles[i]);
-    return Shape{std::ssize(objects[i]), 4};
-  });
+  Boxes kept(ctx.size());
   ctx.for_each_sample([&](int64_t i) {
-    auto* out = boxes.data<float>(i);
-    for (const Object& object : objects[i]) out = std::ranges::copy(object.box, out).out;
+    objects[i] = objects_in(tiles[i], given);
+    for (const Object& object : objects[i]) kept[i].push_back(object.box);
   });
+  boxes::add_boxes(ctx, kept, boxes::format_of(ctx.args()));
   if (ctx.num_inputs() <= kLabels) return;
   const Batch& labels = ctx.input(kLabels);
   add_rows(ctx, labels, labels.dtype(), objects,
@@ -260,8 +259,9 @@ void run(RunContext& ctx) {
                           .fill = ctx.numbers("fill_value"),
                           .fill_name = "fill_value"});
   const Numbers size = ctx.numbers("size");
+  Boxes given(ctx.size());
   ctx.for_each_sample([&](int64_t i) {
-    if (ctx.num_inputs() > kBoxes) check_objects(ctx, i);
+    if (ctx.num_inputs() > kBoxes) given[i] = checked_boxes(ctx, i);
     ImageAxes canvas = extents_of(images, i);
     canvas.y = static_cast<int64_t>(size.list(i).front());
     canvas.x = static_cast<int64_t>(size.list(i).back());
@@ -278,7 +278,7 @@ void run(RunContext& ctx) {
     }
   });
   collages.add_output();
-  if (ctx.num_inputs() > kBoxes) add_objects(ctx, tiles);
+  if (ctx.num_inputs() > kBoxes) add_objects(ctx, tiles, given);
 }
 
 }  // namespace
