@@ -252,7 +252,11 @@ def run_in_branch(call, device, taken, inherited):
 @each_call(lambda call: call.op != "external_source" and not call.schema["reader"])
 def test_a_branch_gives_the_bytes_and_the_type_of_the_whole_batch(call, device):
     whole = call.run(device)
-    for taken in ([i for i in range(call.size) if i % 3], range(call.size), []):
+    cases = [range(call.size), []]
+    # An order that is drawn among a branch's own samples has no counterpart in the whole batch.
+    if call.inputs or not call.schema.get("reads_across_samples"):
+        cases.append([i for i in range(call.size) if i % 3])
+    for taken in cases:
         expected = [picked(output, taken) for output in whole]
         if call.example.whole_batch and taken:
             expected = call.run(device, [picked(batch, taken) for batch in call.inputs])
