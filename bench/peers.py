@@ -52,18 +52,24 @@ def pillow(files, threads):
     return lambda: len(list(pool.map(load, random.sample(files, BATCH), batch)))
 
 
-def data_loader(files, threads):
-    import torch
+def training_transform(*augmentations):
     from torchvision import transforms
 
-    transform = transforms.Compose(
+    return transforms.Compose(
         [
             transforms.RandomResizedCrop(SIDE),
             transforms.RandomHorizontalFlip(),
+            *augmentations,
             transforms.ToTensor(),
             transforms.Normalize(np.divide(MEAN, 255), np.divide(STD, 255)),
         ]
     )
+
+
+def data_loader(files, threads, transform=None):
+    import torch
+
+    transform = transform or training_transform()
 
     class Photos(torch.utils.data.Dataset):
         def __getitem__(self, path):

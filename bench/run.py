@@ -42,6 +42,8 @@ def sweep(name, options="", data="photos"):
 
 
 IDENTITIES = "identity-cupy identity-cupy-stacked identity-torch identity-torch-stacked"
+RECIPES = """rand-augment dali-rand-augment torchvision-rand-augment deit timm-deit
+    multi-crop multi-crop-twist dali-multi-crop"""
 
 ROWS = [
     native("images", "image-train", bar="Feedline"),
@@ -60,6 +62,7 @@ ROWS = [
     python("detection", "detection-encode", "detection.py", "feedline:encode"),
     python("detection", "dali-detection", "detection.py", "dali"),
     python("detection", "dali-detection-encode", "detection.py", "dali:encode"),
+    *(python("recipes", name, "recipes.py", name) for name in RECIPES.split()),
     native("speech", "audio"),
     native("speech", "audio-host-decoder"),
     native("speech", "audio-cpu"),

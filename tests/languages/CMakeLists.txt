@@ -13,7 +13,7 @@ endforeach()
 
 add_test(NAME languages_build
   COMMAND ${CMAKE_COMMAND} --build ${PROJECT_BINARY_DIR}
-    --target behaviours_java evaluate_java exchange_java quickstart_java)
+    --target behaviours_java deit_java evaluate_java exchange_java quickstart_java)
 add_test(NAME languages COMMAND Python::Interpreter -m pytest --noconftest -q ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(languages_build PROPERTIES FIXTURES_SETUP languages RESOURCE_LOCK maven)
 set_tests_properties(languages PROPERTIES FIXTURES_REQUIRED languages TIMEOUT 300

@@ -7,17 +7,29 @@ from PIL import Image
 from programs import ROOT, lines, programs
 
 
-def test_the_samples_agree(tmp_path):
+def write_photos(folder):
     random = np.random.default_rng(0)
     for index in range(35):
-        path = tmp_path / f"class{index % 3}" / f"{index}.{'jpg' if index % 4 else 'png'}"
+        path = folder / f"class{index % 3}" / f"{index}.{'jpg' if index % 4 else 'png'}"
         path.parent.mkdir(exist_ok=True)
         shape = (*random.integers(40, 300, 2), 3)
         Image.fromarray(random.integers(0, 256, shape, np.uint8)).save(path)
+
+
+def test_the_samples_agree(tmp_path):
+    write_photos(tmp_path)
     samples = programs("evaluate", "samples/python")
     found = {language: lines(*command, tmp_path)[-1] for language, command in samples.items()}
     assert found["c"].startswith("checksum: ")
     assert len(set(found.values())) == 1, found
+
+
+def test_the_deit_samples_agree(tmp_path):
+    write_photos(tmp_path)
+    samples = programs("deit", "samples/python")
+    found = [lines(*samples[language], tmp_path) for language in ("python", "java", "csharp")]
+    assert [line.split()[0] for line in found[0]] == ["32", "3"]
+    assert found[0] == found[1] == found[2]
 
 
 def test_the_readmes_examples_are_the_samples_and_run(tmp_path, monkeypatch):
