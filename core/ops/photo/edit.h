@@ -117,6 +117,7 @@ FDL_HOST_DEVICE inline Pixel shift_hue(const Pixel& pixel, int shift) {
 
   const int sixth = hue * 6 / 255;
   const float along = share(hue * 6 % 255, 255);
+  // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is never negative, and lround is slow.
   const auto dimmed = [&](double by) { return static_cast<int>(top * (1 - by) + 0.5); };
   const int low = dimmed(saturation);
   const int middle = dimmed(sixth % 2 == 1 ? saturation * along : saturation * (1.0 - along));

@@ -174,7 +174,7 @@ void run_on_stream(const std::vector<std::vector<Pass>>& rounds, Work& work) {
   }
   for (const Launch& each : launches) {
     const Tasks<Pass> tasks = {{}, passes + each.first_pass};
-    Histogram* own = histograms + each.first_histogram;
+    Histogram* own = histograms != nullptr ? histograms + each.first_histogram : nullptr;
     if (each.histograms > 0) {
       launch<make_tables>(grid_for_tasks(each.blocks, each.histograms), kTaskThreads, work.stream(),
                           tasks, own);
