@@ -41,6 +41,12 @@ constexpr Transform kTransforms[] = {
 
 double with_any_sign(double value, Random& random) { return random.below(2) == 0 ? value : -value; }
 
+double next_normal(Random& random) {
+  constexpr int64_t kHalf = int64_t{1} << 32;
+  const auto high = static_cast<uint64_t>(random.below(kHalf));
+  return draws::standard_normal(high << 32 | random.below(kHalf));
+}
+
 // An element of torch.linspace, which counts from the nearer end and rounds once, to float32.
 // Shifts and thresholds are then cut to whole numbers, so the last bit can show.
 double spaced(double from, double to, int64_t index, int64_t count) {
@@ -55,12 +61,6 @@ double spaced(double from, double to, int64_t index, int64_t count) {
 
 bool Transform::is_in_torchvision() const {
   return scale == Scale::kPlain && kind <= Kind::kInvert;
-}
-
-double next_normal(Random& random) {
-  constexpr int64_t kHalf = int64_t{1} << 32;
-  const auto high = static_cast<uint64_t>(random.below(kHalf));
-  return draws::standard_normal(high << 32 | random.below(kHalf));
 }
 
 std::span<const Transform> all_transforms() { return kTransforms; }

@@ -24,9 +24,6 @@ std::span<const Transform> all_transforms();
 // The name must be one of theirs.
 const Transform& find_transform(std::string_view name);
 
-// A draw from the standard normal distribution.
-double next_normal(Random& random);
-
 // torchvision's classes differ in how far their magnitudes reach.
 enum class Reach : uint8_t { kUsual, kWide, kAugMix };
 
