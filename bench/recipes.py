@@ -23,7 +23,8 @@ VIEWS = [(224, (0.4, 1), 1, 0), (224, (0.4, 1), 0.1, 0.2), *[(96, (0.05, 0.4), 0
 
 
 def decoded(files):
-    data, labels = fn.readers.file(files=files, random_shuffle=True)
+    classes = [index % 1000 for index in range(len(files))]
+    data, labels = fn.readers.file(files=files, labels=classes, random_shuffle=True)
     return fn.decoders.image(data, device="auto"), labels
 
 
@@ -79,7 +80,9 @@ def in_feedline(define):
         cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
         if "FEEDLINE_BENCH_STATS" in os.environ:
             print(pipeline.stats())
-        return f"{rate}, {pipeline.num_threads} threads, {cores:.1f} cores on {pipeline.device_name}"
+        return (
+            f"{rate}, {pipeline.num_threads} threads, {cores:.1f} cores on {pipeline.device_name}"
+        )
 
     return measure
 

@@ -45,12 +45,8 @@ public final class Deit {
         float[] labels = step.get(1).toFloatArray();
         float weight = 0;
         for (int k = 0; k < 1000; k++) weight = Math.max(weight, labels[k]);
-        System.out.printf(
-            Locale.ROOT,
-            "%d images with mean %.6f; the first is %.4f of one class%n",
-            step.get(0).size(),
-            sum / values.length,
-            weight);
+        System.out.printf(Locale.ROOT, "%d images with mean %.6f; the first is %.4f of one class%n",
+            step.get(0).size(), sum / values.length, weight);
       }
     }
   }

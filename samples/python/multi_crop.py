@@ -14,12 +14,17 @@ def view(
     image: DataNode, size: int, area: tuple[float, float], blur: float, solarize: float = 0
 ) -> DataNode:
     image = fn.random_resized_crop(image, size=size, random_area=area, interp_type="cubic")
-    if fn.random.coin_flip(probability=0.8):
-        image = fn.color_jitter(image, brightness=0.4, contrast=0.4, saturation=0.2, hue=0.1)
-    if fn.random.coin_flip(probability=0.2):
-        image = fn.adjust_saturation(image, factor=0)
-    if fn.random.coin_flip(probability=blur):
-        image = fn.gaussian_blur(image, sigma=fn.random.uniform(range=(0.1, 2)))
+    image = fn.color_jitter(
+        image,
+        brightness=0.4,
+        contrast=0.4,
+        saturation=0.2,
+        hue=0.1,
+        probability=0.8,
+        grayscale_probability=0.2,
+    )
+    sigma = fn.random.uniform(range=(0.1, 2)) * fn.random.coin_flip(probability=blur)
+    image = fn.gaussian_blur(image, sigma=sigma)  # A sigma of 0 changes nothing.
     if solarize and fn.random.coin_flip(probability=solarize):
         image = fn.solarize(image)
     return fn.crop_mirror_normalize(image, mirror=fn.random.coin_flip(), mean=MEAN, std=STD)

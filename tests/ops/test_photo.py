@@ -100,7 +100,8 @@ def test_other_types_and_channels_are_refused(apply):
 @pytest.mark.parametrize("gray", [False, True], ids=["rgb", "gray"])
 def test_jitter_is_its_draws_applied_by_pillow(apply, gray):
     images = varied_images(gray) * 8
-    got, draws = apply("color_jitter", images, return_draws=True, **JITTER)
+    chances = {"probability": 0.8, "grayscale_probability": 0.3}
+    got, draws = apply("color_jitter", images, return_draws=True, **JITTER, **chances)
     assert_same(got, [replayed(a, named(rows)) for a, rows in zip(images, draws, strict=True)])
 
 
@@ -124,6 +125,14 @@ def test_jitter_draws_all_orders_and_factors_evenly():
         factors = [value for each in draws for kind, value, _ in each if kind == name]
         assert low <= min(factors) < max(factors) <= high
         assert stats.kstest(factors, stats.uniform(low, high - low).cdf).pvalue > 1e-3
+
+
+def test_jitter_and_gray_have_independent_chances():
+    draws = jitter_draws(2000, hue=0.1, probability=0.8, grayscale_probability=0.3)
+    seen = collections.Counter(tuple(kind for kind, *_ in each) for each in draws)
+    shares = {(): 0.14, ("Hue",): 0.56, ("Color",): 0.06, ("Hue", "Color"): 0.24}
+    assert stats.chisquare([seen[k] for k in shares], [2000 * p for p in shares.values()])[1] > 1e-3
+    assert {value for each in draws for kind, value, _ in each if kind == "Color"} == {0}
 
 
 def test_jitter_leaves_out_what_has_no_range(apply):

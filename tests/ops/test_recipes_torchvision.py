@@ -223,10 +223,10 @@ def test_augmix_warps_and_mixes_as_torchvision_does(apply, interp_type, fill):
         chains = [torchvision_operation(tensor, *each, fill) for each in named(rows)]
         mixed = sum(float(w) * each for w, each in zip(shares, [tensor, *chains], strict=True))
         error = np.abs(got.astype(int) - mixed.byte().permute(1, 2, 0).numpy())
-        if interp_type == "linear" or not np.isclose(np.abs(rows[:, 1]), 0.2).any():
+        if interp_type == "linear" or not np.isclose(np.abs(rows[:, 1:2]), (1 / 5, 1 / 15)).any():
             off, total = off + np.count_nonzero(error > 1), total + error.size
     # With tensors, float32's noise chooses between two pixels that are equally near, as they are in
-    # every fifth row under a shear of 0.2.
+    # whole rows under those two shears.
     assert off <= (total * 1e-4 if interp_type == "nn" else 0)
 
 

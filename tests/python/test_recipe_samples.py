@@ -2,13 +2,16 @@
 
 import numpy as np
 from PIL import Image
+
 from pipelines import photo_folder, sample_script
 
 
 def test_deit_gives_mixed_images_and_soft_labels(tmp_path, capsys):
     photo_folder(tmp_path, 10)
     sample = sample_script("deit.py")
-    ((images, labels),) = [[batch.as_array() for batch in step] for step in sample["deit"](tmp_path)]
+    ((images, labels),) = [
+        [batch.as_array() for batch in step] for step in sample["deit"](tmp_path)
+    ]
     assert (images.shape, images.dtype, labels.shape) == ((10, 3, 224, 224), "float32", (10, 1000))
     np.testing.assert_allclose(labels[:, 2:], 0.1 / 1000, rtol=1e-5)
     np.testing.assert_allclose(labels.sum(1), 1, rtol=1e-5)

@@ -138,17 +138,21 @@ std::vector<Range> jitter_ranges(const Args& args) {
 void jitter(RunContext& ctx) {
   const Batch& output = add_photo_output(ctx);
   const std::vector<Range> ranges = jitter_ranges(ctx.args());
+  const double probability = ctx.args().floats("probability")[0];
+  const double gray_probability = ctx.args().floats("grayscale_probability")[0];
   std::vector<std::vector<Operation>> drawn(ctx.size());
   std::vector<Chain> chains(ctx.size());
   ctx.for_each_sample([&](int64_t i) {
     Random random = ctx.random(i);
-    drawn[i].reserve(ranges.size());
-    chains[i].reserve(ranges.size());
+    drawn[i].reserve(ranges.size() + 1);
+    chains[i].reserve(ranges.size() + 1);
     for (const auto& [kind, low, high] : ranges) {
       // Putting each at any place among the earlier ones makes all orders equally likely.
       const int64_t place = random.below(std::ssize(drawn[i]) + 1);
       drawn[i].insert(drawn[i].begin() + place, {kind, low + (high - low) * random.uniform()});
     }
+    if (random.uniform() >= probability) drawn[i].clear();
+    if (random.uniform() < gray_probability) drawn[i].push_back({Kind::kColor, 0});
     for (const Operation& operation : drawn[i]) append_edits(operation, {}, chains[i]);
   });
   if (ctx.args().flag("return_draws")) add_draws_output(ctx, drawn);
@@ -163,6 +167,15 @@ ArgSpec range_arg(const char* name, const char* doc, double min = 0, double max 
           .max_count = 2,
           .min = min,
           .max = max};
+}
+
+ArgSpec chance_arg(const char* name, const char* doc, double default_value) {
+  return {.name = name,
+          .type = ArgType::kFloat,
+          .doc = doc,
+          .default_value = default_value,
+          .min = 0,
+          .max = 1};
 }
 
 const Registration kColorJitter(
@@ -181,6 +194,12 @@ const Registration kColorJitter(
                        "The range of the factor of `adjust_hue`, in whole turns, or how far it may "
                        "be from 0.",
                        -0.5, 0.5))
+        .arg(chance_arg("probability",
+                        "The chance that a sample is adjusted at all, as under `RandomApply`.", 1))
+        .arg(chance_arg("grayscale_probability",
+                        "The chance that a sample, adjusted or not, then turns gray, as under "
+                        "`RandomGrayscale`.",
+                        0))
         .arg(return_draws_arg())
         .random()
         .check([](const GivenArgs& given) { jitter_ranges(given.values); })
