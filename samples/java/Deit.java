@@ -26,7 +26,8 @@ public final class Deit {
                 .std(58.395, 57.12, 57.375)
                 .apply();
     image = Fn.randomErasing(image).probability(0.25).mode(RandomErasingMode.PIXEL).apply();
-    var mixed = Fn.mix(image, files.labels(), 1000).mixupAlpha(0.8).cutmixAlpha(1).apply();
+    var mixed =
+        Fn.mix(image, files.labels()).numClasses(1000).mixupAlpha(0.8).cutmixAlpha(1).apply();
     graph.setOutputs(mixed.images(), mixed.labels());
     return graph;
   }

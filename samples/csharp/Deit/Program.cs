@@ -15,8 +15,10 @@ Node image = Fn.Decoders.Image(file, device: Device.Auto);
 image = Fn.RandomResizedCrop(image, size: 224, interpType: InterpType.Cubic);
 image = Fn.Flip(image, horizontal: Fn.Random.CoinFlip(graph));
 image = Fn.RandAugment(
-    image, config: "rand-m9-mstd0.5-inc1", interpType: InterpType.Cubic, fillValue: [124, 116, 104]);
-image = Fn.CropMirrorNormalize(image, mean: [123.675, 116.28, 103.53], std: [58.395, 57.12, 57.375]);
+    image, config: "rand-m9-mstd0.5-inc1", interpType: InterpType.Cubic,
+    fillValue: [124, 116, 104]);
+image = Fn.CropMirrorNormalize(
+    image, mean: [123.675, 116.28, 103.53], std: [58.395, 57.12, 57.375]);
 image = Fn.RandomErasing(image, probability: 0.25, mode: RandomErasingMode.Pixel);
 var (mixed, softLabel) = Fn.Mix(image, label, numClasses: 1000, mixupAlpha: 0.8, cutmixAlpha: 1);
 graph.SetOutputs(mixed, softLabel);
