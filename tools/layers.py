@@ -15,7 +15,7 @@ BELOW = {
     "show": ["op"],
     "ops": ["dataset", "io", "codec"],
     "dataset": ["op"],
-    "io": ["base"],
+    "io": ["device"],
     "op": ["data"],
     "codec": ["data"],
     "data": ["device"],

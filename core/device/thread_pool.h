@@ -21,7 +21,7 @@ class ThreadPool {
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
 
-  int size() const { return static_cast<int>(threads_.size()); }
+  int size() const { return size_; }
   int size_without_reserve() const { return size() - reserve_; }
 
   // What its threads called first, for other threads that work for the same pipeline.
@@ -32,24 +32,38 @@ class ThreadPool {
   // threads are served oldest first, but one of far less `cost` does not wait for the others.
   void run(int64_t count, const std::function<void(int64_t)>& task, int64_t cost = 0);
 
+  // Lends the threads to work that is quick as a rule, but may block: they call `step`, which must
+  // not throw, until it gives false. This returns at once, so `step` must own all that it touches.
+  void lend(std::function<bool()> step, int64_t cost) const;
+
+  // Leaves behind the threads that are in such a step, and starts others. Whoever has lent them
+  // calls this if a step does not return, as destroying the pool would wait for it.
+  void replace_lent_threads() const;
+
  private:
   struct Job;
+  struct Seat;
 
-  void work(bool in_reserve);
-  void serve(const std::shared_ptr<Job>& job);
-  std::unique_lock<std::mutex> lock_queue();
-  void publish_queue();
+  void submit(const std::shared_ptr<Job>& job) const;
+  void fill_seats() const;
+  void work(Seat& seat, bool in_reserve) const;
+  void serve(const std::shared_ptr<Job>& job) const;
+  bool serve_lent(const std::shared_ptr<Job>& job, Seat& seat) const;
+  void withdraw(const std::shared_ptr<Job>& job) const;
+  std::unique_lock<std::mutex> lock_queue() const;
+  void publish_queue() const;
   void stop();
 
   std::function<void()> on_start_;
+  int size_;
   int reserve_;
-  std::mutex mutex_;
-  std::deque<std::shared_ptr<Job>> jobs_;
+  mutable std::mutex mutex_;
+  mutable std::deque<std::shared_ptr<Job>> jobs_;
+  mutable std::vector<std::shared_ptr<Seat>> seats_;  // Null where a thread has to be started.
   bool stopping_ = false;
   // What the threads watch without the mutex.
-  std::atomic<const Job*> first_job_ = nullptr;
-  std::atomic<int32_t> wanted_ = 0;  // Not 0 if there is a job, or it is time to stop.
-  std::vector<std::thread> threads_;
+  mutable std::atomic<const Job*> first_job_ = nullptr;
+  mutable std::atomic<int32_t> wanted_ = 0;  // Not 0 if there is a job, or it is time to stop.
 };
 
 }  // namespace feedline

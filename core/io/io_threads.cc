@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "base/thread.h"
+#include "device/thread_pool.h"
 
 namespace feedline {
 namespace {
@@ -34,6 +35,15 @@ constexpr std::chrono::microseconds kCloseBehind{500};
 constexpr std::chrono::microseconds kLittleJobTakes{200};
 constexpr int kLeastThreadsToSpin = 4;
 
+// Storage answers at once if a job's calls take no longer than this in all. The page cache needs
+// a tenth of it.
+Clock::duration quick_time_for(int64_t calls, int64_t bytes) {
+  return calls * std::chrono::microseconds(300) + bytes * std::chrono::nanoseconds(3);
+}
+
+// So much later than that, a job is taken back from the pool.
+constexpr std::chrono::milliseconds kOverdue{50};
+
 template <class Condition>
 void spin_until(Clock::duration longest, const Condition& condition) {
   const Clock::time_point deadline = Clock::now() + longest;
@@ -46,8 +56,10 @@ struct Job {
   int64_t count = 0;
   std::atomic<int64_t> next = 0;
   std::atomic<bool> abandoned = false;
-  bool is_hurried = false;       // It is one of a quick succession of little jobs.
-  std::atomic<int> workers = 0;  // The threads in `serve`. It changes under the state's mutex.
+  bool is_hurried = false;            // It is one of a quick succession of little jobs.
+  std::atomic<bool> is_lent = false;  // To the pool.
+  std::atomic<int> workers = 0;       // The threads that may be making one of its calls.
+  std::atomic<Clock::rep> time_in_calls = 0;
   std::condition_variable workers_left;
 
   int64_t not_started() const { return std::max<int64_t>(count - next, 0); }
@@ -56,18 +68,21 @@ struct Job {
 
 thread_local const Job* current_job = nullptr;
 
-void serve(Job& job) {
+// False if there was none left to make.
+bool make_next_call(Job& job) {
+  if (job.abandoned) return false;
+  const int64_t i = job.next++;
+  if (i >= job.count) return false;
+  const Clock::time_point start = Clock::now();
   current_job = &job;
-  while (!job.abandoned) {
-    const int64_t i = job.next++;
-    if (i >= job.count) break;
-    try {
-      detecting_out_of_memory([&] { job.task(i); });
-    } catch (...) {
-      job.failures[i] = current_error();
-    }
+  try {
+    detecting_out_of_memory([&] { job.task(i); });
+  } catch (...) {
+    job.failures[i] = current_error();
   }
   current_job = nullptr;
+  job.time_in_calls += (Clock::now() - start).count();
+  return true;
 }
 
 struct Worker {
@@ -103,6 +118,85 @@ Usage usage_of(Crew& crew) {
 
 class IoThreads::State : public std::enable_shared_from_this<State> {
  public:
+  void run(const std::shared_ptr<Job>& job, const IoOptions& options) {
+    const Clock::duration quick_time = quick_time_for(job->count, options.bytes);
+    const bool may_lend = options.pool != nullptr && !options.is_little;
+    if (!may_lend || !answers_at_once_ || !run_on_pool(job, quick_time, options)) {
+      submit(job, options);
+      wait_for(*job, options);
+    }
+    if (may_lend) answers_at_once_ = job->time_in_calls <= quick_time.count();
+  }
+
+  void abandon(const std::shared_ptr<Job>& job, const IoOptions& options) {
+    Lock lock(mutex_);
+    job->abandoned = true;
+    withdraw(job);
+    const bool has_ended =
+        job->workers_left.wait_for(lock, kGrace, [&] { return job->workers == 0; });
+    lock.unlock();
+    if (has_ended) {
+      job->task = nullptr;
+    } else if (job->is_lent) {
+      options.pool->replace_lent_threads();
+    }
+  }
+
+  void stop() {
+    Lock lock(mutex_);
+    stopping_ = true;
+    publish();
+    for (Crew* crew : {&regular_, &spare_}) {
+      for (Worker& worker : crew->workers) {
+        if (worker.is_serving) worker.thread.detach();
+      }
+    }
+    lock.unlock();
+    for (Crew* crew : {&regular_, &spare_}) {
+      crew->wanted.notify_all();
+      for (Worker& worker : crew->workers) {
+        if (worker.thread.joinable()) worker.thread.join();
+      }
+    }
+  }
+
+ private:
+  // False if the job is overdue, and has been taken back.
+  bool run_on_pool(const std::shared_ptr<Job>& job, Clock::duration quick_time,
+                   const IoOptions& options) {
+    job->is_lent = true;
+    options.pool->lend([self = shared_from_this(), job] { return self->step_on_pool(*job); },
+                       options.bytes);
+    const Clock::time_point deadline = Clock::now() + quick_time / options.threads + kOverdue;
+    Lock lock = lock_soon();
+    while (!job->workers_left.wait_for(lock, kCancelPollInterval, [&] { return job->is_done(); })) {
+      lock.unlock();
+      check_not_stopped(options);
+      if (Clock::now() > deadline) {
+        answers_at_once_ = job->is_lent = false;
+        if (job->workers > 0) options.pool->replace_lent_threads();
+        return false;
+      }
+      lock.lock();
+    }
+    return true;
+  }
+
+  bool step_on_pool(Job& job) {
+    ++job.workers;
+    const bool has_made_one = job.is_lent && make_next_call(job);
+    if (--job.workers == 0 && (job.not_started() == 0 || job.abandoned)) {
+      const Lock lock = lock_soon();
+      job.workers_left.notify_one();
+    }
+    return has_made_one;
+  }
+
+  static void check_not_stopped(const IoOptions& options) {
+    if (options.cancelled != nullptr) check_not_cancelled(*options.cancelled);
+    check_not_interrupted();
+  }
+
   void submit(const std::shared_ptr<Job>& job, const IoOptions& options) {
     Lock lock = lock_soon();
     grow(regular_, std::min<int64_t>(options.threads, job->count + std::ssize(jobs_) + serving_),
@@ -133,40 +227,11 @@ class IoThreads::State : public std::enable_shared_from_this<State> {
     while (!job.workers_left.wait_for(lock, kCancelPollInterval, is_done)) {
       if (job.not_started() > 0) add_threads_if_slow(job, last_look, options);
       lock.unlock();
-      if (options.cancelled != nullptr) check_not_cancelled(*options.cancelled);
-      check_not_interrupted();
+      check_not_stopped(options);
       lock.lock();
     }
   }
 
-  void abandon(const std::shared_ptr<Job>& job) {
-    Lock lock(mutex_);
-    job->abandoned = true;
-    withdraw(job);
-    if (!job->workers_left.wait_for(lock, kGrace, [&] { return job->workers == 0; })) return;
-    lock.unlock();
-    job->task = nullptr;
-  }
-
-  void stop() {
-    Lock lock(mutex_);
-    stopping_ = true;
-    publish();
-    for (Crew* crew : {&regular_, &spare_}) {
-      for (Worker& worker : crew->workers) {
-        if (worker.is_serving) worker.thread.detach();
-      }
-    }
-    lock.unlock();
-    for (Crew* crew : {&regular_, &spare_}) {
-      crew->wanted.notify_all();
-      for (Worker& worker : crew->workers) {
-        if (worker.thread.joinable()) worker.thread.join();
-      }
-    }
-  }
-
- private:
   // All the threads want it at once, each for a moment. Asleep, they would wake one after another.
   Lock lock_soon() {
     constexpr int kTries = 1000;
@@ -239,7 +304,7 @@ class IoThreads::State : public std::enable_shared_from_this<State> {
       if (job->count == 1) withdraw(job);  // There is nothing in it for another thread.
       lock.unlock();
 
-      serve(*job);
+      while (make_next_call(*job)) continue;
       expects_more = job->is_hurried;
 
       lock = lock_soon();
@@ -256,7 +321,8 @@ class IoThreads::State : public std::enable_shared_from_this<State> {
   std::deque<std::shared_ptr<Job>> jobs_;  // Those that may have calls to start, oldest first.
   Crew regular_;
   Crew spare_;
-  int64_t serving_ = 0;  // The threads of both crews that are in `serve`.
+  int64_t serving_ = 0;                        // The threads of both crews that are at a job.
+  std::atomic<bool> answers_at_once_ = false;  // By the latest job that was not little.
   std::optional<Clock::time_point> slow_until_;
   Clock::time_point last_little_job_;
   std::atomic<bool> one_is_awake_ = false;  // It will see the next job without being woken.
@@ -272,11 +338,10 @@ Failures IoThreads::run(int64_t count, std::function<void(int64_t)> task,
   if (options.cancelled != nullptr) check_not_cancelled(*options.cancelled);
   if (count == 0) return {};
   const auto job = std::make_shared<Job>(std::move(task), Failures(count), count);
-  state_->submit(job, options);
   try {
-    state_->wait_for(*job, options);
+    state_->run(job, options);
   } catch (...) {
-    state_->abandon(job);
+    state_->abandon(job, options);
     throw;
   }
   job->task = nullptr;  // A thread may hold the job a moment longer.

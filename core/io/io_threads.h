@@ -11,11 +11,18 @@
 
 namespace feedline {
 
+class ThreadPool;
+
 struct IoOptions {
   // How many threads work while storage answers at once, so that each keeps a core busy. Spare
   // ones join in while those mostly wait.
   int threads = 1;
   bool is_little = false;  // One thread would be done before several have woken up.
+  // While storage answers at once, this pool's threads do the work. Threads of our own would take
+  // turns with them for the same cores, which costs a tenth of a pipeline's rate.
+  const ThreadPool* pool = nullptr;
+  int64_t bytes =
+      0;  // About how many the calls read in all, to tell slow storage from large files.
   const CancelFlag* cancelled = nullptr;
   std::function<void()> on_start = {};  // Each new thread calls it first.
 };

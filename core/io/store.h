@@ -8,8 +8,8 @@
 
 namespace feedline {
 
-// A reader reaches its files only within tasks that it gives to its store, so no thread that
-// computes, or that has to end in time, ever waits in the system. Another kind of storage is
+// A reader reaches its files only within tasks that it gives to its store, so neither computing nor
+// closing is held up by a call that waits in the system. Another kind of storage is
 // another FileSystem.
 //
 // Every task must own all that it touches; see IoThreads::run. Every wait heeds the calling

@@ -304,6 +304,43 @@ static void slow_storage_gets_more_threads_than_compute_does(void** state) {
   fdl_pipeline_release(pipeline);
 }
 
+/* The pipeline's one thread reads while that is quick. The cast needs it too. */
+static fdl_pipeline* read_on_the_only_thread(void) {
+  static const char CONTENT[32 << 10];
+  for (int i = 0; i < SAMPLES; ++i) {
+    write_file(scratch("faulty-large/%d.jpg", i), CONTENT, sizeof CONTENT);
+  }
+  fdl_graph* graph = new_graph();
+  fdl_value outputs[2];
+  OK(try_add(graph, "readers.file", 0, outputs, "file_root=%s", scratch("faulty-large")));
+  outputs[0] = add(graph, "cast", outputs[0], "dtype=float64");
+  outputs[1] = add(graph, "external_source", 0, "name=go blocking=1");
+  fdl_pipeline* pipeline = build(graph, outputs, 2, "batch_size=%d num_threads=1", SAMPLES);
+  for (int i = 0; i < 4; ++i) {
+    allow_a_step(pipeline);
+    fdl_batch_release(run_one(pipeline));
+  }
+  return pipeline;
+}
+
+static void a_sudden_stall_holds_up_no_other_step_and_no_release(void** state) {
+  (void)state;
+  for (int releases_at_once = 0; releases_at_once < 2; ++releases_at_once) {
+    fdl_pipeline* pipeline = read_on_the_only_thread();
+    const double runs = statistic(pipeline, "runs");
+    set_fault(READ, STUCK, 1);
+    allow_a_step(pipeline);
+    wait_until_stuck(1);
+    if (!releases_at_once) {
+      allow_a_step(pipeline);
+      wait_for_statistic(pipeline, "runs", runs + 3); /* All the nodes of the later step. */
+    }
+    fdl_pipeline_release(pipeline);
+    assert_int_equal(LOAD(fault.stuck), 1);
+    recover();
+  }
+}
+
 static int32_t once_a_thread_is_stuck(void* unused) {
   (void)unused;
   return LOAD(fault.stuck) > 0;
@@ -415,6 +452,7 @@ int main(int argc, char** argv) {
       WITH_EACH_READER(signals_and_busy_files_are_waited_out),
       WITH_EACH_READER(a_stuck_read_holds_up_no_release_and_spoils_no_batch),
       WITH_EACH_READER(slow_storage_gets_more_threads_than_compute_does),
+      TEST(a_sudden_stall_holds_up_no_other_step_and_no_release),
       TEST(building_can_be_interrupted),
       WITH_EACH_READER(an_interrupted_run_loses_no_step),
       TEST(little_steps_in_quick_succession),

@@ -104,8 +104,7 @@ static void the_warning_of_an_eager_call_comes_once(void** state) {
   assert_null(fdl_next_warning());
   for (int i = 0; i < 2; ++i) {
     fdl_batch* image = wrap(dense_desc(pixel, FDL_UINT8, 1, 3, shape), NULL);
-    fdl_batch_release(
-        call("crop_mirror_normalize", image, NULL, "mean=0.485,0.456,0.406"));
+    fdl_batch_release(call("crop_mirror_normalize", image, NULL, "mean=0.485,0.456,0.406"));
     if (i == 0) assert_non_null(strstr(fdl_next_warning(), "255"));
     assert_null(fdl_next_warning());
   }

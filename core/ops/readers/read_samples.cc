@@ -37,6 +37,8 @@ void read_samples(const Store& store, RunContext& context, Store::Task task,
                 },
                 {.threads = context.pool().size_without_reserve(),
                  .is_little = total < kLeastParallelCost || items->size() == 1,
+                 .pool = &context.pool(),
+                 .bytes = total,
                  .cancelled = context.work().cancelled(),
                  .on_start = context.pool().on_start()});
 
