@@ -27,7 +27,7 @@ constexpr int kThreads = 256;
 constexpr int64_t kPiece = 1024;
 
 template <class Function, class Result, class Argument>
-Argument argument_of(Result (Function::*)(Argument) const);
+FDL_HOST_DEVICE Argument argument_of(Result (Function::*)(Argument) const);
 
 template <class Function>
 using ArgumentOf = decltype(argument_of(&Function::operator()));

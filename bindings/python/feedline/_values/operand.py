@@ -41,6 +41,7 @@ class Operand(PerSample):
     __mul__, __rmul__ = _binary("mul"), _binary("mul", True)
     __truediv__, __rtruediv__ = _binary("div"), _binary("div", True)
     __floordiv__, __rfloordiv__ = _binary("floor_div"), _binary("floor_div", True)
+    __mod__, __rmod__ = _binary("mod"), _binary("mod", True)
     __pow__, __rpow__ = _binary("pow"), _binary("pow", True)
     __and__, __rand__ = _binary("bit_and"), _binary("bit_and", True)
     __or__, __ror__ = _binary("bit_or"), _binary("bit_or", True)
