@@ -14,6 +14,7 @@ from PIL import Image
 
 import feedline as fl
 from feedline import fn
+from feedline._run.feeding import Feed
 from pipelines import echo, values
 
 pytestmark = pytest.mark.filterwarnings("ignore:on_error=skip")
@@ -193,3 +194,48 @@ def test_host_data_has_been_copied_on_return():
     a[:] = b[:] = 0
     gate.set()
     assert answer(future) == [3]
+
+
+def give_up_a_run(pipe, gate):
+    with pytest.raises(fl.TimedOutError):
+        pipe.run(a=[10], b=[1], timeout=0.01)
+    gate.set()
+
+
+def test_a_run_answers_its_own_inputs_after_one_that_timed_out():
+    pipe = difference(gate := threading.Event())
+    for _ in range(2):  # The second times out before it has fed anything.
+        with pytest.raises(fl.TimedOutError):
+            pipe.run(a=[10], b=[1], timeout=0.01)
+    gate.set()
+    with pytest.warns(fl.Warning, match="earlier run.*dropped"):
+        assert values([pipe.run(a=[20], b=[2])]) == [[18]]
+    assert values([pipe.run(a=[30], b=[3])]) == [[27]]
+
+
+def test_the_step_of_a_run_that_timed_out_can_be_had():
+    pipe = difference(gate := threading.Event())
+    give_up_a_run(pipe, gate)
+    assert values([pipe.run(), pipe.run(a=[20], b=[2])]) == [[9], [18]]
+
+
+def test_a_program_that_feeds_ahead_loses_no_step_to_a_timeout():
+    pipe = difference(gate := threading.Event())
+    pipe.feed_inputs(a=[5], b=[0])
+    give_up_a_run(pipe, gate)
+    assert values([pipe.run(a=[20], b=[2]), pipe.run(), pipe.run()]) == [[5], [9], [18]]
+
+
+@in_both_modes
+def test_ctrl_c_between_the_feeds_of_a_run_leaves_its_inputs_paired(debug, monkeypatch):
+    def send_and_interrupt(*arguments):
+        monkeypatch.undo()
+        Feed.send(*arguments)
+        raise KeyboardInterrupt
+
+    pipe = difference(debug=debug)
+    monkeypatch.setattr(Feed, "send", send_and_interrupt)
+    with pytest.raises(KeyboardInterrupt):
+        pipe.run(a=[10], b=[1])
+    with pytest.warns(fl.Warning, match="earlier run.*dropped"):
+        assert values([pipe.run(a=[20], b=[2])]) == [[18]]

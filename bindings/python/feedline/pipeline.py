@@ -373,6 +373,7 @@ class Pipeline(Facts):
         handle = (self._runner or self._built()).handle
         name = data_node if isinstance(data_node, str) else data_node.name
         flags = _feed_flags(sync=sync, no_copy=no_copy, last=last) if sync or no_copy or last else 0
+        self._requests.is_fed_ahead = True
         self._feed_of(name, data, layout, cuda_stream, flags).send(handle)
 
     def _feed_of(
@@ -415,6 +416,7 @@ class Pipeline(Facts):
         for name in given:
             self._check_has_no_source(name)
         flags = _feed_flags(sync=sync, no_copy=no_copy, last=last)
+        self._requests.is_fed_ahead = True
         JointFeed(given, tag, cuda_stream, flags).send(handle, Results())
 
     def submit(
@@ -460,16 +462,25 @@ class Pipeline(Facts):
         runner = self._runner or self._built()
         if timeout is not None and not timeout >= 0:
             raise InvalidArgumentError(f"'timeout' is {timeout}, expected 0 or more seconds")
-        if not inputs or self._inputs_missing(runner, inputs):
-            return self._step(runner, cuda_stream, timeout, inputs)
+        if not inputs:
+            return self._step(runner, cuda_stream, timeout)
+        feeds, receipts = [self._feed_of(name, inputs[name]) for name in inputs], Results()
+        if self._inputs_missing(runner, inputs):
+            send_together(runner.handle, feeds, receipts)
+            self._requests.is_fed_ahead = True
+            return self._step(runner, cuda_stream, timeout)
         with self._requests.turn(timeout):
-            return self._step(runner, cuda_stream, timeout, inputs)
+            self._requests.drop_step_given_up(runner, timeout)
+            progress = runner.progress
+            try:
+                send_together(runner.handle, feeds, receipts)
+                return self._step(runner, cuda_stream, timeout)
+            except BaseException:
+                if len(receipts) == len(feeds):
+                    self._requests.note_given_up(progress)
+                raise
 
-    def _step(
-        self, runner: Runner, cuda_stream: Stream, timeout: float | None, inputs: dict[str, Any]
-    ) -> Outputs:
-        if inputs:
-            send_together(runner.handle, [self._feed_of(name, inputs[name]) for name in inputs])
+    def _step(self, runner: Runner, cuda_stream: Stream, timeout: float | None) -> Outputs:
         self.iter_setup()
         outputs = runner.run(timeout)
         if cuda_stream is not None:

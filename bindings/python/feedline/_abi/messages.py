@@ -14,6 +14,12 @@ def at_input(error: Error, name: str) -> Error:
     return reword(error, f"input '{name}': {error}")
 
 
+def naming_functions(message: str) -> str:
+    """Wherever it names a `host_function` node, which no Python program calls by that name."""
+    message = re.sub(r"(^|: )host_function '(\w*python_function#\d+)'", r"\1\2", message)
+    return re.sub(r"(^|: )host_function(?= ')", r"\1python_function", message)
+
+
 def in_fn_spelling(error: Error, op: str) -> Error:
     message = str(error)
     if message.startswith("fn."):

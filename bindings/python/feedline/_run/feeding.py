@@ -73,10 +73,16 @@ class Feed:
             receipts.add(_native.fdl_pipeline_set_external_input, *arguments)
 
 
-def send_together(pipeline: object, feeds: list[Feed]) -> None:
+def send_together(pipeline: object, feeds: list[Feed], receipts: Results) -> None:
     """A feed cannot be taken back, so one that is going to be refused goes first."""
     if len(feeds) > 1:
         props = props_of(pipeline)
         feeds = sorted(feeds, key=lambda feed: feed.doubts(props), reverse=True)
-    for feed in feeds:
-        feed.send(pipeline)
+    try:
+        for feed in feeds:
+            feed.send(pipeline, receipts)
+    except KeyboardInterrupt:
+        if receipts:  # Or else the inputs would be a step apart from now on.
+            for feed in feeds[len(receipts) :]:
+                feed.send(pipeline, receipts)
+        raise

@@ -20,6 +20,7 @@ from feedline._abi.errors import (
 )
 from feedline._abi.results import Results
 from feedline._abi.streams import Stream, raw_stream
+from feedline._abi.warnings import warn
 from feedline._run.runner import Runner
 from feedline._values.outputs import Outputs, outputs_of
 from feedline._values.together import import_together
@@ -120,6 +121,8 @@ class Requests:
         self._collector: _Collector | None = None
         self._starting = threading.Lock()
         self._turn = threading.RLock()
+        self.is_fed_ahead = False  # The program feeds apart from running, and counts the steps.
+        self._given_up_at: int | None = None  # The runner's progress.
 
     @contextmanager
     def turn(self, timeout: float | None) -> Iterator[None]:
@@ -132,6 +135,26 @@ class Requests:
             yield
         finally:
             self._turn.release()
+
+    def note_given_up(self, progress: int) -> None:
+        """A `run` has fed its step at that progress, and raised."""
+        self._given_up_at = progress
+
+    def drop_step_given_up(self, runner: Runner, timeout: float | None) -> None:
+        """Or else every later `run` with inputs would answer those of the one before it."""
+        if self._given_up_at != runner.progress:
+            return
+        if self.is_fed_ahead or not runner.only_answers_feeds():
+            return
+        try:
+            runner.run(timeout)
+        except Exception:
+            if self._given_up_at == runner.progress:  # It is not that step's own error.
+                raise
+        warn(
+            "the step of an earlier run, which timed out or was interrupted, has been dropped so "
+            "that this run answers its own inputs; to get such a step, call run without inputs"
+        )
 
     def _started(self) -> _Collector:
         with self._starting:

@@ -22,7 +22,7 @@ from feedline._abi.errors import (
     StepDue,
     TimedOutError,
 )
-from feedline._abi.messages import reword
+from feedline._abi.messages import naming_functions, reword
 from feedline._abi.results import Results
 from feedline._abi.structs import Props, props_of
 from feedline._abi.warnings import PipelineWarnings, warn, warn_of_process
@@ -85,6 +85,7 @@ class Runner:
         # Steps that the library is done with, but that Ctrl-C or a question kept from the caller.
         self._held: deque[_Step] = deque()
         self._moves = 0  # By `set_epoch` and `restore`.
+        self.progress = 0  # It changes whenever the step that was next is gone.
         self._asking_loops: dict[int, LoopPlace] = {}  # By thread; see `run_in_loop`.
         self._body = definition if isinstance(definition, Body) else None
         self.is_debug = self._body is not None
@@ -200,6 +201,7 @@ class Runner:
         except KeyboardInterrupt:
             now, before = props_of(self.handle), Props._make(step.before)
             if not step.taken and (now.epoch, now.step) != (before.epoch, before.step):
+                self.progress += 1
                 with suppress(Exception):  # Ctrl-C has taken the place of this step's error.
                     self._step_used()
             raise
@@ -230,7 +232,9 @@ class Runner:
 
     def located(self, error: Error) -> Error:
         self.function_threads.failures.explain(error)
-        return self._definition.locate(error) if isinstance(self._definition, Graph) else error
+        if isinstance(self._definition, Graph):
+            error = self._definition.locate(error)
+        return reword(error, naming_functions(str(error))) if self._definition.functions else error
 
     def run(self, timeout: float | None) -> Outputs:
         if self._body is None and not self._sources:
@@ -274,6 +278,7 @@ class Runner:
             if step.taken or step.outputs is not None or step.error is not None:
                 self._held.appendleft(step)
             raise
+        self.progress += 1
         if step.outputs is not None:
             return step.outputs
         raise step.take_error()
@@ -334,6 +339,7 @@ class Runner:
         return True
 
     def _moved(self) -> None:
+        self.progress += 1
         self._held.clear()
         self._sources_ended = False
         for source in self._sources:
@@ -343,6 +349,10 @@ class Runner:
     def _move_to(self, epoch: int) -> None:
         _native.fdl_pipeline_set_epoch(self.handle, epoch)
         self._moved()
+
+    def only_answers_feeds(self) -> bool:
+        """Whether a step holds nothing but what the program has fed it."""
+        return not self._sources and not props_of(self.handle).has_reader
 
     def is_fed_by_hand(self, props: Props) -> bool:
         return bool(set(props.input_names).difference(*(s.names for s in self._sources)))
