@@ -3,6 +3,7 @@
 import copy
 import gc
 import pickle
+import re
 import threading
 import time
 import traceback
@@ -243,6 +244,22 @@ def test_bad_samples_are_skipped_or_fail_their_step(form, debug):
     assert form or "in bad_if_odd" in "".join(traceback.format_exception(raised.value))
     with pytest.raises(fl.BadSampleError, match="1 is no good"):
         fn.python_function(np.arange(4), **args)
+
+
+@in_both_modes
+@pytest.mark.parametrize(("name", "label"), [(None, r"#\d+"), ("odd", " 'odd'")])
+def test_messages_call_it_what_the_program_does(name, label, debug):
+    @fl.pipeline_def(batch_size=2, on_error="skip", max_skipped=1, debug=debug)
+    def pipeline():
+        numbers = fn.external_source(lambda: [0, 1])
+        return fn.python_function(numbers, function=bad_if_odd, name=name)
+
+    pipe, words = pipeline(), f"python_function{label}: sample 1: 1 is no good"
+    with pytest.warns(fl.Warning, match=f"each epoch: {words}"):
+        (skipped,) = pipe.run().skipped
+    assert re.fullmatch(words, skipped.message)
+    with pytest.raises(fl.BadDataError, match=f"the latest: {words}"):
+        pipe.run()
 
 
 def test_a_whole_batch_cannot_be_called_bad():

@@ -278,3 +278,11 @@ def test_a_source_that_sleeps_is_the_bottleneck(debug, batch):
     stats = pipe.stats()
     assert stats["bottleneck"] == "input"
     assert stats["wait_seconds"]["run_for_feeds"] >= 4 * 0.05
+
+
+def test_a_source_that_blames_a_sample_is_told_how_to_skip_one(debug):
+    def load(info):
+        raise fl.BadSampleError(f"row {info.idx_in_epoch} is gone")
+
+    with pytest.raises(fl.BadSampleError, match=r"row 0 is gone\n.*fn\.python_function"):
+        echo(load, batch=False, on_error="skip", debug=debug).run()

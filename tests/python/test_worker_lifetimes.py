@@ -253,3 +253,13 @@ def test_a_crash_and_a_limit_on_memory_files_are_reported():
         print(*take(make(numbers)), "refuses to start workers" in str(seen[-1].message))
     """
     assert in_child(PROGRAM + code) == ["True", "0", "1", "True"]
+
+
+def test_a_dead_worker_is_not_blamed_on_the_first_of_its_sources():
+    @fl.pipeline_def(batch_size=1)
+    def pipeline():
+        sound = fl.fn.external_source(lambda step: [step], parallel=True, name="sound")
+        return sound, fl.fn.external_source(lambda _: os._exit(3), parallel=True, name="fatal")
+
+    with pytest.raises(fl.Error, match="source 'sound' or 'fatal' has exited with status 3"):
+        pipeline().run()

@@ -6,6 +6,7 @@ import threading
 import warnings
 
 from feedline import _native
+from feedline._abi.messages import naming_functions
 
 PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
 
@@ -45,4 +46,4 @@ class PipelineWarnings:
                 if self._given != number:
                     continue
                 self._given += 1
-            warn(message)
+            warn(naming_functions(message))

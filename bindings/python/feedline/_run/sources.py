@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from feedline._abi.dtypes import DataType, name_of
-from feedline._abi.errors import EndOfData, Error, InvalidArgumentError
+from feedline._abi.errors import BadSampleError, EndOfData, Error, InvalidArgumentError
 from feedline._abi.messages import at_input
 from feedline._abi.results import Results
 from feedline._abi.streams import Stream
@@ -18,6 +18,11 @@ from feedline._arrays.snapshots import snapshot
 from feedline._define.eager import eager
 from feedline._run.feeding import Feed
 from feedline._run.supply import Supply
+
+_SOURCES_SKIP_NOTHING = (
+    "An exception of a source fails its whole step, even under on_error='skip'. To skip one "
+    "sample, give b'' in the place of a file, or raise this in a fn.python_function."
+)
 
 
 @dataclass
@@ -192,6 +197,8 @@ class Source:
             except StopIteration:
                 raise
             except Exception as error:
+                if isinstance(error, BadSampleError):
+                    error.add_note(_SOURCES_SKIP_NOTHING)
                 draft.error = error
         count = 0 if self.batch else wanted.num_samples
         return self._feed_rest(pipeline, [_blank(args, count) for args in self.inputs], None)

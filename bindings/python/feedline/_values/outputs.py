@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from feedline import _native
 from feedline._abi.errors import Error, class_of
+from feedline._abi.messages import naming_functions
 from feedline._values.batch import Batch
 
 
@@ -39,7 +40,7 @@ class Outputs(tuple[Batch, ...]):
 
 def _skipped_of(handle: object, number: int) -> SkippedSample:
     origin, index, message, status, place = _native.fdl_outputs_skipped(handle, number)
-    kind = class_of(status)
+    message, kind = naming_functions(message), class_of(status)
     return SkippedSample(origin=origin, index=index, message=message, kind=kind, place=place)
 
 

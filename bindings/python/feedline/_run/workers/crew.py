@@ -128,9 +128,10 @@ class Crew:
     def _check_alive(self) -> None:
         for process in self._processes:
             if cause := process.cause_of_death():
+                sources = " or ".join(f"'{name}'" for name in self._names)
                 self.close(
                     Error,
-                    f"worker process {process.pid} of the source '{self._names[0]}' {cause}; "
+                    f"worker process {process.pid} of the source {sources} {cause}; "
                     "to go on, make a new pipeline with this one's checkpoint",
                 )
                 break
