@@ -70,3 +70,22 @@ def test_the_program_exits_while_a_function_is_inside_pytorch():
         print(entered.wait())
     """
     assert in_child(code) == ["True"]
+
+
+def test_a_star_import_of_the_iterators_leaves_fn_alone():
+    names = {"fn": fn}
+    exec("from feedline.plugin.pytorch import *", names)
+    assert names["fn"] is fn
+    assert names["DALIGenericIterator"] is pytorch.GenericIterator
+
+
+def test_a_shards_empty_batch_has_the_dtype_that_the_function_gives():
+    @fl.pipeline_def(batch_size=2)
+    def pipeline():
+        data, _ = fn.readers.file(files=[__file__] * 5, shard_id=1, num_shards=2, name="Reader")
+        return pytorch.fn.torch_python_function(data, function=lambda x: x[:6].view(2, 3).float())
+
+    policy = pytorch.LastBatchPolicy.PARTIAL
+    loader = pytorch.GenericIterator(pipeline(), ["x"], -1, "Reader", last_batch_policy=policy)
+    got = [(step["x"].shape, step["x"].dtype) for (step,) in loader]
+    assert got == [((2, 2, 3), torch.float32), ((0, 2, 3), torch.float32)]

@@ -14,8 +14,9 @@ from feedline._values.batch import Batch, Tensor
 from feedline._values.outputs import Outputs
 from feedline.pipeline import Pipeline
 from feedline.plugin.base_iterator import AutoReset, BaseIterator, LastBatchPolicy
-from feedline.plugin.pytorch import fn
+from feedline.plugin.pytorch import fn as fn
 
+# Without `fn`, as a star import would put it in the place of `feedline.fn`.
 __all__ = [
     "ClassificationIterator",
     "DALIClassificationIterator",
@@ -25,7 +26,6 @@ __all__ = [
     "LastBatchPolicy",
     "RaggedIterator",
     "feed_ndarray",
-    "fn",
 ]
 
 
@@ -118,7 +118,7 @@ class GenericIterator(BaseIterator):
         if isinstance(output_map, str) or len(set(output_map)) < len(output_map):
             raise InvalidArgumentError(f"'output_map' is {output_map!r}, expected distinct names")
         self.output_map = list(output_map)
-        self._sample_shapes: dict[str, Sequence[int]] = {}
+        self._sample_kinds: dict[str, tuple[Sequence[int], torch.dtype]] = {}
         super().__init__(
             pipelines, size, reader_name, auto_reset, fill_last_batch, last_batch_policy
         )
@@ -146,9 +146,11 @@ class GenericIterator(BaseIterator):
                 message += "; RaggedIterator gives lists of tensors"
             raise reword(error, message) from None
         if len(tensor) == 0:
-            # No sample is left to tell the shape, which a model checks all the same.
-            return tensor.new_empty((0, *self._sample_shapes.get(name, tensor.shape[1:])))
-        self._sample_shapes[name] = tensor.shape[1:]
+            # No sample is left to tell the shape, or the dtype that a function gives. A model
+            # checks them all the same.
+            shape, dtype = self._sample_kinds.get(name, (tensor.shape[1:], tensor.dtype))
+            return tensor.new_empty((0, *shape), dtype=dtype)
+        self._sample_kinds[name] = tensor.shape[1:], tensor.dtype
         return tensor if count == len(tensor) else tensor[:count]
 
 
