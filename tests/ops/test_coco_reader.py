@@ -388,3 +388,21 @@ def test_ctrl_c_ends_the_loading_and_its_thread(tmp_path):
             print(bytes_read() - before < os.path.getsize(sys.argv[1]))
     """
     assert in_child(code, path) == ["True"]
+
+
+def test_class_names_are_text_under_any_locale(tmp_path, monkeypatch):
+    path, _ = write_coco(tmp_path, {1: (4, 4)}, [annotation(1, 9, (0, 0, 2, 2))], [(9, "café")])
+    (tmp_path / "classes/café").mkdir(parents=True)
+    (tmp_path / "classes/café/1.png").touch()
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    code = """
+    def names_of(reader, **args):
+        return fl.pipeline_def(lambda: reader(**args))(batch_size=1).class_names
+
+    names = names_of(fn.readers.coco, annotations_file=sys.argv[1])
+    fn.boxes.draw([np.zeros((9, 9, 3), np.uint8)], [np.ones((1, 4), "f")], [[1]], class_names=names)
+    print(sys.getfilesystemencoding(), ascii(names[1]))
+    print(names_of(fn.readers.file, file_root=sys.argv[2]) == os.listdir(sys.argv[2]))
+    """
+    assert in_child(code, path, tmp_path / "classes") == ["ascii", ascii("café"), "True"]

@@ -1,5 +1,7 @@
 """Python's values as the named arguments of the C ABI."""
 
+import os
+import sys
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
@@ -29,6 +31,14 @@ class Table:
         return np.frombuffer(self.data, self.dtype)
 
 
+def _encoded(text: str | bytes) -> bytes:
+    """What the locale cannot spell is no file's name, but text such as a class's."""
+    try:
+        return os.fsencode(text)
+    except UnicodeEncodeError as error:
+        return error.object.encode(errors="surrogateescape")
+
+
 def _set(args: object, name: str, values: tuple[Any, ...]) -> None:
     kinds = set(map(type, values))
     texts = [issubclass(kind, str | bytes) for kind in kinds]
@@ -36,6 +46,8 @@ def _set(args: object, name: str, values: tuple[Any, ...]) -> None:
         raise WrongTypeError(f"argument '{name}' mixes strings and numbers")
     try:
         if any(texts):
+            if sys.getfilesystemencoding() != "utf-8":
+                values = tuple(map(_encoded, values))
             _native.fdl_args_set_strings(args, name, values)
         elif float in kinds:
             _native.fdl_args_set_floats(args, name, values)

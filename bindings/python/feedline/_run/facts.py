@@ -2,6 +2,7 @@
 
 import functools
 import json
+import os
 from abc import ABC, abstractmethod
 from typing import Any
 
@@ -9,6 +10,7 @@ from feedline import _native
 from feedline._abi.errors import InvalidArgumentError, WrongTypeError
 from feedline._abi.library import schemas
 from feedline._abi.structs import Props, props_of
+from feedline._define.definition import Definition
 from feedline._run.runner import Runner
 
 
@@ -19,6 +21,7 @@ def default_options() -> dict[str, Any]:
 
 class Facts(ABC):
     _options: dict[str, Any]
+    _definition: Definition
     _runner: Runner | None
 
     @abstractmethod
@@ -100,8 +103,11 @@ class Facts(ABC):
 
     @property
     def class_names(self) -> list[str]:
-        """By label, if the reader has a folder for each class."""
-        return list(self._props().class_names)
+        """By label, if the reader has a folder for each class or names its classes."""
+        names = self._props().class_names
+        if any(node.op == "readers.file" for node in self._definition.nodes.values()):
+            return list(names)  # As `os.listdir` spells the folders.
+        return [os.fsencode(name).decode(errors="surrogateescape") for name in names]
 
     @property
     def input_names(self) -> list[str]:
