@@ -10,8 +10,7 @@ import org.junit.jupiter.api.io.TempDir;
 
 /** From a COCO file to boxes that follow their image, and to a contact sheet that shows them. */
 class BoxTest {
-  private static final String ANNOTATIONS =
-      """
+  private static final String ANNOTATIONS = """
       {"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 5, "name": "cat"}],
        "annotations": [{"image_id": 1, "category_id": 5, "bbox": [2, 10, 8, 6],
                         "segmentation": [[2, 10, 10, 10, 10, 16, 2, 16]]}]}
