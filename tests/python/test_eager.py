@@ -143,7 +143,7 @@ def test_input_sets_of_unequal_length(evaluate):
     np.testing.assert_array_equal(sums, [NUMBERS * 2, NUMBERS * 3])
 
 
-OPERATORS = "add sub mul truediv floordiv pow and_ or_ xor eq ne lt le gt ge"
+OPERATORS = "add sub mul truediv floordiv mod pow and_ or_ xor eq ne lt le gt ge"
 
 
 @pytest.mark.parametrize("name", OPERATORS.split())
