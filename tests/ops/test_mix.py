@@ -157,6 +157,8 @@ def test_the_draws_are_those_of_timm_on_torchvision_tensors(args):
     torch = pytest.importorskip("torch")
     timm = pytest.importorskip("timm.data")
     np.random.seed(1)
+    if "cutmix_minmax" in args and not timm.mixup.rand_bbox_minmax((2, 2), (0.5, 1), 50)[0].any():
+        pytest.skip("in this older timm, boxes never reach the far edges")
     images, classes = halves(4000)
     theirs = timm.Mixup(mode="elem", num_classes=2, label_smoothing=0, **args)
     images, labels = theirs(torch.tensor(images).float(), torch.tensor(classes))

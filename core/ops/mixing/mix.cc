@@ -133,12 +133,12 @@ Span draw_clipped_span(Random& random, int64_t extent, double share) {
   return {start, std::min(centre + half, extent) - start};
 }
 
-// timm's bounds, which leave out the largest length and the last start.
+// timm's bounds, which leave out the largest length.
 Span draw_inner_span(Random& random, int64_t extent, std::span<const double> shares) {
   const auto least = static_cast<int64_t>(extent * shares[0]);
   const auto bound = static_cast<int64_t>(extent * shares[1]);
   const int64_t length = least + random.below(std::max<int64_t>(bound - least, 1));
-  return {random.below(std::max<int64_t>(extent - length, 1)), length};
+  return {random.below(extent - length + 1), length};
 }
 
 Draw draw_cutmix(Random& random, const Recipe& recipe, const ImageAxes& image) {
