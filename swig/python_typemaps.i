@@ -175,6 +175,7 @@ RESULTS(fdl_batch*, own_batches)
 /* ---- Structs ---- */
 
 %native(warning_of) PyObject* warning_of(PyObject* module, PyObject* args);
+%native(place_of) PyObject* place_of(PyObject* module, PyObject* args);
 %native(is_on_host) PyObject* is_on_host(PyObject* module, PyObject* args);
 
 %define STRUCT_IN(type)

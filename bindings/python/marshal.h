@@ -221,6 +221,21 @@ static PyObject* warning_of(PyObject* Py_UNUSED(module), PyObject* args) {
   return exists ? from_message(props.warnings[number]) : Py_NewRef(Py_None);
 }
 
+/* The epoch, step and offset of a pipeline's next step. */
+static PyObject* place_of(PyObject* Py_UNUSED(module), PyObject* args) {
+  PyObject* capsule;
+  fdl_pipeline* pipeline;
+  if (!PyArg_ParseTuple(args, "O", &capsule) ||
+      !to_handle(capsule, "fdl_pipeline", (void**)&pipeline)) {
+    return NULL;
+  }
+  fdl_pipeline_props props = {.struct_size = sizeof props};
+  const fdl_status status = fdl_pipeline_info(pipeline, &props);
+  if (status == FDL_OK) return Py_BuildValue("LLL", props.epoch, props.step, props.offset);
+  raise_status(status, fdl_last_error());
+  return NULL;
+}
+
 static PyObject* is_on_host(PyObject* Py_UNUSED(module), PyObject* args) {
   PyObject* capsule;
   fdl_batch* batch;

@@ -27,7 +27,10 @@ os.register_at_fork(after_in_child=_cached_op.cache_clear)
 
 
 def shared_op(name: str, args: Frozen, names: tuple[str | None, ...]) -> object:
-    return _cached_op(name, args, names, exact_key(args))
+    for _, value in args:
+        if type(value) is not str:
+            return _cached_op(name, args, names, exact_key(args))
+    return _cached_op(name, args, names, "")
 
 
 def copy_aside(batch: object, device: str, stream: int = NONE) -> object:

@@ -17,6 +17,7 @@ from feedline._arrays.alike import places_if_alike
 from feedline._native import FDL_DEVICE_AUTO, FDL_DEVICE_CPU, FDL_DEVICE_GPU
 
 _DLPACK_HOST_DEVICES = (1, 3)  # kDLCPU and kDLCUDAHost
+_NUMPY_TYPES = (np.ndarray, np.generic)
 DLPACK_READ_ONLY, DLPACK_IS_COPIED = 1, 2
 
 
@@ -88,7 +89,7 @@ def _capsule_of(data: Any, **stream: int) -> object:
 
 def _examine(data: Any, stream: Stream) -> tuple[object, Stream]:
     """A View or a DLPack capsule, and the stream on which it gets ready: `stream`, if given."""
-    if isinstance(data, (np.ndarray, np.generic)):
+    if isinstance(data, _NUMPY_TYPES):
         return _view_of_array(to_array(data)), stream
     if isinstance(data, Examined):
         return data.view, data.stream

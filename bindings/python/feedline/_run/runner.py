@@ -60,7 +60,7 @@ class _Step:
 
     def __init__(self, pipeline: object, loop_epoch: int | None = None) -> None:
         self.loop_epoch = loop_epoch  # If a loop has asked for it.
-        self.before: Any = _native.fdl_pipeline_info(pipeline)
+        self.before = _native.place_of(pipeline)
         self.taken = Results()  # Its outputs, once the library has delivered them.
         self.error: Exception | None = None
         self.outputs: Outputs | None = None  # If the caller has put them back.
@@ -110,7 +110,7 @@ class Runner:
 
     def _locked(self) -> threading.RLock:
         # This raises after a fork, where the lock may be held for good.
-        _native.fdl_pipeline_info(self.handle)
+        _native.place_of(self.handle)
         return self._lock
 
     def position(self) -> Props:
@@ -118,8 +118,8 @@ class Runner:
         props = props_of(self.handle)
         if not self._held:
             return props
-        before = Props._make(self._held[0].before)
-        return props._replace(epoch=before.epoch, step=before.step, offset=before.offset)
+        epoch, step, offset = self._held[0].before
+        return props._replace(epoch=epoch, step=step, offset=offset)
 
     def props(self) -> Props:
         self._learn(whole=False)
@@ -199,8 +199,7 @@ class Runner:
             else:
                 step.taken.add(_native.fdl_pipeline_run_in_loop, self.handle, step.loop_epoch, wait)
         except KeyboardInterrupt:
-            now, before = props_of(self.handle), Props._make(step.before)
-            if not step.taken and (now.epoch, now.step) != (before.epoch, before.step):
+            if not step.taken and _native.place_of(self.handle) != step.before:
                 self.progress += 1
                 with suppress(Exception):  # Ctrl-C has taken the place of this step's error.
                     self._step_used()
@@ -292,7 +291,7 @@ class Runner:
     def put_back(self, before: Props, outcome: Outputs | Exception) -> None:
         """Undoes the latest `run`, which began at that position, so that the next repeats it."""
         step = _Step(self.handle)
-        step.before = before
+        step.before = before.epoch, before.step, before.offset
         if isinstance(outcome, Exception):
             step.error = outcome
         else:

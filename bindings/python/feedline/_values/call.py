@@ -55,6 +55,8 @@ def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
         for name, value in args.items():
             if type(value) in PLAIN:
                 frozen.append((name, value))
+            elif isinstance(value, str):  # An enum's member, as in `freeze`, but without the call.
+                frozen.append((name, str.__str__(value)))
             elif isinstance(value, PerSample):
                 inputs += (value,)
                 names += (name,)
