@@ -522,6 +522,33 @@ def test_what_cannot_be_done_is_refused_and_leaves_no_branch_open(function, mess
     assert MODES["eager"](one_branch).as_array()[-1] == 80
 
 
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda table: table.fill(1),
+        lambda table: table[0].put(0, 1),
+        lambda table: np.copyto(table, 1),
+        lambda table: np.add(table, 1, out=table),
+    ],
+)
+def test_a_library_cannot_write_to_an_array_from_a_branch(run, write):
+    def outside(x):
+        view = np.zeros(4, np.int32).reshape(2, 2)
+        if x > 0:
+            write(view)
+        return x + int(view.any())
+
+    def inside(x):
+        if x > 0:
+            write(view := np.zeros(4, np.int32).reshape(2, 2))
+            x = x + int(view.any())
+        return x
+
+    with pytest.raises(fl.Error, match="a ndarray is changed in place"):
+        run(outside)
+    assert run(inside) == [inside(x) for x in NUMBERS]
+
+
 def test_unconverted_functions_work_in_a_branch(run):
     scope = {}
     exec("def typed(x, flag):\n    return -x if flag else x", scope)

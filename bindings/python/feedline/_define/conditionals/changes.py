@@ -9,8 +9,7 @@ from contextvars import ContextVar
 from types import CellType, FunctionType, MemberDescriptorType, ModuleType
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
-import numpy as np
-
+from feedline._define.conditionals import arrays
 from feedline._define.conditionals.sources import is_library
 from feedline._values.targets import PerSample
 
@@ -50,8 +49,8 @@ def state_of(thing: Any) -> State:
         state |= {Part("item", index): value for index, value in enumerate(thing)}
     elif isinstance(thing, MutableSet):
         state[_CONTENTS] = frozenset(thing)
-    elif isinstance(thing, np.ndarray) and not thing.dtype.hasobject:
-        state[_CONTENTS] = thing.tobytes()
+    elif arrays.is_array(thing):
+        state[_CONTENTS] = arrays.contents_of(thing)
     return state
 
 
@@ -71,8 +70,8 @@ def set_state(thing: Any, state: State) -> None:
     base = type if isinstance(thing, type) else object  # Past the class's own __setattr__.
     for part in parts:
         name = "cell_contents" if part == VARIABLE else part.key
-        if part == _CONTENTS and isinstance(thing, np.ndarray):
-            thing[...] = np.frombuffer(state[part], thing.dtype).reshape(thing.shape)
+        if part == _CONTENTS and arrays.is_array(thing):
+            arrays.restore(thing, state[part])
         elif part == _CONTENTS:
             thing.clear()
             thing |= state[part]
@@ -116,7 +115,7 @@ def _unreachable(wanted: set[int], roots: Iterable[object]) -> set[int]:
     left, seen, queue = set(wanted), {id(sys.modules)}, deque(roots)
     while queue and left:
         thing = queue.popleft()
-        left.discard(id(thing))
+        left -= {id(thing), id(arrays.owner_of(thing))}
         if gc.is_tracked(thing) or type(thing) in (dict, tuple):
             if id(thing) not in seen and not _is_dead_end(thing):
                 queue.extend(gc.get_referents(thing))
@@ -175,12 +174,9 @@ def is_in_branch() -> bool:
 
 def touch(thing: _Thing) -> _Thing:
     """Is told of an object that may be about to change."""
-    for journal in _journals.get():
-        owner: object = thing
-        while isinstance(owner, np.ndarray) and isinstance(owner.base, np.ndarray):
-            owner = owner.base
-        if not isinstance(owner, PerSample):
-            journal._note(owner)
+    if not isinstance(thing, PerSample):
+        for journal in _journals.get():
+            journal._note(arrays.owner_of(thing))
     return thing
 
 

@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 from feedline._abi.errors import InvalidArgumentError, WrongTypeError
 from feedline._abi.messages import reword
 from feedline._abi.warnings import PACKAGE_FOLDER
-from feedline._define.conditionals import changes, choices
+from feedline._define.conditionals import arrays, changes, choices
 from feedline._define.conditionals.rewriting import RESULT, RUNTIME, rewritten
 from feedline._define.conditionals.sources import NoSource, codes_within, is_library, source_of
 from feedline._values.operand import NO_TRUTH_VALUE
@@ -20,6 +20,10 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _MARK = "_feedline_is_not_converted"
 _ASYNCHRONOUS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
+
+# Libraries' functions that change their object or their first argument. PyTorch's end in "_".
+_WRITERS = {"copyto", "fill", "fill_diagonal", "partition", "place", "put", "put_along_axis"}
+_WRITERS |= {"putmask", "shuffle", "sort"}
 
 # Code compares equal whatever its file, so that is part of the key. Text says why there is none.
 _rewritten: dict[tuple[CodeType, str], CodeType | str] = {}
@@ -83,8 +87,26 @@ def _convert_class(kind: Any) -> Any:
     return functools.partial(_construct, kind, _convert_function(kind.__init__))
 
 
+def _writes_in_place(callee: Any) -> bool:
+    name = getattr(callee, "__name__", "") if inspect.isroutine(callee) else ""
+    return name in _WRITERS or (name.endswith("_") and not name.endswith("__"))
+
+
+def _write(callee: Any, /, *args: Any, **kwargs: Any) -> Any:
+    for target in (getattr(callee, "__self__", None), *args[:1]):
+        if arrays.is_array(target) or isinstance(target, changes.CONTAINERS):
+            changes.touch(target)
+    return callee(*args, **kwargs)
+
+
 def convert(callee: Any) -> Any:
     """What to call in its place."""
+    if changes.is_in_branch() and _writes_in_place(callee):
+        return functools.partial(_write, _convert(callee))
+    return _convert(callee)
+
+
+def _convert(callee: Any) -> Any:
     kind = type(callee)
     if kind is FunctionType:
         return _convert_function(callee)
@@ -95,7 +117,7 @@ def convert(callee: Any) -> Any:
         if callee is setattr or callee is delattr:
             return lambda thing, *rest: callee(changes.touch(thing), *rest)
         if kind is MethodType and not hasattr(type(owner), _MARK):
-            return MethodType(convert(callee.__func__), owner)
+            return MethodType(_convert(callee.__func__), owner)
         return callee
     if kind is functools.partial:
         return functools.partial(convert(callee.func), *callee.args, **callee.keywords)

@@ -182,6 +182,9 @@ class _Rewriter(ast.NodeTransformer):
         is_super = isinstance(node.func, ast.Name) and node.func.id == "super"
         if is_super and not node.args and self._self_name:  # It may be in one of our lambdas now.
             node.args = [_name("__class__"), _name(self._self_name)]
+        for keyword in node.keywords:
+            if keyword.arg == "out":  # NumPy and PyTorch write their result there.
+                keyword.value = _at(keyword.value, _method(RUNTIME, "touch", keyword.value))
         node.func = _at(node.func, _method(RUNTIME, "convert", node.func))
         return ast.fix_missing_locations(node)
 
