@@ -7,6 +7,7 @@
 #include "data/copy.h"
 #include "exec/branch.h"
 #include "exec/functions/asking.h"
+#include "graph/across_samples.h"
 #include "graph/host_function.h"
 
 namespace feedline {
@@ -216,12 +217,13 @@ NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEn
     const std::shared_ptr<const Mask> mask = branch.finish(context);
     const Origins origins = origins_of(context, inputs);
     judge_failures(planned.node, origins, env);
-    if (schema.mixes_samples && env.mixed_by.empty()) env.mixed_by = planned.node.label();
+    const bool mixes = reads_across_samples(planned.node);
+    if (mixes && env.mixed_by.empty()) env.mixed_by = planned.node.label();
 
     NodeResult result = {.counters = context.counters()};
     for (Batch& output : context.outputs()) {
       // Samples that have changed places keep their own origins.
-      if (!schema.mixes_samples || !output.origins) output.origins = origins;
+      if (!mixes || !output.origins) output.origins = origins;
       output.mask = mask;
       // The last step of the host fallback, which does nothing for any other node.
       const Device device = planned.device_of(result.outputs.size());

@@ -143,6 +143,22 @@ def test_multi_paste_refuses_regions_that_do_not_fit(apply, args, message):
         apply("multi_paste", [noise(4, 5, 3), noise(3, 3, 3), noise(4, 5, 1)], **args)
 
 
+def test_multi_paste_hinders_skipping_only_with_in_ids(device):
+    images = [noise(6, 6, 3), noise(2, 2, 3), noise(4, 4, 3), noise(7, 7, 3)]
+
+    def cropped(**args):
+        graph = capi.Graph(batch_size=4, num_threads=2, on_error="skip", skip_unfit=True)
+        image = graph.add("external_source", name="x", device=device)
+        pasted = graph.add("multi_paste", image, shapes=[3, 3], **args)
+        pipeline = graph.build(graph.add("crop", pasted, crop=5, crop_pos_x=0, crop_pos_y=0))
+        pipeline.feed("x", images)
+        return pipeline.run()[0]
+
+    assert_same(cropped(), [on_canvas(images[k][:3, :3], 5, 5, 0, 0, 0) for k in (0, 3)])
+    with refuses("sample 0.*multi_paste|multi_paste.*sample 0"):
+        cropped(in_ids=[0], output_size=4)
+
+
 def numbered(count):
     """Images whose pixels hold the number of their sample from 1, their x and their y."""
     sizes = RNG.integers(10, 40, (count, 2))

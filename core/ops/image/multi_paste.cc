@@ -115,13 +115,19 @@ class Pairs {
   bool rounds_up_;
 };
 
-// A sample that is refused here may be in other samples already, so it is never merely unfit.
-void require_inside(const Rect& rect, const ImageAxes& image, size_t region, const char* what) {
-  require(rect.height >= 0 && rect.y + rect.height <= image.y && rect.width >= 0 &&
-              rect.x + rect.width <= image.x,
-          "region ", region, " spans rows ", rect.y, " to ", rect.y + rect.height, " and columns ",
+// Where samples are mixed, one that is refused may be in others already, so it is not merely unfit.
+void require_inside(const Rect& rect, const ImageAxes& image, size_t region, const char* what,
+                    bool mixes) {
+  if (rect.height >= 0 && rect.y + rect.height <= image.y && rect.width >= 0 &&
+      rect.x + rect.width <= image.x) {
+    return;
+  }
+  const std::string why =
+      cat("region ", region, " spans rows ", rect.y, " to ", rect.y + rect.height, " and columns ",
           rect.x, " to ", rect.x + rect.width, ", but ", what, " is ", image.y, " high and ",
           image.x, " wide");
+  require(!mixes, why);
+  require_fit(false, why);
 }
 
 std::vector<Batch> inputs_as(RunContext& ctx, DType dtype) {
@@ -158,6 +164,7 @@ void run(RunContext& ctx) {
 
   const std::vector<int64_t> live = live_samples(ctx);
   const Numbers in_ids = ctx.numbers("in_ids");
+  const bool mixes = static_cast<bool>(in_ids);
   const Pairs in_anchors(ctx, "in_anchors", false);
   const Pairs shapes(ctx, "shapes", true);
   const Pairs out_anchors(ctx, "out_anchors", false);
@@ -182,8 +189,8 @@ void run(RunContext& ctx) {
       const Pair shape = shapes.at(shape_list, k, image, {image.y - from[0], image.x - from[1]});
       const Pair to = out_anchors.at(to_list, k, canvas);
       const Rect part = {from[0], from[1], shape[0], shape[1]};
-      require_inside(part, image, k, "its image");
-      require_inside({to[0], to[1], shape[0], shape[1]}, canvas, k, "the canvas");
+      require_inside(part, image, k, "its image", mixes);
+      require_inside({to[0], to[1], shape[0], shape[1]}, canvas, k, "the canvas", mixes);
       collages.paste(i, images, source, part, to[0], to[1]);
     }
   });
