@@ -1,6 +1,7 @@
 // `bb_flip`, `coord_flip` and `bbox_paste`, which follow `flip` and `paste` in coordinates that are
 // relative to the image.
 #include "ops/boxes/box.h"
+#include "ops/image/arguments.h"
 
 namespace feedline::boxes {
 namespace {
@@ -73,16 +74,6 @@ void paste_boxes(RunContext& ctx) {
   });
 }
 
-ArgSpec place_arg(const char* name, const char* doc) {
-  return {.name = name,
-          .type = ArgType::kFloat,
-          .doc = doc,
-          .default_value = 0.5,
-          .per_sample = true,
-          .min = 0,
-          .max = 1};
-}
-
 const Registration kBboxPaste(
     changing_boxes("bbox_paste", "Moves boxes as `paste` moves their image onto a larger canvas.")
         .arg({.name = "ratio",
@@ -91,8 +82,8 @@ const Registration kBboxPaste(
               .required = true,
               .per_sample = true,
               .min = 1})
-        .arg(place_arg("paste_x", "The image's place, from 0 at the left to 1 at the right."))
-        .arg(place_arg("paste_y", "The image's place, from 0 at the top to 1 at the bottom."))
+        .arg(position_arg("paste_x", "The image's place, from 0 at the left to 1 at the right."))
+        .arg(position_arg("paste_y", "The image's place, from 0 at the top to 1 at the bottom."))
         .cpu(paste_boxes));
 
 constexpr std::string_view kAxes = "xyz";

@@ -1,12 +1,13 @@
 // `boxes.transform` and `boxes.convert`: the same boxes and points in other coordinates.
 #include "ops/boxes/box.h"
+#include "ops/image/matrix.h"
 
 namespace feedline::boxes {
 namespace {
 
 // An affine map, as the two rows of its matrix.
 struct Matrix {
-  std::array<double, 6> at = {1, 0, 0, 0, 1, 0};
+  AffineMap at = {1, 0, 0, 0, 1, 0};
 
   std::pair<double, double> operator()(double x, double y) const {
     return {at[0] * x + at[1] * y + at[2], at[3] * x + at[4] * y + at[5]};

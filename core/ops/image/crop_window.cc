@@ -3,21 +3,9 @@
 #include <cmath>
 
 #include "op/common_args.h"
+#include "ops/image/arguments.h"
 
 namespace feedline {
-namespace {
-
-ArgSpec position_arg(const char* name, const char* doc) {
-  return {.name = name,
-          .type = ArgType::kFloat,
-          .doc = doc,
-          .default_value = 0.5,
-          .per_sample = true,
-          .min = 0,
-          .max = 1};
-}
-
-}  // namespace
 
 std::vector<ArgSpec> CropWindow::args() {
   return {size_arg("crop",

@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "ops/common/mistakes.h"
+#include "ops/image/arguments.h"
 #include "ops/image/resizing.h"
 
 namespace feedline {
@@ -22,21 +23,8 @@ const Registration kLetterbox(
         .output({.name = "offset",
                  .doc = "The (x, y) at which the image starts in the output, as float32.",
                  .on_host = true})
-        .arg({.name = "size",
-              .type = ArgType::kInt,
-              .doc = "The output's height and width, or one number for both.",
-              .required = true,
-              .per_sample = true,
-              .max_count = 2,
-              .min = 1,
-              .max = kMaxImageExtent})
-        .arg({.name = "fill_value",
-              .type = ArgType::kFloat,
-              .doc = "What the padding holds: a value for each channel, or one for all.",
-              .default_value = 114.0,
-              .per_sample = true,
-              .max_count = kAnyCount,
-              .non_finite = true})
+        .arg(required_size_arg())
+        .arg(gray_fill_arg("the padding"))
         .arg({.name = "center",
               .type = ArgType::kBool,
               .doc = "Pads both ends alike, with an odd pixel after the image. If false, the "

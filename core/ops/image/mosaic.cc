@@ -7,6 +7,7 @@
 #include "ops/boxes/rows.h"
 #include "ops/common/live_samples.h"
 #include "ops/common/mistakes.h"
+#include "ops/image/arguments.h"
 #include "ops/image/collage.h"
 
 namespace feedline {
@@ -54,15 +55,8 @@ const Registration kMosaic(
                         "is cut off.",
                  .only_if = "keypoints",
                  .on_host = true})
-        .arg({.name = "size",
-              .type = ArgType::kInt,
-              .doc = "The canvas's height and width, or one number for both. YOLO's is twice the "
-                     "images' longer side.",
-              .required = true,
-              .per_sample = true,
-              .max_count = 2,
-              .min = 1,
-              .max = kMaxImageExtent})
+        .arg(required_size_arg("The canvas's height and width, or one number for both. YOLO's is "
+                               "twice the images' longer side."))
         .arg({.name = "center_range",
               .type = ArgType::kFloat,
               .doc = "The least and greatest y and x of the point where the images meet, as shares "
@@ -72,13 +66,7 @@ const Registration kMosaic(
               .max_count = 2,
               .min = 0,
               .max = 1})
-        .arg({.name = "fill_value",
-              .type = ArgType::kFloat,
-              .doc = "What the rest of the canvas holds: a value for each channel, or one for all.",
-              .default_value = 114.0,
-              .per_sample = true,
-              .max_count = kAnyCount,
-              .non_finite = true})
+        .arg(gray_fill_arg("the rest of the canvas"))
         .arg(boxes::format_arg())
         .random()
         .check(check_args)

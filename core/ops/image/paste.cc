@@ -1,20 +1,11 @@
 #include <algorithm>
 
 #include "ops/common/mistakes.h"
+#include "ops/image/arguments.h"
 #include "ops/image/window.h"
 
 namespace feedline {
 namespace {
-
-ArgSpec position_arg(const char* name, const char* doc) {
-  return {.name = name,
-          .type = ArgType::kFloat,
-          .doc = doc,
-          .default_value = 0.5,
-          .per_sample = true,
-          .min = 0,
-          .max = 1};
-}
 
 // The products are in single precision, as DALI's are, since the fractions are dropped.
 WindowAxis canvas_around(int64_t extent, double ratio, double least, double position) {

@@ -1,3 +1,4 @@
+#include "ops/image/arguments.h"
 #include "ops/image/random_window.h"
 #include "ops/image/resizing.h"
 
@@ -16,14 +17,7 @@ const Registration kRandomResizedCrop(
         .output({.name = "images",
                  .doc = "The resized windows, in the input's layout. All frames of a sample get "
                         "the same window."})
-        .arg({.name = "size",
-              .type = ArgType::kInt,
-              .doc = "The output's height and width, or one number for both.",
-              .required = true,
-              .per_sample = true,
-              .max_count = 2,
-              .min = 1,
-              .max = kMaxImageExtent})
+        .arg(required_size_arg())
         .args(RandomWindow::args())
         .args(resizing_args())
         .output(matrix_output())

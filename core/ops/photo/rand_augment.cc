@@ -1,9 +1,9 @@
 // `rand_augment` and `trivial_augment`: operations chosen at random from a set.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "ops/photo/recipe.h"
+#include "ops/random/weighted.h"
 
 namespace feedline::photo {
 namespace {
@@ -40,12 +40,7 @@ Transforms transforms_of(const Args& args) {
 
 // Chooses an index by its weight, and clears that weight. Some weight must be left.
 size_t take_weighted(std::vector<double>& weights, Random& random) {
-  double left = random.uniform() * std::accumulate(weights.begin(), weights.end(), 0.0);
-  size_t chosen = 0;
-  for (size_t k = 0; k < weights.size() && left >= 0; ++k) {
-    if (weights[k] > 0) chosen = k;
-    left -= weights[k];
-  }
+  const int64_t chosen = draws::weighted_index(random, weights);
   weights[chosen] = 0;
   return chosen;
 }
