@@ -68,6 +68,10 @@ void warn_if_draws_differ(Node& node, std::span<const Node> earlier) {
 
 bool has_output(const Node& node, const OutputSpec& spec) {
   if (spec.only_if.empty()) return true;
+  if (const size_t sign = spec.only_if.find("!="); sign != std::string::npos) {
+    const std::string argument = spec.only_if.substr(0, sign);
+    return !node.args.has(argument) || node.args.string(argument) != spec.only_if.substr(sign + 2);
+  }
   const std::vector<InputSpec>& inputs = node.schema->inputs;
   const auto input = std::ranges::find(inputs, spec.only_if, &InputSpec::name);
   if (input != inputs.end()) return input - inputs.begin() < std::ssize(node.inputs);
@@ -215,8 +219,8 @@ Graph Graph::with(const Args& overrides) const {
     const int index = graph.add(node.schema->name, node.args, node.inputs, node.per_sample);
     for (const OutputSpec& spec : node.schema->outputs) {
       require(has_output(graph.nodes_[index], spec) == has_output(nodes_[index], spec), "'",
-              node.name, ".", spec.only_if, "' cannot be overridden, as it decides which outputs ",
-              "the node has");
+              node.name, ".", spec.only_if.substr(0, spec.only_if.find("!=")),
+              "' cannot be overridden, as it decides which outputs the node has");
     }
   }
   graph.outputs_ = outputs_;

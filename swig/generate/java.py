@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from generate.schemas import Argument, ChoiceType, Operator, load
+from generate.schemas import Argument, ChoiceType, Operator, Output, load
 
 KEYWORDS = re.compile(
     "abstract|assert|boolean|break|byte|case|catch|char|class|const|continue|default|do|double|"
@@ -256,6 +256,14 @@ def result_record(op: Operator) -> str:
     return f"{doc}public record {record_name(op)}{GENERIC}({members}) {{}}\n"
 
 
+def gives(op: Operator, output: Output) -> str:
+    """The condition under which an optional output is there."""
+    if output.unless:
+        return '!isChosen("{}", "{}")'.format(*output.unless)
+    place = op.input_index(output.only_if)
+    return f'isSet("{output.only_if}")' if place is None else f"inputCount > {place}"
+
+
 def result_members(op: Operator) -> Iterator[str]:
     """What the builder needs for one of the operator's typed forms."""
     kind, expression = result(op)
@@ -264,11 +272,7 @@ def result_members(op: Operator) -> Iterator[str]:
     if len(op.outputs) > 1:
         yield result_record(op)
     if any(item.only_if for item in op.outputs):
-        tests = [
-            f'isSet("{item.only_if}")' if place is None else f"inputCount > {place}"
-            for item, place in ((item, op.input_index(item.only_if)) for item in op.outputs)
-            if item.only_if
-        ]
+        tests = [gives(op, item) for item in op.outputs if item.only_if]
         head = "@Override\nList<Boolean> hasOptionalOutputs(int inputCount)"
         yield block(head, f"return List.of({', '.join(tests)});\n")
 

@@ -124,6 +124,15 @@ def result_of(op: Operator, each: str) -> str:
     return each if len(op.outputs) == 1 else f"tuple[{', '.join([each] * len(op.outputs))}]"
 
 
+def narrowed(op: Operator, arg: Argument, flag: str | None) -> Argument:
+    """With only the values that add no output but this flag's, and that take none away."""
+    if arg.name in op.output_flags:
+        return replace(arg, type=f"Literal[{arg.name == flag}]", required=arg.name == flag)
+    removing = {item.unless for item in op.outputs}
+    usual = [choice for choice in arg.choices if (arg.name, choice) not in removing]
+    return arg if usual == arg.choices else replace(arg, type=f"Literal{usual}")
+
+
 def with_known_outputs(op: Operator, count: int, flag: str | None) -> Operator:
     """As it is when it is called with at most `count` inputs, and no flag but this one."""
     needed = max((op.input_index(item.only_if) or 0 for item in op.outputs), default=0)
@@ -131,14 +140,9 @@ def with_known_outputs(op: Operator, count: int, flag: str | None) -> Operator:
         replace(spec, optional=False) if 0 < i <= needed else spec
         for i, spec in enumerate(op.inputs[:count])
     ]
-    args = [
-        replace(arg, type=f"Literal[{arg.name == flag}]", required=arg.name == flag)
-        if arg.name in op.output_flags
-        else arg
-        for arg in op.args
-    ]
+    args = [narrowed(op, arg, flag) for arg in op.args]
     given = (None, flag, *(spec.name for spec in inputs))
-    outputs = [item for item in op.outputs if item.only_if in given]
+    outputs = [item for item in op.outputs if item.only_if in given or item.unless]
     return replace(op, inputs=inputs, args=args, outputs=outputs)
 
 
@@ -168,7 +172,7 @@ def heads(op: Operator) -> Iterator[str]:
 
 def stub(op: Operator) -> str:
     listed = [head for call in usual_calls(op) for head in heads(call)]
-    if op.output_flags:
+    if op.output_flags or any(item.unless for item in op.outputs):
         size = "batch_size: int | None = None" * needs_batch_size(op)
         loose = parameters(op, ["Any"] * len(op.inputs), size)
         listed.append(f"def {op.short_name}({loose}) -> Any:")

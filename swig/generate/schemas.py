@@ -109,12 +109,21 @@ class Input:
 class Output:
     name: str
     doc: str
-    only_if: str | None = None  # The flag, or the optional input, without which it is not there.
+    # The flag, or the optional input, without which it is not there; or "argument!=choice".
+    only_if: str | None = None
     on_host: bool = False
+
+    @property
+    def unless(self) -> tuple[str, str] | None:
+        """An argument, and that one of its choices with which it is not there."""
+        argument, _, choice = (self.only_if or "").partition("!=")
+        return (argument, choice) if choice else None
 
     def full_doc(self, spell: Callable[[str], str] = str) -> str:
         """With when it is there, and where. Code is in backticks."""
         when = f" Only with `{spell(self.only_if)}`." if self.only_if else ""
+        if self.unless:
+            when = f" Not where `{spell(self.unless[0])}` is `{self.unless[1]}`."
         return self.doc + when + " It is always in host memory." * self.on_host
 
 
@@ -148,8 +157,8 @@ class Operator:
     @property
     def output_flags(self) -> list[str]:
         """The arguments that add outputs."""
-        names = (item.only_if for item in self.outputs if self.input_index(item.only_if) is None)
-        return list(dict.fromkeys(name for name in names if name))
+        names = (item.only_if for item in self.outputs if item.only_if and not item.unless)
+        return list(dict.fromkeys(name for name in names if self.input_index(name) is None))
 
     @property
     def typed_forms(self) -> list["Operator"]:

@@ -130,5 +130,18 @@ def test_what_cannot_be_chosen_from_is_refused():
         capi.apply("segmentation.random_mask_pixel", [MASK, MASK[:0]])
     with refuses("the masks are float32, expected integers"):
         capi.apply("segmentation.random_object_bbox", [np.float32(MASK)])
-    with refuses("give the two outputs of 'start_end' to 'cat'"):
-        capi.apply("segmentation.random_object_bbox", [MASK], format="box")
+
+
+@pytest.mark.parametrize("output_class", [False, True])
+def test_the_format_box_is_the_start_and_the_end_in_one_output(output_class):
+    args = {"format": "BOX", "classes": [2], "output_class": output_class}
+    outputs = capi.apply("segmentation.random_object_bbox", [MASK, MASK.T.copy()], **args)
+    boxes = [np.int32([0, 3, 3, 6]), np.int32([3, 0, 6, 3])]
+    assert_same(outputs[0] if output_class else outputs, boxes)
+    assert not output_class or (len(outputs), list(outputs[1])) == (2, [2, 2])
+
+
+def test_the_format_box_as_in_dali():
+    call = ("segmentation.random_object_bbox", [MASK])
+    args = {"format": "box", "classes": [2]}
+    assert_same(capi.apply(*call, **args), dali_apply(*call, **args)[0])

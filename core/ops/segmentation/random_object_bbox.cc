@@ -1,7 +1,10 @@
 // `segmentation.random_object_bbox`: the box around one connected part of a mask.
+#include <iterator>
 #include <map>
+#include <ranges>
 
 #include "op/common_args.h"
+#include "ops/random/weighted.h"
 #include "ops/segmentation/mask_rows.h"
 
 namespace feedline::segmentation {
@@ -171,14 +174,9 @@ class Picker {
   static int32_t draw_class(std::span<const Blob> blobs, const Classes& classes, Random& random) {
     std::map<int32_t, double> present;
     for (const Blob& blob : blobs) present[blob.label] = classes.weight_of(blob.label);
-    double total = 0;
-    for (const auto& [label, weight] : present) total += weight;
-    double left = total * random.uniform();
-    for (const auto& [label, weight] : present) {
-      left -= weight;
-      if (left < 0) return label;
-    }
-    return present.rbegin()->first;
+    std::vector<double> weights;
+    std::ranges::copy(std::views::values(present), std::back_inserter(weights));
+    return std::ranges::next(present.begin(), draws::weighted_index(random, weights))->first;
   }
 
   const RunContext& ctx_;
@@ -196,17 +194,22 @@ void run(RunContext& ctx) {
     fail(Status::kWrongType, "the masks are ", masks.dtype(), ", expected integers; see 'cast'");
   }
   const Picker picker(ctx);
-  const auto vector_shape = [&](int64_t) { return Shape{masks.rank()}; };
+  const std::string& format = ctx.args().string("format");
+  const bool is_joined = format == "box";
+  const bool gives_ends = format != "anchor_shape";
+  const auto vector_shape = [&](int64_t) {
+    return Shape{is_joined ? 2 * masks.rank() : masks.rank()};
+  };
   const Batch& starts = ctx.add_output({DType::kInt32, 1}, vector_shape);
-  const Batch& ends = ctx.add_output({DType::kInt32, 1}, vector_shape);
-  const bool gives_ends = ctx.args().string("format") == "start_end";
+  const Batch& ends = is_joined ? starts : ctx.add_output({DType::kInt32, 1}, vector_shape);
+  const int first_end = is_joined ? masks.rank() : 0;
   std::vector<int32_t> labels(ctx.size());
   ctx.for_each_sample_in_parallel([&](int64_t i) {
     const Blob blob = picker.pick(i);
     labels[i] = blob.label;
     for (int d = 0; d < masks.rank(); ++d) {
       starts.data<int32_t>(i)[d] = blob.start[d];
-      ends.data<int32_t>(i)[d] = blob.end[d] - (gives_ends ? 0 : blob.start[d]);
+      ends.data<int32_t>(i)[first_end + d] = blob.end[d] - (gives_ends ? 0 : blob.start[d]);
     }
   });
   if (!ctx.args().flag("output_class")) return;
@@ -239,15 +242,18 @@ const Registration kRandomObjectBbox(
            "is none, the box is the whole mask.")
         .input({.name = "masks", .doc = "Labels of an integer type, of any rank."})
         .output({.name = "anchor", .doc = "Where the box starts: int32, a value for each axis."})
-        .output({.name = "shape", .doc = "Its extents, or one past its end; see `format`."})
+        .output({.name = "shape",
+                 .doc = "Its extents, or one past its end; see `format`.",
+                 .only_if = "format!=box"})
         .output({.name = "labels",
                  .doc = "The object's label or the background's, as an int32 scalar.",
                  .only_if = "output_class"})
         .arg({.name = "format",
               .type = ArgType::kString,
-              .doc = "Whether the second output is the box's shape or its end.",
+              .doc = "Whether the second output is the box's shape or its end. With `box`, the end "
+                     "follows the start in the first output.",
               .default_value = "anchor_shape",
-              .choices = {"anchor_shape", "start_end"}})
+              .choices = {"anchor_shape", "start_end", "box"}})
         .arg({.name = "foreground_prob",
               .type = ArgType::kFloat,
               .doc = "The probability of looking for an object at all.",

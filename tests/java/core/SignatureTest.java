@@ -94,6 +94,10 @@ class SignatureTest {
     Fn.Mosaic.Result<Batch> mosaic = Fn.mosaic(image, boxes).size(4).apply();
     assertEquals(DType.FLOAT32, mosaic.boxes().dtype());
     assertNull(mosaic.labels());
+    Batch mask = Batch.of(new int[] {0, 7, 7}, new int[] {7, 0, 0});
+    var joined = Fn.Segmentation.randomObjectBbox(mask).format("box").outputClass(true).apply();
+    assertNull(joined.shape());
+    assertEquals(2, joined.labels().size());
   }
 
   @Test

@@ -16,15 +16,21 @@ class Operator(NamedTuple):
     random: bool = False
     reader: bool = False
     outputs: tuple[str, ...] = ()  # Their names, if there may be several and each has its own.
-    # For each of the last outputs, the flag or the number of the input without which it is absent.
+    # For each of the last outputs, what it needs: an input's number, a flag or "argument!=choice".
     only_if: tuple[str | int, ...] = ()
 
     def outputs_given(self, num_inputs: int, args: Mapping[str, Any]) -> tuple[str, ...]:
+        def holds(needs: str | int) -> bool:
+            if isinstance(needs, int):
+                return needs < num_inputs
+            name, _, choice = needs.partition("!=")
+            return str(args.get(name)).lower() != choice if choice else bool(args.get(name))
+
         always = len(self.outputs) - len(self.only_if)
         return self.outputs[:always] + tuple(
             name
             for name, needs in zip(self.outputs[always:], self.only_if, strict=True)
-            if (args.get(needs) if isinstance(needs, str) else needs < num_inputs)
+            if holds(needs)
         )
 
 

@@ -141,6 +141,11 @@ public abstract class Call<T extends Operand<T>, R> {
     return List.of(1L).equals(constants.values().get(flag));
   }
 
+  final boolean isChosen(String name, String choice) {
+    List<?> given = constants.values().get(name);
+    return given != null && given.size() == 1 && choice.equalsIgnoreCase(given.get(0).toString());
+  }
+
   /** Whether this call gives each of the last outputs, for which its result may have nulls. */
   List<Boolean> hasOptionalOutputs(int inputCount) {
     return List.of();
