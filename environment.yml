@@ -43,6 +43,7 @@ dependencies:
   - scipy
   - pysoundfile
   - librosa
+  - cloudpickle
   - psutil
   - pycocotools
   - pytest

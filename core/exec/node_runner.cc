@@ -7,7 +7,6 @@
 #include "data/copy.h"
 #include "exec/branch.h"
 #include "exec/functions/asking.h"
-#include "graph/across_samples.h"
 #include "graph/host_function.h"
 
 namespace feedline {
@@ -217,7 +216,7 @@ NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEn
     const std::shared_ptr<const Mask> mask = branch.finish(context);
     const Origins origins = origins_of(context, inputs);
     judge_failures(planned.node, origins, env);
-    const bool mixes = reads_across_samples(planned.node);
+    const bool mixes = planned.node.reads_across_samples();
     if (mixes && env.mixed_by.empty()) env.mixed_by = planned.node.label();
 
     NodeResult result = {.counters = context.counters()};

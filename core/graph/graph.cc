@@ -99,6 +99,12 @@ bool Node::is_conditional() const {
   return schema->is_merge || per_sample.contains("when") || args.has("when");
 }
 
+bool Node::reads_across_samples() const {
+  const std::string& needed = schema->mixes_only_with;
+  return schema->mixes_samples &&
+         (needed.empty() || args.has(needed) || per_sample.contains(needed));
+}
+
 std::string Node::label() const { return node_label(*schema, name); }
 
 SortedInputs::SortedInputs(std::string_view op, std::span<const Port> ports,

@@ -35,6 +35,8 @@ struct Node {
   // Whether it has the argument `when`, or joins branches.
   bool is_conditional() const;
 
+  bool reads_across_samples() const;
+
   // How messages name it.
   std::string label() const;
 };

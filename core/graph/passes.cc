@@ -5,7 +5,6 @@
 #include <optional>
 #include <utility>
 
-#include "graph/across_samples.h"
 #include "graph/host_function.h"
 
 namespace feedline {
@@ -30,7 +29,7 @@ std::vector<bool> find_postponed(const Plan& plan) {
   std::vector<bool> postponed(plan.nodes.size());
   for (size_t i = 0; i < postponed.size(); ++i) {
     const Node& node = plan.nodes[i].node;
-    postponed[i] = reads_across_samples(node);
+    postponed[i] = node.reads_across_samples();
     for_each_port(node, [&](Port port) { postponed[i] = postponed[i] || postponed[port.node]; });
   }
   return postponed;

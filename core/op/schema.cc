@@ -110,8 +110,9 @@ Schema& Schema::random() {
                      "that nodes with the same seed draw the same numbers. -1 means none."});
 }
 
-Schema& Schema::reads_across_samples() {
+Schema& Schema::reads_across_samples(std::string only_with) {
   mixes_samples = true;
+  mixes_only_with = std::move(only_with);
   return *this;
 }
 

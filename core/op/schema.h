@@ -41,7 +41,8 @@ struct OutputSpec {
   std::string name;
   std::string doc;
   // If set, a node has this output only where the flag of this name is true, or the optional input
-  // of this name is given. Such outputs come last, and the flag's default is false.
+  // of this name is given, or as in "format!=box" an argument has another choice. Such outputs come
+  // last, and the flag's default is false.
   std::string only_if = {};
   // It is in host memory wherever the node runs, and made with RunContext::add_host_output.
   bool on_host = false;
@@ -89,8 +90,9 @@ struct Schema {
   Schema& random();
 
   // A sample of its output depends on other samples, or on which of them are live. It runs after
-  // all the nodes that do not need it, and no sample can be skipped once it has run.
-  Schema& reads_across_samples();
+  // all the nodes that do not need it, and no sample can be skipped once it has run. If an
+  // argument is named, that holds only for a node that is given it.
+  Schema& reads_across_samples(std::string only_with = "");
 
   // It joins branches, so it runs for samples that one of its inputs lacks.
   Schema& merges();
@@ -132,6 +134,7 @@ struct Schema {
   bool placed_by_any_input = false;
   bool is_random = false;
   bool mixes_samples = false;
+  std::string mixes_only_with;
   bool is_merge = false;
   Demand (*input_demand)(const RunContext&) = nullptr;
   bool heeds_demand = false;

@@ -57,6 +57,11 @@ def test_values_for_pixels_from_0_to_1_warn_on_bytes_only(device, make, argument
     assert warnings_of(make, "float32", device) == []
 
 
+def test_a_threshold_for_pixels_from_0_to_1_warns(device):
+    got = warnings_of(lambda x: fn.solarize(x, threshold=0.5), "uint8", device)
+    assert_one_warning(got, "'threshold' holds 0.5.*run to 255")
+
+
 def test_sixteen_bit_pixels_run_further():
     got = warnings_of(lambda x: fn.crop_mirror_normalize(x, mean=MEAN), "uint16")
     assert_one_warning(got, "uint16 pixels run to 65535")

@@ -73,7 +73,7 @@ const Registration kMultiPaste(
               .max = kMaxImageExtent})
         .arg(dtype_arg("The output's element type, to which it is converted as by `cast`."))
         .check(check_args)
-        .reads_across_samples()
+        .reads_across_samples("in_ids")
         .cpu_and_gpu(run));
 
 using Pair = std::array<int64_t, 2>;  // y, then x.

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "ops/common/mistakes.h"
 #include "ops/photo/operation.h"
 
 namespace feedline::photo {
@@ -11,6 +12,7 @@ namespace {
 Kernel applying(Kind kind, const std::string& argument, Channels channels = Channels::kGrayOrRgb) {
   return [=](RunContext& ctx) {
     const Batch& output = add_photo_output(ctx, channels);
+    if (kind == Kind::kSolarize) warn_if_meant_for_unit_range(ctx, "threshold");
     const Numbers values = ctx.numbers(argument);
     std::vector<Chain> chains(ctx.size());
     ctx.for_each_sample(

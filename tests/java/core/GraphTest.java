@@ -29,7 +29,8 @@ class GraphTest {
     assertEquals(schemas.split("\"reader\":").length - 1, found.size());
     for (var operator : found) {
       String group = operator.group(1);
-      if ("sample".equals(group)) continue; // Another test may have loaded that plug-in.
+      if ("sample".equals(group))
+        continue; // Another test may have loaded that plug-in.
       Class<?> owner = group == null
           ? Fn.class
           : Class.forName("io.feedline.Fn$" + group.substring(0, 1).toUpperCase(Locale.ROOT)
