@@ -41,6 +41,9 @@ Clock::duration quick_time_for(int64_t calls, int64_t bytes) {
   return calls * std::chrono::microseconds(300) + bytes * std::chrono::nanoseconds(3);
 }
 
+// One call in so many is timed for that, as reading the clock is a system call on some hosts.
+constexpr int64_t kTimeEvery = 16;
+
 // So much later than that, a job is taken back from the pool.
 constexpr std::chrono::milliseconds kOverdue{50};
 
@@ -73,7 +76,8 @@ bool make_next_call(Job& job) {
   if (job.abandoned) return false;
   const int64_t i = job.next++;
   if (i >= job.count) return false;
-  const Clock::time_point start = Clock::now();
+  const bool is_timed = i % kTimeEvery == 0;
+  const Clock::time_point start = is_timed ? Clock::now() : Clock::time_point();
   current_job = &job;
   try {
     detecting_out_of_memory([&] { job.task(i); });
@@ -81,7 +85,9 @@ bool make_next_call(Job& job) {
     job.failures[i] = current_error();
   }
   current_job = nullptr;
-  job.time_in_calls += (Clock::now() - start).count();
+  if (is_timed) {
+    job.time_in_calls += (Clock::now() - start).count() * std::min(kTimeEvery, job.count - i);
+  }
   return true;
 }
 
@@ -186,7 +192,7 @@ class IoThreads::State : public std::enable_shared_from_this<State> {
     ++job.workers;
     const bool has_made_one = job.is_lent && make_next_call(job);
     if (--job.workers == 0 && (job.not_started() == 0 || job.abandoned)) {
-      const Lock lock = lock_soon();
+      lock_soon().unlock();  // The waiter has then either seen this, or is asleep.
       job.workers_left.notify_one();
     }
     return has_made_one;

@@ -46,8 +46,10 @@ def demands(described):
     for op in described["operators"]:
         needed = [arg["name"] for arg in op["args"] if arg["required"]]
         inputs = sum(not given["optional"] for given in op["inputs"])
-        outputs = ", ".join(output["name"] for output in op["outputs"])
+        outputs = ", ".join(each["name"] for each in op["outputs"] if "only_if" not in each)
         yield f"{op['name']}({', '.join([f'{inputs} inputs', *needed])}) -> {outputs}"
+        optional = (each for each in op["outputs"] if "only_if" in each)
+        yield from (f"{op['name']} gives {each['name']} if {each['only_if']}" for each in optional)
 
 
 def operator_lines(library):
