@@ -17,6 +17,7 @@ fdl_status fdl_pipeline_next_call(fdl_pipeline* pipeline, const char* name, int6
         name != nullptr ? std::optional<std::string_view>(name) : std::nullopt, deadline);
     try {
       std::vector<std::string> names;
+      names.reserve(call->inputs.size());
       for (size_t i = 0; i < call->inputs.size(); ++i) names.push_back(cat("input", i));
       made = make_handle<fdl_outputs>(
           fdl_outputs{{.batches = call->inputs, .position = call->position},

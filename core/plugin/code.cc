@@ -14,12 +14,13 @@ constexpr int64_t kLeastCostOfReading = 8000;
 
 }  // namespace
 
-std::function<void(std::string_view, std::string_view)> warn_process(std::string label) {
+std::function<void(std::string_view, std::string_view)> warn_process(std::string_view label) {
   return [start = printable(label) + ": "](std::string_view topic, std::string_view text) {
     Warnings::of_process().add(cat(start, topic), cat(start, text));
   };
 }
 
+// NOLINTBEGIN(clang-analyzer-cplusplus.NewDeleteLeaks): it loses track of the std::function.
 void Code::check(const GivenArgs& given) const {
   const Arguments arguments(schema_.arguments, given);
   Env env({.function = "check",
@@ -38,6 +39,7 @@ void Code::load_kernels(int gpu) const {
   env.device_id = gpu;
   env.call([&] { fdl_env_check_cuda(&env, def_.load_kernels(&env)); });
 }
+// NOLINTEND(clang-analyzer-cplusplus.NewDeleteLeaks)
 
 void Code::run(RunContext& context, const Reading* reading) const {
   const Arguments arguments(schema_.arguments, context);

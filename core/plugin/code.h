@@ -37,6 +37,6 @@ class Code {
 };
 
 // For Env::Parts: warnings that belong to no pipeline, starting with the label.
-std::function<void(std::string_view, std::string_view)> warn_process(std::string label);
+std::function<void(std::string_view, std::string_view)> warn_process(std::string_view label);
 
 }  // namespace feedline::plugin

@@ -31,7 +31,7 @@ Definitions& Env::definitions() const {
 BatchEnv& Env::batch() { fail(Status::kUserCode, "there is no batch in ", parts_.function); }
 
 Error Env::escaped_exception() noexcept {
-  const Error error = current_error();
+  Error error = current_error();
   try {
     if (error.status() == Status::kOutOfMemory) return error;
     return {Status::kUserCode, cat("the plug-in let out a C++ exception: ", error.what())};

@@ -18,7 +18,8 @@ def augment(images: DataNode, labels: DataNode) -> tuple[DataNode, DataNode]:
     )
     images = fn.crop_mirror_normalize(images, mean=MEAN, std=STD)
     images = fn.random_erasing(images, probability=0.25, mode="pixel")
-    return fn.mix(images, labels, num_classes=1000, mixup_alpha=0.8, cutmix_alpha=1)
+    images, labels = fn.mix(images, labels, num_classes=1000, mixup_alpha=0.8, cutmix_alpha=1)
+    return images, labels
 
 
 @pipeline_def(batch_size=32, seed=1)

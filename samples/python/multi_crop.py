@@ -27,7 +27,8 @@ def view(
     image = fn.gaussian_blur(image, sigma=sigma)  # A sigma of 0 changes nothing.
     if solarize and fn.random.coin_flip(probability=solarize):
         image = fn.solarize(image)
-    return fn.crop_mirror_normalize(image, mirror=fn.random.coin_flip(), mean=MEAN, std=STD)
+    image = fn.crop_mirror_normalize(image, mirror=fn.random.coin_flip(), mean=MEAN, std=STD)
+    return image
 
 
 @pipeline_def(batch_size=128, enable_conditionals=True)

@@ -219,7 +219,7 @@ static void threads_may_load_one_file_at_once(void** state) {
   pthread_t threads[4];
   char* schemas[COUNT(threads)];
   for (int i = 0; i < COUNT(threads); ++i) {
-    assert_int_equal(pthread_create(&threads[i], NULL, load_and_use, &schemas[i]), 0);
+    assert_int_equal(pthread_create(&threads[i], NULL, load_and_use, (void*)&schemas[i]), 0);
   }
   for (int i = 0; i < COUNT(threads); ++i) assert_int_equal(pthread_join(threads[i], NULL), 0);
   assert_non_null(strstr(schemas[0], "\"test.copy\""));

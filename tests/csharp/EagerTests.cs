@@ -33,7 +33,8 @@ internal static class EagerTests
         Same([2, 2, 3], Fn.Letterbox(Pictures, size: 4, returnMatrix: true).Matrix!.GetShape());
         var mosaic = Fn.Mosaic(Pictures, size: 4, boxes: Batch.From(new float[8], [2, 1, 4]));
         Equal((DType.Float32, true), (mosaic.Boxes!.DType, mosaic.Labels is null));
-        Batch mask = Batch.From(new[] { 0, 7, 7 }, [1, 3]);
+        int[] classes = [0, 7, 7];
+        Batch mask = Batch.From(classes, [1, 3]);
         var joined = Fn.Segmentation.RandomObjectBbox(mask, format: "box", outputClass: true);
         Check(joined.Shape is null);
         Same([1, 3], joined.Anchor.ToArray<int>());

@@ -9,10 +9,10 @@ import os
 
 import numpy as np
 import pytest
-from pipelines import OnlyDlpack, echo
 
 import feedline as fl
 from feedline import fn
+from pipelines import OnlyDlpack, echo
 
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
 

@@ -5,6 +5,7 @@ import subprocess
 import sys
 
 import pytest
+
 from pipelines import in_child
 
 COUNT_THREADS = """
@@ -63,7 +64,8 @@ with fl.Pipeline(8, 2) as pipe:
     pipe.set_outputs(fn.resize(images, size=sizes, interp_type=fl.types.INTERP_NN))
 
 def step(side):
-    pipe.run(size=np.full((8, 2), side, np.float32), image=np.ones((8, 4, 4, 3), np.uint8))[0].wait()
+    image = np.ones((8, 4, 4, 3), np.uint8)
+    pipe.run(size=np.full((8, 2), side, np.float32), image=image)[0].wait()
 
 def held():
     if sys.argv[1] == "gpu":

@@ -5,6 +5,7 @@ import os
 from pathlib import Path
 
 import numpy as np
+
 from pipelines import echo, photo_folder, training
 
 MOST_GROWTH_BYTES = 8 << 20  # 84 bytes for each step, or 8 KiB for each pipeline.

@@ -2,9 +2,9 @@
 
 import numpy as np
 from PIL import Image
-from pipelines import sample_script
 
 from audio_references import hiss, wav
+from pipelines import sample_script
 
 
 def test_the_speech_sample(tmp_path, capsys):

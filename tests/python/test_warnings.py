@@ -3,10 +3,10 @@
 import warnings
 
 import pytest
-from pipelines import echo, photo_folder, values
 
 import feedline as fl
 from feedline import fn
+from pipelines import echo, photo_folder, values
 
 modes = pytest.mark.parametrize("debug", [False, True])
 

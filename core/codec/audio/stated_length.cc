@@ -103,7 +103,7 @@ SampleChunk judge(FileBytes file, size_t start, Field length, size_t overhead,
   constexpr size_t kMostStrayBytes = 64;
   const FileBytes rest = file.subspan(start);
   const uint64_t stated = std::max<uint64_t>(length.read(file), overhead) - overhead;
-  const SampleChunk to_the_end = {rest, length.set_to(rest.size() + overhead)};
+  SampleChunk to_the_end = {rest, length.set_to(rest.size() + overhead)};
   if (stated > rest.size()) {
     if (stated >= kLeastPlaceholder) return to_the_end;
     // Some count a byte of padding that they do not write.

@@ -146,7 +146,7 @@ Registration registered(const char* name, Names operands, const char* doc, Typin
     schema.input({.name = operand, .doc = "Samples of any shape.", .scalars_stay = true});
   }
   schema.output({.name = "result", .doc = result_doc(typing)});
-  return Registration(schema.follows_any_input().cpu_and_gpu(kernel));
+  return Registration(schema.follows_any_input().cpu_and_gpu(std::move(kernel)));
 }
 
 template <Function kFunction, Typing kTyping>

@@ -18,7 +18,7 @@ Schema joining(const char* name, const char* doc, const char* axis_doc, Kernel k
       .output({.name = "data", .doc = "The joined samples, in the inputs' promoted type."})
       .arg(axis_arg(axis_doc, 0))
       .follows_any_input()
-      .cpu_and_gpu(kernel);
+      .cpu_and_gpu(std::move(kernel));
 }
 
 const Registration kCat(

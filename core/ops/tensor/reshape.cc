@@ -16,7 +16,7 @@ Schema reshaping(const char* name, const char* doc, Kernel kernel) {
   return Schema(name, doc)
       .input({.name = "data", .doc = "Samples of any type and shape."})
       .output({.name = "data", .doc = "The same elements in the same order."})
-      .cpu_and_gpu(kernel);
+      .cpu_and_gpu(std::move(kernel));
 }
 
 const Registration kReshape(
