@@ -296,3 +296,9 @@ int count_entries(const char* folder) {
 }
 
 void sleep_ms(int milliseconds) { usleep(milliseconds * 1000); }
+
+/* Copies of an exception share their text, by a count in libstdc++ that TSan cannot see. */
+// NOLINTNEXTLINE(bugprone-reserved-identifier): TSan's name.
+__attribute__((visibility("default"))) const char* __tsan_default_suppressions(void) {
+  return "race:std::runtime_error::~runtime_error";
+}
