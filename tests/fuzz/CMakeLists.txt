@@ -34,7 +34,7 @@ part(graphs graph/*.cc data/batch.cc device/*.cc)
 target_link_libraries(graphs CUDA::cudart_static)
 part(positions exec/checkpoint.cc dataset/schedule.cc)
 part(annotations ops/readers/coco/annotations.cc ops/readers/coco/masks.cc)
-part(listings io/*.cc ops/readers/shard_index.cc)
+part(listings io/*.cc device/thread_pool.cc ops/readers/shard_index.cc)
 
 function(fuzz_target name)
   add_executable(${name} ${name}.cc)
