@@ -18,6 +18,7 @@ dependencies:
   - libjpeg-turbo>=3
   - libpng
   - zlib
+  - libdeflate
   - libwebp
   - libtiff
   - giflib
@@ -28,6 +29,15 @@ dependencies:
   - libhwy
   - dlpack
   - nlohmann_json
+  # The arrow module
+  - libparquet
+  - libcurl
+  # The media module, without code under the GPL
+  - ffmpeg=*=lgpl*
+  - libheif=*=lgpl*
+  - libavif
+  - openjpeg
+  - ffnvcodec-headers
   # Languages and packages
   - swig>=4.3
   - python=3.12
@@ -46,6 +56,10 @@ dependencies:
   - cloudpickle
   - psutil
   - pycocotools
+  - pyarrow-core
+  - pandas
+  - av
+  - seaweedfs
   - pytest
   - pytest-xdist
   - scikit-image
