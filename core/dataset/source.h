@@ -3,6 +3,8 @@
 
 #include <span>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "data/batch.h"
 
@@ -31,6 +33,11 @@ class Source {
   // It leaves out the folder that they are in, which may move. Stored checkpoints hold it, so it
   // must never change.
   virtual uint64_t fingerprint() const = 0;
+
+  // The column of this name as one number for each sample, with NaN for a null. It need not be
+  // among the reader's outputs. Empty if the data set has no columns; if it has, this throws for a
+  // name that is not one of them, and for a column that does not hold numbers.
+  virtual std::vector<double> numbers_in(std::string_view /*column*/) const { return {}; }
 
   // Makes the context's outputs, in host memory, from the samples at `indices`.
   virtual void read(RunContext& context, std::span<const int64_t> indices) const = 0;
