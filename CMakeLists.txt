@@ -11,6 +11,7 @@ project(Feedline VERSION 0.1.0 LANGUAGES C CXX CUDA)
 
 option(FEEDLINE_TESTS "Build the tests, samples and benchmarks" ON)
 set(FEEDLINE_LANGUAGES "" CACHE STRING "The bindings to build: any of python, java and csharp")
+set(FEEDLINE_WITHOUT_MODULES "" CACHE STRING "The modules to leave out, such as arrow")
 set(FEEDLINE_SANITIZER "" CACHE STRING "Build host code with -fsanitize=<this>")
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -71,6 +72,8 @@ target_link_libraries(feedline_core PUBLIC
 file(GLOB plugin_sources CONFIGURE_DEPENDS core/plugin/*.cc)
 set_source_files_properties(${plugin_sources}
   PROPERTIES INCLUDE_DIRECTORIES ${PROJECT_SOURCE_DIR}/capi/include)
+set_source_files_properties(core/base/module.cc
+  PROPERTIES COMPILE_DEFINITIONS FEEDLINE_VERSION="${PROJECT_VERSION}" SKIP_PRECOMPILE_HEADERS ON)
 # These let square roots, and loops that choose between two results, vectorize. No result changes.
 set_source_files_properties(
   core/ops/audio/vectorized.cc core/ops/math/evaluate.cc
@@ -97,6 +100,7 @@ set_target_properties(feedline PROPERTIES
   SOVERSION 1 PUBLIC_HEADER ${PROJECT_SOURCE_DIR}/capi/include/feedline.h
   LINK_DEPENDS ${PROJECT_SOURCE_DIR}/capi/feedline.map)
 include(packaging/c.cmake)
+add_subdirectory(modules)
 
 if(FEEDLINE_TESTS)
   enable_testing()

@@ -9,7 +9,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 PASSED = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "feedline/clang-tidy"
-INCLUDE_FOLDERS = ["core", "capi/include", "tests/c", "samples/c"]
+INCLUDE_FOLDERS = ["core", "modules", "capi/include", "tests/c", "samples/c"]
 
 
 def toolchain() -> list[str]:

@@ -16,6 +16,7 @@ set(reference ${PROJECT_BINARY_DIR}/operator-reference.md)
 feedline_generate(python ${package} ${package}/fn/__init__.py)
 feedline_generate(reference ${reference} ${reference})
 add_custom_target(python ALL DEPENDS _native ${package}/fn/__init__.py ${reference})
+add_dependencies(python modules)
 
 # Links, so that an edit needs no build.
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/feedline feedline/*)

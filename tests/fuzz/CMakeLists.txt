@@ -28,6 +28,7 @@ function(part name)
 endfunction()
 
 part(base base/*.cc data/dtype.cc data/shape.cc)
+target_compile_definitions(base PRIVATE FEEDLINE_VERSION="fuzz")
 part(codecs codec/*.cc codec/audio/*.cc codec/jpeg/*.cc)
 part(arguments op/advice.cc op/arg*.cc op/order_args.cc op/schema.cc)
 part(graphs graph/*.cc data/batch.cc device/*.cc)
