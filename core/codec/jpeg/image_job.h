@@ -3,10 +3,10 @@
 
 #include <cstdint>
 
-#include "codec/image_header.h"
 #include "codec/jpeg/frame.h"
 #include "codec/jpeg/huffman.h"
 #include "codec/jpeg/intrinsics.h"
+#include "codec/jpeg/picture.h"
 
 namespace feedline::jpeg {
 
@@ -54,34 +54,11 @@ struct alignas(8) BlockRecord {
   uint32_t dc;           // First the difference, then the running sum within its tile of MCUs.
 };
 
-// A run of pixels or blocks along one axis.
-struct Extent {
-  FDL_INLINE int end() const { return first + count; }
-
-  int first;
-  int count;
-};
-
-struct Area {
-  FDL_INLINE uint32_t size() const { return rows.count * columns.count; }
-
-  Extent rows;
-  Extent columns;
-};
-
-struct ImageJob {
-  Frame frame;
-  Area window;                        // The stored pixels that are wanted.
-  Area plane_blocks[kMaxComponents];  // The blocks that they are made from.
-  Orientation orientation;
-  OutputType output_type;  // Never kAnyData.
-
+struct ImageJob : Picture {
   // The scan is bytes [raw_begin, raw_end) of `raw`, which is aligned to a vector.
   Global<const uint8_t> raw;
   uint32_t raw_begin;
   uint32_t raw_end;
-  Global<uint8_t> output;
-  uint32_t first_idct_part[kMaxComponents];
 
   // Scratch memory, in the order in which the stages write it.
   Global<uint32_t> skim_tables;
@@ -95,7 +72,6 @@ struct ImageJob {
   Global<uint32_t> first_blocks;   // For each subsequence, the blocks that end before it.
   Global<BlockRecord> blocks;      // In scan order.
   Global<uint32_t> dc_bases;       // For each tile of MCUs and component, the sum before the tile.
-  Global<uint8_t> planes[kMaxComponents];  // The samples of plane_blocks.
 };
 
 // The work of one thread block in one stage.

@@ -1,7 +1,6 @@
 // The order of the CUDA decoder's stages, and the memory that an image needs in them.
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 
@@ -34,45 +33,15 @@ void for_each_stage(Visit visit) {
   visit(ConvertColors{});
 }
 
-// The blocks of an axis of `samples` that a run of pixels is upsampled from.
-inline Extent blocks_under(Extent pixels, uint32_t shift, uint32_t samples) {
-  const int reach = shift == 1 ? 1 : 0;  // Only a factor of two blends in the neighbours.
-  const int first = std::max((pixels.first >> shift) - reach, 0) / kBlockSide;
-  const int last = std::min<int>(((pixels.end() - 1) >> shift) + reach, samples - 1) / kBlockSide;
-  return {first, last - first + 1};
-}
-
-inline void set_window(ImageJob& job, const Rect& window) {
-  job.window = {{static_cast<int>(window.y), static_cast<int>(window.height)},
-                {static_cast<int>(window.x), static_cast<int>(window.width)}};
-  const Component& luma = job.frame.components[0];
-  for (uint32_t c = 0; c < job.frame.component_count; ++c) {
-    const Component& own = job.frame.components[c];
-    job.plane_blocks[c] = {
-        blocks_under(job.window.rows, luma.mcu_height_log2 - own.mcu_height_log2, own.height),
-        blocks_under(whole_groups(job.window.columns), luma.mcu_width_log2 - own.mcu_width_log2,
-                     own.width)};
-  }
-}
-
 // All but the output and the scratch memory.
 inline ImageJob describe(const Request& request) {
   const Frame& frame = *request.frame;
-  ImageJob job{.frame = frame, .orientation = request.orientation};
-  job.output_type = request.output_type;
-  if (job.output_type == OutputType::kAnyData) {
-    job.output_type = frame.component_count == 1 ? OutputType::kGray : OutputType::kRgb;
-  }
+  ImageJob job{describe_picture(request)};
   // The headers are longer than a vector, so this stays within the file.
   const uint8_t* scan = request.file + frame.scan_offset;
   job.raw_begin = reinterpret_cast<uintptr_t>(scan) % kVectorBytes;
   job.raw_end = job.raw_begin + frame.scan_size;
   job.raw = {scan - job.raw_begin};
-  set_window(job, request.window);
-  for (uint32_t c = 1; c < kMaxComponents; ++c) {
-    job.first_idct_part[c] =
-        job.first_idct_part[c - 1] + DecodeBlocks::parts(job.plane_blocks[c - 1]);
-  }
   return job;
 }
 
@@ -96,9 +65,7 @@ void assign_scratch(ImageJob& job, Allocate allocate) {
   assign(job.first_blocks, subsequences);
   assign(job.blocks, size_t{frame.mcu_count} * frame.blocks_per_mcu);
   assign(job.dc_bases, SumDcWithinTiles::parts(job) * kMaxComponents);
-  for (uint32_t c = 0; c < frame.component_count; ++c) {
-    assign(job.planes[c], size_t{job.plane_blocks[c].size()} * kCoefficients);
-  }
+  assign_planes(job, allocate);
 }
 
 }  // namespace feedline::jpeg

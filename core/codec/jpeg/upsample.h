@@ -4,17 +4,9 @@
 #include <algorithm>
 #include <cstdint>
 
-#include "codec/jpeg/image_job.h"
+#include "codec/jpeg/picture.h"
 
 namespace feedline::jpeg {
-
-// Pixels are handled in groups: this many neighbours in a row, from a multiple of it on.
-inline constexpr int kGroupPixels = 8;
-
-FDL_INLINE Extent whole_groups(Extent columns) {
-  const int first = columns.first - columns.first % kGroupPixels;
-  return {first, round_up(columns.end(), kGroupPixels) - first};
-}
 
 // Where libjpeg-turbo has a "fancy" method, which is for factors of two, each pixel takes 3/4 of
 // the nearer sample and 1/4 of the farther, with rounding that alternates. Otherwise it repeats.

@@ -25,13 +25,16 @@ struct ConvertColors : ThreadBlock<256> {
     alignas(kVectorBytes) uint8_t tile[kTileWidth * (kTileHeight * 3 + kVectorBytes)];
   };
 
-  static uint32_t parts(const ImageJob& job) {
+  static uint32_t parts(const Picture& job) {
     return tile_columns(job) * div_up(job.window.rows.count, kTileHeight);
   }
 
   static FDL_INLINE void run(const ImageJob& job, Progress& progress, uint32_t part,
                              Shared& shared) {
-    if (!progress.accepted(job.frame)) return;
+    if (progress.accepted(job.frame)) write_tile(job, part, shared);
+  }
+
+  static FDL_INLINE void write_tile(const Picture& job, uint32_t part, Shared& shared) {
     const Tile tile = tile_of(job, part);
     phase([&](uint32_t thread) { assemble(job, tile, thread, shared); });
     phase([&](uint32_t thread) {
@@ -61,11 +64,11 @@ struct ConvertColors : ThreadBlock<256> {
   };
 
   // Tiles are cut between groups, so those at the window's left edge may be narrower.
-  static FDL_INLINE uint32_t tile_columns(const ImageJob& job) {
+  static FDL_INLINE uint32_t tile_columns(const Picture& job) {
     return div_up(whole_groups(job.window.columns).count, kTileWidth);
   }
 
-  static FDL_INLINE Tile tile_of(const ImageJob& job, uint32_t part) {
+  static FDL_INLINE Tile tile_of(const Picture& job, uint32_t part) {
     const Orientation orientation = job.orientation;
     const Extent rows = job.window.rows;
     const Extent columns = job.window.columns;
@@ -94,7 +97,7 @@ struct ConvertColors : ThreadBlock<256> {
     return tile;
   }
 
-  static FDL_INLINE void assemble(const ImageJob& job, const Tile& tile, uint32_t thread,
+  static FDL_INLINE void assemble(const Picture& job, const Tile& tile, uint32_t thread,
                                   Shared& shared) {
     constexpr uint32_t kRowGroups = kTileWidth / kGroupPixels;
     const bool has_chroma = job.frame.component_count > 1;
