@@ -5,7 +5,7 @@
 
 #include "codec/jpeg/frame.h"
 #include "codec/jpeg/huffman.h"
-#include "codec/jpeg/intrinsics.h"
+#include "codec/stages/intrinsics.h"
 #include "codec/jpeg/picture.h"
 
 namespace feedline::jpeg {

@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "codec/jpeg/frame.h"
-#include "codec/jpeg/intrinsics.h"
+#include "codec/stages/intrinsics.h"
 
 namespace feedline::jpeg {
 

@@ -7,7 +7,7 @@
 
 #include "codec/image_header.h"
 #include "codec/jpeg/frame.h"
-#include "codec/jpeg/intrinsics.h"
+#include "codec/stages/intrinsics.h"
 #include "codec/jpeg/request.h"
 
 namespace feedline::jpeg {

@@ -7,7 +7,7 @@
 #include "codec/jpeg/image_job.h"
 #include "codec/jpeg/inverse_dct.h"
 #include "codec/jpeg/stages/dc.h"
-#include "codec/jpeg/thread_block.h"
+#include "codec/stages/thread_block.h"
 
 namespace feedline::jpeg {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "codec/jpeg/image_job.h"
-#include "codec/jpeg/thread_block.h"
+#include "codec/stages/thread_block.h"
 
 namespace feedline::jpeg {
 

@@ -5,9 +5,9 @@
 #include <bit>
 #include <cstdint>
 
-#include "codec/jpeg/intrinsics.h"
+#include "codec/stages/intrinsics.h"
 
-namespace feedline::jpeg {
+namespace feedline {
 
 inline constexpr uint32_t kWarpSize = 32;
 
@@ -29,6 +29,20 @@ struct ThreadBlock {
     for (uint32_t i = 0; i < kThreads; ++i) body((i * 101 + 7) % kThreads);
 #endif
   }
+
+  // A local variable of a stage, in which each thread keeps a value of its own between phases.
+  template <class T>
+  struct PerThread {
+#ifdef __CUDA_ARCH__
+    FDL_INLINE T& operator[](uint32_t) { return value; }
+
+    T value;
+#else
+    FDL_INLINE T& operator[](uint32_t thread) { return values[thread]; }
+
+    T values[kThreads];
+#endif
+  };
 
   // Lives in shared memory. Each thread sets its own value in the phase before `run`, and finds
   // there the sum of those before it in the phase after.
@@ -107,4 +121,4 @@ struct ThreadBlock {
   }
 };
 
-}  // namespace feedline::jpeg
+}  // namespace feedline

@@ -18,7 +18,7 @@
 #define FDL_INLINE FDL_HOST_DEVICE inline
 #endif
 
-namespace feedline::jpeg {
+namespace feedline {
 
 // Words that move in one aligned access.
 template <int kCount>
@@ -65,6 +65,26 @@ FDL_INLINE uint32_t bits_at(uint32_t high, uint32_t low, uint32_t position) {
   return __funnelshift_l(low, high, position);
 #else
   return static_cast<uint32_t>((uint64_t{high} << 32 | low) << (position % 32) >> 32);
+#endif
+}
+
+// The same for bits that count from the lowest: they start in `low`, and go on in `high`.
+FDL_INLINE uint32_t low_bits_at(uint32_t low, uint32_t high, uint32_t position) {
+#ifdef __CUDA_ARCH__
+  return __funnelshift_r(low, high, position);
+#else
+  return static_cast<uint32_t>((uint64_t{high} << 32 | low) >> (position % 32));
+#endif
+}
+
+FDL_INLINE uint32_t reverse_bits(uint32_t word) {
+#ifdef __CUDA_ARCH__
+  return __brev(word);
+#else
+  word = __builtin_bswap32(word);
+  word = (word & 0x0f0f0f0f) << 4 | (word >> 4 & 0x0f0f0f0f);
+  word = (word & 0x33333333) << 2 | (word >> 2 & 0x33333333);
+  return (word & 0x55555555) << 1 | (word >> 1 & 0x55555555);
 #endif
 }
 
@@ -152,4 +172,4 @@ struct Global {
   T* pointer;
 };
 
-}  // namespace feedline::jpeg
+}  // namespace feedline
