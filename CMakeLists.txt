@@ -38,6 +38,7 @@ find_package(PNG REQUIRED)
 find_package(Threads REQUIRED)
 find_package(TIFF 4.5 REQUIRED)
 find_package(ZLIB REQUIRED)
+pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
 pkg_check_modules(MPG123 REQUIRED IMPORTED_TARGET libmpg123>=1.26)
@@ -67,7 +68,7 @@ target_link_libraries(feedline_core PUBLIC
   ${ARCHIVE_LIBRARY} CUDA::cudart_static dlpack::dlpack GIF::GIF JPEG::JPEG
   nlohmann_json::nlohmann_json PkgConfig::EXIF PkgConfig::HIGHWAY PkgConfig::MPG123
   PkgConfig::OGG PkgConfig::SNDFILE PkgConfig::WEBP PNG::PNG Threads::Threads TIFF::TIFF ZLIB::ZLIB
-  ${CMAKE_DL_LIBS})
+  PkgConfig::DEFLATE ${CMAKE_DL_LIBS})
 # Only the code that serves plug-ins speaks the C ABI.
 file(GLOB plugin_sources CONFIGURE_DEPENDS core/plugin/*.cc)
 set_source_files_properties(${plugin_sources}

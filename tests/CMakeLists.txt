@@ -16,9 +16,9 @@ if(FEEDLINE_SANITIZER)
   target_compile_definitions(test_support PUBLIC SANITIZED)
   # The emulated GPU has one thread, and takes minutes unless it is optimized.
   if(FEEDLINE_SANITIZER STREQUAL thread)
-    list(FILTER test_sources EXCLUDE REGEX test_jpeg_stages)
+    list(FILTER test_sources EXCLUDE REGEX "test_.*_stages")
   endif()
-  set_source_files_properties(c/test_jpeg_stages.cc
+  set_source_files_properties(c/test_jpeg_stages.cc c/test_png_stages.cc
     PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 add_custom_target(c_tests)

@@ -10,7 +10,7 @@
 #include "codec/convert.h"
 #include "codec/gif.h"
 #include "codec/jpeg/host.h"
-#include "codec/png.h"
+#include "codec/png/host.h"
 #include "codec/pnm.h"
 #include "codec/tiff.h"
 #include "codec/webp.h"

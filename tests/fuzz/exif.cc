@@ -1,7 +1,7 @@
 // EXIF, XMP and the PNG chunks that hold them: damage is never an error.
 #include "codec/bytes.h"
 #include "codec/orientation.h"
-#include "codec/png_orientation.h"
+#include "codec/png/orientation.h"
 #include "target.h"
 
 void feedline::check(std::string_view input) {

@@ -1,4 +1,4 @@
-#include "codec/png.h"
+#include "codec/png/host.h"
 
 #include <png.h>
 
@@ -6,12 +6,15 @@
 #include <array>
 #include <bit>
 #include <csetjmp>
+#include <memory>
 #include <new>
 #include <string_view>
 
 #include "base/error.h"
 #include "codec/bytes.h"
-#include "codec/png_orientation.h"
+#include "codec/png/image_data.h"
+#include "codec/png/orientation.h"
+#include "codec/png/rows.h"
 
 namespace feedline::png {
 namespace {
@@ -47,19 +50,33 @@ class Reader {
             .orientation = find_orientation(file_.subspan(kSignature.size()))};
   }
 
-  bool is_animated() const { return animated_; }
+  Description description() const {
+    const auto depth = static_cast<uint32_t>(stored_depth());
+    const bool is_narrow_gray = model() == ColorModel::kGray && depth < 8;
+    const bool interlaced = png_get_interlace_type(handles_.png, handles_.info) != 0;
+    return {.raster = {.width = png_get_image_width(handles_.png, handles_.info),
+                       .height = png_get_image_height(handles_.png, handles_.info),
+                       .channels = static_cast<uint32_t>(channel_count(model())),
+                       .depth = depth,
+                       .scale = is_narrow_gray ? 255 / ((1U << depth) - 1) : 1,
+                       .interlaced = interlaced},
+            .palette = palette(),
+            .is_animated = animated_};
+  }
 
   double stored_bytes() const {
     return static_cast<double>(png_get_rowbytes(handles_.png, handles_.info)) *
            png_get_image_height(handles_.png, handles_.info);
   }
 
-  void read_palette(Palette& palette) const {
+  Palette palette() const {
+    if (is_bilevel()) return kBlackAndWhite;
+    Palette palette;
     png_colorp colors = nullptr;
     int count = 0;
     png_get_PLTE(handles_.png, handles_.info, &colors, &count);
     for (int i = 0; i < count; ++i) palette[i] = {colors[i].red, colors[i].green, colors[i].blue};
-    if (is_bilevel()) palette = kBlackAndWhite;
+    return palette;
   }
 
   void read_pixels(std::span<uint8_t> pixels) {
@@ -159,6 +176,15 @@ class Reader {
   Handles handles_;
 };
 
+// False for a file that is damaged, or odd in any way.
+bool decode_sound_file(const ImageData& data, const Raster& raster, std::span<uint8_t> pixels) {
+  if (!data.is_ordinary()) return false;
+  const auto size = static_cast<size_t>(raster.filtered_bytes());
+  const auto rows = std::make_unique_for_overwrite<uint8_t[]>(size + kRowsPadding);
+  std::fill_n(&rows[size], kRowsPadding, 0);
+  return data.inflate_into({rows.get(), size}) && rows_to_pixels(raster, rows.get(), pixels);
+}
+
 }  // namespace
 
 bool matches(FileBytes file) { return starts_with(file, kSignature); }
@@ -167,7 +193,6 @@ ImageHeader peek(FileBytes file) {
   const Reader reader(file);
   const ImageHeader header = reader.header();
   // Refused before libpng, or anyone else, allocates for pixels that the file cannot hold.
-  constexpr double kBestDeflateRatio = 1032;
   if (reader.stored_bytes() > kBestDeflateRatio * static_cast<double>(file.size())) {
     throw TruncatedImage(cat("the PNG is truncated: ", file.size(), " bytes cannot hold ",
                              header.width, " x ", header.height, " pixels"));
@@ -175,18 +200,25 @@ ImageHeader peek(FileBytes file) {
   return header;
 }
 
+Description describe(FileBytes file) { return Reader(file).description(); }
+
 Omission decode(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
   Reader reader(file);
-  reader.read_palette(palette);
-  reader.read_pixels(pixels);
-  return reader.is_animated() ? Omission::kLaterImages : Omission::kNone;
+  const Description description = reader.description();
+  palette = description.palette;
+  const ImageData data(file, description.raster.filtered_bytes());
+  if (!decode_sound_file(data, description.raster, pixels)) {
+    data.refuse_if_overlong();
+    reader.read_pixels(pixels);
+  }
+  return description.is_animated ? Omission::kLaterImages : Omission::kNone;
 }
 
 ImageHeader peek_truncated(FileBytes file) { return Reader(file).header(); }
 
 void decode_truncated(FileBytes file, std::span<uint8_t> pixels, Palette& palette) {
   Reader reader(file, /*reads_cut_chunk=*/true);
-  reader.read_palette(palette);
+  palette = reader.palette();
   std::ranges::fill(pixels, 0);
   try {
     reader.read_pixels(pixels);

@@ -1,4 +1,4 @@
-#include "codec/png_orientation.h"
+#include "codec/png/orientation.h"
 
 #include <png.h>
 #include <zlib.h>
