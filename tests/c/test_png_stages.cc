@@ -68,7 +68,8 @@ Bytes rows_of(const Recipe& recipe) {
     const size_t row_bytes = (width * kChannels[recipe.color_type] * recipe.depth + 7) / 8;
     for (size_t y = 0; y < height && width != 0; ++y) {
       rows.push_back(recipe.content == Content::kFlat ? 0 : random() % 5);
-      for (size_t i = 0; i < row_bytes; ++i) rows.push_back(next_byte(recipe.content, rows, random));
+      for (size_t i = 0; i < row_bytes; ++i)
+        rows.push_back(next_byte(recipe.content, rows, random));
     }
   }
   return rows;
@@ -104,8 +105,9 @@ Bytes file_of(const Recipe& recipe, const Bytes& stream) {
     append_chunk(file, "tRNS", Bytes{7});
   }
   if (recipe.orientation != 1) {
-    append_chunk(file, "eXIf", Bytes{'M', 'M', 0, 42, 0, 0, 0, 8, 0, 1, 1, 0x12, 0,
-                                     3,   0,   0, 0,  1, 0, recipe.orientation, 0, 0, 0, 0, 0, 0});
+    append_chunk(file, "eXIf", Bytes{'M', 'M',  0, 42, 0, 0, 0, 8, 0, 1,
+                                     1,   0x12, 0, 3,  0, 0, 0, 1, 0, recipe.orientation,
+                                     0,   0,    0, 0,  0, 0});
   }
   for (size_t at = 0; at < stream.size(); at += recipe.chunk_size) {
     append_chunk(file, "IDAT", {&stream[at], std::min(recipe.chunk_size, stream.size() - at)});

@@ -5,8 +5,8 @@
 
 #include "codec/jpeg/frame.h"
 #include "codec/jpeg/huffman.h"
-#include "codec/stages/intrinsics.h"
 #include "codec/jpeg/picture.h"
+#include "codec/stages/intrinsics.h"
 
 namespace feedline::jpeg {
 

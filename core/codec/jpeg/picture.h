@@ -7,8 +7,8 @@
 
 #include "codec/image_header.h"
 #include "codec/jpeg/frame.h"
-#include "codec/stages/intrinsics.h"
 #include "codec/jpeg/request.h"
+#include "codec/stages/intrinsics.h"
 
 namespace feedline::jpeg {
 

@@ -21,7 +21,8 @@ class DynamicHeader {
 
   // The reader stands after the block's type, and is left before the lengths.
   FDL_INLINE explicit DynamicHeader(BitReader& reader) {
-    constexpr uint32_t kOrder[] = {16, 17, 18, 0, 8, 7, 9, 6, 10, 5, 11, 4, 12, 3, 13, 2, 14, 1, 15};
+    constexpr uint32_t kOrder[] = {16, 17, 18, 0, 8,  7, 9,  6, 10, 5,
+                                   11, 4,  12, 3, 13, 2, 14, 1, 15};
     literal_count_ = 257 + reader.take(5);
     distance_count_ = 1 + reader.take(5);
     const uint32_t given = 4 + reader.take(4);

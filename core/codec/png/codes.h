@@ -122,7 +122,8 @@ class Code {
   }
 
   FDL_INLINE void fill_table(uint32_t thread, uint32_t threads) {
-    for (uint32_t i = thread; i < kTableSize; i += threads) table_[i] = search<1, kTableBits>(i, {});
+    for (uint32_t i = thread; i < kTableSize; i += threads)
+      table_[i] = search<1, kTableBits>(i, {});
   }
 
  private:

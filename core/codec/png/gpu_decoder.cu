@@ -104,7 +104,8 @@ class Decoder : public GpuDecoder {
     for (size_t i = 0; i < places.size(); ++i) {
       const Plan& plan = *samples_[places[i].sample].plan;
       jobs[i].chunks = {append(plan.chunks.data(), plan.chunks.size())};
-      if (plan.job.has_palette) jobs[i].palette = {append(plan.palette.data(), plan.palette.size())};
+      if (plan.job.has_palette)
+        jobs[i].palette = {append(plan.palette.data(), plan.palette.size())};
     }
     upload_on_stream(device, pinned, bytes, work.stream());
   }

@@ -73,7 +73,8 @@ bool ImageData::is_ordinary() const {
   const int flags = chunks_[0].size() > 1 ? chunks_[0][1] : chunks_[1][0];
   const int window_bits = 8 + (method >> 4);
   const bool has_dictionary = (flags & 0x20) != 0;
-  if ((method & 15) != Z_DEFLATED || (method << 8 | flags) % 31 != 0 || has_dictionary) return false;
+  if ((method & 15) != Z_DEFLATED || (method << 8 | flags) % 31 != 0 || has_dictionary)
+    return false;
   // Only zlib minds a match that reaches further back than a small window.
   return window_bits == MAX_WBITS ||
          (window_bits < MAX_WBITS && filtered_bytes_ <= int64_t{1} << window_bits);

@@ -56,8 +56,8 @@ void unfilter(Filter filter, uint8_t* row, const uint8_t* above, int64_t size) {
     add_predictions<kBytes>(row, above, size,
                             [](auto left, auto up, auto) { return (left + up) >> 1; });
   } else if (filter == kPaeth) {
-    add_predictions<kBytes>(row, above, size,
-                            [](auto left, auto up, auto corner) { return paeth(left, up, corner); });
+    add_predictions<kBytes>(
+        row, above, size, [](auto left, auto up, auto corner) { return paeth(left, up, corner); });
   }
 }
 

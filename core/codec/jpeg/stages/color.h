@@ -5,10 +5,10 @@
 #include <cstdint>
 
 #include "codec/jpeg/image_job.h"
-#include "codec/stages/thread_block.h"
 #include "codec/jpeg/upsample.h"
 #include "codec/luma.h"
 #include "codec/placement.h"
+#include "codec/stages/thread_block.h"
 
 namespace feedline::jpeg {
 

@@ -49,7 +49,8 @@ struct ExpandTiles : ThreadBlock<kMostSegments> {
       });
     }
     phase([&](uint32_t thread) {
-      for (uint32_t at = size + thread; at < kTileBytes; at += kThreads) shared.cells[at] = kLiteral;
+      for (uint32_t at = size + thread; at < kTileBytes; at += kThreads)
+        shared.cells[at] = kLiteral;
     });
     follow_copies(job.cells() + tile_start, shared.cells);
   }

@@ -206,7 +206,8 @@ class IndexPieces : public ThreadBlock<kMostSegments> {
       if (segment_count != 0) {
         copy_vectors(&stretch.lengths, &shared_.codes.lengths, sizeof(CodeLengths), i);
       }
-      if (i < segment_count) stretch.segments[i] = shared_.bytes.values[i] << 8 | shared_.entries[i];
+      if (i < segment_count)
+        stretch.segments[i] = shared_.bytes.values[i] << 8 | shared_.entries[i];
       if (i != 0) return;
       stretch.slot = slot_;
       stretch.number = stretch_count_;

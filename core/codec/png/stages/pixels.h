@@ -77,7 +77,8 @@ struct WritePixels : ThreadBlock<256> {
     } else if (raster.channels >= 3) {
       color = {level, static_cast<uint8_t>(sample(1)), static_cast<uint8_t>(sample(2))};
     }
-    if (job.output_type == OutputType::kGray) return *out = luma(color.red, color.green, color.blue);
+    if (job.output_type == OutputType::kGray)
+      return *out = luma(color.red, color.green, color.blue);
     const bool is_reversed = job.output_type == OutputType::kBgr;
     out[0] = is_reversed ? color.blue : color.red;
     out[1] = color.green;

@@ -26,7 +26,8 @@ struct ResolveCopies : ThreadBlock<kTileBytes / kVectorBytes> {
     const uint16_t* cells = job.cells();
     uint8_t* filtered = job.filtered();
     PerThread<State> states;
-    phase([&](uint32_t thread) { states[thread] = {cells_at(cells + thread * kVectorBytes), 0, 0}; });
+    phase(
+        [&](uint32_t thread) { states[thread] = {cells_at(cells + thread * kVectorBytes), 0, 0}; });
     for (uint32_t tile_start = 0; tile_start < size; tile_start += kTileBytes) {
       const uint32_t own = tile_start % kRingBytes;
       const uint32_t oldest = (own + kTileBytes) % kRingBytes;
