@@ -38,23 +38,43 @@ void warm_up(Gpu& gpu, const Plan& plan) {
   }
 }
 
+// What the steps that begin early may take. The rest of a small card is the model's.
+int64_t memory_for_early_steps(const Gpu& gpu) {
+  constexpr size_t kMost = size_t{4} << 30;
+  const auto in_context = gpu.scope();
+  size_t free = 0;
+  size_t total = 0;
+  check(cudaMemGetInfo(&free, &total), "measure the GPU's memory");
+  return static_cast<int64_t>(std::min(total / 16, kMost));
+}
+
 }  // namespace
 
 Lanes::Lanes(const Graph& graph, Resources& resources, StepQueue& queue)
     : resources_(resources),
       queue_(queue),
       executor_(make_plan(graph, resources.options)),
-      window_(resources.options.prefetch_queue_depth) {
+      num_lanes_(resources.options.prefetch_queue_depth),
+      lookahead_(num_lanes_, 0, 0),
+      window_(num_lanes_) {
   queue_.describe(describe(graph));
   for (const ExternalInput& input : executor_.plan().inputs) queue_.inputs.declare(input);
   queue_.inputs.close_declarations();
 
   const int lanes = resources_.options.prefetch_queue_depth;
   gpu_ = queue_.description->gpu;
-  if (gpu_) warm_up(*gpu_, executor_.plan());
+  if (gpu_) {
+    warm_up(*gpu_, executor_.plan());
+    // A program's own function is not called further ahead than the program has allowed.
+    lookahead_ = {lanes, resources_.options.max_gpu_memory,
+                  executor_.has_host_function() ? 0 : memory_for_early_steps(*gpu_)};
+  }
   resources_.start_threads(gpu_.get(), gpu_ ? lanes : 0);
+  streams_.reserve(lanes + Lookahead::kMostEarlySteps);
+  idle_streams_.reserve(lanes + Lookahead::kMostEarlySteps);
   for (int i = 0; i < lanes; ++i) {
-    idle_streams_.push_back(gpu_ ? streams_.emplace_back(gpu_->context()).get() : nullptr);
+    if (gpu_) streams_.push_back(std::make_unique<Stream>(gpu_->context()));
+    idle_streams_.push_back(gpu_ ? streams_.back()->get() : nullptr);
   }
 }
 
@@ -77,7 +97,7 @@ Description Lanes::describe(const Graph& graph) {
 void Lanes::start() {
   const std::scoped_lock lock(threads_mutex_);
   const int lanes = resources_.options.prefetch_queue_depth;
-  threads_.reserve(lanes);
+  threads_.reserve(lanes + Lookahead::kMostEarlySteps);
   for (int i = 0; i < lanes; ++i) threads_.push_back(start_thread([this] { run_lane(); }));
 }
 
@@ -89,12 +109,15 @@ size_t Lanes::next_to_start() const {
   return std::ranges::find_if(queue_.steps, is_waiting) - queue_.steps.begin();
 }
 
+int64_t Lanes::most_steps_ahead() const {
+  return window_.is_narrowed() ? std::min(window_.size(), lookahead_.size()) : lookahead_.size();
+}
+
 bool Lanes::can_start() const {
   const size_t place = next_to_start();
   if (place == queue_.steps.size() && queue_.inputs.complete() == 0) return false;
-  if (std::cmp_less(place, window_.size())) return !idle_streams_.empty();
-  return place == 0 && next_is_wanted_ &&
-         std::ssize(idle_streams_) == resources_.options.prefetch_queue_depth;
+  if (std::cmp_less(place, most_steps_ahead())) return !idle_streams_.empty();
+  return place == 0 && next_is_wanted_ && all_are_idle();
 }
 
 bool Lanes::should_run_on_caller(bool has_timeout) const {
@@ -144,12 +167,42 @@ void Lanes::note_fed(Lock& lock) {
 
 void Lanes::note_delivered(Lock& lock) {
   window_.note_delivered();
+  if (lookahead_.has_slow_files()) {
+    lookahead_.note_delivered(Clock::now());
+    add_lane_if_needed();
+  }
   wake_a_lane_if_useful(lock);
 }
 
 void Lanes::note_cancelled(Lock& /*lock*/) { wake_lanes_.notify_all(); }
 
 void Lanes::note_moved() { wake_lanes_.notify_one(); }
+
+// One at a time. If the system has no thread or stream to give, the lanes that there are will do.
+void Lanes::add_lane_if_needed() {
+  if (is_adding_lane_ || num_lanes_ >= most_steps_ahead() || resources_.cancelled) return;
+  const std::unique_lock threads_lock(threads_mutex_, std::try_to_lock);
+  if (!threads_lock) return;
+  try {
+    threads_.push_back(start_thread([this] { run_added_lane(); }));
+    is_adding_lane_ = true;
+  } catch (const std::exception&) {
+    return;
+  }
+}
+
+void Lanes::run_added_lane() {
+  try {
+    auto stream = std::make_unique<Stream>(gpu_->context());
+    const Lock lock(queue_.mutex);
+    idle_streams_.push_back(streams_.emplace_back(std::move(stream))->get());
+    ++num_lanes_;
+    is_adding_lane_ = false;
+  } catch (const std::exception&) {
+    return;
+  }
+  run_lane();
+}
 
 void Lanes::run_lane() {
   resources_.threads().on_start()();
@@ -179,15 +232,22 @@ void Lanes::run_lane() {
 // ---- Computing a step ----
 
 Lanes::Attempt Lanes::attempt(const Step& step, const std::vector<Feed>& feeds, cudaStream_t stream,
-                              CallQueue::Turn* turn,
-                              std::optional<int64_t> max_bytes_at_once) const noexcept {
+                              int64_t number, CallQueue::Turn* turn,
+                              std::optional<int64_t> max_bytes_at_once) noexcept {
+  // Host functions are called in order, so a step that waits for one must not hold up another.
+  StepLoad load(resources_.gpu_allowance, turn != nullptr ? nullptr : &gpu_turns_, number);
   try {
     Work work = resources_.work_on(gpu_, stream);
     NodeEnvironment env = resources_.environment(step, work);
     env.limits.max_bytes_at_once = max_bytes_at_once;
     env.turn = turn;
     Outputs outputs = executor_.run(step, feeds, env, resources_.statistics);
-    return {std::move(outputs), std::nullopt, env.limits.most_bytes_at_once};
+    load.done = outputs.done;
+    Lookahead::Cost cost = {.device_bytes = load.device_bytes, .slowest_file = load.slowest_file};
+    for (const Batch& batch : outputs.batches) {
+      if (batch.device() == Device::kGpu) cost.output_bytes += batch.total_bytes();
+    }
+    return {std::move(outputs), std::nullopt, env.limits.most_bytes_at_once, cost};
   } catch (...) {
     return {.error = current_error()};
   }
@@ -202,13 +262,15 @@ void Lanes::execute_next(Lock& lock, std::optional<int64_t> max_bytes_at_once) {
   if (place == 0) next_is_wanted_ = false;
   std::vector<Feed> feeds = std::move(queued->feeds);
   const int64_t window_then = window_.size();
+  const int64_t number = attempts_begun_++;
   cudaStream_t stream = idle_streams_.front();
   idle_streams_.erase(idle_streams_.begin());
   if (can_start()) wake_lanes_.notify_one();
   lock.unlock();
 
   const auto start = Clock::now();
-  Attempt result = attempt(queued->step, feeds, stream, turn ? &*turn : nullptr, max_bytes_at_once);
+  Attempt result =
+      attempt(queued->step, feeds, stream, number, turn ? &*turn : nullptr, max_bytes_at_once);
   turn.reset();
   const auto status = result.error ? std::optional(result.error->status()) : std::nullopt;
   const bool crowded = status == Status::kOutOfMemory && window_then > 0;
@@ -221,6 +283,7 @@ void Lanes::execute_next(Lock& lock, std::optional<int64_t> max_bytes_at_once) {
 
   lock.lock();
   idle_streams_.push_back(stream);
+  if (result.outputs) lookahead_.note_finished(result.cost);
   short_step_.reset();
   if (result.outputs && Clock::now() - start < kShortWork) {
     short_step_ = {bytes_fed, result.most_bytes_at_once};
@@ -261,7 +324,7 @@ void Lanes::narrow_window(int64_t size_then) {
 
 // Their memory may be what an earlier step lacks. A step that was fed cannot be done again.
 void Lanes::drop_results_beyond_window() {
-  if (!queue_.inputs.empty()) return;
+  if (!queue_.inputs.empty() || !window_.is_narrowed()) return;
   for (size_t i = std::max<int64_t>(window_.size(), 1); i < queue_.steps.size(); ++i) {
     QueuedStep& queued = *queue_.steps[i];
     if (!queued.outputs) continue;
@@ -279,11 +342,9 @@ void Lanes::join() {
 
 void Lanes::drain() {
   Lock lock(queue_.mutex);
-  queue_.wake_callers.wait(lock, [this] {
-    return std::ssize(idle_streams_) == resources_.options.prefetch_queue_depth;
-  });
+  queue_.wake_callers.wait(lock, [this] { return all_are_idle(); });
   lock.unlock();
-  for (const Stream& stream : streams_) Event(gpu_, stream.get()).wait();
+  for (const auto& stream : streams_) Event(gpu_, stream->get()).wait();
 }
 
 }  // namespace feedline

@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "exec/executor.h"
+#include "exec/lookahead.h"
 #include "exec/prefetch_window.h"
 #include "exec/producer.h"
 
@@ -34,6 +35,7 @@ class Lanes : public Producer {
     std::optional<Outputs> outputs;
     std::optional<Error> error;
     int64_t most_bytes_at_once = 0;
+    Lookahead::Cost cost = {};
   };
 
   // The latest step, if it was quick.
@@ -44,13 +46,18 @@ class Lanes : public Producer {
 
   Description describe(const Graph& graph);
   size_t next_to_start() const;
+  int64_t most_steps_ahead() const;
+  bool all_are_idle() const { return std::ssize(idle_streams_) == num_lanes_; }
   bool can_start() const;
   bool should_run_on_caller(bool has_timeout) const;
   void wake_a_lane_if_useful(Lock& lock);
+  void add_lane_if_needed();
+  void run_added_lane();
   void run_lane();
   void execute_next(Lock& lock, std::optional<int64_t> max_bytes_at_once);
   Attempt attempt(const Step& step, const std::vector<Feed>& feeds, cudaStream_t stream,
-                  CallQueue::Turn* turn, std::optional<int64_t> max_bytes_at_once) const noexcept;
+                  int64_t number, CallQueue::Turn* turn,
+                  std::optional<int64_t> max_bytes_at_once) noexcept;
   void narrow_window(int64_t size_then);
   void drop_results_beyond_window();
 
@@ -58,9 +65,14 @@ class Lanes : public Producer {
   StepQueue& queue_;
   const Executor executor_;
   std::shared_ptr<Gpu> gpu_;  // Null if no node runs on one.
-  std::deque<Stream> streams_;
+  GpuTurns gpu_turns_;
 
   // The queue's mutex guards these.
+  std::vector<std::unique_ptr<Stream>> streams_;
+  int64_t num_lanes_;
+  bool is_adding_lane_ = false;  // It stays set if that fails.
+  int64_t attempts_begun_ = 0;
+  Lookahead lookahead_;
   std::condition_variable wake_lanes_;
   std::vector<cudaStream_t> idle_streams_;  // One for each lane; null without a GPU.
   PrefetchWindow window_;

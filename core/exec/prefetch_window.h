@@ -13,6 +13,7 @@ class PrefetchWindow {
   explicit PrefetchWindow(int64_t depth) : depth_(depth), size_(depth) {}
 
   int64_t size() const { return size_; }
+  bool is_narrowed() const { return size_ < depth_; }
 
   // A step that began when the size was `size_then` ran out of memory, with `others` steps under
   // way or waiting to be delivered. Steps that fail together narrow it once.

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/warnings.h"
+#include "device/step_load.h"
 #include "device/thread_pool.h"
 #include "exec/consumer_lag.h"
 #include "exec/node_runner.h"
@@ -34,6 +35,8 @@ class Resources {
   Warnings warnings;
   Statistics statistics;
   const ConsumerLag lag;
+  const std::shared_ptr<GpuAllowance> gpu_allowance =  // Null if there is no limit.
+      options.max_gpu_memory > 0 ? std::make_shared<GpuAllowance>(options.max_gpu_memory) : nullptr;
 
  private:
   std::shared_ptr<Pool> host_pool_ = host_pool();  // Keeps its cache between steps.

@@ -31,7 +31,9 @@ std::span<const ArgSpec> option_specs() {
        .default_value = 0},
       {.name = "prefetch_queue_depth",
        .type = ArgType::kInt,
-       .doc = "How many iterations may be under way or waiting to be delivered.",
+       .doc =
+           "How many iterations may be under way or waiting to be delivered. Up to 12 more begin "
+           "early while slow image files would hold the consumer up.",
        .default_value = 4,
        .min = 1,
        .max = 64},
@@ -71,6 +73,11 @@ std::span<const ArgSpec> option_specs() {
        .type = ArgType::kInt,
        .doc = "The most pixels of an image that is decoded or made. A larger one is a bad sample.",
        .min = 1},
+      {.name = "max_gpu_memory",
+       .type = ArgType::kInt,
+       .doc = "The most bytes of GPU memory for the steps and their outputs. The pipeline keeps to "
+              "it by working less far ahead. By default there is no limit.",
+       .min = 1 << 20},
       {.name = "optimize",
        .type = ArgType::kBool,
        .doc = "Decode only the pixels that a crop keeps, and fuse a resize with the crop, mirror "
@@ -114,6 +121,7 @@ Options parse_options(const Args& given) {
       .skipping = skipping,
       .max_skipped = args.has("max_skipped") ? args.integer("max_skipped") : INT64_MAX,
       .max_pixels = args.has("max_pixels") ? args.integer("max_pixels") : 0,
+      .max_gpu_memory = args.has("max_gpu_memory") ? args.integer("max_gpu_memory") : 0,
       .optimize = args.flag("optimize"),
       .debug = args.flag("debug"),
   };

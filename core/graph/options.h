@@ -25,7 +25,8 @@ struct Options {
   LastBatch last_batch;
   Skipping skipping;
   int64_t max_skipped;
-  int64_t max_pixels;  // 0 if there is no such limit.
+  int64_t max_pixels;      // 0 if there is no such limit.
+  int64_t max_gpu_memory;  // Likewise.
   bool optimize;
   bool debug;
 };

@@ -5,6 +5,8 @@
 #include <span>
 #include <utility>
 
+#include "codec/image_window.h"
+#include "codec/jpeg/host.h"
 #include "codec/jpeg/plan.h"
 #include "device/launch.cuh"
 
@@ -19,19 +21,21 @@ __global__ void __launch_bounds__(Stage::kThreads)
   Stage::run(jobs[task.image], progress[task.image], task.part, shared);
 }
 
+// Puts the image's arrays one after another from `next` on, and returns their end.
+uintptr_t lay_out(ImageJob& job, uintptr_t next) {
+  constexpr size_t kAlignment = 32;  // A sector of the L2 cache.
+  assign_scratch(job, [&](size_t bytes) {
+    return reinterpret_cast<void*>(std::exchange(next, next + round_up(bytes, kAlignment)));
+  });
+  return next;
+}
+
 // All the arrays of all the images share one allocation.
 void allocate_scratch(ImageJob* jobs, std::span<const int64_t> samples, Work& work) {
-  constexpr size_t kAlignment = 32;  // A sector of the L2 cache.
-  const auto lay_out = [&](uintptr_t start) {
-    uintptr_t next = start;
-    for (const int64_t i : samples) {
-      assign_scratch(jobs[i], [&](size_t bytes) {
-        return reinterpret_cast<void*>(std::exchange(next, next + round_up(bytes, kAlignment)));
-      });
-    }
-    return next - start;
-  };
-  lay_out(reinterpret_cast<uintptr_t>(work.scratch<uint8_t>(lay_out(0))));
+  uintptr_t next = 0;
+  for (const int64_t i : samples) next = lay_out(jobs[i], next);
+  next = reinterpret_cast<uintptr_t>(work.scratch<uint8_t>(next));
+  for (const int64_t i : samples) next = lay_out(jobs[i], next);
 }
 
 // Images differ in size, so each block looks up its work. The lists follow the order of the stages.
@@ -60,43 +64,73 @@ std::vector<size_t> count_tasks(const ImageJob* jobs, std::span<const int64_t> s
 
 }  // namespace
 
-GpuDecoding::GpuDecoding(int64_t size, Work& work)
-    : work_(work),
-      size_(size),
-      jobs_(work.scratch<ImageJob>(size, MemoryKind::kPinned)),
-      progress_(work.scratch<Progress>(size, MemoryKind::kPinned)) {}
+BaselineDecoder::BaselineDecoder(int64_t batch_size, const DecodeOptions& options, Work& lasting)
+    : options_(options),
+      jobs_(lasting.scratch<ImageJob>(batch_size, MemoryKind::kPinned)),
+      files_(batch_size) {}
 
-void GpuDecoding::prepare(int64_t sample, const Request& request) {
-  jobs_[sample] = describe(request);
+ImageHeader BaselineDecoder::peek(int64_t sample, FileBytes file) {
+  if (!matches(file)) return peek_image(file, options_);
+  std::optional<Frame> frame;
+  const ImageHeader header = peek_frame(file, frame);
+  if (frame) jobs_[sample].frame = *frame;
+  files_[sample].has_frame = frame.has_value();
+  return header;
 }
 
-void GpuDecoding::start(std::vector<int64_t> samples, const Batch& output) {
-  started_ = std::move(samples);
-  if (started_.empty()) return;
-  for (const int64_t i : started_) jobs_[i].output = {output.data<uint8_t>(i)};
-  allocate_scratch(jobs_, started_, work_);
-  const std::vector<size_t> counts = count_tasks(jobs_, started_);
-  const Task* tasks = upload_tasks(jobs_, started_, counts, work_);
-  const ImageJob* device_jobs = work_.upload_pinned(jobs_, size_);
-  Progress* device_progress = work_.scratch<Progress>(size_);
+bool BaselineDecoder::claim(int64_t sample, FileBytes file, const ImageHeader& header,
+                            const Rect& window) {
+  if (!files_[sample].has_frame) return false;
+  ImageJob& job = jobs_[sample];
+  job = describe({.frame = &job.frame,
+                  .file = file.data(),  // Until `start` knows its place on the GPU.
+                  .output_type = options_.type,
+                  .orientation = options_.orientation_of(header),
+                  .window = stored_window(header, options_, window)});
+  files_[sample].scratch_bytes = static_cast<int64_t>(lay_out(job, 0));
+  return true;
+}
+
+// The jobs from the first sample to the last are uploaded, and numbered from the first.
+void BaselineDecoder::start(std::span<const Place> places, Work& work, Work& lasting) {
+  const int64_t first = std::ranges::min(places, {}, &Place::sample).sample;
+  const int64_t size = std::ranges::max(places, {}, &Place::sample).sample + 1 - first;
+  ImageJob* const jobs = jobs_ + first;
+  auto* const progress = lasting.scratch<Progress>(size, MemoryKind::kPinned);
+  std::vector<int64_t> samples;
+  samples.reserve(places.size());
+  for (const Place& place : places) {
+    const int64_t i = samples.emplace_back(place.sample - first);
+    set_file(jobs[i], place.file);
+    jobs[i].output = {place.pixels};
+    files_[place.sample].progress = &progress[i];
+  }
+  allocate_scratch(jobs, samples, work);
+  const std::vector<size_t> counts = count_tasks(jobs, samples);
+  const Task* tasks = upload_tasks(jobs, samples, counts, work);
+  const ImageJob* device_jobs = work.upload_pinned(jobs, size);
+  Progress* device_progress = work.scratch<Progress>(size);
 
   auto count = counts.begin();
   for_each_stage([&]<class Stage>(Stage) {
-    launch<run_stage<Stage>>(*count, Stage::kThreads, work_.stream(), device_jobs, device_progress,
+    launch<run_stage<Stage>>(*count, Stage::kThreads, work.stream(), device_jobs, device_progress,
                              tasks);
     tasks += *count++;
   });
-  work_.copy(progress_, device_progress, size_ * sizeof(Progress));
+  work.copy(progress, device_progress, size * sizeof(Progress));
 }
 
-GpuDecoding::Unfinished GpuDecoding::wait() const {
-  if (!started_.empty()) work_.wait();
-  Unfinished unfinished;
-  for (const int64_t i : started_) {
-    if (progress_[i].accepted(jobs_[i].frame)) continue;
-    (progress_[i].truncated() ? unfinished.truncated : unfinished.flagged).push_back(i);
+std::vector<int64_t> BaselineDecoder::finish() {
+  std::vector<int64_t> unfinished;
+  for (int64_t i = 0; i < std::ssize(files_); ++i) {
+    const Progress* progress = files_[i].progress;
+    if (progress != nullptr && !progress->accepted(jobs_[i].frame)) unfinished.push_back(i);
   }
   return unfinished;
+}
+
+bool BaselineDecoder::is_truncated(int64_t sample) const {
+  return files_[sample].progress != nullptr && files_[sample].progress->truncated();
 }
 
 }  // namespace feedline::jpeg

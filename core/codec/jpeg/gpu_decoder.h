@@ -1,43 +1,44 @@
-// Decodes a batch of JPEG files with CUDA, to the bytes that libjpeg-turbo gives.
+// Decodes baseline JPEG files with CUDA, to the bytes that libjpeg-turbo gives.
 #pragma once
 
 #include <vector>
 
-#include "codec/jpeg/request.h"
-#include "data/batch.h"
-#include "device/work.h"
+#include "codec/gpu_decoder.h"
 
 namespace feedline::jpeg {
 
 struct ImageJob;
 struct Progress;
 
-class GpuDecoding {
+// It claims only files that it has peeked at, so that their headers are parsed once.
+class BaselineDecoder : public GpuDecoder {
  public:
-  // For some of a batch of `size` samples. The scratch memory is the work's.
-  GpuDecoding(int64_t size, Work& work);
+  // Its pinned memory is the work's, which outlives `finish`.
+  BaselineDecoder(int64_t batch_size, const DecodeOptions& options, Work& lasting);
 
-  // For the thread that has read the sample's headers, in whose cache they are.
-  void prepare(int64_t sample, const Request& request);
+  // As peek_image, for a file of any format. Threads may give different samples at once.
+  ImageHeader peek(int64_t sample, FileBytes file);
 
-  // Queues the kernels for these prepared samples.
-  void start(std::vector<int64_t> samples, const Batch& output);
+  bool claim(int64_t sample, FileBytes file, const ImageHeader& header,
+             const Rect& window) override;
+  int64_t scratch_bytes(int64_t sample) const override { return files_[sample].scratch_bytes; }
+  int64_t latency(int64_t /*sample*/) const override { return 0; }  // No stage is serial.
+  void start(std::span<const Place> places, Work& work, Work& lasting) override;
+  std::vector<int64_t> finish() override;
 
-  // The samples whose output is not written, in the order of `start`.
-  struct Unfinished {
-    std::vector<int64_t> truncated;
-    std::vector<int64_t> flagged;  // Damaged, or unsuited to the method: libjpeg-turbo must decide.
-  };
-
-  // Waits for the kernels.
-  Unfinished wait() const;
+  // Whether a sample that `finish` gave is sound as far as it goes, but lacks blocks.
+  bool is_truncated(int64_t sample) const;
 
  private:
-  Work& work_;
-  int64_t size_;
-  ImageJob* jobs_;  // These two are in pinned memory, with an entry for each sample.
-  Progress* progress_;
-  std::vector<int64_t> started_;
+  struct File {
+    bool has_frame = false;
+    int64_t scratch_bytes = 0;
+    const Progress* progress = nullptr;  // In pinned memory, once it has been started.
+  };
+
+  const DecodeOptions& options_;
+  ImageJob* jobs_;  // In pinned memory, with an entry for each sample.
+  std::vector<File> files_;
 };
 
 }  // namespace feedline::jpeg

@@ -33,15 +33,18 @@ void for_each_stage(Visit visit) {
   visit(ConvertColors{});
 }
 
+inline void set_file(ImageJob& job, const uint8_t* file) {
+  // The headers are longer than a vector, so this stays within the file.
+  const uint8_t* scan = file + job.frame.scan_offset;
+  job.raw_begin = reinterpret_cast<uintptr_t>(scan) % kVectorBytes;
+  job.raw_end = job.raw_begin + job.frame.scan_size;
+  job.raw = {scan - job.raw_begin};
+}
+
 // All but the output and the scratch memory.
 inline ImageJob describe(const Request& request) {
-  const Frame& frame = *request.frame;
   ImageJob job{describe_picture(request)};
-  // The headers are longer than a vector, so this stays within the file.
-  const uint8_t* scan = request.file + frame.scan_offset;
-  job.raw_begin = reinterpret_cast<uintptr_t>(scan) % kVectorBytes;
-  job.raw_end = job.raw_begin + frame.scan_size;
-  job.raw = {scan - job.raw_begin};
+  set_file(job, request.file);
   return job;
 }
 

@@ -1,0 +1,16 @@
+#include "codec/gpu_decoders.h"
+
+#include <vector>
+
+#include "codec/png/gpu_decoder.h"
+
+namespace feedline {
+
+std::span<const GpuDecoderKind> gpu_decoder_kinds() {
+  static const auto* const kinds = new std::vector<GpuDecoderKind>{
+      {png::make_gpu_decoder, 8},
+  };
+  return *kinds;
+}
+
+}  // namespace feedline
