@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "graph/document.h"
+#include "op/storage_args.h"
 
 namespace feedline {
 namespace {
@@ -78,6 +79,7 @@ void add_to_fingerprint(const Node& node, Fingerprint& hash) {
     const Value* by_default = defaults.find(name);
     if ((by_default != nullptr && *by_default == value) ||
         find_spec(node.schema->arguments, name).is_path ||
+        (node.schema->make_source && is_storage_arg(name)) ||
         std::ranges::count(kLocalArguments, name) != 0) {
       continue;
     }

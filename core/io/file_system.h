@@ -45,6 +45,15 @@ struct FolderEntry {
   std::optional<PathKind> kind;  // Empty for what may be a link: `kind_of` then tells.
 };
 
+struct StorageReport {
+  int64_t requests = 0;
+  int64_t bytes = 0;
+  int64_t retries = 0;
+  int64_t cache_hits = 0;
+  int64_t cache_bytes = 0;
+  std::vector<std::string> warnings;
+};
+
 // Any number of threads may use one. It waits out what passes by itself, calling
 // `check_not_abandoned` meanwhile. An error has Fault::kBadSample only if its cause lies in the
 // path or the file, and never for a failure of the machine or the network.
@@ -68,6 +77,16 @@ class FileSystem {
   virtual int64_t size_of(const std::string& path) const = 0;
 
   virtual std::unique_ptr<File> open(const std::string& path) const = 0;
+
+  // The same for a file that will be read from end to end, and fits in memory. A remote one is
+  // fetched at once, by one request.
+  virtual std::unique_ptr<File> load(const std::string& path) const { return open(path); }
+
+  // How many calls are best made at once, if they wait for a network. Otherwise 0.
+  virtual int calls_at_once() const { return 0; }
+
+  // What remote storage has done since the last call.
+  virtual StorageReport take_report() const { return {}; }
 };
 
 // Whatever the operating system has mounted.

@@ -10,8 +10,15 @@
 
 namespace feedline {
 
-// `name` within `folder`, or itself if it is absolute or the folder is "".
+// `name` within `folder`, or itself if it is absolute or a URL, or the folder is "". A folder's
+// query, such as its signature, holds for the names in it.
 std::string path_in(std::string_view folder, std::string_view name);
+
+// The folder that a file is in: "." for a bare name. A URL keeps its password and its query.
+std::string folder_of(std::string_view path);
+
+// A file's own name, without its folder or a URL's query.
+std::string name_in(std::string_view path);
 
 // Empty if it has been deleted, which absolute paths do not mind.
 std::string working_directory_if_any();
@@ -23,8 +30,15 @@ struct Paths {
   std::string working_directory = working_directory_if_any();
 
   int64_t size() const { return names.size(); }
-  std::string as_given(int64_t i) const { return path_in(root, names[i]); }
-  std::string absolute(int64_t i) const { return path_in(working_directory, as_given(i)); }
+
+  // For messages and origins. It has no secrets, and so may not lead to the file.
+  std::string as_given(int64_t i) const;
+
+  // For opening the file.
+  std::string absolute(int64_t i) const;
+
+  bool is_remote(int64_t i) const;
+  bool has_remote() const;
 
   // Adds the names, in order and in their normal form. The root is left out, and so is the deepest
   // folder that holds all the names that are not relative to a root.

@@ -20,15 +20,15 @@ class Store {
 
   explicit Store(std::shared_ptr<const FileSystem> files) : files_(std::move(files)) {}
 
-  // For reading samples, on threads that stay. Calls `task` with 0 to count - 1.
-  Failures run(int64_t count, Task task, const IoOptions& options) const {
-    return threads_.run(count, bound(std::move(task)), options);
-  }
+  // For reading samples, on threads that stay. Calls `task` with 0 to count - 1. Remote storage
+  // gets as many threads as suit it, and once it has failed the remaining calls are not made.
+  Failures run(int64_t count, Task task, const IoOptions& options) const;
 
   // The same for opening a data set, on threads that end with the call.
-  Failures run_once(int64_t count, Task task, int threads) const {
-    return IoThreads().run(count, bound(std::move(task)), {.threads = threads});
-  }
+  Failures run_once(int64_t count, Task task, int threads) const;
+
+  // For threads of the caller's own, which nobody waits for without a way out.
+  const std::shared_ptr<const FileSystem>& files() const { return files_; }
 
   // For one step of opening a data set. Returns or throws what `task(file_system)` does.
   template <class Function, class Result = std::invoke_result_t<Function, const FileSystem&>>
@@ -41,9 +41,7 @@ class Store {
   }
 
  private:
-  std::function<void(int64_t)> bound(Task task) const {
-    return [files = files_, task = std::move(task)](int64_t i) { task(*files, i); };
-  }
+  std::function<void(int64_t)> bound(Task task) const;
 
   std::shared_ptr<const FileSystem> files_;
   mutable IoThreads threads_;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "device/thread_pool.h"
+#include "ops/readers/storage.h"
 
 namespace feedline {
 namespace {
@@ -30,6 +31,7 @@ void read_samples(const Store& store, RunContext& context, Store::Task task,
   if (items->empty()) return;
   std::ranges::stable_sort(*items, std::greater(), &Item::cost);
 
+  const StorageWait wait(store, context);
   const Failures failures =
       store.run(std::ssize(*items),
                 [items, task = std::move(task)](const FileSystem& files, int64_t k) {

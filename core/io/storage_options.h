@@ -1,0 +1,30 @@
+// How remote storage is reached. See op/storage_args.cc for the meaning of each member.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+
+#include "io/file_system.h"
+
+namespace feedline {
+
+// An empty text means that it was not given.
+struct StorageOptions {
+  std::string endpoint_url;
+  std::string region;
+  std::string profile;
+  bool anonymous = false;
+  std::string token_variable;
+  std::string disk_cache;
+  int64_t disk_cache_bytes = 0;
+  double retry_seconds = 0;
+  double timeout_seconds = 0;
+  int max_requests = 1;
+};
+
+// It takes local paths and URLs alike. `expects_urls` says that some will be remote; otherwise it
+// learns that from the first one.
+std::shared_ptr<const FileSystem> any_file_system(StorageOptions options, bool expects_urls);
+
+}  // namespace feedline

@@ -1,0 +1,63 @@
+#include "op/storage_args.h"
+
+#include <algorithm>
+
+namespace feedline {
+
+std::vector<ArgSpec> storage_args() {
+  return {
+      {.name = "endpoint_url",
+       .type = ArgType::kString,
+       .doc = "The server of s3:// paths, such as `http://localhost:9000`. By default that of "
+              "AWS_ENDPOINT_URL_S3, AWS_ENDPOINT_URL or the profile, and otherwise Amazon's."},
+      {.name = "region",
+       .type = ArgType::kString,
+       .doc = "The region of s3:// paths. By default that of AWS_REGION, AWS_DEFAULT_REGION or the "
+              "profile. If the server names another, that one is used."},
+      {.name = "profile",
+       .type = ArgType::kString,
+       .doc = "The profile in AWS's files whose credentials and settings s3:// paths use."},
+      {.name = "anonymous",
+       .type = ArgType::kBool,
+       .doc = "Read s3:// paths with no credentials, as from a public bucket.",
+       .default_value = false},
+      {.name = "token_variable",
+       .type = ArgType::kString,
+       .doc = "The name of an environment variable, such as `HF_TOKEN`, that holds a bearer token "
+              "for http:// and https:// paths."},
+      {.name = "disk_cache",
+       .type = ArgType::kString,
+       .doc = "A local folder in which to keep what is read from remote paths. Processes may "
+              "share it.",
+       .is_path = true},
+      {.name = "disk_cache_bytes",
+       .type = ArgType::kInt,
+       .doc = "The most that `disk_cache` may hold.",
+       .default_value = int64_t{10} << 30,
+       .min = 2 << 20},
+      {.name = "retry_seconds",
+       .type = ArgType::kFloat,
+       .doc = "For how long a remote read that makes no progress is tried again.",
+       .default_value = 120.0,
+       .min = 0,
+       .max = 1e7},
+      {.name = "timeout_seconds",
+       .type = ArgType::kFloat,
+       .doc = "How long a server may stay silent before the request is made again.",
+       .default_value = 20.0,
+       .min = 0.01,
+       .max = 1e7},
+      {.name = "max_requests",
+       .type = ArgType::kInt,
+       .doc = "The most requests to remote storage that the reader has open at once.",
+       .default_value = 128,
+       .min = 1,
+       .max = 1024},
+  };
+}
+
+bool is_storage_arg(std::string_view name) {
+  return std::ranges::count(storage_args(), name, &ArgSpec::name) != 0;
+}
+
+}  // namespace feedline
