@@ -39,6 +39,13 @@ class Source {
   // name that is not one of them, and for a column that does not hold numbers.
   virtual std::vector<double> numbers_in(std::string_view /*column*/) const { return {}; }
 
+  // How many samples beyond a step's own it wants to be told of, to fetch them meanwhile.
+  virtual int64_t samples_ahead() const { return 0; }
+
+  // Says which samples will be read next, after those that were expected before. `starts_over`:
+  // those others will not be read after all, as the pipeline has moved. It must not block.
+  virtual void expect(std::span<const int64_t> /*indices*/, bool /*starts_over*/) const {}
+
   // Makes the context's outputs, in host memory, from the samples at `indices`.
   virtual void read(RunContext& context, std::span<const int64_t> indices) const = 0;
 };

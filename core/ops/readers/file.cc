@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "dataset/source.h"
 #include "ops/readers/listing_args.h"
+#include "ops/readers/storage.h"
 #include "ops/readers/whole_files.h"
 
 namespace feedline {
@@ -55,7 +56,7 @@ Listing list_files(const Store& store, const Args& args) {
 class FileSource : public Source {
  public:
   explicit FileSource(const Args& args)
-      : store_(local_file_system()),
+      : store_(open_store(args)),
         listing_(std::make_shared<Listing>(list_files(store_, args))),
         files_({listing_, &listing_->paths}) {}
 
@@ -132,7 +133,8 @@ const Registration kFileReader(
         .check(check_arguments)
         .reader([](const Args& args) -> std::unique_ptr<Source> {
           return std::make_unique<FileSource>(args);
-        }));
+        })
+        .args(storage_args()));
 
 }  // namespace
 }  // namespace feedline

@@ -6,6 +6,7 @@
 #include "dataset/source.h"
 #include "ops/readers/listing_args.h"
 #include "ops/readers/read_samples.h"
+#include "ops/readers/storage.h"
 
 namespace feedline {
 namespace {
@@ -101,7 +102,7 @@ class NumpySource : public Source {
  public:
   // The type is fixed here so that a file's fate does not depend on which others share its batch.
   explicit NumpySource(const Args& args)
-      : store_(local_file_system()), listing_(std::make_shared<Listing>(list_files(store_, args))) {
+      : store_(open_store(args)), listing_(std::make_shared<Listing>(list_files(store_, args))) {
     const FirstSoundFile first = store_.call([listing = listing_](const FileSystem& files) {
       return find_sound_file(files, listing->paths);
     });
@@ -175,7 +176,8 @@ const Registration kNumpyReader(
         .check(check_listing_args)
         .reader([](const Args& args) -> std::unique_ptr<Source> {
           return std::make_unique<NumpySource>(args);
-        }));
+        })
+        .args(storage_args()));
 
 }  // namespace
 }  // namespace feedline

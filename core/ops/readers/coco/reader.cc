@@ -8,6 +8,7 @@
 #include "ops/readers/coco/data_set.h"
 #include "ops/readers/coco/masks.h"
 #include "ops/readers/listing_args.h"
+#include "ops/readers/storage.h"
 #include "ops/readers/whole_files.h"
 
 namespace feedline::coco {
@@ -275,7 +276,7 @@ std::shared_ptr<const DataSet> open_data_set(const Store& store, const Args& arg
 class CocoSource : public Source {
  public:
   explicit CocoSource(const Args& args)
-      : store_(local_file_system()),
+      : store_(open_store(args)),
         set_(open_data_set(store_, args)),
         files_({set_, &set_->paths}) {}
 
@@ -381,7 +382,8 @@ const Registration kCocoReader(
               .choices = {"auto", "stored", "upright"}})
         .reader([](const Args& args) -> std::unique_ptr<Source> {
           return std::make_unique<CocoSource>(args);
-        }));
+        })
+        .args(storage_args()));
 
 }  // namespace
 }  // namespace feedline::coco
