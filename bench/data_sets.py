@@ -2,6 +2,7 @@
 
 import io
 import os
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -39,6 +40,12 @@ def mixed(photos):
             yield path.read_bytes()
 
 
+def png(photos):
+    """The photos as Pillow saves them by default."""
+    with ThreadPoolExecutor() as pool:
+        return list(pool.map(lambda path: saved(Image.open(path).convert("RGB"), "PNG"), photos))
+
+
 def host_files(photos):
     """Only those files of `mixed` that the host decodes."""
     return list(mixed(photos))[::10] * 10
@@ -67,7 +74,9 @@ def corrupt(photos):
     return files + cut
 
 
-MAKERS = {make.__name__: make for make in (camera, mixed, host_files, framed, repeating, corrupt)}
+MAKERS = {
+    make.__name__: make for make in (camera, mixed, png, host_files, framed, repeating, corrupt)
+}
 
 
 def make(name, photos_folder, folder):

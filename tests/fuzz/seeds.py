@@ -8,6 +8,7 @@ import json
 import struct
 import sys
 import tarfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +16,7 @@ import soundfile
 from PIL import Image, PngImagePlugin
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
+from png_files import DEPTHS, chunk, deflated, filtered_rows, png_around, png_like_a_photo
 from shards import write_shard
 from tiff_files import CMYK, GRAY, RGB, YCBCR, tiff_of
 
@@ -37,6 +39,17 @@ def jpeg():
             yield saved("L", "JPEG", size, optimize=True, **options)
             for subsampling in range(3):
                 yield saved("RGB", "JPEG", size, subsampling=subsampling, **options)
+
+
+def png():
+    for color_type, depths in DEPTHS.items():
+        for depth in depths:
+            header = (19, 11, depth, color_type, depth in (2, 16))
+            yield png_like_a_photo(*header, before=chunk(b"eXIf", EXIF.tobytes()[6:]))
+    yield from (png_like_a_photo(9, 7, 8, 2, level=level) for level in (0, 1))
+    yield png_like_a_photo(30, 20, 8, 0, strategy=zlib.Z_FIXED)
+    yield png_around(deflated(filtered_rows(300, 200, 8, 0, spread=0.15)), 300, 200, 8, 0)
+    yield png_like_a_photo(250, 160, 8, 2)  # It has two pieces.
 
 
 def exif():
@@ -143,7 +156,7 @@ def graph():
         yield json.dumps(stored | {"nodes": nodes[:count], "outputs": outputs}).encode()
 
 
-for target in (audio, checkpoint, coco, exif, file_list, graph, image, jpeg, npy, shard):
+for target in (audio, checkpoint, coco, exif, file_list, graph, image, jpeg, npy, png, shard):
     corpus = FOLDER / "corpus" / target.__name__
     corpus.mkdir(parents=True, exist_ok=True)
     for i, seed in enumerate(target()):

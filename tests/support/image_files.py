@@ -9,6 +9,7 @@ from PIL import Image, ImageFile, ImageOps
 
 import capi
 import references
+from png_files import chunk
 
 OUTPUT_TYPES = ["RGB", "BGR", "GRAY", "ANY_DATA"]
 
@@ -33,11 +34,6 @@ def exif_with(orientation):
     exif = Image.Exif()
     exif[0x0112] = orientation
     return exif
-
-
-def chunk(kind, content):
-    checksum = zlib.crc32(kind + content)
-    return struct.pack(">I", len(content)) + kind + content + struct.pack(">I", checksum)
 
 
 def png_of(width, height, depth, color_type, rows, before=b""):
