@@ -8,7 +8,7 @@ namespace feedline {
 
 std::span<const GpuDecoderKind> gpu_decoder_kinds() {
   static const auto* const kinds = new std::vector<GpuDecoderKind>{
-      {png::make_gpu_decoder, 8},
+      {png::make_gpu_decoder, 6},
   };
   return *kinds;
 }

@@ -60,7 +60,7 @@ def test_the_few_odd_files_of_an_ordinary_set_cause_no_warning(device):
     odd += [saved(picture(), kind) for kind in ("GIF", "WEBP", "TIFF")]
     odd += [png_16(noise(9, 9, 3, dtype=np.uint16)), tiff_of(np.float32(noise(9, 9, 1)), GRAY)]
     assert warnings_for(odd + [BASELINE] * 21, device) == []
-    for small_batch in ([PNG], [PROGRESSIVE] * 2, [CMYK, PNG, PROGRESSIVE, BASELINE]):
+    for small_batch in ([PNG], [PNG] * 9, [PROGRESSIVE] * 2, [CMYK, PNG, PROGRESSIVE, BASELINE]):
         assert warnings_for(small_batch, device) == []
 
 
@@ -88,9 +88,9 @@ def test_mixed_depths_warn_unless_the_type_is_pinned():
             "progressive JPEG, such as file16; jpegtran",
         ),
         ([CMYK] * 8, "CMYK JPEG, such as file0"),
-        ([PNG] * 2, "PNG, such as file0"),
+        ([saved(picture(), "BMP")] * 2, "BMP, such as file0"),
     ],
-    ids=["progressive", "CMYK", "PNG"],
+    ids=["progressive", "CMYK", "BMP"],
 )
 def test_a_real_share_of_host_decoding_warns_once_with_the_kind(device, files, words):
     named = {f"file{i}": file for i, file in enumerate(files)}

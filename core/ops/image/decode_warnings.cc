@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "codec/jpeg/host.h"
+#include "codec/png/host.h"
 #include "ops/common/omissions.h"
 #include "ops/image/encoded.h"
 
@@ -14,7 +15,7 @@ namespace {
 
 // An operator sees one batch at a time, and among a million batches chance alone fills some with
 // odd files. A margin above a quarter keeps a set with one odd file in twenty from ever warning.
-// Sets of JPEG files hardly ever hold other formats, so a small batch of those alone is enough.
+// Sets of JPEG and PNG hardly ever hold other formats, so a small batch of those alone is enough.
 bool is_real_share(int64_t on_host, int64_t other_formats, int64_t files) {
   constexpr int64_t kMargin = 6;
   return on_host >= files / 4 + kMargin || (files > 1 && other_formats == files);
@@ -39,8 +40,8 @@ void warn_of_host_decoding(const RunContext& ctx, std::span<const int64_t> on_ho
   for (int64_t i = 0; i < ctx.size(); ++i) files += ctx.failed(i) ? 0 : 1;
   std::vector<int64_t> decoded(on_host.begin(), on_host.end());
   std::erase_if(decoded, [&](int64_t i) { return ctx.failed(i); });
-  const int64_t other_formats =
-      std::ranges::count_if(decoded, [&](int64_t i) { return !jpeg::matches(file(i)); });
+  const int64_t other_formats = std::ranges::count_if(
+      decoded, [&](int64_t i) { return !jpeg::matches(file(i)) && !png::matches(file(i)); });
   if (!is_real_share(std::ssize(decoded), other_formats, files)) return;
 
   std::map<std::string_view, std::vector<int64_t>> by_kind;
@@ -49,6 +50,9 @@ void warn_of_host_decoding(const RunContext& ctx, std::span<const int64_t> on_ho
     if (jpeg::matches(file(i))) {
       kind = wide ? "JPEG in a uint16 batch" : jpeg::kind_for_host(file(i));
     }
+    if (png::matches(file(i))) {
+      kind = png::describe(file(i)).is_animated ? "animated PNG" : "damaged or unusual PNG";
+    }
     by_kind[kind].push_back(i);
   }
   const auto& [kind, samples] =
@@ -56,8 +60,8 @@ void warn_of_host_decoding(const RunContext& ctx, std::span<const int64_t> on_ho
   const bool rewritable = kind == "progressive JPEG";
   ctx.warn("host decoding",
            cat(decoded.size(), " of a batch's ", files,
-               " files are decoded on the CPU, which is slower, as the GPU decodes only baseline "
-               "JPEG. The commonest kind is ",
+               " files are decoded on the CPU, which is slower, as the GPU decodes only the usual "
+               "JPEG and PNG files. The commonest kind is ",
                kind, ", such as ", name_of_file(ctx, samples.front()),
                rewritable ? "; jpegtran rewrites those as baseline without loss" : ""));
 }
