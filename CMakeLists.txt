@@ -41,6 +41,7 @@ find_package(ZLIB REQUIRED)
 pkg_check_modules(DEFLATE REQUIRED IMPORTED_TARGET libdeflate)
 pkg_check_modules(EXIF REQUIRED IMPORTED_TARGET libexif)
 pkg_check_modules(HIGHWAY REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(LZ4 REQUIRED IMPORTED_TARGET liblz4)
 pkg_check_modules(MPG123 REQUIRED IMPORTED_TARGET libmpg123>=1.26)
 pkg_check_modules(OGG REQUIRED IMPORTED_TARGET ogg)
 pkg_check_modules(SNDFILE REQUIRED IMPORTED_TARGET sndfile)
@@ -68,7 +69,7 @@ target_link_libraries(feedline_core PUBLIC
   ${ARCHIVE_LIBRARY} CUDA::cudart_static dlpack::dlpack GIF::GIF JPEG::JPEG
   nlohmann_json::nlohmann_json PkgConfig::EXIF PkgConfig::HIGHWAY PkgConfig::MPG123
   PkgConfig::OGG PkgConfig::SNDFILE PkgConfig::WEBP PNG::PNG Threads::Threads TIFF::TIFF ZLIB::ZLIB
-  PkgConfig::DEFLATE ${CMAKE_DL_LIBS})
+  PkgConfig::DEFLATE PkgConfig::LZ4 ${CMAKE_DL_LIBS})
 # Only the code that serves plug-ins speaks the C ABI.
 file(GLOB plugin_sources CONFIGURE_DEPENDS core/plugin/*.cc)
 set_source_files_properties(${plugin_sources}

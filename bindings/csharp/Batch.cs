@@ -167,6 +167,36 @@ public sealed unsafe partial class Batch : Operand<Batch>, IReadOnlyList<Sample>
         return elements;
     }
 
+    /// <summary>Samples of UTF-8 text as strings, from either device. Zeros that pad one are
+    /// dropped.</summary>
+    /// <exception cref="InvalidOperationException">They are not uint8 of rank 1, or not
+    /// UTF-8.</exception>
+    public string[] ToStrings()
+    {
+        if (Count == 0) return [];
+        if (DType != DType.UInt8 || Rank != 1)
+        {
+            throw new InvalidOperationException(
+                $"The batch is {DType} of rank {Rank}, expected text: UInt8 of rank 1.");
+        }
+        ReadOnlySpan<byte> rest = ToArray<byte>();
+        string[] strings = new string[Count];
+        for (int i = 0; i < Count; i++)
+        {
+            Sample sample = this[i];
+            ReadOnlySpan<byte> text = rest[..(int)sample.ByteCount].TrimEnd((byte)0);
+            if (!System.Text.Unicode.Utf8.IsValid(text))
+            {
+                string origin = sample.Origin.Length > 0 ? $" ({sample.Origin})" : "";
+                throw new InvalidOperationException(
+                    $"Sample {i}{origin} is not UTF-8. ToArray gives its bytes.");
+            }
+            strings[i] = Encoding.UTF8.GetString(text);
+            rest = rest[(int)sample.ByteCount..];
+        }
+        return strings;
+    }
+
     /// <summary>Copies the samples back to back to the start of a span, from either device.
     /// </summary>
     public void CopyTo<T>(Span<T> destination) where T : unmanaged

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/copy.h"
+#include "exec/numbers_as_text.h"
 #include "graph/host_function.h"
 
 namespace feedline {
@@ -60,6 +61,7 @@ Executor::Values Executor::run_nodes(const Step& step, const std::vector<Feed>& 
       NodeInputs inputs = inputs_of(planned.node, readers_[i].get(), step, operand_at);
       if (planned.node.schema->heeds_demand) inputs.demand = demand_on(planned, values, env);
       result = run_node(planned, inputs, env);
+      if (readers_[i]) warn_of_numbers_left_as_text(plan_, i, result, env);
     }
     values[i] = std::move(result.outputs);
     for (const Port port : planned.last_reads) operand_at(port)->drop();

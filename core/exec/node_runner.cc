@@ -221,8 +221,8 @@ NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEn
 
     NodeResult result = {.counters = context.counters()};
     for (Batch& output : context.outputs()) {
-      // Samples that have changed places keep their own origins.
-      if (!mixes || !output.origins) output.origins = origins;
+      // Samples that have changed places keep their origins, as do those that had none before.
+      if ((origins && !mixes) || !output.origins) output.origins = origins;
       output.mask = mask;
       // The last step of the host fallback, which does nothing for any other node.
       const Device device = planned.device_of(result.outputs.size());

@@ -70,7 +70,9 @@ bool has_output(const Node& node, const OutputSpec& spec) {
   if (spec.only_if.empty()) return true;
   if (const size_t sign = spec.only_if.find("!="); sign != std::string::npos) {
     const std::string argument = spec.only_if.substr(0, sign);
-    return !node.args.has(argument) || node.args.string(argument) != spec.only_if.substr(sign + 2);
+    const std::string choice = spec.only_if.substr(sign + 2);
+    if (!node.args.has(argument)) return true;
+    return choice == "false" ? node.args.flag(argument) : node.args.string(argument) != choice;
   }
   const std::vector<InputSpec>& inputs = node.schema->inputs;
   const auto input = std::ranges::find(inputs, spec.only_if, &InputSpec::name);

@@ -98,7 +98,7 @@ Listing list_classes(const FileSystem& files, const FolderSearch& search,
   require(root.files.size() <= listing.paths.size() || classes_are_chosen, "the folder '",
           search.root, "' has ", root.files.size(), " files of its own and ", listing.paths.size(),
           " in folders, so it is neither flat nor a folder of classes; move the one or the other, "
-          "or choose the classes with dir_filters=\"*\"");
+          "choose the classes with dir_filters=\"*\", or take all with recursive=true");
   const std::string left_out = describe_left_out(graph, is_flat);
   report(graph, search, classes, left_out, listing);
   if (is_flat || classes_are_chosen) return listing;

@@ -126,6 +126,8 @@ constexpr Advice kOperators[] = {
     {"box_convert convert_bounding_box_format", "boxes.convert"},
     {"draw_bounding_boxes draw_keypoints", "boxes.draw"},
     {"draw_segmentation_masks", "segmentation.draw"},
+    {"decode_json parse_json", "decoders.json"},
+    {"read_file", "io.file.read"},
     {"numpy_reader", "readers.numpy"},
     {"normal_distribution", "random.normal"},
     {"concat concatenate", "cat"},

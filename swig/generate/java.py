@@ -8,7 +8,7 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from generate.schemas import Argument, ChoiceType, Operator, Output, load
+from generate.schemas import Argument, ChoiceType, Operator, Output, load, subgroups_of
 
 KEYWORDS = re.compile(
     "abstract|assert|boolean|break|byte|case|catch|char|class|const|continue|default|do|double|"
@@ -356,17 +356,19 @@ def operators_class(head: str, name: str, operators: list[Operator], *others: st
 
 
 def fn_class(operators: list[Operator]) -> str:
-    by_group: dict[str, list[Operator]] = {}
-    for op in operators:
-        if op.name != "host_function":  # It is of use only with code, which javaFunction takes.
-            by_group.setdefault(op.group, []).append(op)
-    groups = [
-        javadoc(f"The operators `{group}.*`.")
-        + operators_class("public static", pascal(group), members)
-        for group, members in by_group.items()
-        if group
-    ]
-    return FN_DOC + operators_class("public", "Fn", by_group[""], OWN_CODE, *groups)
+    # A host function is of use only with code, which javaFunction takes.
+    operators = [op for op in operators if op.name != "host_function"]
+    subgroups = subgroups_of(operators)
+
+    def class_of(group: str) -> str:
+        own = [op for op in operators if op.group == group]
+        inner = [class_of(f"{group}.{name}".lstrip(".")) for name in subgroups[group]]
+        if not group:
+            return FN_DOC + operators_class("public", "Fn", own, OWN_CODE, *inner)
+        code = operators_class("public static", pascal(group.rpartition(".")[2]), own, *inner)
+        return javadoc(f"The operators `{group}.*`.") + code
+
+    return class_of("")
 
 
 def options_class(options: list[Argument]) -> str:

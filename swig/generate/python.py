@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from .schemas import Argument, Operator, load
+from .schemas import Argument, Operator, load, subgroups_of
 
 # These take Python's callables, so their functions are written by hand: the module, and the names.
 HAND_WRITTEN = {
@@ -129,6 +129,8 @@ def narrowed(op: Operator, arg: Argument, flag: str | None) -> Argument:
     if arg.name in op.output_flags:
         return replace(arg, type=f"Literal[{arg.name == flag}]", required=arg.name == flag)
     removing = {item.unless for item in op.outputs}
+    if (arg.name, "false") in removing:
+        return replace(arg, type="Literal[True]")
     usual = [choice for choice in arg.choices if (arg.name, choice) not in removing]
     return arg if usual == arg.choices else replace(arg, type=f"Literal{usual}")
 
@@ -179,8 +181,11 @@ def stub(op: Operator) -> str:
     return "".join(f"@overload\n{head}\n{docstring(op)}\n" for head in listed)
 
 
-def write_module(path: Path, operators: list[Operator], children: list[str]) -> None:
-    head = "".join(f"from feedline.fn import {name} as {name}\n" for name in children)
+def write_module(folder: Path, group: str, operators: list[Operator], children: list[str]) -> None:
+    path = folder.joinpath(*group.split("."), "__init__" * bool(children))
+    path.parent.mkdir(exist_ok=True)
+    module_name = f"feedline.fn.{group}".rstrip(".")
+    head = "".join(f"from {module_name} import {name} as {name}\n" for name in children)
     generated = [op for op in operators if op.name not in HAND_WRITTEN]
     public = children + [op.short_name for op in generated]
     for module, names in (HAND_WRITTEN[op.name] for op in operators if op not in generated):
@@ -206,13 +211,12 @@ def main(schemas: Path, package: Path) -> None:
     operators = load(schemas, with_when=True).operators
     folder = package / "fn"
     folder.mkdir(parents=True, exist_ok=True)
-    for stale in folder.glob("*.py*"):
+    for stale in folder.rglob("*.py*"):
         stale.unlink()
     copy_generator(folder / "_generator")
-    groups = sorted({op.group for op in operators} - {""})
-    for group in [*groups, ""]:
-        own = [op for op in operators if op.group == group]
-        write_module(folder / (group or "__init__"), own, [] if group else groups)
+    # The build looks at the outermost module alone, so that comes last.
+    for group, children in reversed(subgroups_of(operators).items()):
+        write_module(folder, group, [op for op in operators if op.group == group], children)
 
 
 if __name__ == "__main__":

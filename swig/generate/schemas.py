@@ -40,6 +40,8 @@ CHOICE_TYPES = {
     "boxes.sanitize format": "BoxFormat",
     "boxes.transform format": "BoxFormat",
     "mosaic format": "BoxFormat",
+    "decoders.inflate algorithm": "InflateAlgorithm",
+    "readers.file kind": "FileKind",
     "annotated_orientation": "AnnotatedOrientation",
     "preemphasis_filter border": "PreemphasisBorder",
 }
@@ -213,6 +215,14 @@ class Schemas:
                 kind.arguments.add(argument.name)
                 kind.choices.update(argument.choices)
         return found
+
+
+def subgroups_of(operators: list[Operator]) -> dict[str, list[str]]:
+    """The names within each group, such as "file" in "io". The outermost group is "" and first."""
+    paths = (op.group.split(".") for op in operators)
+    groups = sorted({".".join(path[:end]) for path in paths for end in range(len(path) + 1)})
+    parts = [group.rpartition(".") for group in groups if group]
+    return {group: [name for outer, _, name in parts if outer == group] for group in groups}
 
 
 def operator_of(described: dict[str, Any], with_when: bool = False) -> Operator:

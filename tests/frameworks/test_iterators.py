@@ -332,3 +332,14 @@ def test_pipelines_must_match(files):
         over([numbered(files), numbered(files, batch_size=2)])
     with pytest.raises(fl.InvalidArgumentError, match="differ in 'num_samples'"):
         over([numbered(files), numbered(files[1:])])
+
+
+def test_text_outputs_are_lists_of_strings():
+    captions = ["a cat", "crème", "x"]
+    source = [[np.frombuffer(text.encode(), np.uint8) for text in captions]]
+    for kind in (DALIGenericIterator, pytorch.RaggedIterator):
+        assert list(kind(echo(source), ["text"], text_outputs=["text"])) == [[{"text": captions}]]
+    with pytest.raises(fl.InvalidArgumentError, match=r"text_outputs=\['text'\] gives"):
+        next(DALIGenericIterator(echo(source), ["text"]))
+    with pytest.raises(fl.InvalidArgumentError, match="expected a list of names from"):
+        DALIGenericIterator(echo(source), ["text"], text_outputs=["caption"])

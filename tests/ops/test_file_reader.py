@@ -8,6 +8,7 @@ import pytest
 
 import capi
 from reader_support import read_files, write_files
+from references import refuses
 
 
 def read_all(**args):
@@ -201,3 +202,28 @@ def test_a_folder_that_several_links_lead_to_counts_for_each(tmp_path):
     assert read_files(file_root=tmp_path / "set") == (expected, [])
     (tmp_path / "shared/up").symlink_to(tmp_path / "set")
     assert read_files(file_root=tmp_path / "set")[0] == expected
+
+
+def test_recursive_takes_files_wherever_they_lie(tmp_path):
+    names = ["a.wav", "b.jpg", "c.wav", "x/1/d.flac"]
+    write_files(tmp_path, [*names, "x/notes.txt", "x/.hidden.wav"])
+    with refuses("neither flat nor a folder of classes.*recursive=true"):
+        read_files(file_root=tmp_path)
+    assert read_files(file_root=tmp_path, recursive=True) == ([(name, 0) for name in names], [])
+    with refuses("with 'recursive' there are none"):
+        read_files(file_root=tmp_path, recursive=True, dir_filters="x")
+
+
+def test_a_kind_has_its_further_formats_and_no_others(tmp_path):
+    kinds = {"images": ["a.jpg", "b.HEIC"], "audio": ["c.wav", "d.m4a"], "video": ["e.mp4"]}
+    write_files(tmp_path, [name for names in kinds.values() for name in names])
+    for kind, names in kinds.items():
+        assert read_files(file_root=tmp_path, kind=kind) == ([(name, 0) for name in names], [])
+    samples, (warning,) = read_files(file_root=tmp_path)
+    assert samples == [("a.jpg", 0), ("c.wav", 0)]
+    assert "left out 3 files" in warning
+    assert warning.endswith("or give `kind`")
+    write_files(tmp_path, ["f.xyz"])
+    assert "left out 1 file (1 .xyz)" in read_files(file_root=tmp_path, kind="audio")[1][0]
+    with refuses("'kind'.*'file_filters'"):
+        read_files(file_root=tmp_path, kind="audio", file_filters="*.xyz")

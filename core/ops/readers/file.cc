@@ -1,9 +1,8 @@
 // readers.file.
-#include <algorithm>
 #include <utility>
 
-#include "base/text.h"
 #include "dataset/source.h"
+#include "ops/readers/file_kinds.h"
 #include "ops/readers/listing_args.h"
 #include "ops/readers/storage.h"
 #include "ops/readers/whole_files.h"
@@ -11,43 +10,14 @@
 namespace feedline {
 namespace {
 
-// False for the notes, labels, archives and leftovers that lie among the samples of most data sets.
-bool may_be_sample(const std::string& name) {
-  constexpr auto kEndings =
-      std::to_array<std::string_view>({".txt",  ".md",     ".rst",
-                                       ".pdf",  ".html",   ".htm",
-                                       ".json", ".jsonl",  ".xml",
-                                       ".csv",  ".tsv",    ".yml",
-                                       ".yaml", ".lab",    ".textgrid",
-                                       ".phn",  ".wrd",    ".xmp",
-                                       ".aae",  ".db",     ".ini",
-                                       ".lnk",  ".url",    ".log",
-                                       ".py",   ".sh",     ".ipynb",
-                                       ".md5",  ".sha256", ".zip",
-                                       ".tar",  ".gz",     ".tgz",
-                                       ".bak",  ".tmp",    ".cache",
-                                       "~",     "\r",      ":zone.identifier"});
-  constexpr auto kNames =
-      std::to_array<std::string_view>({"readme", "license", "licence", "copying", "_success"});
-  const std::string lower = to_lower(name);
-  return std::ranges::none_of(kEndings, [&](auto ending) { return lower.ends_with(ending); }) &&
-         std::ranges::count(kNames, lower) == 0;
-}
-
 Listing list_files(const Store& store, const Args& args) {
-  const std::vector<std::string> media = {"*.jpg",  "*.jpeg", "*.jpe", "*.jfif", "*.png", "*.bmp",
-                                          "*.tif",  "*.tiff", "*.gif", "*.webp", "*.pnm", "*.ppm",
-                                          "*.pgm",  "*.pbm",  "*.wav", "*.flac", "*.ogg", "*.oga",
-                                          "*.opus", "*.mp3",  "*.aif", "*.aiff", "*.aifc"};
-  if (auto named = list_named_files(store, args, {media}, true)) return std::move(*named);
-  const bool exact = args.flag("case_sensitive_filter");
-  FolderSearch search = {
-      args.string("file_root"),
-      {media, exact},
-      may_be_sample,
-      "to take them, give `file_filters` a pattern for each kind of file to read"};
-  NameFilter classes = {.case_sensitive = exact};
-  if (args.has("file_filters")) search = {search.root, {args.strings("file_filters"), exact}};
+  const NameFilter typical = {patterns_of_kind(args)};
+  if (auto named = list_named_files(store, args, typical, true)) return std::move(*named);
+  const FolderSearch search = search_for_samples(args);
+  if (args.flag("recursive")) {
+    return store.call([search](const FileSystem& files) { return list_tree(files, search); });
+  }
+  NameFilter classes = {.case_sensitive = args.flag("case_sensitive_filter")};
   if (args.has("dir_filters")) classes.patterns = args.strings("dir_filters");
   return store.call(
       [search, classes](const FileSystem& files) { return list_classes(files, search, classes); });
@@ -92,6 +62,12 @@ void check_arguments(const GivenArgs& given) {
     require(!given.has(filter) || !(given.has("files") || given.has("file_list")), "argument '",
             filter, "' applies to a folder, not to 'files' or 'file_list'");
   }
+  given.at_most_one_of({"kind", "file_filters"});
+  require(!given.values.flag("recursive") || !given.has("dir_filters"),
+          "argument 'dir_filters' chooses class folders, but with 'recursive' there are none");
+  if (given.has("files") || given.has("file_list")) {
+    for (const char* name : {"kind", "recursive"}) given.warn_if_given(name, "on named files");
+  }
   if (!given.has("labels")) return;
   require(given.has("files"), "argument 'labels' needs 'files'");
   const size_t labels = given.values.integers("labels").size();
@@ -130,6 +106,16 @@ const Registration kFileReader(
               .type = ArgType::kBool,
               .doc = "Whether letter case matters to the filters.",
               .default_value = false})
+        .arg({.name = "recursive",
+              .type = ArgType::kBool,
+              .doc = "Whether to take the files wherever they lie under `file_root`, its own "
+                     "first. There are no classes then, and all labels are 0.",
+              .default_value = false})
+        .arg({.name = "kind",
+              .type = ArgType::kString,
+              .doc = "Takes only this kind of file from `file_root`, by extension, with the "
+                     "formats that need the media module.",
+              .choices = {"images", "audio", "video"}})
         .check(check_arguments)
         .reader([](const Args& args) -> std::unique_ptr<Source> {
           return std::make_unique<FileSource>(args);

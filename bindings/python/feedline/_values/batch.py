@@ -11,7 +11,7 @@ import numpy as np
 from feedline import _native
 from feedline._abi.args import make_args
 from feedline._abi.dtypes import Array, DataType
-from feedline._abi.errors import Error, InvalidArgumentError, WrongTypeError
+from feedline._abi.errors import BadDataError, Error, InvalidArgumentError, WrongTypeError
 from feedline._abi.files import write_whole
 from feedline._abi.ops import copy_aside
 from feedline._abi.streams import GONE, NONE, Stream, lives_while_held, raw_stream
@@ -207,6 +207,30 @@ class Batch(Operand, Exporter):
     def as_array(self) -> Array:
         """The whole batch in NumPy: a view on the CPU, a copy from the GPU."""
         return self.__array__()
+
+    def as_strings(self, errors: str = "strict") -> list[str]:
+        """Samples of UTF-8 text as strings, from either device. Zeros that pad one are dropped.
+
+        `errors` is that of `bytes.decode`: "replace" lets text through that is not UTF-8.
+        """
+        if len(self) > 0 and (self.dtype != DataType.UINT8 or self.ndim() != 1):
+            raise WrongTypeError(
+                f"the batch is {self.dtype} of rank {self.ndim()}, expected text: uint8 of rank 1"
+            )
+        packed = np.empty(self.nbytes, np.uint8)
+        self.copy_to(packed.ctypes.data, size=packed.size)
+        data, end, strings = packed.tobytes(), 0, []
+        for i, (length,) in enumerate(self._shapes()):
+            start, end = end, end + length
+            try:
+                strings.append(data[start:end].rstrip(b"\0").decode(errors=errors))
+            except UnicodeDecodeError as error:
+                origin = f" ({name})" if (name := self.origins()[i]) else ""
+                raise BadDataError(
+                    f"sample {i}{origin} is not UTF-8 at byte {error.start}; "
+                    "as_strings(errors='replace') lets it through"
+                ) from None
+        return strings
 
     def as_cpu(self) -> "Batch":
         """Itself, or a copy on the CPU. Unlike `cpu()`, it is no step of a debug body."""

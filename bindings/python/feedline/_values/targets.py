@@ -24,6 +24,8 @@ class Operator(NamedTuple):
             if isinstance(needs, int):
                 return needs < num_inputs
             name, _, choice = needs.partition("!=")
+            if choice == "false":
+                return args.get(name) is None or bool(args[name])
             return str(args.get(name)).lower() != choice if choice else bool(args.get(name))
 
         always = len(self.outputs) - len(self.only_if)

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from feedline._abi.errors import InvalidArgumentError, WrongTypeError
+from feedline._abi.errors import Error, InvalidArgumentError, WrongTypeError
 from feedline._abi.messages import reword
 from feedline._abi.streams import Stream
 from feedline._values.batch import Batch, Tensor
@@ -54,6 +54,13 @@ def _listed(batch: Batch) -> list[torch.Tensor]:
     return [piece.view(shape).data for piece, shape in zip(pieces, shapes, strict=True)]
 
 
+def _strings(name: str, batch: Batch, count: int) -> list[str]:
+    try:
+        return batch.as_strings()[:count]
+    except Error as error:
+        raise reword(error, f"output '{name}': {error}") from None
+
+
 class _Sampler:
     """What trainers use of a `DataLoader`'s sampler."""
 
@@ -93,6 +100,8 @@ class GenericIterator(BaseIterator):
         last_batch_policy: Replaces the pipelines' `last_batch`. By default it follows that option
             if it was given, and is FILL if not.
         prepare_first_batch: Does nothing; prefetching starts here.
+        text_outputs: The names of outputs that hold text, such as captions. Each is given as a list
+            of strings, as a `DataLoader` would give it.
 
     Attributes:
         sampler: Lightning calls its `set_epoch` before each loop. The loop is then the whole of
@@ -114,7 +123,14 @@ class GenericIterator(BaseIterator):
         last_batch_padded: bool = False,
         last_batch_policy: LastBatchPolicy | None = None,
         prepare_first_batch: bool = True,
+        *,
+        text_outputs: Sequence[str] = (),
     ) -> None:
+        if isinstance(text_outputs, str) or not set(text_outputs) <= set(output_map):
+            raise InvalidArgumentError(
+                f"'text_outputs' is {text_outputs!r}, expected a list of names from {output_map!r}"
+            )
+        self._text_outputs = set(text_outputs)
         if isinstance(output_map, str) or len(set(output_map)) < len(output_map):
             raise InvalidArgumentError(f"'output_map' is {output_map!r}, expected distinct names")
         self.output_map = list(output_map)
@@ -135,7 +151,10 @@ class GenericIterator(BaseIterator):
     def _convert(self, outputs: Outputs, count: int) -> dict[str, Any]:
         self._check_count(len(outputs))
         named = zip(self.output_map, outputs, strict=True)
-        return {name: self._output(name, batch, count) for name, batch in named}
+        return {
+            name: (_strings if name in self._text_outputs else self._output)(name, batch, count)
+            for name, batch in named
+        }
 
     def _output(self, name: str, batch: Batch, count: int) -> Any:
         try:
@@ -144,6 +163,8 @@ class GenericIterator(BaseIterator):
             message = f"output '{name}': {error}"
             if not batch.is_dense_tensor():
                 message += "; RaggedIterator gives lists of tensors"
+                if batch.dtype == "uint8" and batch.ndim() == 1:
+                    message += f", and text_outputs=['{name}'] gives text as strings"
             raise reword(error, message) from None
         if len(tensor) == 0:
             # No sample is left to tell the shape, or the dtype that a function gives. A model

@@ -2,7 +2,10 @@ package io.feedline;
 
 import java.lang.ref.Reference;
 import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.util.ArrayList;
 import java.util.Iterator;
+import java.util.List;
 import java.util.Objects;
 import java.util.OptionalInt;
 import java.util.function.Consumer;
@@ -320,6 +323,34 @@ public final class Batch extends Operand<Batch> implements AutoCloseable, Iterab
   /** Copies float64 samples, from either device. */
   public double[] toDoubleArray() {
     return ArrayType.DOUBLES.toArray(this);
+  }
+
+  /**
+   * Returns samples of UTF-8 text as strings, from either device. Zeros that pad one are dropped.
+   *
+   * @throws IllegalStateException unless they are uint8 of rank 1, and UTF-8
+   */
+  public List<String> toStrings() {
+    if (size() > 0 && (dtype() != DType.UINT8 || ndim() != 1)) {
+      throw new IllegalStateException(
+          "the batch is " + dtype() + " of rank " + ndim() + ", expected text: UINT8 of rank 1");
+    }
+    byte[] bytes = toByteArray();
+    var strings = new ArrayList<String>(size());
+    int start = 0;
+    for (Sample sample : this) {
+      int end = start + (int) sample.byteSize();
+      try {
+        strings.add(Utf8.decodePadded(bytes, start, end));
+      } catch (CharacterCodingException failure) {
+        String origin = sample.origin().isEmpty() ? "" : " (" + sample.origin() + ")";
+        throw new IllegalStateException(
+            "sample " + strings.size() + origin + " is not UTF-8; toByteArray gives its bytes",
+            failure);
+      }
+      start = end;
+    }
+    return List.copyOf(strings);
   }
 
   /** Puts the samples, back to back, at the position of a buffer in native order, and moves it. */

@@ -143,6 +143,9 @@ public abstract class Call<T extends Operand<T>, R> {
 
   final boolean isChosen(String name, String choice) {
     List<?> given = constants.values().get(name);
+    if (choice.equals("false")) {
+      return List.of(0L).equals(given);
+    }
     return given != null && given.size() == 1 && choice.equalsIgnoreCase(given.get(0).toString());
   }
 

@@ -3,6 +3,8 @@ package io.feedline;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.ByteArrayOutputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
 import java.util.List;
 import java.util.function.Consumer;
 import java.util.stream.LongStream;
@@ -35,6 +37,14 @@ final class Utf8 {
 
   static String decode(byte[] bytes) {
     return new String(bytes, UTF_8);
+  }
+
+  /** Without the zeros at the end. Unlike {@link #decode}, it replaces nothing. */
+  static String decodePadded(byte[] bytes, int start, int end) throws CharacterCodingException {
+    while (end > start && bytes[end - 1] == 0) {
+      end--;
+    }
+    return UTF_8.newDecoder().decode(ByteBuffer.wrap(bytes, start, end - start)).toString();
   }
 
   /** The strings of a C array. */
