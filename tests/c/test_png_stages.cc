@@ -328,6 +328,18 @@ void odd_streams_get_libpngs_verdict(void**) {
   }
 }
 
+void a_piece_that_takes_too_long_is_given_up(void**) {
+  const auto after_empty_blocks = [](uint32_t count) {
+    Bytes stream = deflated(rows_of({}));
+    for (uint32_t i = 0; i < count; ++i) stream.insert(stream.begin() + 2, {0, 0, 0, 255, 255});
+    assert_true(on_host(file_of({}, stream)).refusal.empty());
+    return expect_agreement(file_of({}, stream), "empty blocks");
+  };
+  constexpr uint32_t kMost = IndexPieces::kMostRounds / IndexPieces::kRoundsPerHeader;
+  assert_true(after_empty_blocks(kMost / 2).accepted);
+  assert_false(after_empty_blocks(kMost).accepted);
+}
+
 void a_stream_far_longer_than_its_rows_is_refused_unread(void**) {
   const Recipe recipe = {.content = Content::kFlat};
   const size_t most = 2 * rows_of(recipe).size() + (1 << 20);
@@ -400,6 +412,7 @@ int main() {
       cmocka_unit_test(what_the_host_warns_of_is_left_to_it),
       cmocka_unit_test(each_kind_of_damage_is_flagged),
       cmocka_unit_test(odd_streams_get_libpngs_verdict),
+      cmocka_unit_test(a_piece_that_takes_too_long_is_given_up),
       cmocka_unit_test(a_stream_far_longer_than_its_rows_is_refused_unread),
       cmocka_unit_test(random_damage_never_gives_other_pixels),
       cmocka_unit_test(conformance_files),

@@ -42,14 +42,14 @@ class Decoder : public GpuDecoder {
 
   int64_t scratch_bytes(int64_t sample) const override { return samples_[sample].scratch_bytes; }
 
-  // Fitted to an H100. A piece's tokens, the tiles and the steps of unfiltering each form a chain.
+  // Fitted to an H200. A piece's tokens, the tiles and the steps of unfiltering each form a chain.
   int64_t latency(int64_t sample) const override {
     const Job& job = job_of(sample);
     const PassJob& pass = job.passes[job.raster.pass_count() - 1];
     const int64_t bands = div_up(pass.needed_rows, Unfilter::kThreads);
     const int64_t steps = pass.needed_rows + bands * pass.needed_vectors;
     const int64_t piece_bytes = std::min(job.stream_bytes, 2 * kSlotBits / 8);
-    return 150 + piece_bytes / 256 + 3 * job.tile_count() / 2 + 2 * steps / 3;
+    return 300 + piece_bytes / 256 + 3 * job.tile_count() / 2 + 3 * steps / 4;
   }
 
   void start(std::span<const Place> given, Work& work, Work& lasting) override {
