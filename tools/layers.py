@@ -14,7 +14,7 @@ BELOW = {
     "graph": ["dataset"],
     "show": ["op"],
     "ops": ["dataset", "io", "codec"],
-    "dataset": ["op"],
+    "dataset": ["op", "io"],
     "io": ["device"],
     "op": ["data"],
     "codec": ["data"],

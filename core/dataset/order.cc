@@ -1,14 +1,12 @@
 #include "dataset/order.h"
 
 #include <algorithm>
-#include <bit>
 #include <cmath>
 #include <numeric>
 #include <typeinfo>
-#include <utility>
 
 #include "base/error.h"
-#include "op/random.h"
+#include "dataset/permutation.h"
 
 namespace feedline {
 namespace {
@@ -23,28 +21,13 @@ class SequentialOrder : public Order {
   bool depends_on_seed() const override { return false; }
 };
 
-// A new permutation for each epoch. A Feistel network permutes the numbers below a power of four;
-// applying it until the result is in range permutes the data set.
+// A new permutation for each epoch.
 class ShuffledOrder : public Order {
  public:
   using Order::Order;
 
   int64_t index_at(int64_t seed, int64_t epoch, int64_t position) const override {
-    constexpr uint64_t kRounds = 8;
-    constexpr int kLeastHalfBits = 4;  // Narrower halves shuffle tiny sets unevenly.
-    const uint64_t key = random_key(seed, kShuffleOrdinal, epoch);
-    const int bits = std::bit_width(static_cast<uint64_t>(size() - 1));
-    const int half_bits = std::max(div_up(bits, 2), kLeastHalfBits);
-    const uint64_t mask = (uint64_t{1} << half_bits) - 1;
-    do {
-      uint64_t left = position >> half_bits;
-      uint64_t right = position & mask;
-      for (uint64_t round = 0; round < kRounds; ++round) {
-        left = std::exchange(right, (left + philox(key, {right, round}).low) & mask);
-      }
-      position = static_cast<int64_t>(left << half_bits | right);
-    } while (position >= size());
-    return position;
+    return permuted(random_key(seed, kShuffleOrdinal, epoch), size(), position);
   }
   bool depends_on_seed() const override { return true; }
 };

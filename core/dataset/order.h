@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
 
 #include "op/args.h"
 
@@ -27,6 +28,10 @@ class Order {
 
   // Whether the two give the same indices for the same seed.
   virtual bool same_as(const Order& other) const;
+
+  // What else a position in mid-epoch depends on, in words, such as the number of ranks. A
+  // checkpoint from there suits only an order with the same text.
+  virtual std::string layout() const { return {}; }
 
  private:
   int64_t size_;

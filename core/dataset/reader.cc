@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/warnings.h"
+#include "dataset/block_source.h"
 
 namespace feedline {
 namespace {
@@ -18,12 +19,18 @@ std::optional<int64_t> own_seed_of(const Args& args) {
   return args.integer("num_shards") > 1 ? kSeedOfShardedShuffle : args.own_seed();
 }
 
+std::unique_ptr<const Order> order_for(const Source& source, const Args& args) {
+  const auto* in_blocks = dynamic_cast<const BlockSource*>(&source);
+  if (in_blocks != nullptr && !args.has("weights")) return in_blocks->make_order(args);
+  return make_order(args, source.size());
+}
+
 }  // namespace
 
 Reader::Reader(std::unique_ptr<Source> source, const Args& args, std::string label)
     : label_(std::move(label)),
       source_(std::move(source)),
-      order_(make_order(args, source_->size())),
+      order_(order_for(*source_, args)),
       rank_(args.integer("shard_id")),
       num_ranks_(args.integer("num_shards")),
       own_seed_(own_seed_of(args)),
@@ -48,6 +55,12 @@ std::vector<int64_t> Reader::indices_of(const Step& step) const {
     indices.push_back(order_->index_at(step.seeds.shuffle, step.position.epoch, position));
   }
   return indices;
+}
+
+void Reader::read(RunContext& context, const Step& step, std::span<const int64_t> indices) const {
+  const auto* order = dynamic_cast<const BlockOrder*>(order_.get());
+  if (order == nullptr) return source_->read(context, indices);
+  static_cast<const BlockSource&>(*source_).read_step(context, *order, step, indices);
 }
 
 Origins Reader::origins_of(const Step& step) const {

@@ -34,6 +34,9 @@ class Reader {
 
   std::vector<int64_t> indices_of(const Step& step) const;
 
+  // Makes the context's outputs from the samples at `indices`, which are the step's.
+  void read(RunContext& context, const Step& step, std::span<const int64_t> indices) const;
+
   // The names and indices of the step's samples.
   Origins origins_of(const Step& step) const;
 

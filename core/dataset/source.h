@@ -10,6 +10,7 @@
 
 namespace feedline {
 
+class Error;
 class RunContext;
 
 // What a reader makes when its pipeline is built. It never changes afterwards, so lanes read from
@@ -28,6 +29,10 @@ class Source {
 
   // What opening it passed over or assumed, as sentences for the pipeline's warnings.
   virtual std::span<const std::string> warnings() const { return {}; }
+
+  // Why opening it left out some of its files, if it did. Only a pipeline that skips bad samples
+  // takes such a data set.
+  virtual const Error* damage() const { return nullptr; }
 
   // A hash of the samples' names and labels, in order, so that a checkpoint can tell its data set.
   // It leaves out the folder that they are in, which may move. Stored checkpoints hold it, so it

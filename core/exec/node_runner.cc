@@ -86,11 +86,14 @@ RunContext::Setup prepare(const PlannedNode& planned, const NodeInputs& inputs, 
   return setup;
 }
 
-Origins origins_of(const RunContext& context, const NodeInputs& inputs) {
-  if (inputs.source != nullptr) {
+Origins origins_of(RunContext& context, const NodeInputs& inputs) {
+  if (inputs.reader != nullptr) {
+    // A source may learn its samples' names only by reading them.
+    if (const Origins& own = context.outputs().at(0).origins) return own;
+    const Source& source = inputs.reader->source();
     auto origins = std::make_shared<std::vector<Origin>>();
     origins->reserve(inputs.indices.size());
-    for (const int64_t i : inputs.indices) origins->push_back({inputs.source->name_of(i), i});
+    for (const int64_t i : inputs.indices) origins->push_back({source.name_of(i), i});
     return origins;
   }
   for (size_t i = 0; i < context.num_inputs(); ++i) {
@@ -206,8 +209,8 @@ NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEn
     Branch branch(env.slots, may_leave_out_samples(planned.node, inputs));
     RunContext context(prepare(planned, inputs, branch.slots(), env));
     branch.narrow(context, schema);
-    if (inputs.source != nullptr) {
-      inputs.source->read(context, inputs.indices);
+    if (inputs.reader != nullptr) {
+      inputs.reader->read(context, *inputs.step, inputs.indices);
     } else if (is_host_function(schema)) {
       ask_host_function(planned, context, env);
     } else {

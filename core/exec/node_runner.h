@@ -64,7 +64,8 @@ NodeEnvironment environment_of(const Step& step, Work& work, ThreadPool& pool, W
 struct NodeInputs {
   std::vector<Operand*> operands = {};
   std::map<std::string, Operand*> per_sample = {};
-  const Source* source = nullptr;  // For a reader, with the samples that it is to read.
+  const Reader* reader = nullptr;  // For a reader, with the step and samples that it is to read.
+  const Step* step = nullptr;
   std::vector<int64_t> indices = {};
   Demand demand = {};  // On the node's output.
 };
@@ -75,7 +76,7 @@ NodeInputs inputs_of(const Node& node, const Reader* reader, const Step& step,
                      const OperandAt& operand_at) {
   NodeInputs inputs;
   if (reader != nullptr)
-    inputs = {.source = &reader->source(), .indices = reader->indices_of(step)};
+    inputs = {.reader = reader, .step = &step, .indices = reader->indices_of(step)};
   for (const Port port : node.inputs) inputs.operands.push_back(operand_at(port));
   for (const auto& [name, port] : node.per_sample)
     inputs.per_sample.emplace(name, operand_at(port));

@@ -5,12 +5,9 @@
 #include "base/urls.h"
 #include "io/storage_options.h"
 #include "op/common_args.h"
-#include "op/run_context.h"
 
 namespace feedline {
 namespace {
-
-using Clock = std::chrono::steady_clock;
 
 bool names_a_url(const Args& args) {
   return std::ranges::any_of(args, [](const auto& named) {
@@ -44,28 +41,6 @@ Expanded find_files(const Store& store, const std::vector<std::string>& patterns
   return store.call([patterns, in_folders](const FileSystem& files) {
     return expand_paths(files, patterns, in_folders);
   });
-}
-
-StorageWait::StorageWait(const Store& store, RunContext& context)
-    : files_(store.files()->calls_at_once() != 0 ? store.files().get() : nullptr),
-      context_(context),
-      start_(files_ != nullptr ? Clock::now() : Clock::time_point()) {}
-
-StorageWait::~StorageWait() {
-  if (files_ == nullptr) return;
-  try {
-    const StorageReport report = files_->take_report();
-    const auto waited = std::chrono::round<std::chrono::microseconds>(Clock::now() - start_);
-    context_.count("storage_wait_microseconds", waited.count());
-    context_.count("storage_requests", report.requests);
-    context_.count("storage_bytes", report.bytes);
-    context_.count("storage_retries", report.retries);
-    context_.count("storage_cache_hits", report.cache_hits);
-    context_.count("storage_cache_bytes", report.cache_bytes);
-    for (const std::string& text : report.warnings) context_.warn(text, text);
-  } catch (const std::bad_alloc&) {
-    return;  // Only figures are lost, and the step's own next allocation will tell.
-  }
 }
 
 }  // namespace feedline
