@@ -18,7 +18,7 @@ if(FEEDLINE_SANITIZER)
   if(FEEDLINE_SANITIZER STREQUAL thread)
     list(FILTER test_sources EXCLUDE REGEX "test_.*_stages")
   endif()
-  set_source_files_properties(c/test_jpeg_stages.cc c/test_png_stages.cc
+  set_source_files_properties(c/test_jpeg_stages.cc c/test_png_stages.cc c/test_progressive_stages.cc
     PROPERTIES COMPILE_OPTIONS -O1 SKIP_PRECOMPILE_HEADERS ON)
 endif()
 add_custom_target(c_tests)

@@ -23,10 +23,13 @@ typedef struct {
   int chroma_sampling;  // 0 is 0x11.
   int quality;
   int restart_interval;  // In MCUs.
+  int restart_rows;      // The same in rows of MCUs, which makes it differ from scan to scan.
   int table_pairs;       // 0 is one for luma and one for chroma. 3 implies `optimize`.
   int orientation;       // The EXIF code; 0 for none.
   bool optimize;
   bool progressive;
+  const jpeg_scan_info* scans;  // A progressive file's script; null for libjpeg's own.
+  int scan_count;
   jpeg_pattern pattern;
   uint32_t seed;
 } jpeg_recipe;
@@ -81,7 +84,12 @@ static inline uint8_t* make_jpeg(const jpeg_recipe* recipe, size_t* size) {
   }
   info.optimize_coding = recipe->optimize || recipe->table_pairs == 3 ? TRUE : FALSE;
   info.restart_interval = recipe->restart_interval;
+  info.restart_in_rows = recipe->restart_rows;
   if (recipe->progressive) jpeg_simple_progression(&info);
+  if (recipe->scans != NULL) {
+    info.scan_info = recipe->scans;
+    info.num_scans = recipe->scan_count;
+  }
   jpeg_start_compress(&info, TRUE);
   if (recipe->orientation != 0) {
     uint8_t exif[] = "Exif\0\0MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0?\0\0\0\0\0";

@@ -2,6 +2,7 @@
 #include <ftw.h>
 
 #include "jpeg_support.h"
+#include "progressive_support.h"
 #include "support.h"
 
 enum { MOST_FILES = 1024 };
@@ -213,14 +214,14 @@ static void the_host_fills_in_within_a_gpu_batch(void** state) {
   (void)state;
   need_gpu();
   const jpeg_recipe plain = {.width = 99, .height = 51, .sampling = 0x22};
-  add_made((jpeg_recipe){.width = 99, .height = 51, .sampling = 0x22, .progressive = true});
+  add_made((jpeg_recipe){.width = 99, .height = 51, .sampling = 0x13, .progressive = true});
   add_made((jpeg_recipe){.width = 31, .height = 9, .sampling = 0x31});
   add_made(plain);
   /* This one needs too many rounds of repair. */
   add_made((jpeg_recipe){.width = 500, .height = 1600, .quality = 95, .pattern = PATTERN_TILES});
   add_made(plain);
   add_made((jpeg_recipe){.width = 7, .height = 7, .progressive = true});
-  assert_int_equal(expect_libjpeg_bytes("gpu"), 2);
+  assert_int_equal(expect_libjpeg_bytes("gpu"), 3);
 }
 
 static void orientations_and_output_types_agree(void** state) {
@@ -231,6 +232,11 @@ static void orientations_and_output_types_agree(void** state) {
     add_made((jpeg_recipe){.width = 3, .height = 70, .sampling = 0x11, .orientation = orientation});
     add_made(
         (jpeg_recipe){.width = 261, .height = 131, .sampling = 0x22, .orientation = orientation});
+    add_made((jpeg_recipe){.width = 261,
+                           .height = 131,
+                           .sampling = kUsualSamplings[orientation % 6],
+                           .orientation = orientation,
+                           .progressive = true});
   }
   const char* const types[] = {"output_type=rgb", "output_type=bgr", "output_type=gray",
                                "output_type=any_data"};
@@ -283,6 +289,44 @@ static void ten_thousand_damaged_files_agree(void** state) {
   }
 }
 
+static int64_t add_progressive(uint32_t seed, int width, int height) {
+  jpeg_script script;
+  return add_made(varied_progressive(seed, width, height, &script));
+}
+
+/* There are more scans than the GPU has room for, and the long ones run beside those that they
+ * wait for. */
+static void progressive_files_stay_on_the_gpu(void** state) {
+  (void)state;
+  need_gpu();
+  const int sizes[][2] = {{1, 1}, {2, 17}, {16, 16}, {33, 70}, {1, 700}, {150, 83}, {517, 389}};
+  const bool is_slow = under_wrapper("compute-sanitizer");
+  for (int i = 0; i < (is_slow ? 21 : 700); ++i)
+    add_progressive(i, sizes[i % 7][0], sizes[i % 7][1]);
+  for (int i = 0; i < (is_slow ? 0 : 6); ++i) add_progressive(i, 2100, 1400);
+  assert_int_equal(expect_libjpeg_bytes("gpu"), files.count);
+  assert_int_equal(expect_same_on_both_devices(DECODERS[1], "").on_gpu, files.count);
+}
+
+static void ten_thousand_damaged_progressive_files_agree(void** state) {
+  need_gpu();
+  const bool is_slow = under_wrapper("compute-sanitizer");
+  const uint32_t batch_size = is_slow ? 150 : 1000;
+  for (uint32_t i = 0; i < (is_slow ? batch_size : 10000); clear_files(state)) {
+    for (; files.count < batch_size; ++i) {
+      const int side = i % 23 == 0 ? 300 : 50;
+      const int64_t index = add_progressive(i, side, side);
+      files.sizes[index] = (int64_t)damage_progressive(files.data[index], files.sizes[index], i);
+    }
+    for (int k = 0; k < COUNT(DECODERS); ++k) {
+      const decoded result = expect_same_on_both_devices(DECODERS[k], "");
+      const int64_t some = batch_size / 20;
+      assert_true(result.on_gpu > some && result.on_host > some);
+      assert_true(files.count - result.on_gpu - result.on_host > some);
+    }
+  }
+}
+
 static void conformance_files_agree(void** state) {
   (void)state;
   need_gpu();
@@ -304,6 +348,8 @@ int main(void) {
       cmocka_unit_test_teardown(the_host_fills_in_within_a_gpu_batch, clear_files),
       cmocka_unit_test_teardown(orientations_and_output_types_agree, clear_files),
       cmocka_unit_test_teardown(ten_thousand_damaged_files_agree, clear_files),
+      cmocka_unit_test_teardown(progressive_files_stay_on_the_gpu, clear_files),
+      cmocka_unit_test_teardown(ten_thousand_damaged_progressive_files_agree, clear_files),
       cmocka_unit_test_teardown(conformance_files_agree, clear_files),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

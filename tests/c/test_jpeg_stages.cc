@@ -1,51 +1,17 @@
 // The logic of the CUDA JPEG decoder, run on the host and compared with libjpeg-turbo.
 #include <algorithm>
-#include <filesystem>
-#include <fstream>
-#include <iterator>
 #include <string>
 #include <vector>
 
 #include "base/error.h"
 #include "jpeg_emulator.h"
-#include "jpeg_support.h"
+#include "jpeg_files.h"
 
 // Last, because it defines `fail` as a macro.
 #include <cmocka.h>
 
 namespace feedline::jpeg {
 namespace {
-
-using Bytes = std::vector<uint8_t>;
-
-// The same sequence in every run.
-struct Draws {
-  uint32_t operator()() { return scramble(++count); }
-
-  uint32_t count = 0;
-};
-
-Bytes encode(const jpeg_recipe& recipe) {
-  size_t size = 0;
-  const std::unique_ptr<uint8_t, decltype(&free)> file(make_jpeg(&recipe, &size), free);
-  return {file.get(), file.get() + size};
-}
-
-// Empty for a file that libjpeg-turbo refuses.
-Bytes reference(const Bytes& file) {
-  int width = 0;
-  int height = 0;
-  const std::unique_ptr<uint8_t, decltype(&free)> pixels(
-      libjpeg_rgb(file.data(), file.size(), &width, &height), free);
-  return pixels ? Bytes(pixels.get(), pixels.get() + size_t{3} * width * height) : Bytes();
-}
-
-Bytes decode_on_host(const Bytes& file, const DecodeOptions& options = {}) {
-  const ImageHeader header = peek_image(file);
-  Bytes pixels(decoded_shape(header, options).samples());
-  decode_image(file, header, options, pixels);
-  return pixels;
-}
 
 std::string name_of(const jpeg_recipe& recipe) {
   return cat(recipe.width, "x", recipe.height, " quality ", recipe.quality, " restart ",
@@ -63,18 +29,6 @@ void expect_exact(const jpeg_recipe& recipe) {
   static size_t skew = 0;
   const Bytes file = encode(recipe);
   expect_pixels(emulate(file, {}, ++skew % 16), reference(file), name_of(recipe));
-}
-
-// Often at an edge, or a single pixel wide.
-Rect draw_window(const DecodedShape& shape, Draws& random) {
-  const auto run = [&](int64_t room) {
-    const int64_t first = random() % 4 == 0 ? 0 : random() % room;
-    const int64_t counts[] = {1, room - first, 1 + random() % (room - first)};
-    return std::pair(first, counts[std::min(random() % 5, 2U)]);
-  };
-  const auto [y, height] = run(shape.height);
-  const auto [x, width] = run(shape.width);
-  return {y, x, height, width};
 }
 
 // The result of `decode`, or the words of its refusal.
@@ -140,24 +94,6 @@ Emulated expect_agreement(const Bytes& file, const std::string& name) {
     expect_pixels(result, decode_on_host(file, as_stored), name);
   }
   return result;
-}
-
-// The position of the first marker with this code.
-size_t find_marker(const Bytes& file, uint8_t code) {
-  const uint8_t marker[] = {0xff, code};
-  const auto found = std::ranges::search(file, marker);
-  assert_false(found.empty());
-  return found.begin() - file.begin();
-}
-
-size_t scan_offset(const Bytes& file) {
-  const size_t header = find_marker(file, 0xda) + 2;
-  return header + file[header + 1];
-}
-
-Bytes with_inserted(Bytes file, size_t at, const Bytes& more) {
-  file.insert(file.begin() + at, more.begin(), more.end());
-  return file;
 }
 
 void every_sampling_at_awkward_sizes(void**) {
@@ -455,13 +391,8 @@ std::pair<int, int> check_folder(const char* folder) {
     return {};
   }
   std::pair<int, int> counts;
-  for (const auto& entry :
-       std::filesystem::recursive_directory_iterator(std::filesystem::path(root) / folder)) {
-    if (!entry.is_regular_file()) continue;
-    std::ifstream stream(entry.path(), std::ios::binary);
-    const Bytes file(std::istreambuf_iterator<char>(stream), {});
-    if (!matches(file)) continue;
-    const Emulated result = expect_agreement(file, entry.path());
+  for (const auto& [name, file] : jpeg_files_in(std::filesystem::path(root) / folder)) {
+    const Emulated result = expect_agreement(file, name);
     counts.first += result.accepted;
     counts.second += result.attempted && !result.accepted;
   }

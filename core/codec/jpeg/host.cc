@@ -105,8 +105,8 @@ const char* kind_for_host(FileBytes file) {
   if (decompressor.is_lossless()) return "lossless JPEG";
   if (info.jpeg_color_space == JCS_RGB) return "JPEG stored as RGB";
   if (!has_usual_sampling(info)) return "JPEG with unusual subsampling";
-  if (info.progressive_mode != FALSE) return "progressive JPEG";
   if (info.arith_code != FALSE) return "arithmetic-coded JPEG";
+  if (info.progressive_mode != FALSE) return "damaged, unfinished or unusual progressive JPEG";
   if (!is_one_sequential_scan(info)) return "JPEG with several scans";
   return "damaged or unusual JPEG";
 }

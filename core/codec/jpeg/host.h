@@ -32,7 +32,7 @@ Omission decode_part(FileBytes file, const Rect& part, std::span<uint8_t> pixels
 // Writes Pillow's pixels for a file for which `decode` throws TruncatedImage.
 void decode_truncated(FileBytes file, std::span<uint8_t> pixels);
 
-// The property that keeps a file from the CUDA decoder, as in "progressive JPEG".
+// The property that keeps a file from the CUDA decoders, as in "CMYK JPEG".
 const char* kind_for_host(FileBytes file);
 
 }  // namespace feedline::jpeg

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "codec/jpeg/frame.h"
+#include "codec/jpeg/zigzag.h"
 #include "codec/stages/intrinsics.h"
 
 namespace feedline::jpeg {
@@ -46,16 +47,12 @@ FDL_INLINE void inverse_dct(int* values, int bias) {
 }
 
 FDL_INLINE void dequantize(const Cell& cell, const int* quantizers, int* values) {
-  constexpr uint8_t kNaturalOrder[kCoefficients] = {
-      0,  1,  8,  16, 9,  2,  3,  10, 17, 24, 32, 25, 18, 11, 4,  5,  12, 19, 26, 33, 40, 48,
-      41, 34, 27, 20, 13, 6,  7,  14, 21, 28, 35, 42, 49, 56, 57, 50, 43, 36, 29, 22, 15, 23,
-      30, 37, 44, 51, 58, 59, 52, 45, 38, 31, 39, 46, 53, 60, 61, 54, 47, 55, 62, 63};
   FDL_UNROLL
   for (int first = 0; first < kCoefficients; first += 8) {
     const auto vector = load<Words<4>>(&cell.zigzag[first]);
     FDL_UNROLL
     for (int i = 0; i < 8; ++i) {
-      values[kNaturalOrder[first + i]] = static_cast<int16_t>(vector.word[i / 2] >> (i % 2 * 16));
+      values[natural_index(first + i)] = static_cast<int16_t>(vector.word[i / 2] >> (i % 2 * 16));
     }
   }
   FDL_UNROLL
