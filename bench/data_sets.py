@@ -40,6 +40,11 @@ def mixed(photos):
             yield path.read_bytes()
 
 
+def progressive(photos):
+    """The photos as progressive JPEG of quality 90."""
+    return [saved(Image.open(path).convert("RGB"), quality=90, progressive=True) for path in photos]
+
+
 def png(photos):
     """The photos as Pillow saves them by default."""
     with ThreadPoolExecutor() as pool:
@@ -75,7 +80,8 @@ def corrupt(photos):
 
 
 MAKERS = {
-    make.__name__: make for make in (camera, mixed, png, host_files, framed, repeating, corrupt)
+    make.__name__: make
+    for make in (camera, mixed, progressive, png, host_files, framed, repeating, corrupt)
 }
 
 

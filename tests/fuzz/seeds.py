@@ -41,6 +41,15 @@ def jpeg():
                 yield saved("RGB", "JPEG", size, subsampling=subsampling, **options)
 
 
+def progressive():
+    for size in [(1, 1), (17, 9), (99, 99)]:
+        for options in [{}, {"restart_marker_blocks": 2}, {"quality": 100, "exif": EXIF}]:
+            yield saved("L", "JPEG", size, progressive=True, **options)
+            for sampling in range(3):
+                yield saved("RGB", "JPEG", size, progressive=True, subsampling=sampling, **options)
+    yield saved("RGB", "JPEG", (99, 99), progressive=True, quality=5)  # It has many empty blocks.
+
+
 def png():
     for color_type, depths in DEPTHS.items():
         for depth in depths:
@@ -156,7 +165,20 @@ def graph():
         yield json.dumps(stored | {"nodes": nodes[:count], "outputs": outputs}).encode()
 
 
-for target in (audio, checkpoint, coco, exif, file_list, graph, image, jpeg, npy, png, shard):
+for target in (
+    audio,
+    checkpoint,
+    coco,
+    exif,
+    file_list,
+    graph,
+    image,
+    jpeg,
+    npy,
+    png,
+    progressive,
+    shard,
+):
     corpus = FOLDER / "corpus" / target.__name__
     corpus.mkdir(parents=True, exist_ok=True)
     for i, seed in enumerate(target()):

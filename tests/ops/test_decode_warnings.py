@@ -13,6 +13,7 @@ from tiff_files import GRAY, RGB, tiff_of
 
 BASELINE = saved(picture("RGB", 99, 70), "JPEG")
 PROGRESSIVE = saved(picture(), "JPEG", progressive=True)
+UNFINISHED = PROGRESSIVE[: PROGRESSIVE.rindex(b"\xff\xc4")] + b"\xff\xd9"
 CMYK = saved(picture("CMYK"), "JPEG")
 PNG = saved(picture("RGBA"), "PNG")
 
@@ -43,8 +44,11 @@ def test_a_loss_is_reported_once_with_its_first_file(device, loss):
     assert re.search(f"file1 {words}", warning)
 
 
-def test_damage_is_reported_from_a_window_too(device):
-    files = {"bad.jpg": BASELINE[: len(BASELINE) // 3] + b"\xff\xd9"}
+@pytest.mark.parametrize(
+    "start", [BASELINE[: len(BASELINE) // 3], PROGRESSIVE[:-9]], ids=["baseline", "progressive"]
+)
+def test_damage_is_reported_from_a_window_too(device, start):
+    files = {"good.jpg": PROGRESSIVE, "bad.jpg": start + b"\xff\xd9"}
     op, area = "decoders.image_random_crop", (0.5, 0.6)
     _, (warning,) = decode_named(op, files, device=device, random_area=area, seed=1)
     assert "bad.jpg is damaged" in warning
@@ -60,7 +64,7 @@ def test_the_few_odd_files_of_an_ordinary_set_cause_no_warning(device):
     odd += [saved(picture(), kind) for kind in ("GIF", "WEBP", "TIFF")]
     odd += [png_16(noise(9, 9, 3, dtype=np.uint16)), tiff_of(np.float32(noise(9, 9, 1)), GRAY)]
     assert warnings_for(odd + [BASELINE] * 21, device) == []
-    for small_batch in ([PNG], [PNG] * 9, [PROGRESSIVE] * 2, [CMYK, PNG, PROGRESSIVE, BASELINE]):
+    for small_batch in ([PNG], [PNG] * 9, [PROGRESSIVE] * 9, [CMYK, PNG, PROGRESSIVE, BASELINE]):
         assert warnings_for(small_batch, device) == []
 
 
@@ -84,8 +88,8 @@ def test_mixed_depths_warn_unless_the_type_is_pinned():
     ("files", "words"),
     [
         (
-            [BASELINE] * 15 + [CMYK] + [PROGRESSIVE] * 16,
-            "progressive JPEG, such as file16; jpegtran",
+            [BASELINE] * 15 + [CMYK] + [UNFINISHED] * 16,
+            "unfinished or unusual progressive JPEG, such as file16",
         ),
         ([CMYK] * 8, "CMYK JPEG, such as file0"),
         ([saved(picture(), "BMP")] * 2, "BMP, such as file0"),

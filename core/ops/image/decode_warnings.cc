@@ -57,13 +57,11 @@ void warn_of_host_decoding(const RunContext& ctx, std::span<const int64_t> on_ho
   }
   const auto& [kind, samples] =
       *std::ranges::max_element(by_kind, {}, [](const auto& entry) { return entry.second.size(); });
-  const bool rewritable = kind == "progressive JPEG";
   ctx.warn("host decoding",
            cat(decoded.size(), " of a batch's ", files,
                " files are decoded on the CPU, which is slower, as the GPU decodes only the usual "
                "JPEG and PNG files. The commonest kind is ",
-               kind, ", such as ", name_of_file(ctx, samples.front()),
-               rewritable ? "; jpegtran rewrites those as baseline without loss" : ""));
+               kind, ", such as ", name_of_file(ctx, samples.front())));
 }
 
 }  // namespace feedline
