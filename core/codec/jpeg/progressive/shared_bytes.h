@@ -25,7 +25,7 @@ class SharedBytes {
   FDL_INLINE uint32_t byte(uint32_t address) const {
 #ifdef __CUDA_ARCH__
     uint32_t value;
-    asm volatile("ld.volatile.shared.u8 %0, [%1];" : "=r"(value) : "r"(address) : "memory");
+    asm volatile("ld.shared.u8 %0, [%1];" : "=r"(value) : "r"(address) : "memory");
     return value;
 #else
     return object_[address];
