@@ -20,6 +20,9 @@ namespace {
 
 using Random = std::mt19937;
 
+// The same sequence in every run.
+Random seeded(uint32_t seed) { return Random(seed); }
+
 // What the filtered bytes look like. Any bytes are some image's, so none is filtered here.
 enum class Content : uint8_t { kPhoto, kNoise, kFlat, kMask, kFarCopies };
 
@@ -60,7 +63,7 @@ uint8_t next_byte(Content content, const Bytes& before, Random& random) {
 
 Bytes rows_of(const Recipe& recipe) {
   constexpr int kChannels[] = {1, 0, 3, 1, 2, 0, 4};
-  Random random(recipe.width * recipe.height + recipe.depth);
+  Random random = seeded(recipe.width * recipe.height + recipe.depth);
   Bytes rows;
   for (int pass = 0; pass < (recipe.interlaced ? 7 : 1); ++pass) {
     const size_t width = recipe.interlaced ? PNG_PASS_COLS(recipe.width, pass) : recipe.width;
@@ -100,7 +103,7 @@ Bytes file_of(const Recipe& recipe, const Bytes& stream) {
   append_chunk(file, "IHDR", header);
   if (recipe.color_type == PNG_COLOR_TYPE_PALETTE) {
     Bytes colors(3 * std::min(1 << recipe.depth, 200));  // Some indices have no colour.
-    std::ranges::generate(colors, Random(recipe.depth));
+    std::ranges::generate(colors, seeded(recipe.depth));
     append_chunk(file, "PLTE", colors);
     append_chunk(file, "tRNS", Bytes{7});
   }
@@ -244,7 +247,7 @@ void windows_of_every_output_type_and_orientation(void**) {
                                    {OutputType::kGray},
                                    {OutputType::kAnyData},
                                    {.type = OutputType::kAnyData, .wide = true}};
-  Random random(1);
+  Random random = seeded(1);
   for (const auto& [color_type, depth] : kTypesAndDepths) {
     for (uint8_t orientation = 1; orientation <= 8; ++orientation) {
       Recipe recipe = {45, 31, color_type, depth, random() % 2 == 0, Content::kNoise};
@@ -357,7 +360,7 @@ void random_damage_never_gives_other_pixels(void**) {
                             {.width = 30, .height = 20, .level = 0},
                             {.color_type = 3, .depth = 4, .interlaced = true, .flush_every = 500},
                             {.width = 200, .content = Content::kMask, .chunk_size = 50}};
-  Random random(2);
+  Random random = seeded(2);
   int accepted = 0;
   int flagged = 0;
   for (const Recipe& recipe : recipes) {
