@@ -56,8 +56,6 @@ struct ExpandTiles : ThreadBlock<kMostSegments> {
   }
 
  private:
-  static constexpr int kLongRun = 16;
-
   static FDL_INLINE void expand_segment(const Job& job, Progress& progress, const Stretch& stretch,
                                         uint32_t segment, int tile_start, int end, Shared& shared) {
     const auto start_of = [&](uint32_t i) {
@@ -81,29 +79,13 @@ struct ExpandTiles : ThreadBlock<kMostSegments> {
         reaches_too_far |= static_cast<int>(token.value) > tile_start + position;
       }
       position += token.bytes;
-      const int stop = std::min(position, end);
-      if (stop - first >= kLongRun && token.value == 1) {
-        fill_run(shared.cells, first, stop, cell);
-        continue;
-      }
       FDL_NO_UNROLL
-      for (int at = first; at < stop; ++at) {
+      for (int at = first; at < std::min(position, end); ++at) {
         shared.cells[at] = cell;
         if (++cell == own_start) cell -= token.value;
       }
     }
     if (reaches_too_far) atomic_or(progress.faults, Progress::kMatchBeforeStart);
-  }
-
-  // Masks and drawings consist of these, and a tile of them has work for only a few threads.
-  static FDL_INLINE void fill_run(uint16_t* cells, int at, int end, uint32_t cell) {
-    constexpr int kVectorCells = kVectorBytes / sizeof(uint16_t);
-    FDL_UNROLL
-    for (int i = 0; i < kVectorCells; ++i) cells[at + i] = cells[end - 1 - i] = cell;
-    const uint32_t pair = cell << 16 | cell;
-    for (at = round_up(at, kVectorCells); at + kVectorCells <= end; at += kVectorCells) {
-      store(&cells[at], Words<4>{{pair, pair, pair, pair}});
-    }
   }
 
   // Copies lead backwards. The cells are settled a step at a time, from the tile's start, so a

@@ -13,14 +13,13 @@ namespace feedline::png {
 // A header may start at any bit, and has no mark. But few bits describe a complete third code, and
 // hardly any a complete code of literals as well. A false or missed header costs only time.
 //
-// Checking a header takes one thread as long as sifting the whole slot takes the block. So all the
-// candidates are listed first, and then checked side by side.
-struct FindStarts : ThreadBlock<512> {
-  static constexpr uint32_t kMostCandidates = 4 * kThreads;
+// Every bit is tried, so this is bound by arithmetic, and it stops at the first step with a header.
+struct FindStarts : ThreadBlock<256> {
+  static constexpr uint32_t kStepWords = 2048;
 
   struct Shared {
-    uint8_t shares[kThreads];  // Of the third code, for any three of its lengths.
-    uint32_t candidates[kMostCandidates];
+    uint8_t shares[512];  // Of the third code, for any three of its lengths.
+    uint32_t candidates[kThreads];
     uint32_t candidate_count;
     uint32_t start;
   };
@@ -28,39 +27,40 @@ struct FindStarts : ThreadBlock<512> {
   static uint32_t parts(const Job& job) { return job.slot_count(); }
 
   static FDL_INLINE void run(const Job& job, Progress&, uint32_t slot, Shared& shared) {
-    phase([&](uint32_t i) {
-      shared.shares[i] = DynamicHeader::share_of(i & 7) + DynamicHeader::share_of(i >> 3 & 7) +
-                         DynamicHeader::share_of(i >> 6);
-      if (i != 0) return;
+    phase([&](uint32_t thread) {
+      for (uint32_t i = thread; i < sizeof(shared.shares); i += kThreads) {
+        shared.shares[i] = DynamicHeader::share_of(i & 7) + DynamicHeader::share_of(i >> 3 & 7) +
+                           DynamicHeader::share_of(i >> 6);
+      }
+      if (thread != 0) return;
       shared.candidate_count = 0;
       shared.start = slot == 0 ? kFirstBlockBit : kNone;
     });
-    if (slot != 0) search(job, slot, shared);
+    const uint32_t* stream = job.stream.get();
+    const uint32_t end = std::min((slot + 1) * kSlotBits, job.stream_bits()) / 32;
+    for (uint32_t first = slot * kSlotBits / 32; first < end && shared.start == kNone;
+         first += kStepWords) {
+      phase([&](uint32_t thread) {
+        FDL_NO_UNROLL
+        for (uint32_t i = first + thread; i < std::min(first + kStepWords, end); i += kThreads) {
+          list_candidates(stream, i, shared);
+        }
+      });
+      phase([&](uint32_t thread) {
+        if (thread >= shared.candidate_count) return;
+        const uint32_t bit = shared.candidates[thread];
+        if (is_plausible(stream, bit)) atomic_min(shared.start, bit);
+      });
+      phase([&](uint32_t thread) {
+        if (thread == 0) shared.candidate_count = 0;
+      });
+    }
     phase([&](uint32_t thread) {
       if (thread == 0) job.starts[slot] = shared.start;
     });
   }
 
  private:
-  static FDL_INLINE void search(const Job& job, uint32_t slot, Shared& shared) {
-    const uint32_t* stream = job.stream.get();
-    const uint32_t end = std::min((slot + 1) * kSlotBits, job.stream_bits()) / 32;
-    phase([&](uint32_t thread) {
-      FDL_NO_UNROLL
-      for (uint32_t i = slot * kSlotBits / 32 + thread; i < end; i += kThreads) {
-        list_candidates(stream, i, shared);
-      }
-    });
-    phase([&](uint32_t thread) {
-      const uint32_t count = std::min(shared.candidate_count, uint32_t{kMostCandidates});
-      FDL_NO_UNROLL
-      for (uint32_t i = thread; i < count; i += kThreads) {
-        const uint32_t bit = shared.candidates[i];
-        if (is_plausible(stream, bit)) atomic_min(shared.start, bit);
-      }
-    });
-  }
-
   static FDL_INLINE void list_candidates(const uint32_t* stream, uint32_t index, Shared& shared) {
     const uint32_t words[] = {stream[index], stream[index + 1], stream[index + 2],
                               stream[index + 3]};
@@ -83,7 +83,7 @@ struct FindStarts : ThreadBlock<512> {
       }
       if (filled != DynamicHeader::kFull) continue;
       const uint32_t i = atomic_add(shared.candidate_count, 1);
-      if (i < kMostCandidates) shared.candidates[i] = 32 * index + place;
+      if (i < kThreads) shared.candidates[i] = 32 * index + place;
     }
   }
 
