@@ -5,8 +5,10 @@
 #include <array>
 #include <memory>
 
+#include "base/outage.h"
 #include "base/printable.h"
 #include "base/process.h"
+#include "base/urls.h"
 #include "device/callbacks.h"
 
 namespace feedline::capi {
@@ -51,13 +53,14 @@ fdl_status leave(const Error* error) noexcept {
   try {
     if (error != nullptr) {
       const bool condition = static_cast<int>(error->status()) > 0;  // Polled for, so kept quick.
-      texts().last_error = condition ? error->what() : printable(error->what());
+      texts().last_error = condition ? error->what() : printable(without_secrets(error->what()));
     }
   } catch (...) {
     texts().last_error = "out of memory";  // Short enough to need none.
   }
   if (auto* callbacks = per_process_if_made<ReleaseCallbacks>()) callbacks->run_due();
-  return error != nullptr ? static_cast<fdl_status>(error->status()) : FDL_OK;
+  if (error == nullptr) return FDL_OK;
+  return error->status() == kOutage ? FDL_ERROR_IO : static_cast<fdl_status>(error->status());
 }
 
 const char* keep_text(std::string text) { return (texts().result = std::move(text)).c_str(); }

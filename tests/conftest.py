@@ -1,6 +1,7 @@
-"""Fixtures for the seeds, the devices, the instruction sets and the optional data folder."""
+"""Fixtures for the seeds, the devices, the instruction sets, servers and the data folder."""
 
 import os
+import shutil
 from ctypes import CDLL, c_int64
 from pathlib import Path
 
@@ -8,7 +9,21 @@ import pytest
 
 import capi
 import feedline as fl
+import s3_server
 import seeds
+from web_server import WebServer
+
+# No cloud client of any test finds the user's credentials, a proxy or a metadata service.
+for name in [name for name in os.environ if name.startswith("AWS_")]:
+    del os.environ[name]
+os.environ.update(
+    AWS_EC2_METADATA_DISABLED="true",
+    AWS_CONFIG_FILE=os.devnull,
+    AWS_SHARED_CREDENTIALS_FILE=os.devnull,
+    AWS_REGION=s3_server.REGION,
+    no_proxy="127.0.0.1,localhost",
+    NO_PROXY="127.0.0.1,localhost",
+)
 
 
 def pytest_collectstart(collector):
@@ -66,6 +81,39 @@ def use_narrower_vectors(request):
     disable = CDLL(os.environ["FEEDLINE_LIBRARY"])["_ZN3hwy14DisableTargetsEl"]
     yield lambda: disable(c_int64(request.param - 1))
     disable(c_int64(0))
+
+
+@pytest.fixture
+def web():
+    with WebServer() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def running_s3(tmp_path_factory):
+    if shutil.which("weed") is None:
+        pytest.skip("there is no S3 server, weed")
+    folder, owner = tmp_path_factory.getbasetemp(), os.getpid()
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        folder, owner = folder.parent, os.getppid()
+    return s3_server.shared_server(folder / "s3", owner)
+
+
+@pytest.fixture
+def s3(running_s3, monkeypatch):
+    """The S3 server, with AWS's variables set to its address and its owner's credentials."""
+    monkeypatch.setenv("AWS_ENDPOINT_URL", running_s3.url)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", s3_server.KEY_ID)
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", s3_server.SECRET)
+    return running_s3
+
+
+@pytest.fixture
+def s3_proxy(s3, monkeypatch):
+    """A server that stands before it, to which the variables then point."""
+    with WebServer(upstream=s3.host) as proxy:
+        monkeypatch.setenv("AWS_ENDPOINT_URL", proxy.url)
+        yield proxy
 
 
 @pytest.fixture

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/printable.h"
 #include "base/process.h"
+#include "base/urls.h"
 
 namespace feedline {
 namespace {
@@ -23,7 +24,7 @@ void Warnings::add(std::string_view key, std::string_view text) {
     arrays_.push_back(std::move(larger));
   }
   texts_.push_back(count_ < kMostWarnings
-                       ? printable(text)
+                       ? printable(without_secrets(text))
                        : cat("after ", kMostWarnings, " warnings, further ones are left out"));
   keys_.emplace(key);
   arrays_.back().push_back(texts_.back().c_str());

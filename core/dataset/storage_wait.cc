@@ -1,5 +1,7 @@
 #include "dataset/storage_wait.h"
 
+#include <exception>
+
 #include "op/run_context.h"
 
 namespace feedline {
@@ -12,7 +14,8 @@ StorageWait::StorageWait(const Store& store, RunContext& context)
       start_(files_ != nullptr ? Clock::now() : Clock::time_point()) {}
 
 StorageWait::~StorageWait() {
-  if (files_ == nullptr) return;
+  // A step that fails counts nothing, so the figures are left for the next.
+  if (files_ == nullptr || std::uncaught_exceptions() > 0) return;
   try {
     const StorageReport report = files_->take_report();
     const auto waited = std::chrono::round<std::chrono::microseconds>(Clock::now() - start_);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/outage.h"
 #include "base/thread.h"
 
 namespace feedline {
@@ -257,7 +258,9 @@ void Lanes::execute_next(Lock& lock, std::optional<int64_t> max_bytes_at_once) {
   std::optional<CallQueue::Turn> turn;
   if (executor_.has_host_function()) turn.emplace(resources_.calls);
   const size_t place = next_to_start();
-  const auto queued = place < queue_.steps.size() ? queue_.steps[place] : queue_.begin_step();
+  const bool is_new = place == queue_.steps.size();
+  const auto queued = is_new ? queue_.begin_step() : queue_.steps[place];
+  if (is_new) upcoming_.note_begun(queued->step, queue_.cursor.schedule());
   queued->state = State::kRunning;
   if (place == 0) next_is_wanted_ = false;
   std::vector<Feed> feeds = std::move(queued->feeds);
@@ -272,14 +275,15 @@ void Lanes::execute_next(Lock& lock, std::optional<int64_t> max_bytes_at_once) {
   Attempt result =
       attempt(queued->step, feeds, stream, number, turn ? &*turn : nullptr, max_bytes_at_once);
   turn.reset();
-  const auto status = result.error ? std::optional(result.error->status()) : std::nullopt;
+  std::optional<Status> status;
+  if (result.error) status = result.error->status();
   const bool crowded = status == Status::kOutOfMemory && window_then > 0;
   const bool again = crowded || status == Status::kInterrupted ||
                      (status == Status::kTimeout && max_bytes_at_once);
   int64_t bytes_fed = 0;
   for (const Feed& feed : feeds) bytes_fed += feed.batch.total_bytes();
   // Before the result shows, so that their release callbacks are due once the caller has seen it.
-  if (!again) feeds.clear();
+  if (!again && status != kOutage) feeds.clear();
 
   lock.lock();
   idle_streams_.push_back(stream);
@@ -295,6 +299,7 @@ void Lanes::execute_next(Lock& lock, std::optional<int64_t> max_bytes_at_once) {
     queued->state = State::kFinished;
     queued->outputs = std::move(result.outputs);
     queued->error = result.error;
+    queued->feeds = std::move(feeds);  // After an outage the step may be done again.
   }
   if (crowded) {
     last_out_of_memory_ = result.error;

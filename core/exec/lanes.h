@@ -7,6 +7,7 @@
 #include "exec/lookahead.h"
 #include "exec/prefetch_window.h"
 #include "exec/producer.h"
+#include "exec/upcoming_samples.h"
 
 namespace feedline {
 
@@ -73,6 +74,7 @@ class Lanes : public Producer {
   bool is_adding_lane_ = false;  // It stays set if that fails.
   int64_t attempts_begun_ = 0;
   Lookahead lookahead_;
+  UpcomingSamples upcoming_{executor_};
   std::condition_variable wake_lanes_;
   std::vector<cudaStream_t> idle_streams_;  // One for each lane; null without a GPU.
   PrefetchWindow window_;

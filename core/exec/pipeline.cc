@@ -3,10 +3,27 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/outage.h"
 #include "device/reclaimer.h"
 #include "exec/exit.h"
 
 namespace feedline {
+namespace {
+
+constexpr std::chrono::seconds kTimeForAnotherTry{1};
+
+// The oldest step, if it has failed for an outage and is to be done again. A program that feeds all
+// of a step's samples, or makes a request, has one answer for each, and can feed them again.
+QueuedStep* stopped_by_outage(const StepQueue& queue) {
+  if (queue.steps.empty()) return nullptr;
+  QueuedStep& oldest = *queue.steps.front();
+  const bool is_stopped = oldest.state == QueuedStep::State::kFinished && oldest.error &&
+                          oldest.error->status() == kOutage;
+  const bool stays = is_stopped && oldest.marks.ticket == 0 && queue.description->readers.first();
+  return stays ? &oldest : nullptr;
+}
+
+}  // namespace
 
 Pipeline::Pipeline(const Graph& graph, const std::optional<Checkpoint>& start)
     : resources_(parse_options(graph.options())),
@@ -56,6 +73,14 @@ Outputs Pipeline::wait_for_step(int64_t ticket, Timeout timeout,
     check_not_cancelled(resources_.cancelled);
     if (loop_epoch) enter_loop(*loop_epoch);
     if (const auto own = queue_.take_set_aside(ticket)) return deliver(*own, lock, false);
+    if (QueuedStep* stopped = stopped_by_outage(queue_)) {
+      const Error error = *std::exchange(stopped->error, std::nullopt);
+      stopped->state = QueuedStep::State::kWaiting;
+      // The server may have come back since the step failed, so a call that has time tries first.
+      if (!first_look || (timeout && *timeout < kTimeForAnotherTry)) {
+        fail(kOutage, error.what(), "; no sample is lost, as the next call tries this step again");
+      }
+    }
     if (const auto next = pop_finished()) {
       if (next->marks.ticket == ticket) {
         return deliver(*next, lock, first_look && producer_->works_ahead());

@@ -29,6 +29,26 @@ void read_timer(Statistics::NodeTotals& totals) {
   totals.timer.reset();
 }
 
+// The readers of remote storage count these.
+int64_t storage_total(const std::deque<Statistics::NodeTotals>& nodes, std::string_view name) {
+  const std::string counter = cat("storage_", name);
+  int64_t total = 0;
+  for (const Statistics::NodeTotals& node : nodes) {
+    if (const auto it = node.counters.find(counter); it != node.counters.end()) total += it->second;
+  }
+  return total;
+}
+
+OwnedJson storage_to_json(const std::deque<Statistics::NodeTotals>& nodes) {
+  auto json = OwnedJson::object();
+  for (const char* name : {"bytes", "requests", "retries", "cache_hits", "cache_bytes"}) {
+    json.set(name, storage_total(nodes, name));
+  }
+  const std::chrono::microseconds waited(storage_total(nodes, "wait_microseconds"));
+  json.set("wait_seconds", in_seconds(waited));
+  return json;
+}
+
 OwnedJson node_to_json(Statistics::NodeTotals& node) {
   read_timer(node);
   const double each =
@@ -107,7 +127,12 @@ const char* Statistics::bottleneck() const {
   const double enough = in_seconds(last_delivery_ - first_delivery_) * kShareThatMatters;
   if (seconds(Wait::kForFeeds) > std::max(enough, seconds(Wait::kForLoader))) return "input";
   const bool loader = seconds(Wait::kForLoader) > enough || gpu_late_iterations_ * 2 > iterations_;
-  return loader ? "loader" : "consumer";
+  if (!loader) return "consumer";
+  // Lanes that wait for storage much of their time have had nothing else to do.
+  Clock::duration busy = {};
+  for (const NodeTotals& node : nodes_) busy += node.host_time;
+  const std::chrono::microseconds waited(storage_total(nodes_, "wait_microseconds"));
+  return waited > busy / 2 ? "storage" : "loader";
 }
 
 std::string Statistics::to_json(Gpu* gpu) {
@@ -136,6 +161,7 @@ std::string Statistics::to_json(Gpu* gpu) {
                                        {"wait_seconds", waits},
                                        {"bytes_copied", copied},
                                        {"memory", memory},
+                                       {"storage", storage_to_json(nodes_)},
                                        {"nodes", OwnedJson::array(nodes_, node_to_json)}});
   return json->dump(2, ' ', false, Json::error_handler_t::replace);
 }

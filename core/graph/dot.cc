@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/printable.h"
+#include "op/storage_args.h"
 
 namespace feedline {
 namespace {
@@ -21,10 +22,15 @@ std::string escaped(std::string_view text) {
   return result;
 }
 
-std::string summary(const Value& value) {
+std::string shown(const std::string& item, const ArgSpec& spec) { return as_stored(item, spec); }
+std::string shown(auto number, const ArgSpec& /*spec*/) { return cat(number); }
+
+std::string summary(const Value& value, const ArgSpec& spec) {
   const std::string first = std::visit(
-      [](const auto& items) {
-        return join(std::span(items).first(std::min(items.size(), kMostItems)));
+      [&](const auto& items) {
+        std::vector<std::string> texts(std::min(items.size(), kMostItems));
+        for (size_t i = 0; i < texts.size(); ++i) texts[i] = shown(items[i], spec);
+        return join(texts);
       },
       value.items());
   return value.size() > kMostItems ? cat(first, ", ... (", value.size(), ")") : first;
@@ -53,7 +59,7 @@ std::string graph_to_dot(const Graph& graph) {
     const std::string id = cat("node", i);
     dot += cat("  ", id, " [label=\"", escaped(node.label()), "\\n");
     for (const auto& [name, value] : node.args) {
-      dot += cat(name, " = ", escaped(summary(value)), "\\l");
+      dot += cat(name, " = ", escaped(summary(value, find_spec(node.schema->arguments, name))), "\\l");
     }
     dot += "\"];\n";
     for (const Port port : node.inputs) dot += edge(graph, port, id, "");

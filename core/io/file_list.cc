@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/text.h"
+#include "base/urls.h"
 #include "io/io_threads.h"
 #include "io/list_syntax.h"
 #include "io/listing.h"
@@ -18,6 +19,7 @@ using namespace list_syntax;
 constexpr size_t npos = std::string_view::npos;
 constexpr size_t kMostHeadings = 10;
 constexpr size_t kLongestQuote = 200;
+constexpr int64_t kMostRemoteLookups = 20;
 
 // A row, read as being about a file.
 struct Entry {
@@ -34,11 +36,13 @@ struct Heading {
   Header as_header;
 };
 
-std::string shortened(std::string_view text) { return std::string(text.substr(0, kLongestQuote)); }
+std::string shortened(std::string_view text) {
+  return without_secrets(text).substr(0, kLongestQuote);
+}
 
 std::string read_text(const FileSystem& files, const std::string& path) {
   try {
-    const std::unique_ptr<File> file = files.open(path);
+    const std::unique_ptr<File> file = files.load(path);
     std::string text(file->version().size, '\0');
     file->read(0, text.data(), std::ssize(text));
     return text;
@@ -123,6 +127,14 @@ class ListParser {
   }
   bool exists(const std::string& name) const { return kind_of(name) != PathKind::kMissing; }
 
+  // Looking a remote name up costs a request. So once one row has shown how the list is written,
+  // the rows that are written alike are believed.
+  bool is_believed(const std::string& name, const Entry& entry) const {
+    return first_line_ != 0 && (is_url(name) || is_url(list_.root)) &&
+           entry.label.has_value() == first_entry_.label.has_value() &&
+           entry.label_is_first == first_entry_.label_is_first;
+  }
+
   std::string_view next_row(std::string_view text) const {
     if (header_ && is_table()) return first_row(text, header_->separator);
     const std::string_view line = first_line(text);
@@ -162,6 +174,8 @@ class ListParser {
     }
     if (std::optional<Entry> entry = labelled_entry(text, false)) return std::move(*entry);
     std::optional<Entry> entry = labelled_entry(text, true);
+    if (entry && is_believed(entry->name, *entry)) return std::move(*entry);
+    if (is_believed(std::string(text), {})) return {unquoted(text)};
     return entry && !exists(unquoted(text)) ? std::move(*entry) : Entry{unquoted(text)};
   }
 
@@ -169,9 +183,13 @@ class ListParser {
   // exist: that is for the step that reads it to report or skip.
   std::optional<std::string> resolve(const Entry& entry) const {
     std::string name = entry.name;
-    if (name.find('\\') != npos && !exists(name)) std::ranges::replace(name, '\\', '/');
+    const bool believed = is_believed(name, entry);
+    if (name.find('\\') != npos && (believed || !exists(name))) {
+      std::ranges::replace(name, '\\', '/');
+    }
+    if (believed) return name;
     const bool plain = name.find_first_of(entry.label ? kTableSeparators : kSeparators) == npos;
-    if ((plain && list_.typical.matches(name)) || kind_of(name) == PathKind::kFile) return name;
+    if ((plain && (list_.typical.matches(name) || is_url(name))) || kind_of(name) == PathKind::kFile) return name;
     return std::nullopt;
   }
 
@@ -285,8 +303,9 @@ class ListParser {
       fail(Status::kNotFound, "the file list '", list_.path, "' names no files under '", list_.root,
            "'");
     }
-    for (int64_t i = 0; i < paths.size(); ++i) {
-      if (files_.kind_of(paths.as_given(i)) != PathKind::kMissing) return;
+    for (int64_t i = 0, requests = 0; i < paths.size(); ++i) {
+      if (files_.kind_of(paths.absolute(i)) != PathKind::kMissing) return;
+      if (paths.is_remote(i) && ++requests == kMostRemoteLookups && i + 1 < paths.size()) return;
     }
     fail(Status::kNotFound, "none of the files in '", list_.path, "' exists; the first, on line ",
          first_line_, ", would be '", paths.as_given(0), "'");

@@ -31,6 +31,14 @@ class File {
 
   // Fails unless there are that many bytes.
   virtual void read(int64_t offset, void* to, int64_t count) const = 0;
+
+  // Reads all of a file that is thought to have this size. Returns the size that it has; if that
+  // is another, `to` holds nothing of use.
+  virtual int64_t read_whole(void* to, int64_t size) const {
+    const int64_t found = version().size;
+    if (found == size) read(0, to, size);
+    return found;
+  }
 };
 
 enum class PathKind : uint8_t {

@@ -5,6 +5,8 @@
 #include <unordered_map>
 
 #include "base/text.h"
+#include "base/urls.h"
+#include "io/abandoning.h"
 
 namespace feedline {
 namespace {
@@ -12,6 +14,8 @@ namespace {
 // Each link adds one way to a folder, unless links lead to links: then the ways multiply. This many
 // are allowed beyond the number of links.
 constexpr int64_t kMostMultipliedWays = 1000;
+
+constexpr int64_t kMostListedAtOnce = 256;
 
 std::string extension_of(const std::string& name) {
   const size_t dot = name.rfind('.');
@@ -54,7 +58,7 @@ class Explorer {
   void read(int64_t place, const std::string& real_path) {
     Folder& folder = folders_[place];
     const std::string path = place == 0 ? search_.root : path_in(search_.root, folder.path);
-    std::vector<FolderEntry> entries = files_.list(path);
+    std::vector<FolderEntry> entries = is_url(path) ? list_remote(real_path) : files_.list(path);
     std::ranges::sort(entries, {}, &FolderEntry::name);
     int64_t real_children = 0;
     for (const auto& [name, known_kind] : entries) {
@@ -74,6 +78,23 @@ class Explorer {
     }
   }
 
+  // A listing is a request, so the folders that come next are listed along with this one.
+  std::vector<FolderEntry> list_remote(const std::string& path) {
+    if (!listed_.contains(path)) {
+      const int threads = std::max(files_.calls_at_once(), 1);
+      std::vector<std::string> paths = {path};
+      for (const Way& way : ways_) {
+        if (std::ssize(paths) == kMostListedAtOnce) break;
+        if (!listed_.contains(way.real_path)) paths.push_back(way.real_path);
+      }
+      std::vector<std::vector<FolderEntry>> lists(paths.size());
+      call_in_parallel(std::ssize(paths), threads,
+                       [&](int64_t i) { lists[i] = files_.list(paths[i]); });
+      for (size_t i = 0; i < paths.size(); ++i) listed_[paths[i]] = std::move(lists[i]);
+    }
+    return std::move(listed_.extract(path).mapped());
+  }
+
   void add_file(Folder& folder, const std::string& name) const {
     if (search_.files.matches(name)) {
       folder.files.push_back(name);
@@ -88,6 +109,7 @@ class Explorer {
   std::deque<Folder> folders_;
   std::unordered_map<std::string, int64_t> places_;  // By real path.
   std::deque<Way> ways_;                             // Not yet taken.
+  std::unordered_map<std::string, std::vector<FolderEntry>> listed_;
 };
 
 // Closes each way that is not a home and of which `should_close(from, to)` holds.

@@ -11,6 +11,7 @@
 
 #include "base/thread.h"
 #include "device/thread_pool.h"
+#include "io/abandoning.h"
 
 namespace feedline {
 namespace {
@@ -69,7 +70,7 @@ struct Job {
   bool is_done() const { return not_started() == 0 && workers == 0; }
 };
 
-thread_local const Job* current_job = nullptr;
+thread_local const CancelFlag* current_flag = nullptr;
 
 // False if there was none left to make.
 bool make_next_call(Job& job) {
@@ -78,13 +79,13 @@ bool make_next_call(Job& job) {
   if (i >= job.count) return false;
   const bool is_timed = i % kTimeEvery == 0;
   const Clock::time_point start = is_timed ? Clock::now() : Clock::time_point();
-  current_job = &job;
+  current_flag = &job.abandoned;
   try {
     detecting_out_of_memory([&] { job.task(i); });
   } catch (...) {
     job.failures[i] = current_error();
   }
-  current_job = nullptr;
+  current_flag = nullptr;
   if (is_timed) {
     job.time_in_calls += (Clock::now() - start).count() * std::min(kTimeEvery, job.count - i);
   }
@@ -355,7 +356,14 @@ Failures IoThreads::run(int64_t count, std::function<void(int64_t)> task,
 }
 
 void check_not_abandoned() {
-  if (current_job != nullptr) check_not_cancelled(current_job->abandoned);
+  if (current_flag != nullptr) check_not_cancelled(*current_flag);
 }
+
+const CancelFlag* abandon_flag() { return current_flag; }
+
+Abandonable::Abandonable(const CancelFlag& abandoned)
+    : before_(std::exchange(current_flag, &abandoned)) {}
+
+Abandonable::~Abandonable() { current_flag = before_; }
 
 }  // namespace feedline

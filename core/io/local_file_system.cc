@@ -2,6 +2,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <unistd.h>
 
 #include <array>
@@ -93,6 +94,23 @@ class LocalFile final : public File {
       if (got == 0) fail_bad_file("the file shrank while it was being read");
       done += got;
     }
+  }
+
+  // One call tells the size too, by asking for a byte more. A read that the system cuts short ends
+  // at a page, so such a size proves nothing.
+  int64_t read_whole(void* to, int64_t size) const override {
+    constexpr int64_t kPage = 4096;
+    char beyond = 0;
+    const std::array<iovec, 2> parts = {{{to, static_cast<size_t>(size)}, {&beyond, 1}}};
+    if (size % kPage == 0) return File::read_whole(to, size);
+    ssize_t got = 0;
+    const std::error_code cause = patiently([&] {
+      got = preadv(descriptor_, parts.data(), 2, 0);
+      return got >= 0;
+    });
+    if (!cause) return got == size ? size : File::read_whole(to, size);
+    version();  // It has the better words for what is no regular file.
+    fail_io(cause, "cannot read the file");
   }
 
  private:

@@ -23,8 +23,7 @@ struct StorageOptions {
   int max_requests = 1;
 };
 
-// It takes local paths and URLs alike. `expects_urls` says that some will be remote; otherwise it
-// learns that from the first one.
-std::shared_ptr<const FileSystem> any_file_system(StorageOptions options, bool expects_urls);
+// It takes local paths and URLs alike, and counts as remote from its first URL on.
+std::shared_ptr<const FileSystem> any_file_system(StorageOptions options);
 
 }  // namespace feedline

@@ -1,6 +1,9 @@
 #include "op/storage_args.h"
 
 #include <algorithm>
+#include <cstdlib>
+
+#include "base/urls.h"
 
 namespace feedline {
 
@@ -58,6 +61,15 @@ std::vector<ArgSpec> storage_args() {
 
 bool is_storage_arg(std::string_view name) {
   return std::ranges::count(storage_args(), name, &ArgSpec::name) != 0;
+}
+
+std::string as_stored(const std::string& value, const ArgSpec& spec) {
+  if (spec.is_path || spec.name == "endpoint_url") return path_without_secrets(value);
+  // What does not look like a variable's name may be the token itself, given by mistake.
+  const bool may_be_token =
+      spec.name == "token_variable" && std::getenv(value.c_str()) == nullptr &&
+      value.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != std::string::npos;
+  return may_be_token ? std::string(kSecretMask) : value;
 }
 
 }  // namespace feedline

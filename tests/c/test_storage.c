@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -59,11 +60,21 @@ int open(const char* path, int flags, ...) {
   return fails(OPEN, path) ? -1 : (int)syscall(SYS_openat, AT_FDCWD, path, flags, 0600);
 }
 
-ssize_t pread(int descriptor, void* to, size_t count, off_t offset) {
+static bool fails_to_read(int descriptor) {
   char link[64];
   char path[1024] = "";
   snprintf(link, sizeof link, "/proc/self/fd/%d", descriptor);
-  if (readlink(link, path, sizeof path - 1) > 0 && fails(READ, path)) return -1;
+  return readlink(link, path, sizeof path - 1) > 0 && fails(READ, path);
+}
+
+ssize_t preadv(int descriptor, const struct iovec* parts, int count, off_t offset) {
+  if (fails_to_read(descriptor)) return -1;
+  for (int i = 0; i < count; ++i) memset(parts[i].iov_base, 0, parts[i].iov_len);
+  return syscall(SYS_preadv, descriptor, parts, count, offset, 0L);
+}
+
+ssize_t pread(int descriptor, void* to, size_t count, off_t offset) {
+  if (fails_to_read(descriptor)) return -1;
   memset(to, 0, count); /* For the sanitizers, which do not see the kernel write. */
   return syscall(SYS_pread64, descriptor, to, count, offset);
 }

@@ -123,6 +123,10 @@ def file_list():
     yield from [b"id,filename\n7,a\n", b"path,label\na,NaN\n", b"p,q,r\na,1,2\n"]
 
 
+def urls():
+    yield from [b"s3://b/{08..10}/{a,b{1,2}}.tar", b"'https://u:p@h:1/a b?id=1&sig=2' and h://x"]
+
+
 def shard():
     link = tarfile.TarInfo("b.cls")
     link.type, link.linkname = tarfile.LNKTYPE, "a.cls"

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "ops/bytes/samples.h"
+#include "ops/readers/storage.h"
 #include "ops/readers/whole_files.h"
 
 namespace feedline {
@@ -21,7 +22,7 @@ class NodeStore {
 
  private:
   struct Opened {
-    explicit Opened(const Args& /*args*/) : store(local_file_system()) {}
+    explicit Opened(const Args& args) : store(open_store(args)) {}
     Store store;
   };
 
@@ -71,6 +72,7 @@ Schema schema() {
             .type = ArgType::kString,
             .doc = "What the paths are relative to. By default the working folder.",
             .is_path = true})
+      .args(storage_args())
       .cpu(run);
 }
 

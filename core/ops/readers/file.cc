@@ -42,6 +42,11 @@ class FileSource : public Source {
     return hash.value();
   }
 
+  int64_t samples_ahead() const override { return files_.samples_ahead(store_); }
+  void expect(std::span<const int64_t> indices, bool starts_over) const override {
+    files_.expect(store_, indices, starts_over);
+  }
+
   void read(RunContext& context, std::span<const int64_t> indices) const override {
     files_.add_output(store_, context, indices);
     const Batch& labels = context.add_output({DType::kInt32, 1}, [](int64_t) { return Shape{1}; });

@@ -1,6 +1,7 @@
 #include "ops/readers/listing_args.h"
 
 #include "base/error.h"
+#include "base/urls.h"
 
 namespace feedline {
 namespace {
@@ -18,6 +19,8 @@ Listing list_given_files(const Args& args, const std::string& root) {
 }  // namespace
 
 void require_folder(const Store& store, const std::string& root) {
+  // A web server has no folders, and a bucket may give its objects to those who may not list it.
+  if (is_url(root)) return;
   const PathKind kind = store.call([root](const FileSystem& files) { return files.kind_of(root); });
   if (kind == PathKind::kFolder) return;
   fail(Status::kNotFound, "cannot open the folder '", root,
@@ -50,8 +53,7 @@ std::optional<Listing> list_named_files(const Store& store, const Args& args,
   if (args.has("files")) return list_given_files(args, root);
   if (!args.has("file_list")) return std::nullopt;
   FileList list = {args.string("file_list"), root, typical, uses_labels};
-  if (list.root.empty()) list.root = std::filesystem::path(list.path).parent_path();
-  if (list.root.empty()) list.root = ".";
+  if (list.root.empty()) list.root = folder_of(list.path);
   return store.call([list](const FileSystem& files) { return read_file_list(files, list); });
 }
 

@@ -6,6 +6,7 @@
 #include "dataset/source.h"
 #include "ops/readers/listing_args.h"
 #include "ops/readers/read_samples.h"
+#include "ops/readers/remote_files.h"
 #include "ops/readers/storage.h"
 
 namespace feedline {
@@ -33,20 +34,18 @@ struct ArrayFile {
   std::unique_ptr<std::byte[]> column_major;  // The data, if it has to be reordered.
 };
 
-ArrayFile read_header(const FileSystem& files, const std::string& path) {
-  const std::unique_ptr<File> file = files.open(path);
-  const FileVersion version = file->version();
+ArrayFile read_header(const File& file) {
+  const FileVersion version = file.version();
   std::string start(std::min(version.size, npy::kMostHeaderBytes), '\0');
-  file->read(0, start.data(), std::ssize(start));
+  file.read(0, start.data(), std::ssize(start));
   return {version, npy::parse_header(start, version.size)};
 }
 
 // Files are opened again for their data, as a batch may have more than a process can hold open.
-void read_data(const FileSystem& files, const std::string& path, ArrayFile& array, std::byte* to) {
+void read_data(const File& file, ArrayFile& array, std::byte* to) {
   const npy::Header& header = array.header;
-  const std::unique_ptr<File> file = files.open(path);
-  if (const FileVersion version = file->version(); version != array.version) {
-    const npy::Header now = read_header(files, path).header;
+  if (const FileVersion version = file.version(); version != array.version) {
+    const npy::Header now = read_header(file).header;
     const auto layout = [](const npy::Header& h) {
       return std::tie(h.dtype, h.shape, h.big_endian, h.fortran_order, h.data_offset);
     };
@@ -56,7 +55,7 @@ void read_data(const FileSystem& files, const std::string& path, ArrayFile& arra
     array.column_major = std::make_unique_for_overwrite<std::byte[]>(header.data_bytes());
     to = array.column_major.get();
   }
-  file->read(header.data_offset, to, header.data_bytes());
+  file.read(header.data_offset, to, header.data_bytes());
 }
 
 bool needs_converting(const npy::Header& header) {
@@ -79,7 +78,7 @@ FirstSoundFile find_sound_file(const FileSystem& files, const Paths& paths) {
   std::optional<Error> first_failure;
   for (int64_t i = 0; i < std::min(paths.size(), kMostFilesTried); ++i) {
     try {
-      return {i, read_header(files, paths.absolute(i)).header};
+      return {i, read_header(*files.open(paths.absolute(i))).header};
     } catch (const Error& error) {
       const Error named = error.within(cat("'", paths.as_given(i), "'"));
       if (error.fault() != Fault::kBadSample) throw Error(named);
@@ -102,7 +101,8 @@ class NumpySource : public Source {
  public:
   // The type is fixed here so that a file's fate does not depend on which others share its batch.
   explicit NumpySource(const Args& args)
-      : store_(open_store(args)), listing_(std::make_shared<Listing>(list_files(store_, args))) {
+      : store_(open_store(args)), listing_(std::make_shared<Listing>(list_files(store_, args))),
+        remote_({listing_, &listing_->paths}) {
     const FirstSoundFile first = store_.call([listing = listing_](const FileSystem& files) {
       return find_sound_file(files, listing->paths);
     });
@@ -121,32 +121,55 @@ class NumpySource : public Source {
     return hash.value();
   }
 
+  int64_t samples_ahead() const override { return remote_.samples_ahead(store_); }
+  void expect(std::span<const int64_t> indices, bool starts_over) const override {
+    remote_.expect(store_, indices, starts_over);
+  }
+
   void read(RunContext& context, std::span<const int64_t> indices) const override {
     const auto batch = std::make_shared<BatchFiles>(listing_);
     batch->indices.assign(indices.begin(), indices.end());
     batch->arrays.resize(indices.size());
-    read_samples(
-        store_, context,
-        [batch](const FileSystem& files, int64_t i) {
-          batch->arrays[i] = read_header(files, batch->path(i));
-        },
-        [](int64_t) { return kSystemCallCost; });
-    const Batch& output = context.add_output(type_, [&](int64_t i) {
-      check_type(batch->arrays[i].header);
-      return batch->arrays[i].header.shape;
-    });
-    read_samples(
-        store_, context,
-        [batch, output](const FileSystem& files, int64_t i) {
-          read_data(files, batch->path(i), batch->arrays[i], output.data(i));
-        },
-        [&](int64_t i) { return kSystemCallCost + output.bytes(i); });
+    const Batch& output = remote_ ? fetch(context, *batch) : read_locally(context, batch);
     context.for_each_sample_in_parallel(
         [&](int64_t i) { convert(batch->arrays[i], output.data(i)); },
         [&](int64_t i) { return needs_converting(batch->arrays[i].header) ? output.bytes(i) : 0; });
   }
 
  private:
+  const Batch& add_output(RunContext& context, const BatchFiles& batch) const {
+    return context.add_output(type_, [&](int64_t i) {
+      check_type(batch.arrays[i].header);
+      return batch.arrays[i].header.shape;
+    });
+  }
+
+  const Batch& read_locally(RunContext& context, const std::shared_ptr<BatchFiles>& batch) const {
+    read_samples(
+        store_, context,
+        [batch](const FileSystem& files, int64_t i) {
+          batch->arrays[i] = read_header(*files.open(batch->path(i)));
+        },
+        [](int64_t) { return kSystemCallCost; });
+    const Batch& output = add_output(context, *batch);
+    read_samples(
+        store_, context,
+        [batch, output](const FileSystem& files, int64_t i) {
+          read_data(*files.open(batch->path(i)), batch->arrays[i], output.data(i));
+        },
+        [&](int64_t i) { return kSystemCallCost + output.bytes(i); });
+    return output;
+  }
+
+  const Batch& fetch(RunContext& context, BatchFiles& batch) const {
+    const std::vector<std::unique_ptr<File>> files = remote_.take(store_, context, batch.indices);
+    context.for_each_sample([&](int64_t i) { batch.arrays[i] = read_header(*files[i]); });
+    const Batch& output = add_output(context, batch);
+    context.for_each_sample_in_parallel(
+        [&](int64_t i) { read_data(*files[i], batch.arrays[i], output.data(i)); });
+    return output;
+  }
+
   void check_type(const npy::Header& header) const {
     if (header.dtype == type_.dtype && header.shape.rank() == type_.rank) return;
     fail(Status::kBadData, "the array is ", header.dtype, " of shape ", header.shape, ", expected ",
@@ -155,6 +178,7 @@ class NumpySource : public Source {
 
   Store store_;
   std::shared_ptr<const Listing> listing_;
+  RemoteFiles remote_;
   SampleType type_;
   std::string first_name_;
 };

@@ -9,11 +9,22 @@
 namespace feedline {
 namespace {
 
-bool names_a_url(const Args& args) {
-  return std::ranges::any_of(args, [](const auto& named) {
-    const auto* texts = std::get_if<Value::Strings>(&named.second.items());
-    return texts != nullptr && named.first != "endpoint_url" && std::ranges::any_of(*texts, is_url);
-  });
+bool has_lost_a_slash(const std::string& path) {
+  return (path.starts_with("s3:/") || path.starts_with("http:/") || path.starts_with("https:/")) &&
+         !is_url(path);
+}
+
+const std::string* first_url_in(const Args& args) {
+  for (const auto& [name, value] : args) {
+    const auto* texts = std::get_if<Value::Strings>(&value.items());
+    if (texts == nullptr || name == "endpoint_url") continue;
+    require(std::ranges::none_of(*texts, has_lost_a_slash), "argument '", name,
+            "' is a URL with one slash after its colon; give URLs as strings, as a path object "
+            "drops the second");
+    const auto url = std::ranges::find_if(*texts, is_url);
+    if (url != texts->end()) return &*url;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -33,7 +44,10 @@ Store open_store(const Args& args) {
     require(!is_url(options.disk_cache), "argument 'disk_cache' is a URL, expected a local folder");
     options.disk_cache = path_in(working_directory_if_any(), options.disk_cache);
   }
-  return Store(any_file_system(std::move(options), names_a_url(args)));
+  std::shared_ptr<const FileSystem> files = any_file_system(std::move(options));
+  // This makes no request. It refuses what cannot work, and tells the store that it is remote.
+  if (const std::string* url = first_url_in(args)) files->open(*url);
+  return Store(std::move(files));
 }
 
 Expanded find_files(const Store& store, const std::vector<std::string>& patterns,

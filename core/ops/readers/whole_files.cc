@@ -23,14 +23,21 @@ void read_contents(const Store& store, RunContext& context,
   read_samples(
       store, context,
       [batch, data, is_last_try](const FileSystem& files, int64_t i) {
-        const std::unique_ptr<File> file = files.open(batch->path(i));
-        const int64_t size = file->version().size;
-        if (size == batch->sizes[i]) return file->read(0, data.data(i), size);
+        const int64_t size = files.open(batch->path(i))->read_whole(data.data(i), batch->sizes[i]);
+        if (size == batch->sizes[i]) return;
         if (is_last_try) fail_bad_file("the file changed while it was being read");
         batch->sizes[i] = size;
         batch->some_size_was_wrong = true;
       },
-      [&](int64_t i) { return kSystemCallCost + batch->sizes[i]; });
+      [&](int64_t i) { return batch->indices[i] < 0 ? 0 : kSystemCallCost + batch->sizes[i]; });
+}
+
+void add_from_memory(RunContext& context, const std::vector<std::unique_ptr<File>>& files) {
+  const Batch& data = context.add_output(
+      {DType::kUint8, 1}, [&](int64_t i) { return Shape{files[i] ? files[i]->version().size : 0}; });
+  context.for_each_sample_in_parallel(
+      [&](int64_t i) { files[i]->read(0, data.data(i), data.bytes(i)); },
+      [&](int64_t i) { return data.bytes(i); });
 }
 
 }  // namespace
@@ -39,23 +46,26 @@ void read_contents(const Store& store, RunContext& context,
 // operator takes it. That needs the sizes first, and an earlier epoch's are nearly always right.
 void WholeFiles::add_output(const Store& store, RunContext& context,
                             std::span<const int64_t> indices) const {
+  if (remote_) return add_from_memory(context, remote_.take(store, context, indices));
   const auto batch = std::make_shared<BatchFiles>(paths_);
   batch->indices.assign(indices.begin(), indices.end());
   batch->sizes.resize(indices.size());
-  for (size_t i = 0; i < indices.size(); ++i) batch->sizes[i] = last_sizes_[indices[i]];
+  for (size_t i = 0; i < indices.size(); ++i) {
+    if (indices[i] >= 0) batch->sizes[i] = last_sizes_[indices[i]];
+  }
   read_samples(
       store, context,
       [batch](const FileSystem& files, int64_t i) {
         batch->sizes[i] = files.size_of(batch->path(i));
       },
-      [&](int64_t i) { return batch->sizes[i] == 0 ? kSystemCallCost : 0; });
+      [&](int64_t i) { return indices[i] >= 0 && batch->sizes[i] == 0 ? kSystemCallCost : 0; });
   read_contents(store, context, batch, false);
   if (batch->some_size_was_wrong) {
-    context.outputs().clear();
+    context.outputs().pop_back();
     read_contents(store, context, batch, true);
   }
   for (int64_t i = 0; i < context.size(); ++i) {
-    if (context.failed(i)) continue;
+    if (context.failed(i) || indices[i] < 0) continue;
     const int64_t bytes = batch->sizes[i];
     last_sizes_[indices[i]].store(bytes <= UINT32_MAX ? bytes : 0, std::memory_order_relaxed);
   }

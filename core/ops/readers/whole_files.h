@@ -8,19 +8,27 @@
 #include "io/paths.h"
 #include "io/store.h"
 #include "op/run_context.h"
+#include "ops/readers/remote_files.h"
 
 namespace feedline {
 
 class WholeFiles {
  public:
   explicit WholeFiles(std::shared_ptr<const Paths> paths)
-      : paths_(std::move(paths)), last_sizes_(paths_->size()) {}
+      : paths_(std::move(paths)), remote_(paths_), last_sizes_(remote_ ? 0 : paths_->size()) {}
 
-  // Adds the context's first output: the bytes of the files at `indices`.
+  // For the Source's members of these names.
+  int64_t samples_ahead(const Store& store) const { return remote_.samples_ahead(store); }
+  void expect(const Store& store, std::span<const int64_t> indices, bool starts_over) const {
+    remote_.expect(store, indices, starts_over);
+  }
+
+  // Adds the context's next output: the bytes of the files at `indices`, and none for -1.
   void add_output(const Store& store, RunContext& context, std::span<const int64_t> indices) const;
 
  private:
   std::shared_ptr<const Paths> paths_;
+  RemoteFiles remote_;
   mutable std::vector<std::atomic<uint32_t>> last_sizes_;  // 0 if not known.
 };
 

@@ -259,7 +259,7 @@ class Outputs {
 
 std::shared_ptr<const DataSet> open_data_set(const Store& store, const Args& args) {
   const std::string& path = args.string("annotations_file");
-  std::string root = std::filesystem::path(path).parent_path();
+  std::string root = folder_of(path);
   if (args.has("file_root")) root = args.string("file_root");
   if (root.empty()) root = ".";
   if (args.has("file_root")) require_folder(store, root);
@@ -289,6 +289,11 @@ class CocoSource : public Source {
     Fingerprint hash;
     set_->paths.add_to(hash);
     return hash.value();
+  }
+
+  int64_t samples_ahead() const override { return files_.samples_ahead(store_); }
+  void expect(std::span<const int64_t> indices, bool starts_over) const override {
+    files_.expect(store_, indices, starts_over);
   }
 
   void read(RunContext& context, std::span<const int64_t> indices) const override {

@@ -1,0 +1,14 @@
+// The FileSystem of s3://, http:// and https:// paths.
+#pragma once
+
+#include "io/storage_options.h"
+
+namespace feedline {
+
+// It loads the arrow module, and makes no request.
+std::unique_ptr<const FileSystem> remote_file_system(const StorageOptions& options);
+
+// Throws, never as a sample's fault, for a URL that is of another kind or has lost its secret.
+void check_url(const std::string& url);
+
+}  // namespace feedline

@@ -1,0 +1,316 @@
+"""Reading from web servers: requests, reading ahead, faults, outages and changes."""
+
+import itertools
+import shutil
+import socket
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import feedline as fl
+from feedline import fn
+from pipelines import in_child
+from reader_support import npy
+from remote_support import bytes_in, epoch_of, noise, read_all, reading
+from shards import write_shard
+from web_server import Answer, WebServer, make_certificate
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.005)
+
+
+def shard_of(tmp_path, objects):
+    return write_shard(tmp_path / "shard.tar", objects.items()).read_bytes()
+
+
+# ---- Paths ----
+
+
+def test_a_file_is_one_request_and_its_origin_is_its_url(web):
+    web.objects = noise(9) | {"empty.jpg": b""}
+    pipe = reading(files=web.urls(), options={"batch_size": 10, "prefetch_queue_depth": 1})
+    outputs = pipe.run()
+    assert bytes_in(outputs) == list(web.objects.values())
+    assert outputs[0].origins == web.urls()
+    assert not any("range" in request.headers for request in web.requests)
+    assert len(web.requests) <= 30  # This epoch, the next, and the one that is read ahead.
+
+
+def test_names_are_escaped_under_a_root_and_may_mix_with_local_files(web, tmp_path):
+    names = ["a b.jpg", "crème.jpg", "50%.jpg", "a#b.jpg", "a+b&c.jpg", "%41.jpg"]
+    web.objects = {f"set/{name}": name.encode() for name in names} | {"up.jpg": b"up"}
+    (tmp_path / "local.jpg").write_bytes(b"local")
+    files = [*names, "../up.jpg", str(tmp_path / "local.jpg")]
+    found = read_all(file_root=f"{web.url}/set", files=files)
+    assert found == [*(name.encode() for name in names), b"up", b"local"]
+
+
+def test_a_remote_list_names_files_beside_it_and_costs_no_request_for_each(web):
+    rows = {f"set/clip {i}": b"%d" % i for i in range(300)}
+    listed = "name,label\n" + "".join(f"{name[4:]},{i % 3}\n" for i, name in enumerate(rows))
+    web.objects = rows | {"set/list.csv": listed.encode()}
+    pipe = reading(file_list=f"{web.url}/set/list.csv", options={"batch_size": 300})
+    outputs = pipe.run()
+    assert bytes_in(outputs) == list(rows.values())
+    assert outputs[1].as_array().ravel().tolist() == [i % 3 for i in range(300)]
+    assert sum("range" in request.headers for request in web.requests) < 10
+
+
+def test_a_local_list_may_hold_urls(web, tmp_path):
+    web.objects = noise(5)
+    (tmp_path / "list").write_text("".join(f"{url}?download=1 7\n" for url in web.urls()))
+    assert read_all(file_list=tmp_path / "list") == list(web.objects.values())
+
+
+def test_arrays_and_named_files(web):
+    arrays = [np.asfortranarray(np.arange(6 * i, dtype=">i4").reshape(3, -1)) for i in (1, 2, 3)]
+    web.objects = {f"{i}.npy": npy(array) for i, array in enumerate(arrays)}
+    found = read_all(fn.readers.numpy, files=web.urls())
+    assert found == [array.astype("<i4").tobytes() for array in arrays]
+    with fl.Pipeline(3, 1) as pipe:
+        pipe.set_outputs(fn.io.file.read(fn.external_source(name="x"), file_root=web.url))
+    names = [np.frombuffer(name.encode(), np.uint8) for name in web.objects]
+    assert bytes_in(pipe.run(x=names)) == list(web.objects.values())
+
+
+def test_what_cannot_work_is_refused_when_the_pipeline_is_built(web):
+    for args, text in [
+        ({"file_root": web.url}, "HTTP has no listings"),
+        ({"file_root": Path(web.url)}, "give URLs as strings"),
+        ({"files": ["gs://bucket/a.jpg"]}, "expected a local path or one that begins with s3://"),
+        ({"files": [web.url + "/a"], "disk_cache": web.url}, "expected a local folder"),
+    ]:
+        with pytest.raises(fl.InvalidArgumentError, match=text):
+            reading(**args).build()
+    assert web.requests == []
+
+
+@pytest.mark.skipif(shutil.which("openssl") is None, reason="there is no openssl")
+def test_https_checks_the_certificate_and_is_never_left_for_http(web, tmp_path, monkeypatch):
+    certificate = make_certificate(tmp_path)
+    for name in ("CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "SSL_CERT_FILE"):
+        monkeypatch.delenv(name, raising=False)
+    with WebServer(noise(3), certificate=certificate) as server:
+        with pytest.raises(fl.FileError, match="certificate is not trusted"):
+            read_all(files=server.urls(), max_requests=1)
+        assert server.requests == []
+        monkeypatch.setenv("SSL_CERT_FILE", str(certificate[0]))
+        assert read_all(files=server.urls()) == list(server.objects.values())
+        server.tamper = lambda request, _: Answer(302, {"Location": web.url + request.target})
+        with pytest.raises(fl.FileError, match="less secure protocol"):
+            read_all(files=server.urls())
+    assert web.requests == []
+
+
+def test_a_proxy_of_the_environment_is_used(web, monkeypatch):
+    with WebServer(noise(2)) as proxy:
+        for name in ("no_proxy", "NO_PROXY"):
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("http_proxy", proxy.url)
+        assert read_all(file_root=web.url, files=[*proxy.objects]) == [*proxy.objects.values()]
+    assert proxy.requests[0].target.startswith(web.url) and web.requests == []
+
+
+# ---- Reading ahead ----
+
+
+def test_the_samples_of_later_steps_are_fetched_together_and_each_once(web):
+    web.objects, web.delay = noise(200), 0.05
+    args = {"random_shuffle": True, "shard_id": 1, "num_shards": 2, "max_requests": 8}
+    pipe = reading(files=web.urls(), options={"batch_size": 1}, **args)
+    first = pipe.run()[0].origins
+    wait_until(lambda: len(web.requests) >= 32)
+    time.sleep(0.2)
+    fetched = [f"{web.url}/{request.name}" for request in web.requests]
+    assert web.most_open_requests == 8 and len(fetched) < 50
+    web.delay = 0
+    steps = first + [pipe.run()[0].origins[0] for _ in fetched[1:]]
+    assert sorted(steps) == sorted(fetched)
+    assert all(len(web.requests_for(url.rpartition("/")[2])) == 1 for url in steps)
+
+
+def test_moving_gives_the_same_steps_as_local_files(web, tmp_path):
+    web.objects = noise(40)
+    for name, content in web.objects.items():
+        (tmp_path / name).write_bytes(content)
+    args = {"files": [*web.objects], "random_shuffle": True, "options": {"seed": 3}}
+    local, remote = reading(file_root=tmp_path, **args), reading(file_root=web.url, **args)
+    assert bytes_in(local.run()) == bytes_in(remote.run())
+    local.set_epoch(5)
+    local.run()
+    remote.restore(local.checkpoint())
+    assert [epoch_of(remote), epoch_of(remote)] == [epoch_of(local), epoch_of(local)]
+
+
+def test_statistics_count_and_name_storage(web):
+    web.objects, web.delay = noise(12), 0.05
+    failures = iter([Answer(503)])
+    web.tamper = lambda request, answer: next(failures, None)
+    pipe = reading(files=web.urls(), max_requests=1)
+    epoch_of(pipe)
+    stats = pipe.stats()
+    storage = stats["storage"]
+    assert stats["bottleneck"] == "storage" and storage["wait_seconds"] > 0.3
+    assert storage["retries"] == 1 and 13 <= storage["requests"] <= len(web.requests)
+    assert storage["bytes"] >= sum(map(len, web.objects.values()))
+    assert storage["cache_hits"] == 0
+
+
+# ---- Faults ----
+
+
+def cut(ending, at):
+    return lambda answer: Answer(answer.status, answer.headers, answer.body, at, ending)
+
+
+@pytest.mark.parametrize(
+    ("fault", "resumes_at"),
+    [
+        *((lambda _, code=code: Answer(code, body=b"sorry"), 0) for code in (408, 429, 500, 503)),
+        *((cut(ending, -1), 0) for ending in ("close", "reset", "silence")),
+        *((cut(ending, 1000), 1000) for ending in ("close", "reset", "silence")),
+    ],
+)
+def test_a_fault_is_retried_from_where_it_stopped(web, fault, resumes_at):
+    web.objects, faults = noise(1, 5000), iter([fault, fault])
+    web.tamper = lambda _, answer: next(faults, lambda same: same)(answer)
+    pipe = reading(files=web.urls() * 4, timeout_seconds=0.3, max_requests=1)
+    assert bytes_in(pipe.run()) == [*web.objects.values()] * 4
+    ranges = [request.headers.get("range") for request in web.requests[:3]]
+    assert ranges == ([None, "bytes=1000-", "bytes=2000-"] if resumes_at else [None] * 3)
+
+
+def test_pauses_grow_and_retry_after_is_heeded(web):
+    web.objects, times = noise(1), []
+    failures = iter([*[Answer(503)] * 4, Answer(429, {"Retry-After": "1"})])
+
+    def fail(request, answer):
+        times.append(time.monotonic())
+        return next(failures, None)
+
+    web.tamper = fail
+    reading(files=web.urls(), max_requests=1).run()
+    assert all(np.diff(times[:6]) > [0.024, 0.049, 0.099, 0.199, 0.99])
+
+
+def test_pieces_are_not_joined_if_nothing_would_tell_a_change(web):
+    web.objects, contents = {"a": b""}, iter([b"old old", b"new new"])
+    cuts = iter([4])
+    web.tamper = lambda *_: Answer(200, body=next(contents, b"later"), cut=next(cuts, None))
+    assert bytes_in(reading(files=web.urls(), max_requests=1).run()) == [b"new new"]
+
+
+@pytest.mark.parametrize("is_chunked", [False, True])
+@pytest.mark.filterwarnings("ignore:.*ignores ranges")
+def test_a_server_with_no_ranges_or_no_lengths(web, tmp_path, is_chunked):
+    members = noise(3, 200_000)
+    web.objects = {"a.tar": shard_of(tmp_path, members)}
+    web.tamper = lambda *_: Answer(200, {"ETag": '"1"'}, web.objects["a.tar"], None, "", is_chunked)
+    assert read_all(files=web.urls()) == [web.objects["a.tar"]]
+    with pytest.warns(fl.Warning, match="ignores ranges"):
+        assert read_all(fn.readers.webdataset, paths=web.urls(), ext="jpg") == [*members.values()]
+
+
+def test_a_shard_is_indexed_by_few_requests(web, tmp_path):
+    members = noise(400, 3000)
+    web.objects = {"a.tar": shard_of(tmp_path, members)}
+    pipe = reading(fn.readers.webdataset, paths=web.urls(), ext="jpg")
+    pipe.build()
+    starts = [request.headers["range"] for request in web.requests[:8]]
+    assert any(int(text[6:].split("-")[1]) > 1_400_000 for text in starts)
+    assert epoch_of(pipe) == list(members.values())
+
+
+def test_an_object_that_changes_in_mid_read_is_never_mixed(web):
+    versions = itertools.count()
+
+    def change_and_cut(request, answer):
+        web.objects["a"] = bytes([next(versions) % 256]) * 1000
+        return cut("close", 100)(answer) if len(web.requests) <= changes else None
+
+    web.objects, web.tamper, changes = {"a": b"x" * 1000}, change_and_cut, 1
+    pipe = reading(files=web.urls(), max_requests=1)
+    assert bytes_in(pipe.run()) == [b"\1" * 1000]
+    pipe.close()
+    changes = 10**6
+    with pytest.raises(fl.FileError, match="changed while it was being read"):
+        read_all(files=web.urls())
+
+
+@pytest.mark.filterwarnings("ignore:.*skipped")
+def test_missing_and_forbidden_objects_are_bad_samples(web):
+    web.objects = noise(6)
+    web.tamper = lambda request, _: Answer(403) if request.name == "0004.jpg" else None
+    files = [*web.urls(), web.url + "/none.jpg"]
+    with pytest.raises(fl.NotFoundError, match=r"none\.jpg.*404"):
+        read_all(files=files[-1:])
+    kept = [content for name, content in web.objects.items() if name != "0004.jpg"]
+    assert read_all(files=files, options={"on_error": "skip"}) == kept
+
+
+# ---- Outages ----
+
+
+@pytest.mark.parametrize("failure", [Answer(503), Answer(403), Answer(200, cut=-1)])
+@pytest.mark.parametrize("in_shard", [False, True])
+def test_an_outage_fails_the_call_and_uses_up_no_sample(web, tmp_path, failure, in_shard):
+    members = noise(60)
+    args = {"retry_seconds": 0.05, "max_requests": 2, "options": {"on_error": "skip"}}
+    if in_shard:
+        web.objects = {"a.tar": shard_of(tmp_path, members)}
+        pipe = reading(fn.readers.webdataset, paths=web.urls(), ext="jpg", **args)
+    else:
+        web.objects = members
+        pipe = reading(files=web.urls(), **args)
+    loop = iter(pipe)
+    found = bytes_in(next(loop))
+    web.tamper = lambda *_: failure
+    with pytest.raises(fl.FileError, match=f"{web.url}.*no sample is lost"):
+        for outputs in loop:
+            found += bytes_in(outputs)
+    stopped_at = pipe.checkpoint()
+    with pytest.raises(fl.FileError):
+        next(loop)
+    assert pipe.checkpoint() == stopped_at
+    time.sleep(0.2)  # The steps that are computed ahead fail too.
+    web.tamper = lambda *_: None
+    assert found + epoch_of(loop) == list(members.values())
+    assert pipe.stats()["skipped_samples"] == 0
+
+
+def test_a_server_that_never_answered_is_given_up_early():
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{closed.getsockname()[1]}"
+        with pytest.raises(fl.FileError, match=rf"gave up on {url} after \d+ tries in \d s"):
+            reading(file_list=url + "/list", retry_seconds=1000).build()
+
+
+def test_closing_exit_and_fork_with_requests_in_flight(web):
+    web.objects = noise(20) | {"stuck.jpg": b"x" * 10}
+    web.tamper = lambda request, answer: (
+        cut("silence", 1)(answer) if request.name == "stuck.jpg" else None
+    )
+    code = """
+        def start(urls):
+            with fl.Pipeline(2, 1) as pipe:
+                pipe.set_outputs(fn.readers.file(files=urls, timeout_seconds=1000)[0])
+            print(len(pipe.run()[0]), flush=True)
+            return pipe
+
+        *sound, stuck = sys.argv[1:]
+        start(sound[:2] + [stuck] * 20).close()
+        kept = start(sound[:2] + [stuck] * 20)
+        if (child := os.fork()) == 0:
+            busy = start(sound * 50)
+            sys.exit()
+        print(os.waitpid(child, 0)[1])
+        busy = start(sound * 50)
+    """
+    assert in_child(code, *web.urls()) == ["2", "2", "2", "0", "2"]
