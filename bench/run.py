@@ -72,6 +72,7 @@ ROWS = [
     native("feeding", "slow-consumer"),
     python("workers", "source-workers", "workers.py", "scaling", seconds=3),
     python("workers", "source-blocking", "workers.py", "blocking"),
+    python("storage", "remote", "remote.py", ""),
     native("plugins", "plugin-copy", seconds=0.3),
     native("plugins", "plugin-copy-cpu", seconds=0.3),
     python("functions", "functions", "bench.py", f"image-train {IDENTITIES}"),

@@ -31,10 +31,10 @@ class AnyFileSystem final : public FileSystem {
  private:
   const FileSystem& of(const std::string& path) const {
     if (!is_url(path)) return *local_;
-    check_url(path);
+    remote::check_url(path);
     if (has_remote_) return *remote_;
     const std::scoped_lock lock(mutex_);
-    if (!remote_) remote_ = remote_file_system(options_);
+    if (!remote_) remote_ = remote::make_file_system(options_);
     has_remote_ = true;
     return *remote_;
   }

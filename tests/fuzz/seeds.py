@@ -182,6 +182,7 @@ for target in (
     png,
     progressive,
     shard,
+    urls,
 ):
     corpus = FOLDER / "corpus" / target.__name__
     corpus.mkdir(parents=True, exist_ok=True)

@@ -284,6 +284,19 @@ def test_an_outage_fails_the_call_and_uses_up_no_sample(web, tmp_path, failure, 
     assert pipe.stats()["skipped_samples"] == 0
 
 
+def test_nor_does_it_in_debug_mode(web):
+    @fl.pipeline_def(batch_size=2, num_threads=1, debug=True)
+    def body():
+        return fn.readers.file(files=web.urls(), retry_seconds=0)[0]
+
+    web.objects, web.tamper = noise(4), lambda *_: Answer(503)
+    pipe = body()
+    with pytest.raises(fl.FileError, match="503"):
+        pipe.run()
+    web.tamper = lambda *_: None
+    assert bytes_in(pipe.run()) + bytes_in(pipe.run()) == list(web.objects.values())
+
+
 def test_a_server_that_never_answered_is_given_up_early():
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))

@@ -49,6 +49,7 @@ struct OpenStep {
   std::vector<std::optional<Error>> failures = {};  // By slot; empty before the first call.
   std::map<int64_t, Skipped> skipped = {};
   std::string mixed_by = {};
+  bool met_outage = false;  // If the body gives up, the step begins again.
   std::vector<std::pair<std::weak_ptr<Buffer>, Port>> made = {};  // The outputs of its calls.
 
   // The call and the output that the batch is, unless its memory is the caller's.

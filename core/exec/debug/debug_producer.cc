@@ -3,11 +3,22 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/outage.h"
 #include "exec/eager/shared.h"
 #include "exec/executor.h"
 
 namespace feedline {
 namespace {
+
+template <class Read>
+NodeResult noting_outage(OpenStep& open, const Read& read) {
+  try {
+    return read();
+  } catch (const Error& error) {
+    open.met_outage = error.status() == kOutage;
+    throw;
+  }
+}
 
 void resume(const OpenStep& open, NodeEnvironment& env) {
   if (!open.failures.empty()) env.slots.failures = open.failures;
@@ -193,9 +204,10 @@ std::vector<Batch> DebugProducer::run_in_step(const std::shared_ptr<const Op>& o
     }
   } else if (op->reader() && planned.device == Device::kCpu && open->skipped.empty() &&
              inputs.empty()) {
-    result = read_in_step(index, known, open->step, env);
+    result = noting_outage(*open, [&] { return read_in_step(index, known, open->step, env); });
   } else {
-    result = known->run(planned, inputs, open->step, env);
+    const auto run = [&] { return known->run(planned, inputs, open->step, env); };
+    result = op->reader() ? noting_outage(*open, run) : run();
   }
   timing.finish(result.counters);
   Outputs outputs = finish_call(result, planned, of_caller, work);
@@ -228,7 +240,7 @@ Outputs DebugProducer::collect_step(const OpenStep& open, std::span<const Batch>
 void DebugProducer::end_step(std::span<const Batch> results, std::span<const std::string> names) {
   const std::scoped_lock one_at_a_time(body_mutex_);
   Lock lock(queue_.mutex);
-  if (results.empty() && !open_step_) return;
+  if (results.empty() && (!open_step_ || open_step_->met_outage)) return;
   const std::shared_ptr<OpenStep> open = running_step();
   std::optional<Outputs> outputs;
   std::exception_ptr failure;

@@ -1,5 +1,6 @@
 #include "exec/eager/eager_op.h"
 
+#include "base/outage.h"
 #include "device/profiling.h"
 #include "device/reclaimer.h"
 #include "exec/eager/shared.h"
@@ -60,7 +61,8 @@ std::vector<Batch> EagerOp::run(std::span<const Batch> inputs, const CallContext
     return std::move(outputs.batches);
   } catch (const Error& error) {
     const std::scoped_lock lock(mutex_);
-    if (error.status() == Status::kInterrupted && !context.step) next_ = step.position;
+    const bool stays = error.status() == Status::kInterrupted || error.status() == kOutage;
+    if (stays && !context.step) next_ = step.position;
     throw;
   }
 }

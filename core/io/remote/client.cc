@@ -12,7 +12,7 @@
 #include "base/urls.h"
 #include "io/io_threads.h"
 
-namespace feedline {
+namespace feedline::remote {
 namespace {
 
 using Clock = std::chrono::steady_clock;
@@ -111,7 +111,7 @@ class Body {
       const std::string_view range = head.content_range;
       position_ = leading_number(range.substr(range.find(' ') + 1));
       seen.size = leading_number(range.substr(range.rfind('/') + 1));
-      if (position_ < 0 || position_ > next_ || seen.size <= position_) {
+      if (position_ < 0 || position_ > next_ || seen.size < position_) {
         fail(Status::kIo, "the server answers with the range '", range.substr(0, 80),
              "', expected one from byte ", next_, " with the object's size");
       }
@@ -349,4 +349,4 @@ StorageReport Client::take_report() {
   return std::exchange(report_, {});
 }
 
-}  // namespace feedline
+}  // namespace feedline::remote

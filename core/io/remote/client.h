@@ -8,7 +8,7 @@
 
 #include "io/remote/transport.h"
 
-namespace feedline {
+namespace feedline::remote {
 
 // What a server says of an object.
 struct ObjectVersion {
@@ -74,4 +74,4 @@ class Client {
   std::set<std::string> topics_;
 };
 
-}  // namespace feedline
+}  // namespace feedline::remote

@@ -19,7 +19,7 @@
 #include "io/io_threads.h"
 #include "io/paths.h"
 
-namespace feedline {
+namespace feedline::remote {
 namespace {
 
 // A part of a block is checked without reading the rest.
@@ -219,4 +219,4 @@ int64_t DiskCache::shrink_to(int64_t most_bytes) const {
   return total;
 }
 
-}  // namespace feedline
+}  // namespace feedline::remote

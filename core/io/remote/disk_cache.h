@@ -8,7 +8,7 @@
 
 #include "io/file_system.h"
 
-namespace feedline {
+namespace feedline::remote {
 
 // Each block is a file that states its object's version and has checksums. So one that a kill or a
 // power cut left incomplete is never served, and nothing needs to be repaired.
@@ -44,4 +44,4 @@ class DiskCache {
   int64_t most_bytes_;
 };
 
-}  // namespace feedline
+}  // namespace feedline::remote

@@ -8,7 +8,7 @@
 #include "base/text.h"
 #include "base/urls.h"
 
-namespace feedline {
+namespace feedline::remote {
 namespace {
 
 constexpr int64_t kBlock = DiskCache::kBlockBytes;
@@ -136,4 +136,4 @@ std::string Object::cache_key() const {
   return is_signed ? path_without_secrets(url_) : url_;
 }
 
-}  // namespace feedline
+}  // namespace feedline::remote

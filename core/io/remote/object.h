@@ -4,7 +4,7 @@
 #include "io/remote/client.h"
 #include "io/remote/disk_cache.h"
 
-namespace feedline {
+namespace feedline::remote {
 
 // What the objects of one file system share.
 struct Remote {
@@ -48,4 +48,4 @@ class Object {
   std::optional<ObjectVersion> version_;
 };
 
-}  // namespace feedline
+}  // namespace feedline::remote

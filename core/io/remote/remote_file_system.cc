@@ -10,7 +10,7 @@
 #include "io/memory_file.h"
 #include "io/remote/object.h"
 
-namespace feedline {
+namespace feedline::remote {
 namespace {
 
 // Whoever asks for a file's size will read it next, so that request brings its start along.
@@ -214,7 +214,7 @@ class RemoteFileSystem final : public FileSystem {
 
 }  // namespace
 
-std::unique_ptr<const FileSystem> remote_file_system(const StorageOptions& options) {
+std::unique_ptr<const FileSystem> make_file_system(const StorageOptions& options) {
   return std::make_unique<RemoteFileSystem>(options);
 }
 
@@ -236,4 +236,4 @@ void check_url(const std::string& url) {
   }
 }
 
-}  // namespace feedline
+}  // namespace feedline::remote

@@ -11,7 +11,7 @@
 #include "base/module.h"
 #include "io/storage_options.h"
 
-namespace feedline {
+namespace feedline::remote {
 
 constexpr int64_t kToTheEnd = -1;
 
@@ -83,4 +83,4 @@ struct TransportHooks {
   std::unique_ptr<Transport> (*make)(const StorageOptions& options, void (*check_wanted)());
 };
 
-}  // namespace feedline
+}  // namespace feedline::remote

@@ -30,24 +30,24 @@ RemoteFiles::RemoteFiles(std::shared_ptr<const Paths> paths) : paths_(std::move(
   }
 }
 
-const ReadAhead& RemoteFiles::read_ahead(const Store& store) const {
+const FetchAhead& RemoteFiles::fetch_ahead(const Store& store) const {
   const std::scoped_lock lock(mutex_);
-  if (read_ahead_) return *read_ahead_;
+  if (fetch_ahead_) return *fetch_ahead_;
   store.files()->open(first_url_.value());  // It makes no request, but tells the store of URLs.
-  return read_ahead_.emplace(store.files(), [paths = paths_](const FileSystem& files, int64_t i) {
+  return fetch_ahead_.emplace(store.files(), [paths = paths_](const FileSystem& files, int64_t i) {
     return read_into_memory(files, paths->absolute(i));
   });
 }
 
 int64_t RemoteFiles::samples_ahead(const Store& store) const {
-  return first_url_ ? read_ahead(store).samples_ahead() : 0;
+  return first_url_ ? fetch_ahead(store).samples_ahead() : 0;
 }
 
 void RemoteFiles::expect(const Store& store, std::span<const int64_t> indices,
                          bool starts_over) const {
   if (!first_url_) return;
-  read_ahead(store).expect(indices, starts_over);
-  reads_ahead_ = true;
+  fetch_ahead(store).expect(indices, starts_over);
+  fetches_ahead_ = true;
 }
 
 std::vector<std::unique_ptr<File>> RemoteFiles::take(const Store& store, RunContext& context,
@@ -56,13 +56,13 @@ std::vector<std::unique_ptr<File>> RemoteFiles::take(const Store& store, RunCont
   for (int64_t i = 0; i < context.size(); ++i) {
     if (context.failed(i)) wanted[i] = -1;
   }
-  if (!reads_ahead_) {
+  if (!fetches_ahead_) {
     store.files()->open(first_url_.value());
     return fetch_now(store, context, paths_, wanted);
   }
-  const ReadAhead& ahead = read_ahead(store);
+  const FetchAhead& ahead = fetch_ahead(store);
   const StorageWait wait(store, context);
-  std::vector<ReadAhead::Loaded> loaded = ahead.take(wanted, context.work().cancelled());
+  std::vector<FetchAhead::Loaded> loaded = ahead.take(wanted, context.work().cancelled());
   Files files(loaded.size());
   for (int64_t i = 0; i < context.size(); ++i) {
     const std::optional<Error>& failure = loaded[i].failure;

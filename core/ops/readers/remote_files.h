@@ -4,7 +4,7 @@
 #include <mutex>
 
 #include "io/paths.h"
-#include "io/read_ahead.h"
+#include "io/fetch_ahead.h"
 #include "io/store.h"
 
 namespace feedline {
@@ -28,13 +28,13 @@ class RemoteFiles {
                                           std::span<const int64_t> indices) const;
 
  private:
-  const ReadAhead& read_ahead(const Store& store) const;
+  const FetchAhead& fetch_ahead(const Store& store) const;
 
   std::shared_ptr<const Paths> paths_;
   std::optional<std::string> first_url_;
-  mutable std::atomic<bool> reads_ahead_ = false;
+  mutable std::atomic<bool> fetches_ahead_ = false;
   mutable std::mutex mutex_;
-  mutable std::optional<ReadAhead> read_ahead_;
+  mutable std::optional<FetchAhead> fetch_ahead_;
 };
 
 }  // namespace feedline

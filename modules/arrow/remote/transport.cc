@@ -77,5 +77,5 @@ std::unique_ptr<Transport> make_transport(const StorageOptions& options, void (*
 }  // namespace
 }  // namespace feedline::remote
 
-FDL_MODULE_EXPORT const feedline::TransportHooks fdl_transport_hooks = {
+FDL_MODULE_EXPORT const feedline::remote::TransportHooks fdl_transport_hooks = {
     feedline::remote::make_transport};

@@ -1,4 +1,4 @@
-#include "io/read_ahead.h"
+#include "io/fetch_ahead.h"
 
 #include <algorithm>
 #include <condition_variable>
@@ -38,7 +38,7 @@ struct Entry {
   Taker* taker = nullptr;
   CancelFlag dropped = false;
   int64_t bytes_held = 0;  // While it is done and has no taker.
-  ReadAhead::Loaded loaded;
+  FetchAhead::Loaded loaded;
 };
 
 using EntryPtr = std::shared_ptr<Entry>;
@@ -49,7 +49,7 @@ bool is_nobodys_fault(const std::optional<Error>& failure) {
 
 }  // namespace
 
-class ReadAhead::State : public std::enable_shared_from_this<State> {
+class FetchAhead::State : public std::enable_shared_from_this<State> {
  public:
   State(std::shared_ptr<const FileSystem> files, Load load)
       : files_(std::move(files)), load_(std::move(load)) {}
@@ -258,18 +258,18 @@ class ReadAhead::State : public std::enable_shared_from_this<State> {
   bool stopping_ = false;
 };
 
-ReadAhead::ReadAhead(std::shared_ptr<const FileSystem> files, Load load)
+FetchAhead::FetchAhead(std::shared_ptr<const FileSystem> files, Load load)
     : state_(std::make_shared<State>(std::move(files), std::move(load))) {}
 
-ReadAhead::~ReadAhead() { state_->stop(); }
+FetchAhead::~FetchAhead() { state_->stop(); }
 
-int64_t ReadAhead::samples_ahead() const { return kSamplesPerThread * state_->most_threads(); }
+int64_t FetchAhead::samples_ahead() const { return kSamplesPerThread * state_->most_threads(); }
 
-void ReadAhead::expect(std::span<const int64_t> indices, bool starts_over) const {
+void FetchAhead::expect(std::span<const int64_t> indices, bool starts_over) const {
   state_->expect(indices, starts_over);
 }
 
-std::vector<ReadAhead::Loaded> ReadAhead::take(std::span<const int64_t> indices,
+std::vector<FetchAhead::Loaded> FetchAhead::take(std::span<const int64_t> indices,
                                                const CancelFlag* cancelled) const {
   return state_->take(indices, cancelled);
 }

@@ -13,7 +13,7 @@
 namespace feedline {
 
 // It has a thread for each of the file system's `calls_at_once`. Any number of threads may use it.
-class ReadAhead {
+class FetchAhead {
  public:
   // It gives a sample's bytes as a file in memory. It must own all that it touches, as nobody waits
   // for its threads.
@@ -24,10 +24,10 @@ class ReadAhead {
     std::optional<Error> failure;
   };
 
-  ReadAhead(std::shared_ptr<const FileSystem> files, Load load);
-  ~ReadAhead();
-  ReadAhead(const ReadAhead&) = delete;
-  ReadAhead& operator=(const ReadAhead&) = delete;
+  FetchAhead(std::shared_ptr<const FileSystem> files, Load load);
+  ~FetchAhead();
+  FetchAhead(const FetchAhead&) = delete;
+  FetchAhead& operator=(const FetchAhead&) = delete;
 
   // For the Source's members of these names. What waits to be taken is bounded in bytes too.
   int64_t samples_ahead() const;
