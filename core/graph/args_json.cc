@@ -14,9 +14,7 @@ namespace {
 constexpr std::pair<std::string_view, double> kNonFinite[] = {
     {"inf", HUGE_VAL}, {"-inf", -HUGE_VAL}, {"nan", NAN}};
 
-Json item_to_json(const std::string& item, const ArgSpec& spec) {
-  return as_stored(item, spec);
-}
+Json item_to_json(const std::string& item, const ArgSpec& spec) { return as_stored(item, spec); }
 
 template <class Number>
 Json item_to_json(Number item, const ArgSpec& spec) {

@@ -59,7 +59,8 @@ std::string graph_to_dot(const Graph& graph) {
     const std::string id = cat("node", i);
     dot += cat("  ", id, " [label=\"", escaped(node.label()), "\\n");
     for (const auto& [name, value] : node.args) {
-      dot += cat(name, " = ", escaped(summary(value, find_spec(node.schema->arguments, name))), "\\l");
+      dot +=
+          cat(name, " = ", escaped(summary(value, find_spec(node.schema->arguments, name))), "\\l");
     }
     dot += "\"];\n";
     for (const Port port : node.inputs) dot += edge(graph, port, id, "");

@@ -180,7 +180,8 @@ class FetchAhead::State : public std::enable_shared_from_this<State> {
   // A thread that finds more work wakes the next, so one is enough to wake.
   void put_threads_to_work(Lock& lock) {
     wake_threads_.notify_one();
-    while (threads_ < std::min(most_threads(), loading_ + std::ssize(wanted_) + std::ssize(ahead_))) {
+    while (threads_ <
+           std::min(most_threads(), loading_ + std::ssize(wanted_) + std::ssize(ahead_))) {
       ++threads_;
       lock.unlock();
       try {
@@ -270,7 +271,7 @@ void FetchAhead::expect(std::span<const int64_t> indices, bool starts_over) cons
 }
 
 std::vector<FetchAhead::Loaded> FetchAhead::take(std::span<const int64_t> indices,
-                                               const CancelFlag* cancelled) const {
+                                                 const CancelFlag* cancelled) const {
   return state_->take(indices, cancelled);
 }
 

@@ -189,7 +189,9 @@ class ListParser {
     }
     if (believed) return name;
     const bool plain = name.find_first_of(entry.label ? kTableSeparators : kSeparators) == npos;
-    if ((plain && (list_.typical.matches(name) || is_url(name))) || kind_of(name) == PathKind::kFile) return name;
+    if ((plain && (list_.typical.matches(name) || is_url(name))) ||
+        kind_of(name) == PathKind::kFile)
+      return name;
     return std::nullopt;
   }
 

@@ -27,9 +27,9 @@ static void answer(int connection) {
   int status = strstr(request, "Authorization: Bearer hunter2\r\n") != NULL ? 200 : 401;
   if (__atomic_load_n(&server.is_down, __ATOMIC_SEQ_CST)) status = 503;
   char reply[128];
-  const int size =
-      snprintf(reply, sizeof reply, "HTTP/1.1 %d \r\nContent-Length: 1\r\nConnection: close\r\n\r\n%c",
-               status, request[strlen("GET /")]);
+  const int size = snprintf(reply, sizeof reply,
+                            "HTTP/1.1 %d \r\nContent-Length: 1\r\nConnection: close\r\n\r\n%c",
+                            status, request[strlen("GET /")]);
   send(connection, reply, size, MSG_NOSIGNAL);
 }
 

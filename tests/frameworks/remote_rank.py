@@ -25,7 +25,9 @@ def samples(path, **args):
 
 
 def main(folder, path, steps, rank, ranks):
-    dist.init_process_group("gloo", (folder / f"group{steps}").as_uri(), rank=rank, world_size=ranks)
+    dist.init_process_group(
+        "gloo", (folder / f"group{steps}").as_uri(), rank=rank, world_size=ranks
+    )
     stored = folder / "checkpoint"
     pipe = samples(
         path,

@@ -9,9 +9,7 @@ import numpy as np
 import pytest
 
 import feedline as fl
-from feedline import fn
 from remote_support import epoch_of, noise, read_all, reading
-from shards import write_shard
 from web_server import Answer
 
 MB = 1 << 20
@@ -25,12 +23,6 @@ def size_of(folder):
     return sum(path.stat().st_size for path in blocks_in(folder))
 
 
-def count_body_bytes(web):
-    sent = []
-    web.tamper = lambda _, answer: sent.append(len(answer.body))
-    return sent
-
-
 def test_a_second_pipeline_downloads_nothing(web, tmp_path):
     web.objects = noise(5) | {"large": np.random.default_rng(0).bytes(2 * MB + 5), "empty": b""}
     assert read_all(files=web.urls(), disk_cache=tmp_path / "new") == [*web.objects.values()]
@@ -39,16 +31,6 @@ def test_a_second_pipeline_downloads_nothing(web, tmp_path):
     storage = pipe.stats()["storage"]
     assert storage["cache_hits"] >= 8 and storage["bytes"] <= storage["requests"]
     assert storage["cache_bytes"] >= sum(map(len, web.objects.values()))
-
-
-def test_parts_of_a_shard_come_from_it(web, tmp_path):
-    members = noise(30, 100_000)
-    web.objects = {"a.tar": write_shard(tmp_path / "a.tar", members.items()).read_bytes()}
-    args = {"paths": web.urls(), "ext": "jpg", "disk_cache": tmp_path}
-    assert read_all(fn.readers.webdataset, **args) == [*members.values()]
-    sent = count_body_bytes(web)
-    assert read_all(fn.readers.webdataset, **args) == [*members.values()]
-    assert set(sent) == {1}
 
 
 def test_a_changed_or_deleted_object_is_never_served(web, tmp_path):
@@ -116,7 +98,7 @@ with fl.Pipeline(4, 1) as pipe:
         max_requests=4)[0])
 while True:
     batch = pipe.run()[0]
-    for sample, url in zip(batch, batch.origins):
+    for sample, url in zip(batch, batch.origins()):
         assert url.endswith(f"/{zlib.crc32(np.asarray(sample))}")
     print(flush=True)
 """

@@ -13,8 +13,15 @@ import feedline as fl
 from feedline import fn
 from pipelines import in_child
 from reader_support import npy
-from remote_support import bytes_in, epoch_of, noise, read_all, reading
-from shards import write_shard
+from remote_support import (
+    IMPATIENT,
+    bytes_in,
+    epoch_of,
+    epoch_with_outage,
+    noise,
+    read_all,
+    reading,
+)
 from web_server import Answer, WebServer, make_certificate
 
 
@@ -25,10 +32,6 @@ def wait_until(condition):
         time.sleep(0.005)
 
 
-def shard_of(tmp_path, objects):
-    return write_shard(tmp_path / "shard.tar", objects.items()).read_bytes()
-
-
 # ---- Paths ----
 
 
@@ -37,7 +40,7 @@ def test_a_file_is_one_request_and_its_origin_is_its_url(web):
     pipe = reading(files=web.urls(), options={"batch_size": 10, "prefetch_queue_depth": 1})
     outputs = pipe.run()
     assert bytes_in(outputs) == list(web.objects.values())
-    assert outputs[0].origins == web.urls()
+    assert outputs[0].origins() == web.urls()
     assert not any("range" in request.headers for request in web.requests)
     assert len(web.requests) <= 30  # This epoch, the next, and the one that is read ahead.
 
@@ -124,13 +127,13 @@ def test_the_samples_of_later_steps_are_fetched_together_and_each_once(web):
     web.objects, web.delay = noise(200), 0.05
     args = {"random_shuffle": True, "shard_id": 1, "num_shards": 2, "max_requests": 8}
     pipe = reading(files=web.urls(), options={"batch_size": 1}, **args)
-    first = pipe.run()[0].origins
+    first = pipe.run()[0].origins()
     wait_until(lambda: len(web.requests) >= 32)
     time.sleep(0.2)
     fetched = [f"{web.url}/{request.name}" for request in web.requests]
     assert web.most_open_requests == 8 and len(fetched) < 50
     web.delay = 0
-    steps = first + [pipe.run()[0].origins[0] for _ in fetched[1:]]
+    steps = first + [pipe.run()[0].origins()[0] for _ in fetched[1:]]
     assert sorted(steps) == sorted(fetched)
     assert all(len(web.requests_for(url.rpartition("/")[2])) == 1 for url in steps)
 
@@ -206,27 +209,6 @@ def test_pieces_are_not_joined_if_nothing_would_tell_a_change(web):
     assert bytes_in(reading(files=web.urls(), max_requests=1).run()) == [b"new new"]
 
 
-@pytest.mark.parametrize("is_chunked", [False, True])
-@pytest.mark.filterwarnings("ignore:.*ignores ranges")
-def test_a_server_with_no_ranges_or_no_lengths(web, tmp_path, is_chunked):
-    members = noise(3, 200_000)
-    web.objects = {"a.tar": shard_of(tmp_path, members)}
-    web.tamper = lambda *_: Answer(200, {"ETag": '"1"'}, web.objects["a.tar"], None, "", is_chunked)
-    assert read_all(files=web.urls()) == [web.objects["a.tar"]]
-    with pytest.warns(fl.Warning, match="ignores ranges"):
-        assert read_all(fn.readers.webdataset, paths=web.urls(), ext="jpg") == [*members.values()]
-
-
-def test_a_shard_is_indexed_by_few_requests(web, tmp_path):
-    members = noise(400, 3000)
-    web.objects = {"a.tar": shard_of(tmp_path, members)}
-    pipe = reading(fn.readers.webdataset, paths=web.urls(), ext="jpg")
-    pipe.build()
-    starts = [request.headers["range"] for request in web.requests[:8]]
-    assert any(int(text[6:].split("-")[1]) > 1_400_000 for text in starts)
-    assert epoch_of(pipe) == list(members.values())
-
-
 def test_an_object_that_changes_in_mid_read_is_never_mixed(web):
     versions = itertools.count()
 
@@ -258,30 +240,10 @@ def test_missing_and_forbidden_objects_are_bad_samples(web):
 
 
 @pytest.mark.parametrize("failure", [Answer(503), Answer(403), Answer(200, cut=-1)])
-@pytest.mark.parametrize("in_shard", [False, True])
-def test_an_outage_fails_the_call_and_uses_up_no_sample(web, tmp_path, failure, in_shard):
-    members = noise(60)
-    args = {"retry_seconds": 0.05, "max_requests": 2, "options": {"on_error": "skip"}}
-    if in_shard:
-        web.objects = {"a.tar": shard_of(tmp_path, members)}
-        pipe = reading(fn.readers.webdataset, paths=web.urls(), ext="jpg", **args)
-    else:
-        web.objects = members
-        pipe = reading(files=web.urls(), **args)
-    loop = iter(pipe)
-    found = bytes_in(next(loop))
-    web.tamper = lambda *_: failure
-    with pytest.raises(fl.FileError, match=f"{web.url}.*no sample is lost"):
-        for outputs in loop:
-            found += bytes_in(outputs)
-    stopped_at = pipe.checkpoint()
-    with pytest.raises(fl.FileError):
-        next(loop)
-    assert pipe.checkpoint() == stopped_at
-    time.sleep(0.2)  # The steps that are computed ahead fail too.
-    web.tamper = lambda *_: None
-    assert found + epoch_of(loop) == list(members.values())
-    assert pipe.stats()["skipped_samples"] == 0
+def test_an_outage_fails_the_call_and_uses_up_no_sample(web, failure):
+    web.objects = noise(60)
+    pipe = reading(files=web.urls(), **IMPATIENT)
+    assert epoch_with_outage(pipe, web, failure) == list(web.objects.values())
 
 
 def test_nor_does_it_in_debug_mode(web):

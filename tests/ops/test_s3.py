@@ -37,7 +37,7 @@ def test_a_bucket_is_listed_and_read_as_a_folder_is(s3, folder, tmp_path):
     ours, theirs = remote.run(), local.run()
     assert bytes_in(ours) == bytes_in(theirs) and len(ours[0]) == 6
     assert ours[1].as_array().tolist() == theirs[1].as_array().tolist()
-    assert ours[0].origins[0] == f"s3://{folder}/cat/1.jpg"
+    assert ours[0].origins()[0] == f"s3://{folder}/cat/1.jpg"
     assert remote.class_names == local.class_names
     remote.restore(local.checkpoint())
 
@@ -84,6 +84,11 @@ def test_faults_are_retried_and_a_replaced_object_is_fetched_anew(s3, s3_proxy, 
     assert "bytes=20000-" in [request.headers.get("range") for request in s3_proxy.requests]
     s3.upload(folder, {"0000.jpg": bytes(50_000)})
     assert read_all(**args) == [bytes(50_000)]
+
+
+def test_dots_in_a_key_are_letters_like_any_other(s3, web):
+    web.objects = {"bucket/a/../b": b"right", "bucket/b": b"wrong"}
+    assert read_all(files=["s3://bucket/a/../b"], endpoint_url=web.url) == [b"right"]
 
 
 # ---- Credentials ----
@@ -159,7 +164,7 @@ def test_presigned_urls(s3, folder, no_keys):
     urls = [s3.url + s3.presigned(f"{folder}/{name}") for name in objects]
     outputs = reading(files=urls).run()
     assert bytes_in(outputs) == [*objects.values()]
-    assert outputs[0].origins == [f"{s3.url}/{folder}/{name}?***" for name in objects]
+    assert outputs[0].origins() == [f"{s3.url}/{folder}/{name}?***" for name in objects]
 
 
 def test_the_bucket_s_region_is_learnt_and_no_redirect_takes_the_keys_along(s3, web, monkeypatch):

@@ -41,7 +41,7 @@ def test_a_secret_opens_the_files_and_is_stored_and_shown_nowhere(web, guarded):
         outputs = pipe.run()
     assert bytes_in(outputs) == list(web.objects.values())
     shown = [pipe.serialize(), pipe.to_dot(), pipe.checkpoint(), pickle.dumps(pipe), pipe.stats()]
-    shown += [outputs[0].origins, outputs.skipped, outputs, [str(w.message) for w in caught]]
+    shown += [outputs[0].origins(), outputs.skipped, outputs, [str(w.message) for w in caught]]
     assert "none.jpg" in str(outputs.skipped) and "none.jpg" in str(shown[-1])
     assert SECRET not in str(shown)
 

@@ -1,9 +1,14 @@
 """Objects and pipelines for the tests of remote storage."""
 
+import time
+
 import numpy as np
+import pytest
 
 import feedline as fl
 from feedline import fn
+
+IMPATIENT = {"retry_seconds": 0.05, "max_requests": 2, "options": {"on_error": "skip"}}
 
 
 def noise(count, size=300):
@@ -35,3 +40,22 @@ def read_all(reader=fn.readers.file, **args):
         return epoch_of(pipe)
     finally:
         pipe.close()
+
+
+def epoch_with_outage(pipe, web, failure):
+    """An epoch in the middle of which the server gives this answer for a while."""
+    loop = iter(pipe)
+    found = bytes_in(next(loop))
+    web.tamper = lambda *_: failure
+    with pytest.raises(fl.FileError, match=f"{web.url}.*no sample is lost"):
+        for outputs in loop:
+            found += bytes_in(outputs)
+    stopped_at = pipe.checkpoint()
+    with pytest.raises(fl.FileError):
+        next(loop)
+    assert pipe.checkpoint() == stopped_at
+    time.sleep(0.2)  # The steps that are computed ahead fail too.
+    web.tamper = lambda *_: None
+    found += epoch_of(loop)
+    assert pipe.stats()["skipped_samples"] == 0
+    return found

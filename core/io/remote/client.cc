@@ -189,9 +189,8 @@ int64_t Client::fetch(const std::string& url, int64_t offset, int64_t count,
     const int64_t start = std::min(next, end - 1);
     const Request request = {url, start, count == kToTheEnd ? kToTheEnd : end - start};
     Body body(next, end, version, sink);
-    const Reply reply = send(request, [&](const Reply& head, std::string_view piece) {
-      return body.take(head, piece);
-    });
+    const Reply reply = send(
+        request, [&](const Reply& head, std::string_view piece) { return body.take(head, piece); });
     if (reply.status == 416) {  // The object ends before the range.
       if (version && version->size > start) fail_bad_file(kChanged);
       if (version && version->size < 0) version->size = start;

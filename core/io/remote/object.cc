@@ -131,8 +131,9 @@ void Object::keep(const DiskCache& cache, int64_t first_block, std::string_view 
 std::string Object::cache_key() const {
   if (!is_web_url(url_)) return remote_->client.transport().s3_endpoint() + ' ' + url_;
   const std::string query = to_lower(url_.substr(std::min(url_.find('?'), url_.size())));
-  const bool is_signed = std::ranges::any_of(std::array{"signature=", "?sig=", "&sig="},
-                                             [&](auto* name) { return query.find(name) != std::string::npos; });
+  const bool is_signed =
+      std::ranges::any_of(std::array{"signature=", "?sig=", "&sig="},
+                          [&](auto* name) { return query.find(name) != std::string::npos; });
   return is_signed ? path_without_secrets(url_) : url_;
 }
 

@@ -101,7 +101,8 @@ class NumpySource : public Source {
  public:
   // The type is fixed here so that a file's fate does not depend on which others share its batch.
   explicit NumpySource(const Args& args)
-      : store_(open_store(args)), listing_(std::make_shared<Listing>(list_files(store_, args))),
+      : store_(open_store(args)),
+        listing_(std::make_shared<Listing>(list_files(store_, args))),
         remote_({listing_, &listing_->paths}) {
     const FirstSoundFile first = store_.call([listing = listing_](const FileSystem& files) {
       return find_sound_file(files, listing->paths);

@@ -3,8 +3,8 @@
 
 #include <mutex>
 
-#include "io/paths.h"
 #include "io/fetch_ahead.h"
+#include "io/paths.h"
 #include "io/store.h"
 
 namespace feedline {

@@ -51,7 +51,7 @@ Store open_store(const Args& args) {
 }
 
 Expanded find_files(const Store& store, const std::vector<std::string>& patterns,
-                 const NameFilter& in_folders) {
+                    const NameFilter& in_folders) {
   return store.call([patterns, in_folders](const FileSystem& files) {
     return expand_paths(files, patterns, in_folders);
   });

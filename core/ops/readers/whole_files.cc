@@ -33,8 +33,9 @@ void read_contents(const Store& store, RunContext& context,
 }
 
 void add_from_memory(RunContext& context, const std::vector<std::unique_ptr<File>>& files) {
-  const Batch& data = context.add_output(
-      {DType::kUint8, 1}, [&](int64_t i) { return Shape{files[i] ? files[i]->version().size : 0}; });
+  const Batch& data = context.add_output({DType::kUint8, 1}, [&](int64_t i) {
+    return Shape{files[i] ? files[i]->version().size : 0};
+  });
   context.for_each_sample_in_parallel(
       [&](int64_t i) { files[i]->read(0, data.data(i), data.bytes(i)); },
       [&](int64_t i) { return data.bytes(i); });

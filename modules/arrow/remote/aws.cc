@@ -114,8 +114,8 @@ AwsProfile::AwsProfile(const std::string& name)
     : name_(name), is_chosen_(!name.empty()), search_(std::make_unique<Search>()) {
   start_sdk();
   if (!is_chosen_) name_ = auth::GetConfigProfileName();
-  const bool is_known = Aws::Config::HasCachedConfigProfile(name_) ||
-                        Aws::Config::HasCachedCredentialsProfile(name_);
+  const bool is_known =
+      Aws::Config::HasCachedConfigProfile(name_) || Aws::Config::HasCachedCredentialsProfile(name_);
   require(is_known || name_ == "default", "there is no AWS profile '", name_, "' in '",
           auth::GetConfigProfileFilename(), "' or '",
           auth::ProfileConfigFileAWSCredentialsProvider::GetCredentialsProfileFilename(), "'");

@@ -117,8 +117,9 @@ class Transfer {
         reply.cause = "the server redirects to another or a less secure protocol";
       }
       if (*result == CURLE_PEER_FAILED_VERIFICATION) {
-        reply.cause = "the server's certificate is not trusted, or is for another host; "
-                      "SSL_CERT_FILE names a file of certificates to trust";
+        reply.cause =
+            "the server's certificate is not trusted, or is for another host; "
+            "SSL_CERT_FILE names a file of certificates to trust";
       }
     } else {
       long request_bytes = 0;
@@ -168,7 +169,6 @@ class Transfer {
   }
 
   void prepare_for_s3(const HttpRequest& request) {
-    set(CURLOPT_PATH_AS_IS, 1L);
     const AwsKeys& keys = request.keys;
     if (keys.id.empty()) return;
     set(CURLOPT_AWS_SIGV4, ("aws:amz:" + request.region + ":s3").c_str());

@@ -61,7 +61,8 @@ std::string S3::region_of(const std::string& bucket) const {
 // Amazon wants the bucket in the host's name, but its certificates do not cover a name with dots.
 std::string S3::url_of(const std::string& bucket, const std::string& region) const {
   if (!endpoint_.empty()) return endpoint_ + '/' + bucket;
-  const std::string host = "s3." + region + ".amazonaws.com" + (region.starts_with("cn-") ? ".cn" : "");
+  const std::string host =
+      "s3." + region + ".amazonaws.com" + (region.starts_with("cn-") ? ".cn" : "");
   const bool suits_host = is_word(bucket, "-") && bucket == to_lower(bucket);
   return suits_host ? "https://" + bucket + '.' + host : "https://" + host + '/' + bucket;
 }

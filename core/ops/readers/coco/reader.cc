@@ -276,9 +276,7 @@ std::shared_ptr<const DataSet> open_data_set(const Store& store, const Args& arg
 class CocoSource : public Source {
  public:
   explicit CocoSource(const Args& args)
-      : store_(open_store(args)),
-        set_(open_data_set(store_, args)),
-        files_({set_, &set_->paths}) {}
+      : store_(open_store(args)), set_(open_data_set(store_, args)), files_({set_, &set_->paths}) {}
 
   int64_t size() const override { return set_->paths.size(); }
   std::string name_of(int64_t index) const override { return set_->paths.as_given(index); }
