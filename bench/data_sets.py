@@ -52,7 +52,7 @@ def png(photos):
 
 
 def host_files(photos):
-    """Only those files of `mixed` that the host decodes."""
+    """Only the progressive JPEGs and the PNGs of `mixed`."""
     return list(mixed(photos))[::10] * 10
 
 

@@ -9,7 +9,7 @@ namespace feedline {
 
 std::span<const GpuDecoderKind> gpu_decoder_kinds() {
   static const auto* const kinds = new std::vector<GpuDecoderKind>{
-      {jpeg::make_progressive_decoder, 45},
+      {jpeg::make_progressive_decoder, 80},
       {png::make_gpu_decoder, 6},
   };
   return *kinds;

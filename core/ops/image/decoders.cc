@@ -16,8 +16,8 @@ const Registration kImage(
         "decoders.image",
         "Decodes JPEG, PNG, WebP, TIFF, BMP, GIF and PNM files to the pixels that Pillow gives "
         "after exif_transpose and convert. The content decides the format. The GPU decodes "
-        "baseline JPEG itself; other files are decoded on the host and uploaded, with the same "
-        "result.",
+        "the usual JPEG and PNG files itself; others are decoded on the host and uploaded, with "
+        "the same result.",
         "HWC images.")
         .cpu_and_gpu(decode_whole));
 

@@ -175,6 +175,9 @@ class AcWalker {
     uint32_t code_at = 0;
     uint32_t target = 0;
     // With no exit in its middle, all else can happen while the loads are under way.
+#ifdef __CUDA_ARCH__
+#pragma unroll 4
+#endif
     do {
       target = std::min(slot + next_move, last_slot);
       const uint32_t corrections = corrections_up_to(target);

@@ -28,10 +28,12 @@ FDL_INLINE void announce(uint32_t& blocks_done, uint32_t count) {
   static_cast<volatile uint32_t&>(blocks_done) = count;
 }
 
-// The masks of the first `count` blocks may be read in the next phase. The host runs the scans one
-// after another, so there it returns at once.
-FDL_INLINE void await(const uint32_t& blocks_done, uint32_t count) {
-  while (static_cast<const volatile uint32_t&>(blocks_done) < count) {
+// Waits for `count` blocks, and returns how many are done. Their masks may be read from the next
+// phase on. The host runs the scans one after another, so there it returns at once.
+FDL_INLINE uint32_t await(const uint32_t& blocks_done, uint32_t count) {
+  const volatile uint32_t& shared_count = blocks_done;
+  uint32_t done = shared_count;
+  for (; done < count; done = shared_count) {
 #ifdef __CUDA_ARCH__
     __nanosleep(500);
 #endif
@@ -39,6 +41,7 @@ FDL_INLINE void await(const uint32_t& blocks_done, uint32_t count) {
 #ifdef __CUDA_ARCH__
   __threadfence();
 #endif
+  return done;
 }
 
 }  // namespace feedline::jpeg::progressive

@@ -39,10 +39,14 @@ class AcIndexer : ScanThreads {
     });
     AcWalk walk = {.position = scan_.begin, .next_restart = scan_.mcus_per_interval};
     decode_stretch(walk.position);
+    PerThread<uint32_t> ready{};
     PerThread<uint64_t> nonzero{};
     for (uint32_t first = 0; first < scan_.mcu_count; first += kThreads) {
       const uint32_t end = std::min(first + kThreads, scan_.mcu_count);
-      if (scan_.refines) fill_rows(first, end, nonzero);
+      if (scan_.refines) {
+        await_masks(end, ready);
+        fill_rows(first, end, nonzero);
+      }
       walk = walk_group(walk, first, end);
       if (walk.position > scan_.end) break;
       phase([&](uint32_t thread) {
@@ -82,12 +86,20 @@ class AcIndexer : ScanThreads {
     });
   }
 
-  FDL_INLINE void fill_rows(uint32_t first, uint32_t end, PerThread<uint64_t>& nonzero) const {
+  // The threads share out the earlier scans. `ready` is how far a thread has seen all of its own
+  // get. They are mostly far ahead, so it seldom has to look again.
+  FDL_INLINE void await_masks(uint32_t end, PerThread<uint32_t>& ready) const {
     phase([&](uint32_t thread) {
+      if (ready[thread] >= end) return;
+      ready[thread] = scan_.mcu_count;
       for (uint32_t i = thread; i < index_; i += kThreads) {
-        if (scan_.builds_on(job_.scans[i])) await(job_.blocks_done[i], end);
+        if (!scan_.builds_on(job_.scans[i])) continue;
+        ready[thread] = std::min(ready[thread], await(job_.blocks_done[i], end));
       }
     });
+  }
+
+  FDL_INLINE void fill_rows(uint32_t first, uint32_t end, PerThread<uint64_t>& nonzero) const {
     phase([&](uint32_t thread) {
       if (first + thread >= end) return;
       nonzero[thread] = read_mask(mask_of(first + thread));

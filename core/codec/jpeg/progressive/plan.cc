@@ -49,7 +49,7 @@ std::optional<Plan> plan_for(FileBytes file, const ImageHeader& header,
   return Plan{std::move(*script), job};
 }
 
-// Fitted to an H100. The scans run side by side, so the slowest one counts.
+// Fitted to an H200. The scans run side by side, so the slowest one counts.
 int64_t latency_of(const Script& script) {
   constexpr int64_t kOtherStages = 100;
   int64_t slowest = 0;  // In nanoseconds.
@@ -57,7 +57,7 @@ int64_t latency_of(const Script& script) {
     if (scan.is_dc() && scan.refines) continue;
     const int64_t bits = scan.end - scan.begin;
     const int64_t blocks = int64_t{scan.mcu_count} * scan.blocks_per_mcu;
-    slowest = std::max(slowest, scan.refines ? 7 * bits + 60 * blocks : 4 * bits + 30 * blocks);
+    slowest = std::max(slowest, scan.refines ? 9 * bits + 70 * blocks : 6 * bits + 30 * blocks);
   }
   return kOtherStages + slowest / 1000;
 }

@@ -22,6 +22,8 @@ class SharedBytes {
 #endif
   }
 
+  // It must not be an ld.volatile. A loop with one yields to the warp's idle threads in every turn,
+  // and takes twice as long.
   FDL_INLINE uint32_t byte(uint32_t address) const {
 #ifdef __CUDA_ARCH__
     uint32_t value;
