@@ -45,10 +45,13 @@ const Task* upload_tasks(const ImageJob* jobs, std::span<const int64_t> samples,
   Task* tasks = work.scratch<Task>(total, MemoryKind::kPinned);
   Task* next = tasks;
   for_each_stage([&]<class Stage>(Stage) {
+    Task* const first = next;
     for (const uint32_t image : samples) {
       const uint32_t parts = Stage::parts(jobs[image]);
       for (uint32_t part = 0; part < parts; ++part) *next++ = {image, part};
     }
+    // The files that settle soonest have the shortest blocks, and so the longest single walks.
+    if (std::is_same_v<Stage, IndexBlocks>) std::reverse(first, next);
   });
   return work.upload_pinned(tasks, total);
 }
@@ -88,6 +91,9 @@ bool BaselineDecoder::claim(int64_t sample, FileBytes file, const ImageHeader& h
                   .orientation = options_.orientation_of(header),
                   .window = stored_window(header, options_, window)});
   files_[sample].scratch_bytes = static_cast<int64_t>(lay_out(job, 0));
+  const Frame& frame = job.frame;
+  files_[sample].slowness_to_settle =
+      int64_t{frame.scan_size} * frame.blocks_per_mcu / frame.mcu_count;
   return true;
 }
 
@@ -105,6 +111,8 @@ void BaselineDecoder::start(std::span<const Place> places, Work& work, Work& las
     jobs[i].output = {place.pixels};
     files_[place.sample].progress = &progress[i];
   }
+  std::ranges::sort(samples, std::greater(),
+                    [&](int64_t i) { return files_[first + i].slowness_to_settle; });
   allocate_scratch(jobs, samples, work);
   const std::vector<size_t> counts = count_tasks(jobs, samples);
   const Task* tasks = upload_tasks(jobs, samples, counts, work);

@@ -25,9 +25,10 @@ struct Step {
   FDL_INLINE uint32_t advance() const { return packed >> 9; }  // Along the zigzag.
 
   FDL_INLINE int value(uint32_t window) const {
-    const uint32_t mask = (1U << magnitude_bits()) - 1;
-    const uint32_t magnitude = (window >> (32 - bits())) & mask;
-    return static_cast<int>(magnitude > mask / 2 ? magnitude : magnitude - mask);
+    const uint32_t magnitude = bits_at(window, 0, packed - magnitude_bits());
+    // One that starts with a zero is negative, and one less than the value.
+    const auto sign = static_cast<uint32_t>(static_cast<int>(~magnitude) >> 31);
+    return static_cast<int>(bits_at(sign, magnitude, magnitude_bits()) - sign);
   }
 
   uint32_t packed;
@@ -72,9 +73,8 @@ FDL_INLINE uint32_t table_index(uint32_t window) {
   return std::max(coarse, fine);
 }
 
-// A pair's table for finding where blocks start: the AC entries, then the DC entries. The low half
-// of an entry is one Step. The high half is a Step over as many AC codes as the index holds, with
-// the advance before the last of them in place of the magnitude bits.
+// A pair's table for finding where blocks start: a SkimEntry for each AC entry, then for each DC
+// one.
 inline constexpr uint32_t kSkimTableWords = round_up(kAcEntries + kDcEntries, 4U);
 
 // A pair's table for reading coefficients: one Step for each AC entry.
@@ -86,9 +86,6 @@ struct alignas(kVectorBytes) AcTable {
 // comes, so that no load lies on the path from one code to the next.
 class BitReader {
  public:
-  // How many words it may touch after that of the last position that was peeked at.
-  static constexpr uint32_t kWordsAhead = 3;
-
   // `word` is the one that holds bit `position`.
   FDL_INLINE BitReader(const uint32_t* word, uint32_t position)
       : word_(word),
@@ -100,9 +97,9 @@ class BitReader {
   FDL_INLINE uint32_t position() const { return position_; }
   FDL_INLINE uint32_t window() const { return bits_at(high_, low_, position_); }
 
-  // At most 31 bits.
-  FDL_INLINE void skip(uint32_t bits) {
-    const uint32_t next = position_ + bits;
+  // Both move on by at most 31 bits.
+  FDL_INLINE void skip(uint32_t bits) { move_to(position_ + bits); }
+  FDL_INLINE void move_to(uint32_t next) {
     if (((next ^ position_) & 32) != 0) {
       high_ = low_;
       low_ = swap_bytes(ahead_);

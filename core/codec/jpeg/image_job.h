@@ -50,8 +50,8 @@ struct Progress {
 // All that is kept of an 8x8 block until its samples are computed. A buffer of coefficients would
 // be 16 times the traffic, which costs more than decoding the codes a second time.
 struct alignas(8) BlockRecord {
-  uint32_t ac_position;  // In bits.
-  uint32_t dc;           // First the difference, then the running sum within its tile of MCUs.
+  uint32_t position;  // In bits: first of its DC code, and once those are summed, of its AC codes.
+  uint32_t dc;        // First a DcCode, and then the running sum within its tile of MCUs.
 };
 
 struct ImageJob : Picture {

@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "codec/jpeg/image_job.h"
+#include "codec/jpeg/skim_entry.h"
 #include "codec/stages/thread_block.h"
 
 namespace feedline::jpeg {
@@ -30,11 +31,14 @@ struct WalkResult {
   uint32_t packed;
 };
 
-// For walks that only want the result.
+// For walks that only want the result. `blocks` counts those that have ended in the walk.
 struct NoObserver {
   FDL_INLINE void enter_interval(uint32_t /*interval*/) {}
-  FDL_INLINE void start_block(uint32_t /*ac_position*/, int /*dc_difference*/) {}
-  FDL_INLINE void end_block(bool /*valid*/, uint32_t /*bits_left_in_interval*/) {}
+  FDL_INLINE void start_block(bool /*is_so*/, uint32_t /*blocks*/, BlockRecord /*record*/) {}
+  FDL_INLINE void reach(uint32_t /*sum_of_strides*/) {}
+
+  // It hears of each block that ends in the last byte of an interval, and of some others.
+  FDL_INLINE void end_block(uint32_t /*blocks*/, bool /*in_last_byte*/) {}
 };
 
 // Any state and any data are safe: a walk reads only its own bits and the reader's look-ahead.
@@ -67,41 +71,118 @@ class Walker {
   template <class Observer = NoObserver>
   FDL_INLINE WalkResult walk_bits(uint32_t start, uint32_t end, WalkState entry,
                                   Observer&& observer = {}) const {
-    uint32_t position = start + entry.overshoot();
-    uint32_t zigzag = entry.zigzag();
-    uint32_t slot = entry.slot();
-    uint32_t blocks = 0;
-    for (uint32_t interval = interval_at(position); position < end; ++interval) {
+    Place at = {start + entry.overshoot(), entry.zigzag(), entry.slot()};
+    for (uint32_t interval = interval_at(at.position); at.position < end; ++interval) {
       const uint32_t interval_end = job_.interval_ends[interval];
       const uint32_t stop = std::min(end, interval_end);
+      const uint32_t clear_of_end = interval_end - std::min(interval_end, uint32_t{kMargin});
       observer.enter_interval(interval);
-      BitReader reader(words_ + (position / 32 - first_word_), position);
-      while (reader.position() < stop) {
-        const uint32_t window = reader.window();
-        const uint32_t following_slot = slot + 1 == slot_count_ ? 0 : slot + 1;
-        const Step step = next_step(slot, zigzag, window);
-        reader.skip(step.bits());
-        // The ones that pad an interval are no whole code, so they reach past its end.
-        const bool inside = reader.position() <= interval_end;
-        if (zigzag == 0 && inside) observer.start_block(reader.position(), step.value(window));
-        zigzag += step.advance();
-        // Some thread of a warp ends a block in most steps, so selects cost less than a branch.
-        const bool ends = zigzag >= kCoefficients;
-        if (ends && inside) {
-          observer.end_block(ends_validly(step, zigzag), interval_end - reader.position());
-        }
-        blocks += ends && inside;
-        zigzag = ends ? 0 : zigzag;
-        slot = ends ? following_slot : slot;
+      while (at.position < stop) {
+        if (at.position < clear_of_end) run(at, std::min(stop, clear_of_end), observer);
+        if (at.position < stop) step_with_care(at, interval_end, observer);
       }
-      position = std::min(reader.position(), interval_end);
-      if (position == interval_end) zigzag = slot = 0;  // A restart puts every walk in step.
+      at.position = std::min(at.position, interval_end);
+      if (at.position == interval_end) at.zigzag = at.slot = 0;  // A restart puts all in step.
     }
-    return {WalkState::of(position - end, zigzag, slot).packed | blocks << 16};
+    return {WalkState::of(at.position - end, at.zigzag, at.slot).packed | at.blocks << 16};
   }
 
+  // How many words a walk may touch after those that hold its bits.
+  static constexpr uint32_t kWordsAhead = 4;
+
  private:
-  FDL_INLINE uint32_t pair_of(uint32_t slot) const { return (slot_pairs_ >> (2 * slot)) & 3; }
+  // No stride from further before an interval's end reaches its last byte.
+  static constexpr uint32_t kMargin = 31 + 8;
+
+  static constexpr int kStridesForEachBranch = 4;
+
+  struct Place {
+    uint32_t position;
+    uint32_t zigzag;
+    uint32_t slot;
+    uint32_t blocks = 0;
+  };
+
+  FDL_INLINE const uint32_t* word_at(uint32_t position) const {
+    return words_ + (position / 32 - first_word_);
+  }
+
+  FDL_INLINE SkimEntry look_up(uint32_t pair, bool is_dc, uint32_t window) const {
+    const uint32_t index = table_index(window);
+    const uint32_t* table = tables_ + pair * kSkimTableWords;
+    return {table[is_dc ? (index + (kAcEntries << kDcDroppedBits)) >> kDcDroppedBits : index]};
+  }
+
+  // Nearly all the decoder's time for entropy codes is spent here. In its last rounds a block has
+  // one warp at work, so what counts is the chain from one lookup to the next. The stream is kept
+  // 32 bits ahead of the window, to leave its loads out of that chain. Nothing in a stride
+  // branches: past `stop`, and at a code that the table lacks, the stride is zero and the walk
+  // stands still.
+  template <class Observer>
+  FDL_INLINE void run(Place& at, uint32_t stop, Observer& observer) const {
+    constexpr uint32_t kBelowPlaces = Stride::kPlace - 1;
+    const uint32_t origin = at.position / 32 * 32;
+    const uint32_t length = stop - origin;
+    uint32_t sum = at.position - origin + at.zigzag * Stride::kPlace;
+    uint32_t blocks = at.blocks;
+    // The slots' pairs in a ring that turns with each block.
+    const uint32_t ring_top = 2 * slot_count_ - 2;
+    uint32_t ring = slot_pairs_ >> (2 * at.slot) | slot_pairs_ << (2 * (slot_count_ - at.slot));
+    ring &= (4U << ring_top) - 1;
+    const uint32_t* word = word_at(origin);
+    uint32_t window = bits_at(swap_bytes(word[0]), swap_bytes(word[1]), sum);
+    BitReader ahead(word + 1, sum);
+    uint32_t bits = sum & kBelowPlaces;
+    Stride stride{};
+    do {
+      FDL_UNROLL
+      for (int i = 0; i < kStridesForEachBranch; ++i) {
+        const bool is_dc = sum < Stride::kPlace;
+        const bool goes_on = bits < length;
+        const SkimEntry entry = look_up(ring & 3, is_dc, window);
+        observer.start_block(is_dc && goes_on, blocks, {origin + bits, entry.dc_code(window)});
+        stride = entry.stride_from(sum, goes_on);
+        sum += stride.packed;
+        window = bits_at(window, ahead.window(), stride.packed);
+        observer.reach(sum);
+        bits = sum & kBelowPlaces;
+        ahead.move_to(bits);
+        const bool ends = sum >= kCoefficients * Stride::kPlace;
+        sum = ends ? bits : sum;
+        ring = ends ? ring >> 2 | (ring & 3) << ring_top : ring;
+        blocks += ends ? 1 : 0;
+      }
+    } while (stride.packed != 0);
+    if (blocks != at.blocks) observer.end_block(blocks, false);
+    at = {origin + bits, sum / Stride::kPlace, (at.slot + blocks - at.blocks) % slot_count_,
+          blocks};
+  }
+
+  // One stride, near the end of an interval or over a code that the table lacks.
+  template <class Observer>
+  FDL_INLINE void step_with_care(Place& at, uint32_t interval_end, Observer& observer) const {
+    const uint32_t window = BitReader(word_at(at.position), at.position).window();
+    const uint32_t pair = (slot_pairs_ >> (2 * at.slot)) & 3;
+    const bool is_dc = at.zigzag == 0;
+    SkimEntry entry = look_up(pair, is_dc, window);
+    if (entry.packed == 0) {
+      const CodePair& codes = job_.frame.pairs[pair];
+      const Step step = search_code(is_dc ? codes.dc : codes.ac, is_dc, window);
+      const Stride one = Stride::of(step, is_dc);
+      entry = is_dc ? SkimEntry::of_dc(step, one) : SkimEntry::of(one, one);
+    }
+    const Stride stride = entry.stride_from(at.zigzag * Stride::kPlace);
+    at.position += stride.bits();
+    // The ones that pad an interval are no whole code, so they reach past its end.
+    if (at.position > interval_end) return;
+    observer.start_block(is_dc, at.blocks, {at.position - stride.bits(), entry.dc_code(window)});
+    at.zigzag += stride.places();
+    observer.reach(at.zigzag * Stride::kPlace);
+    if (at.zigzag < kCoefficients) return;
+    at.zigzag = 0;
+    at.slot = at.slot + 1 == slot_count_ ? 0 : at.slot + 1;
+    observer.end_block(++at.blocks, interval_end - at.position < 8);
+  }
 
   FDL_INLINE uint32_t interval_at(uint32_t position) const {
     uint32_t low = 0;
@@ -114,25 +195,6 @@ class Walker {
       }
     }
     return low;
-  }
-
-  FDL_INLINE Step next_step(uint32_t slot, uint32_t zigzag, uint32_t window) const {
-    const uint32_t* table = tables_ + pair_of(slot) * kSkimTableWords;
-    const uint32_t index = table_index(window);
-    uint32_t entry = table[zigzag != 0 ? index : kAcEntries + (index >> kDcDroppedBits)];
-    if (entry == 0) [[unlikely]] {
-      const CodePair& pair = job_.frame.pairs[pair_of(slot)];
-      entry = search_code(zigzag == 0 ? pair.dc : pair.ac, zigzag == 0, window).packed;
-      entry |= entry << 16;
-    }
-    // Several codes at once, unless the block is full before the last of them.
-    const Step several{entry >> 16};
-    return zigzag + several.magnitude_bits() < kCoefficients ? several : Step{entry & 0xffff};
-  }
-
-  static FDL_INLINE bool ends_validly(Step step, uint32_t zigzag) {
-    return step.advance() < Step::kEndOfBlock ? zigzag == kCoefficients
-                                              : step.advance() != Step::kNoSuchCode;
   }
 
   const ImageJob& job_;
@@ -153,7 +215,7 @@ inline constexpr uint32_t kMaxSharedBytes = 48 << 10;
 template <uint32_t kThreads, uint32_t kBytes>
 struct StagedScan {
   static FDL_INLINE uint32_t capacity(const Frame& frame) {
-    const uint32_t room = kBytes / 4 - frame.pair_count * kSkimTableWords - 4;
+    const uint32_t room = kBytes / 4 - frame.pair_count * kSkimTableWords - Walker::kWordsAhead;
     // Multiples of four subsequences start on a vector.
     return std::min(room / kSubsequenceWords / 4 * 4, uint32_t{kThreads});
   }
@@ -165,7 +227,7 @@ struct StagedScan {
     const uint32_t bits = std::min(count * kSubsequenceBits, bit_count - first * kSubsequenceBits);
     Block::copy_vectors(words, job.skim_tables.get(), table_words * 4, thread);
     Block::copy_vectors(words + table_words, &job.stream[first * kSubsequenceWords],
-                        (div_up(bits, 32) + BitReader::kWordsAhead) * 4, thread);
+                        (div_up(bits, 32) + Walker::kWordsAhead) * 4, thread);
   }
 
   FDL_INLINE Walker walker(const ImageJob& job, uint32_t bit_count, uint32_t first) const {

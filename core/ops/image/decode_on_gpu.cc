@@ -18,9 +18,9 @@ namespace feedline {
 namespace {
 
 // Files that need more scratch memory than this are decoded in parts, one after another in the same
-// memory. A part of 256 MiB still fills the GPU.
+// memory. Each part ends with a stretch in which most of the GPU is idle.
 int64_t most_scratch_bytes() {
-  constexpr int64_t kMost = int64_t{256} << 20;
+  constexpr int64_t kMost = int64_t{512} << 20;
   const StepLoad* const load = StepLoad::current();
   if (load == nullptr || !load->allowance()) return kMost;
   return std::min(load->allowance()->limit() / 8, kMost);

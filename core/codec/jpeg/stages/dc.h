@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "codec/jpeg/image_job.h"
+#include "codec/jpeg/skim_entry.h"
 #include "codec/stages/thread_block.h"
 
 namespace feedline::jpeg {
@@ -39,7 +40,8 @@ struct SumDcWithinTiles : ThreadBlock<256> {
     phase([&](uint32_t thread) {
       for (uint32_t c = 0; c < components; ++c) {
         uint32_t sum = 0;
-        for_each_block(thread, c, [&](const BlockRecord& record) { sum += record.dc; });
+        for_each_block(thread, c,
+                       [&](const BlockRecord& record) { sum += DcCode{record.dc}.difference(); });
         shared.sums[c].values[thread] = sum;
       }
     });
@@ -47,7 +49,10 @@ struct SumDcWithinTiles : ThreadBlock<256> {
     phase([&](uint32_t thread) {
       for (uint32_t c = 0; c < components; ++c) {
         uint32_t sum = shared.sums[c].values[thread];
-        for_each_block(thread, c, [&](BlockRecord& record) { record.dc = sum += record.dc; });
+        for_each_block(thread, c, [&](BlockRecord& record) {
+          const DcCode code{record.dc};
+          record = {record.position + code.bits(), sum += code.difference()};
+        });
         if (thread == 0) job.dc_bases[tile * kMaxComponents + c] = shared.sums[c].total;
       }
     });

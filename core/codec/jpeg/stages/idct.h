@@ -64,7 +64,7 @@ struct DecodeBlocks : ThreadBlock<kIdctPartBlocks> {
     const BlockRecord record =
         job.blocks[mcu * frame.blocks_per_mcu + component.first_block + within];
     const int16_t dc = dc_value(job, c, mcu, record);
-    BitReader reader(&job.stream[record.ac_position / 32], record.ac_position);
+    BitReader reader(&job.stream[record.position / 32], record.position);
 
     FDL_UNROLL
     for (int row = 0; row < kBlockSide; ++row) store(&cell.zigzag[row * kBlockSide], Words<4>{});

@@ -30,6 +30,7 @@ struct IndexBlocks : ThreadBlock<256> {
       const uint32_t i = first + thread;
       Recorder recorder{job.frame, job.blocks.get(), job.first_blocks[i]};
       shared.walker(job, bit_count, first).walk(i, {job.entries[i]}, recorder);
+      if (recorder.least_soundness < Stride::kUnsound) recorder.faults |= kBadCode;
       if (recorder.faults != 0) atomic_or(progress.faults, recorder.faults);
       if (recorder.intervals_done != 0) {
         atomic_add(progress.intervals_done, recorder.intervals_done);
@@ -42,18 +43,31 @@ struct IndexBlocks : ThreadBlock<256> {
   // none has more blocks, every block has its place.
   struct Recorder {
     FDL_INLINE void enter_interval(uint32_t interval) {
-      block_limit = std::min((interval + 1) * frame.mcus_per_interval, frame.mcu_count) *
-                    frame.blocks_per_mcu;
+      const uint32_t mcus = std::min((interval + 1) * frame.mcus_per_interval, frame.mcu_count);
+      const uint32_t limit = mcus * frame.blocks_per_mcu;
+      block_limit = limit - std::min(limit, first_block);
     }
 
-    FDL_INLINE void start_block(uint32_t ac_position, int dc_difference) const {
-      if (block < block_limit) records[block] = {ac_position, static_cast<uint32_t>(dc_difference)};
+    FDL_INLINE void start_block(bool is_so, uint32_t blocks, BlockRecord record) const {
+      const bool stores = is_so && blocks < block_limit;
+#ifdef __CUDA_ARCH__
+      // The compiler would branch around it, in the middle of the walk's loop.
+      asm volatile(
+          "{ .reg .pred p; setp.ne.u32 p, %0, 0; @p st.global.v2.u32 [%1], {%2, %3}; }" ::"r"(
+              uint32_t{stores}),
+          "l"(records + (first_block + blocks)), "r"(record.position), "r"(record.dc));
+#else
+      if (stores) records[first_block + blocks] = record;
+#endif
     }
 
-    FDL_INLINE void end_block(bool valid, uint32_t bits_left_in_interval) {
-      if (!valid) faults |= kBadCode;
-      if (++block < block_limit) return;
-      if (block == block_limit && bits_left_in_interval < 8) {
+    FDL_INLINE void reach(uint32_t sum_of_strides) {
+      least_soundness = std::min(least_soundness, Stride::soundness(sum_of_strides));
+    }
+
+    FDL_INLINE void end_block(uint32_t blocks, bool in_last_byte) {
+      if (blocks < block_limit) return;
+      if (blocks == block_limit && in_last_byte) {
         ++intervals_done;
       } else {
         faults |= kLeftoverData;
@@ -62,8 +76,9 @@ struct IndexBlocks : ThreadBlock<256> {
 
     const Frame& frame;
     BlockRecord* records;
-    uint32_t block;
-    uint32_t block_limit = 0;
+    uint32_t first_block;
+    uint32_t block_limit = 0;  // Counted from the first.
+    uint32_t least_soundness = UINT32_MAX;
     uint32_t intervals_done = 0;
     uint32_t faults = 0;
   };

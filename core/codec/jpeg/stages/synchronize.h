@@ -10,15 +10,16 @@
 namespace feedline::jpeg {
 
 // A Huffman decoder that starts in the wrong state soon falls into step with the right one. So
-// every thread walks its subsequence from a guess, and walks it again whenever the one before ends
-// in another state than it assumed. A photo settles in about seven rounds.
+// every thread guesses its state from a short run-up, walks its subsequence, and walks it again
+// whenever the one before ends in another state than it assumed. A photo takes about six rounds.
 //
 // This is the costliest stage, bound by the chain of dependent lookups in shared memory. The
 // subsequences to redo are therefore gathered into dense warps. Each block also starts a little
 // before its own subsequences, so that the first of those nearly always gets the true state.
 struct Synchronize : ThreadBlock<256> {
   static constexpr uint32_t kOverlap = 16;
-  static constexpr uint32_t kPatience = 16;  // Rounds before asking whether the data repeats.
+  static constexpr uint32_t kRunUpBits = 528;  // Enough for six guesses in ten to be right.
+  static constexpr uint32_t kPatience = 16;    // Rounds before asking whether the data repeats.
 
   using Scan = StagedScan<kThreads, kMaxSharedBytes - 8 * kThreads>;
 
@@ -45,14 +46,19 @@ struct Synchronize : ThreadBlock<256> {
     const uint32_t bit_count = progress.bit_count;
     phase([&](uint32_t thread) {
       shared.scan.fill(job, bit_count, first, count, thread);
-      shared.entries[thread] = {};
       shared.to_walk[thread] = thread;
       if (thread == 0) shared.periods_found = 0;
+    });
+    const Walker walker = shared.scan.walker(job, bit_count, first);
+    phase([&](uint32_t i) {
+      if (i >= count) return;
+      const uint32_t start = (first + i) * kSubsequenceBits;
+      shared.entries[i] =
+          i == 0 ? WalkState{} : walker.walk_bits(start - kRunUpBits, start, {}).state();
     });
 
     // Late rounds occupy one warp. Blocks pick different ones, to use all of an SM's schedulers.
     const uint32_t rotation = (part + bit_count / 8) * kWarpSize;
-    const Walker walker = shared.scan.walker(job, bit_count, first);
     // Each round settles at least one more subsequence, so there are at most `count`.
     for (uint32_t round = 1, pending = count; pending != 0; ++round) {
       uint32_t& next_pending = shared.to_walk_counts[round % 2];

@@ -4,6 +4,7 @@
 #include <cstdint>
 
 #include "codec/jpeg/image_job.h"
+#include "codec/jpeg/skim_entry.h"
 #include "codec/stages/thread_block.h"
 
 namespace feedline::jpeg {
@@ -31,16 +32,19 @@ struct BuildTables : ThreadBlock<256> {
       for (uint32_t i = thread; i < kAcEntries; i += kThreads) {
         shared.ac_steps[i] = step_at(shared.codes.ac, false, i).packed;
       }
-      for (uint32_t i = thread; i < kSkimTableWords - kAcEntries; i += kThreads) {
-        const Step step =
-            i < kDcEntries ? step_at(shared.codes.dc, true, i << kDcDroppedBits) : Step{0};
-        table[kAcEntries + i] = step.packed | step.packed << 16;
-      }
     });
     phase([&](uint32_t thread) {
       for (uint32_t i = thread; i < kAcEntries; i += kThreads) {
         job.ac_tables[pair].steps[i] = shared.ac_steps[i];
-        table[i] = shared.ac_steps[i] | several_steps_at(shared.ac_steps, i).packed << 16;
+        const Stride one = Stride::of({shared.ac_steps[i]}, false);
+        table[i] = SkimEntry::of(one, extended(one, shared.ac_steps, i, kCoarseBits)).packed;
+      }
+      for (uint32_t i = thread; i < kSkimTableWords - kAcEntries; i += kThreads) {
+        const uint32_t index = i << kDcDroppedBits;
+        const Step step = i < kDcEntries ? step_at(shared.codes.dc, true, index) : Step{0};
+        const Stride several =
+            extended(Stride::of(step, true), shared.ac_steps, index, kCoarseBits - kDcDroppedBits);
+        table[kAcEntries + i] = SkimEntry::of_dc(step, several).packed;
       }
     });
   }
@@ -60,21 +64,18 @@ struct BuildTables : ThreadBlock<256> {
     return step.advance() == Step::kNoSuchCode || step.code_bits() <= known_bits ? step : Step{0};
   }
 
-  static FDL_INLINE Step several_steps_at(const uint16_t* steps, uint32_t index) {
-    constexpr uint32_t kMaxAdvanceBefore = 15;
-    const Step first{steps[index]};
-    uint32_t bits = first.bits();
-    uint32_t advance = first.advance();
-    uint32_t advance_before = 0;
-    while (first.packed != 0 && index < kCoarseEntries && bits < kCoarseBits &&
-           advance <= kMaxAdvanceBefore) {
-      const Step next{steps[table_index(window_at(index) << bits)]};
-      if (next.packed == 0 || bits + next.code_bits() > kCoarseBits) break;
-      advance_before = advance;
-      advance += next.advance();
-      bits += next.bits();
+  // Adds to the first code of an index those AC codes that lie within its known bits.
+  static FDL_INLINE Stride extended(Stride all, const uint16_t* ac_steps, uint32_t index,
+                                    uint32_t known_bits) {
+    while (all.packed != 0 && index < kCoarseEntries && all.bits() < known_bits &&
+           all.places() < kCoefficients) {
+      const Step step{ac_steps[table_index(window_at(index) << all.bits())]};
+      if (step.packed == 0 || all.bits() + step.code_bits() > known_bits) break;
+      const Stride longer{all.packed + Stride::of(step, false).packed};
+      if ((longer.places() & kCoefficients) != 0) break;
+      all = longer;
     }
-    return Step::of(bits, advance_before, advance);
+    return all;
   }
 };
 
