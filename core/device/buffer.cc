@@ -25,29 +25,6 @@ Pool::Block take_when_free(Pool& pool, size_t size, const CancelFlag* cancelled)
   }
 }
 
-// Counts device memory for the thread's step. If its pipeline has a limit, the result holds that
-// much of it.
-std::shared_ptr<void> charge_step(size_t size, const CancelFlag* cancelled) {
-  StepLoad* const load = StepLoad::current();
-  if (load == nullptr) return nullptr;
-  const auto bytes = static_cast<int64_t>(size + size / 8);  // The pool rounds sizes up.
-  load->device_bytes += bytes;
-  const std::shared_ptr<GpuAllowance>& allowance = load->allowance();
-  if (!allowance) return nullptr;
-  const auto deadline = std::chrono::steady_clock::now() + kWaitForMemory;
-  for (bool more_may_come = bytes <= allowance->limit(); !allowance->try_take(bytes);) {
-    if (!more_may_come || std::chrono::steady_clock::now() > deadline) {
-      fail(Status::kOutOfMemory, "max_gpu_memory is ", allowance->limit(),
-           " bytes, but the step needs ", bytes, " more, with ", allowance->in_use(),
-           " in use by it and by the outputs that the program holds");
-    }
-    if (cancelled != nullptr) check_not_cancelled(*cancelled);
-    more_may_come = Reclaimer::instance().hurry();
-    Reclaimer::collect();
-  }
-  return {nullptr, [allowance, bytes](void*) { allowance->give_back(bytes); }};
-}
-
 }  // namespace
 
 BufferPtr Buffer::allocate(MemoryKind kind, size_t size, const std::shared_ptr<Gpu>& gpu,
@@ -55,8 +32,8 @@ BufferPtr Buffer::allocate(MemoryKind kind, size_t size, const std::shared_ptr<G
   const bool pageable = kind == MemoryKind::kPageable;
   const auto pool = pageable ? host_pool() : std::shared_ptr<Pool>(gpu, &gpu->pool(kind));
   if (!pageable) Reclaimer::collect();
-  std::shared_ptr<void> charge;
-  if (kind == MemoryKind::kDevice) charge = charge_step(size, cancelled);
+  StepLoad* const load = kind == MemoryKind::kDevice ? StepLoad::current() : nullptr;
+  GpuCharge charge = load != nullptr ? load->charge(size, cancelled) : GpuCharge();
   Pool::Block block = pool->take(size);
   if (block.data == nullptr) block = take_when_free(*pool, size, cancelled);
   if (block.data == nullptr) {
@@ -65,7 +42,8 @@ BufferPtr Buffer::allocate(MemoryKind kind, size_t size, const std::shared_ptr<G
          " bytes with ", pool->bytes_in_use(), " in use",
          on_gpu ? "; " + gpu->describe_free_memory() : "");
   }
-  std::shared_ptr<void> owner(block.data, [pool, block, charge](void*) { pool->give(block); });
+  std::shared_ptr<void> owner(
+      block.data, [pool, block, charge = std::move(charge)](void*) { pool->give(block); });
   if (pool->claim_shrinking()) Reclaimer::instance().keep_shrinking(pool, !pageable);
   return std::make_shared<Buffer>(kind, static_cast<std::byte*>(block.data), size,
                                   pageable ? nullptr : gpu, std::move(owner));

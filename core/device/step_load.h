@@ -30,6 +30,26 @@ class GpuAllowance {
   std::atomic<int64_t> in_use_ = 0;
 };
 
+// Counts a block of device memory for a step, and for its pipeline's allowance, while it lives.
+class GpuCharge {
+ public:
+  struct Account {
+    std::shared_ptr<GpuAllowance> allowance;  // Null if there is no limit.
+    std::atomic<int64_t> bytes = 0;
+  };
+
+  GpuCharge() = default;
+  GpuCharge(std::shared_ptr<Account> account, int64_t bytes)
+      : account_(std::move(account)), bytes_(bytes) {}
+  ~GpuCharge();
+  GpuCharge(GpuCharge&&) = default;
+  GpuCharge& operator=(GpuCharge&&) = delete;
+
+ private:
+  std::shared_ptr<Account> account_;
+  int64_t bytes_ = 0;
+};
+
 // Lets one step at a time hold a great deal of device memory. Of those that wait, the one with the
 // lowest number goes first.
 class GpuTurns {
@@ -67,7 +87,12 @@ class StepLoad {
   // steps would gain nothing by doing the same meanwhile. The step keeps the turn to its end.
   void take_turn(const CancelFlag* cancelled);
 
-  int64_t device_bytes = 0;  // All that it has allocated.
+  // For a block that is about to be allocated. Under a limit it waits a while for dropped memory to
+  // come back, and then fails with kOutOfMemory.
+  GpuCharge charge(size_t size, const CancelFlag* cancelled);
+
+  // The most that it has held at once.
+  int64_t most_device_bytes() const { return most_device_bytes_; }
 
   // The longest that it has to wait for one file, which more cores or a larger GPU would not
   // shorten. The pipeline begins its steps that much earlier.
@@ -77,6 +102,8 @@ class StepLoad {
 
  private:
   const std::shared_ptr<GpuAllowance>& allowance_;
+  std::shared_ptr<GpuCharge::Account> account_;  // Made with the first charge.
+  int64_t most_device_bytes_ = 0;
   GpuTurns* turns_;
   int64_t number_;
   bool has_turn_ = false;

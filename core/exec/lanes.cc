@@ -244,7 +244,8 @@ Lanes::Attempt Lanes::attempt(const Step& step, const std::vector<Feed>& feeds, 
     env.turn = turn;
     Outputs outputs = executor_.run(step, feeds, env, resources_.statistics);
     load.done = outputs.done;
-    Lookahead::Cost cost = {.device_bytes = load.device_bytes, .slowest_file = load.slowest_file};
+    Lookahead::Cost cost = {.device_bytes = load.most_device_bytes(),
+                            .slowest_file = load.slowest_file};
     for (const Batch& batch : outputs.batches) {
       if (batch.device() == Device::kGpu) cost.output_bytes += batch.total_bytes();
     }

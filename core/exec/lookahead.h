@@ -18,7 +18,7 @@ class Lookahead {
 
   // What a finished step took.
   struct Cost {
-    int64_t device_bytes = 0;  // In all.
+    int64_t device_bytes = 0;  // The most at once.
     int64_t output_bytes = 0;
     Clock::duration slowest_file = {};
   };
@@ -36,7 +36,7 @@ class Lookahead {
     size_ = depth_ + early_steps();
     if (limit_ == 0 || device_bytes_ == 0) return;
     // The consumer holds one step's outputs while it asks for the next.
-    size_ = std::clamp<int64_t>((limit_ - 2 * output_bytes_) / device_bytes_, 0, size_);
+    size_ = std::clamp<int64_t>((limit_ - output_bytes_) / device_bytes_, 0, size_);
   }
 
   // Only while this holds does it need to know of deliveries.

@@ -187,7 +187,7 @@ std::vector<Batch> DebugProducer::run_in_step(const std::shared_ptr<const Op>& o
   lock.unlock();
 
   check_sizes(open->step, open->feeds, queue_.description->readers.first() != nullptr);
-  const StepLoad load(resources_.gpu_allowance, nullptr, 0);
+  StepLoad load(resources_.gpu_allowance, nullptr, 0);
   Work work = resources_.work_on(gpu, shared_stream(gpu));
   Statistics::NodeRun timing(resources_.statistics, index, work);
   NodeEnvironment env = resources_.environment(open->step, work);
