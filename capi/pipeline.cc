@@ -117,7 +117,7 @@ fdl_status fdl_pipeline_next_feed(fdl_pipeline* pipeline, const char* name, fdl_
     write_props(props, {.epoch = next.step.position.epoch,
                         .step = next.step.position.step,
                         .num_samples = std::ssize(next.step.samples),
-                        .first_sample = next.first_sample,
+                        .first_sample = next.step.first_sample,
                         .only_padding = next.step.only_padding ? 1 : 0,
                         .last_in_epoch = next.step.last_in_epoch ? 1 : 0,
                         .indices = keep_numbers(std::move(next.indices)),
@@ -161,16 +161,17 @@ fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_props* p
     const auto handle = resolve(pipeline);
     const auto& [description, inputs, classes, outputs] = handle->described();
     const Resources& resources = handle->pipeline.resources();
-    const std::optional<Share> share = description->readers.share();
+    const Reader* reader = description->readers.first();
+    const Cursor::Length length = handle->pipeline.length();
     const Position next = handle->pipeline.position();
     const std::span<const char* const> warnings = resources.warnings.texts();
     write_props(props, {.batch_size = resources.options.batch_size,
                         .num_threads = resources.threads().size(),
                         .device_id = description->gpu ? description->gpu->id() : -1,
                         .device_name = description->device_name.c_str(),
-                        .num_samples = share ? share->epoch_size : -1,
-                        .shard_samples = share ? share->samples() : -1,
-                        .num_steps = share ? share->steps() : -1,
+                        .num_samples = reader != nullptr ? reader->source().size() : -1,
+                        .shard_samples = reader != nullptr ? length.samples : -1,
+                        .num_steps = reader != nullptr ? length.steps : -1,
                         .epoch = next.epoch,
                         .step = next.step,
                         .offset = next.offset,
@@ -187,6 +188,15 @@ fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_props* p
 
 fdl_status fdl_pipeline_set_epoch(fdl_pipeline* pipeline, int64_t epoch) {
   return guarded([&] { resolve(pipeline)->pipeline.set_epoch(epoch); });
+}
+
+fdl_status fdl_pipeline_set_indices(fdl_pipeline* pipeline, int64_t epoch, const int64_t* values,
+                                    int64_t count, const fdl_args* options) {
+  return guarded([&] {
+    const auto handle = resolve(pipeline);
+    const std::span<const int64_t> indices = array(values, count, "values");
+    handle->pipeline.set_indices(epoch, {indices.begin(), indices.end()}, args_of(options));
+  });
 }
 
 fdl_status fdl_pipeline_checkpoint(const fdl_pipeline* pipeline, const char** json) {

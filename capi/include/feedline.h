@@ -54,7 +54,7 @@ typedef int32_t fdl_status;
 enum {
   FDL_OK = 0,
   FDL_END = 1,        /* An input has ended, and all that was fed has been delivered. */
-  FDL_NO_DATA = 2,    /* A non-blocking input has not been fed. */
+  FDL_NO_DATA = 2,    /* A non-blocking input has not been fed, or an epoch has no indices. */
   FDL_QUEUE_FULL = 3, /* A non-blocking input holds as many feeds as it may. */
   FDL_TIMEOUT = 4,
   FDL_CANCELLED = 5,
@@ -436,7 +436,7 @@ typedef struct fdl_pipeline_props {
   const char* device_name; /* The card's, or "CPU". */
   int64_t num_samples;     /* In the data set; -1 without a reader, like the next two. */
   int64_t shard_samples;   /* Those that this shard delivers in an epoch, without padding. */
-  int64_t num_steps;       /* In an epoch. */
+  int64_t num_steps;       /* In an epoch. With `external_order`, 0 until indices are set. */
   int64_t epoch;           /* Of the iteration that fdl_pipeline_run delivers next. */
   int64_t step;
   int64_t offset; /* The epoch's samples before that step, over all shards. */
@@ -456,13 +456,31 @@ FDL_API fdl_status fdl_pipeline_info(const fdl_pipeline* pipeline, fdl_pipeline_
  * a feed gives a warning, unless fdl_pipeline_next_feed was asked about it. */
 FDL_API fdl_status fdl_pipeline_set_epoch(fdl_pipeline* pipeline, int64_t epoch);
 
+/* For a pipeline with the option `external_order`: the indices of the samples that the readers give
+ * in this or a later epoch. They may repeat some samples and leave out others. The pipeline works
+ * only on epochs that have theirs, and running or asking about a feed gives FDL_NO_DATA in any
+ * other. It forgets an epoch's indices when it leaves that epoch. `options` may be NULL, or have:
+ *
+ *   batch_sizes   how many of the indices each batch takes, from 1 to `batch_size`.
+ *   rank          the indices are the share of this one of `num_ranks` ranks, which then draw
+ *   num_ranks     differently. Without these two, every shard must be given the same indices, and
+ *                 takes every `num_shards`-th of them, or of their batches.
+ *
+ * Other indices for the same epoch replace the first, and drop what fdl_pipeline_set_epoch does. In
+ * the middle of the epoch they are refused, as are other indices than a restored checkpoint's. */
+FDL_API fdl_status fdl_pipeline_set_indices(fdl_pipeline* pipeline, int64_t epoch,
+                                            const int64_t* values, int64_t count,
+                                            const fdl_args* options);
+
 /* The place of the iteration that fdl_pipeline_run delivers next, as JSON that every later release
  * reads: the epoch, the samples done by all shards, the seeds, and fingerprints of the graph and
  * the data set. */
 FDL_API fdl_status fdl_pipeline_checkpoint(const fdl_pipeline* pipeline, const char** json);
 
 /* Continues from a checkpoint, with its seeds, on any number of shards and at any batch size. It
- * drops what fdl_pipeline_set_epoch does. A checkpoint of another graph or data set is refused. */
+ * drops what fdl_pipeline_set_epoch does. A checkpoint of another data set is refused, and so is
+ * one of another graph unless the pipeline has the option `allow_changed_graph`. Afterwards a
+ * pipeline with `external_order` needs the epoch's indices again. */
 FDL_API fdl_status fdl_pipeline_restore(fdl_pipeline* pipeline, const char* json);
 
 /* Debug mode. A pipeline with the option `debug` is created from a graph with no nodes, and

@@ -743,6 +743,13 @@ class Pipeline {
     running_->show_warnings();
   }
 
+  // For a pipeline with `external_order`. The options are `batch_sizes`, `rank` and `num_ranks`.
+  void set_indices(int64_t epoch, const std::vector<int64_t>& indices, const Args& options = {}) {
+    check(fdl_pipeline_set_indices(get(), epoch, indices.data(), detail::count(indices),
+                                   detail::to_handle(options).get()));
+    running_->show_warnings();
+  }
+
   std::string checkpoint() const {
     return detail::result_of<const char*>(fdl_pipeline_checkpoint, get());
   }

@@ -59,6 +59,17 @@ class WeightedOrder : public Order {
   std::vector<double> running_sums_;
 };
 
+// Draws with replacement, every sample as often as any other.
+class UniformOrder : public Order {
+ public:
+  using Order::Order;
+
+  int64_t index_at(int64_t seed, int64_t epoch, int64_t position) const override {
+    return Random(random_key(seed, kShuffleOrdinal, epoch), position).below(size());
+  }
+  bool depends_on_seed() const override { return true; }
+};
+
 }  // namespace
 
 bool Order::same_as(const Order& other) const {
@@ -69,6 +80,7 @@ std::unique_ptr<const Order> make_order(const Args& args, int64_t data_set_size)
   if (args.has("weights")) {
     return std::make_unique<WeightedOrder>(args.floats("weights"), data_set_size);
   }
+  if (args.flag("independent")) return std::make_unique<UniformOrder>(data_set_size);
   if (args.flag("random_shuffle") || args.flag("shuffle_after_epoch")) {
     return std::make_unique<ShuffledOrder>(data_set_size);
   }

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/warnings.h"
 #include "dataset/block_source.h"
+#include "op/random.h"
 
 namespace feedline {
 namespace {
@@ -10,18 +11,23 @@ namespace {
 // Scripts give each rank its own pipeline seed, but the shares only add up if all shuffle alike.
 constexpr int64_t kSeedOfShardedShuffle = 0;
 
+// No epoch has this number, so an independent reader shares its key with nothing else.
+constexpr int64_t kIndependentSalt = -1;
+
 std::optional<int64_t> own_seed_of(const Args& args) {
   require(!args.has("shuffle_seed") || !args.has("shuffle_after_epoch_seed"),
           "the arguments 'shuffle_seed' and 'shuffle_after_epoch_seed' exclude each other");
   for (const char* name : {"shuffle_seed", "shuffle_after_epoch_seed"}) {
     if (args.has(name)) return args.integer(name);
   }
-  return args.integer("num_shards") > 1 ? kSeedOfShardedShuffle : args.own_seed();
+  const bool shares_order = args.integer("num_shards") > 1 && !args.flag("independent");
+  return shares_order ? kSeedOfShardedShuffle : args.own_seed();
 }
 
 std::unique_ptr<const Order> order_for(const Source& source, const Args& args) {
   const auto* in_blocks = dynamic_cast<const BlockSource*>(&source);
-  if (in_blocks != nullptr && !args.has("weights")) return in_blocks->make_order(args);
+  const bool draws = args.has("weights") || args.flag("independent");
+  if (in_blocks != nullptr && !draws) return in_blocks->make_order(args);
   return make_order(args, source.size());
 }
 
@@ -34,13 +40,24 @@ Reader::Reader(std::unique_ptr<Source> source, const Args& args, std::string lab
       rank_(args.integer("shard_id")),
       num_ranks_(args.integer("num_shards")),
       own_seed_(own_seed_of(args)),
-      pads_(args.flag("pad_last_batch")) {
+      pads_(args.flag("pad_last_batch") && !args.flag("independent")),
+      independent_(args.flag("independent")),
+      weighted_(args.has("weights")) {
   require(rank_ < num_ranks_, "argument 'shard_id' is ", rank_,
           ", expected less than num_shards, which is ", num_ranks_);
+  if (independent_ || weighted_) check_any_order(independent_ ? "independent=true" : "'weights'");
+}
+
+void Reader::check_any_order(std::string_view asked_by) const {
+  const auto* in_blocks = dynamic_cast<const BlockSource*>(source_.get());
+  const int64_t size = source_->size();
+  require(in_blocks == nullptr || size <= in_blocks->blocks().window, "its ", size,
+          " samples are read in blocks, in an order of their own; ", asked_by,
+          " needs them all in memory, which shuffle_window=", size, " allows");
 }
 
 Share Reader::share(int64_t batch_size, LastBatch last_batch) const {
-  return {order_->size(), rank_, num_ranks_, batch_size, last_batch};
+  return {order_, rank_, num_ranks_, batch_size, last_batch};
 }
 
 bool Reader::same_order(const Reader& other, int64_t pipeline_seed) const {
@@ -48,11 +65,25 @@ bool Reader::same_order(const Reader& other, int64_t pipeline_seed) const {
          (!order_->depends_on_seed() || seed_for(pipeline_seed) == other.seed_for(pipeline_seed));
 }
 
-std::vector<int64_t> Reader::indices_of(const Step& step) const {
+// Positions differ between ranks, unless no other reader makes the steps a rank's share.
+std::vector<int64_t> Reader::draw_indices(const Step& step, int64_t ordinal) const {
+  const uint64_t seed = own_seed_ ? random_key(*own_seed_, kOwnSeedOrdinal, kIndependentSalt)
+                                  : random_key(step.seeds.draws, ordinal, kIndependentSalt);
   std::vector<int64_t> indices;
   indices.reserve(step.samples.size());
   for (const int64_t position : step.samples) {
-    indices.push_back(order_->index_at(step.seeds.shuffle, step.position.epoch, position));
+    indices.push_back(order_->index_at(static_cast<int64_t>(seed), step.position.epoch,
+                                       step.order ? position : position * num_ranks_ + rank_));
+  }
+  return indices;
+}
+
+std::vector<int64_t> Reader::indices_of(const Step& step, int64_t ordinal) const {
+  if (independent_) return draw_indices(step, ordinal);
+  std::vector<int64_t> indices;
+  indices.reserve(step.samples.size());
+  for (const int64_t position : step.samples) {
+    indices.push_back(step.order->index_at(step.seeds.shuffle, step.position.epoch, position));
   }
   return indices;
 }

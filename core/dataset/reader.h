@@ -26,13 +26,21 @@ class Reader {
   bool pads() const { return pads_; }
   Share share(int64_t batch_size, LastBatch last_batch) const;
 
+  // It draws its samples at random, and has no part in the epoch.
+  bool is_independent() const { return independent_; }
+  bool is_weighted() const { return weighted_; }
+
+  // Throws, naming what asks for that, unless the samples can be read in any order.
+  void check_any_order(std::string_view asked_by) const;
+
   // The seed of the order in a pipeline with this seed.
   int64_t seed_for(int64_t pipeline_seed) const { return own_seed_.value_or(pipeline_seed); }
 
   // Whether the two read the same indices at every step.
   bool same_order(const Reader& other, int64_t pipeline_seed) const;
 
-  std::vector<int64_t> indices_of(const Step& step) const;
+  // `ordinal` is the node's, which makes independent readers draw differently.
+  std::vector<int64_t> indices_of(const Step& step, int64_t ordinal = 0) const;
 
   // Makes the context's outputs from the samples at `indices`, which are the step's.
   void read(RunContext& context, const Step& step, std::span<const int64_t> indices) const;
@@ -47,13 +55,17 @@ class Reader {
   uint64_t fingerprint() const;
 
  private:
+  std::vector<int64_t> draw_indices(const Step& step, int64_t ordinal) const;
+
   std::string label_;
   std::unique_ptr<Source> source_;
-  std::unique_ptr<const Order> order_;
+  std::shared_ptr<const Order> order_;
   int64_t rank_;
   int64_t num_ranks_;
   std::optional<int64_t> own_seed_;
   bool pads_;
+  bool independent_;
+  bool weighted_;
   mutable std::once_flag fingerprinted_;
   mutable uint64_t fingerprint_ = 0;
 };

@@ -12,7 +12,8 @@
 namespace feedline {
 namespace {
 
-constexpr Format kFormat = {"feedline.checkpoint", 1};
+// Version 2 adds the order's mark, and is written only where there is one.
+constexpr Format kFormat = {"feedline.checkpoint", 2};
 
 // Stored checkpoints depend on this list, so nothing on it may go, and only new arguments may join.
 constexpr std::string_view kLocalArguments[] = {
@@ -52,13 +53,33 @@ Integer from_text(const Members& members, const char* key, int base) {
   return number;
 }
 
+OrderMark read_mark(const Json& json, const Members& top) {
+  OrderMark mark = {.layout = top.string("order")};
+  if (json.contains("rank") || json.contains("num_ranks")) {
+    mark.owner = {top.count("rank"), top.count("num_ranks")};
+    require(!mark.layout.empty(), "'rank' needs 'order'");
+    require(mark.owner->id < mark.owner->count, "'rank' must be less than 'num_ranks'");
+  }
+  return mark;
+}
+
 Checkpoint read_checkpoint(const Json& json) {
-  const Members top(json, {"format", "version", "epoch", "step", "offset", "seed", "shuffle_seed",
-                           "graph", "data_set", "data_set_size"});
+  std::vector<std::string> known = {"format", "version",      "epoch", "step",     "offset",
+                                    "seed",   "shuffle_seed", "graph", "data_set", "data_set_size"};
+  // `sampler` is a binding's, to make the same indices again.
+  if (json["version"] == 2) known.insert(known.end(), {"order", "rank", "num_ranks", "sampler"});
+  const Members top(json, known);
   return {{top.count("epoch"), top.count("step"), top.count("offset")},
           {from_text<int64_t>(top, "seed", 10), from_text<int64_t>(top, "shuffle_seed", 10)},
           {from_text<uint64_t>(top, "graph", 16), from_text<uint64_t>(top, "data_set", 16),
-           top.count("data_set_size")}};
+           top.count("data_set_size")},
+          read_mark(json, top)};
+}
+
+std::string in_words(const OrderMark& mark) {
+  if (mark.layout.empty()) return "a reader's plain order";
+  if (!mark.owner) return cat("'", mark.layout, "'");
+  return cat("'", mark.layout, "' on rank ", mark.owner->id, " of ", mark.owner->count);
 }
 
 }  // namespace
@@ -88,27 +109,38 @@ void add_to_fingerprint(const Node& node, Fingerprint& hash) {
   }
 }
 
-void check_identity(const Identity& stored, const Identity& own) {
-  require(stored.data_set_size == own.data_set_size, "the checkpoint is of another data set, of ",
-          stored.data_set_size, " samples; this one has ", own.data_set_size);
-  require(stored.data_set == own.data_set,
-          "the checkpoint is of another data set: the samples' names, labels or order differ");
-  require(stored.graph == own.graph,
-          "the checkpoint is of another graph: the operators or their arguments differ");
+OrderMark mark_of(const Order* order) {
+  return order != nullptr ? OrderMark{order->layout(), order->owner()} : OrderMark();
+}
+
+void check_order(const OrderMark& stored, const OrderMark& own) {
+  // One rank's checkpoint serves the others. Only that rank can tell whether its indices are the
+  // same, and it ends the job if they are not.
+  const bool of_other_rank = stored.owner && own.owner && stored.owner->id != own.owner->id &&
+                             stored.owner->count == own.owner->count;
+  require(of_other_rank || (stored.layout == own.layout && stored.owner == own.owner),
+          "the checkpoint is from the middle of an epoch in another order: it had ",
+          in_words(stored), ", and this pipeline has ", in_words(own),
+          "; only a checkpoint from between two epochs suits any order");
 }
 
 std::string checkpoint_to_json(const Checkpoint& checkpoint) {
-  const auto& [position, seeds, identity] = checkpoint;
-  const auto json = OwnedJson::object({{"format", kFormat.name},
-                                       {"version", kFormat.version},
-                                       {"epoch", position.epoch},
-                                       {"step", position.step},
-                                       {"offset", position.offset},
-                                       {"seed", to_text(seeds.draws, 10)},
-                                       {"shuffle_seed", to_text(seeds.shuffle, 10)},
-                                       {"graph", to_text(identity.graph, 16)},
-                                       {"data_set", to_text(identity.data_set, 16)},
-                                       {"data_set_size", identity.data_set_size}});
+  const auto& [position, seeds, identity, order] = checkpoint;
+  auto json = OwnedJson::object({{"format", kFormat.name},
+                                 {"version", order.layout.empty() ? 1 : 2},
+                                 {"epoch", position.epoch},
+                                 {"step", position.step},
+                                 {"offset", position.offset},
+                                 {"seed", to_text(seeds.draws, 10)},
+                                 {"shuffle_seed", to_text(seeds.shuffle, 10)},
+                                 {"graph", to_text(identity.graph, 16)},
+                                 {"data_set", to_text(identity.data_set, 16)},
+                                 {"data_set_size", identity.data_set_size}});
+  if (!order.layout.empty()) json.set("order", order.layout);
+  if (order.owner) {
+    json.set("rank", order.owner->id);
+    json.set("num_ranks", order.owner->count);
+  }
   return json->dump(2);
 }
 
@@ -116,7 +148,8 @@ Checkpoint checkpoint_from_json(std::string_view text) {
   try {
     const Checkpoint checkpoint = read_checkpoint(*parse_document(text, kFormat));
     const int64_t size = checkpoint.identity.data_set_size;
-    require(size == 0 || checkpoint.position.offset <= size, "'offset' is ",
+    const bool may_repeat = !checkpoint.order.layout.empty();
+    require(size == 0 || may_repeat || checkpoint.position.offset <= size, "'offset' is ",
             checkpoint.position.offset, ", past the data set's ", size, " samples");
     return checkpoint;
   } catch (const Error& error) {

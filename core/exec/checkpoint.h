@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "base/fingerprint.h"
+#include "dataset/order.h"
 #include "dataset/schedule.h"
 #include "graph/graph.h"
 
@@ -18,18 +19,28 @@ struct Identity {
   int64_t data_set_size = 0;
 };
 
+// What a position in mid-epoch depends on besides the seeds. It is empty for most orders.
+struct OrderMark {
+  std::string layout = {};
+  std::optional<Rank> owner = std::nullopt;
+};
+
+// `order` may be null.
+OrderMark mark_of(const Order* order);
+
+// Throws unless a position in mid-epoch that was reached in one order means the same in the other.
+void check_order(const OrderMark& stored, const OrderMark& own);
+
 struct Checkpoint {
   Position position;
   Seeds seeds;
   Identity identity;
+  OrderMark order = {};
 };
 
 // Adds a node's operator and arguments to a graph's fingerprint, less what may differ between ranks
 // and machines. Stored checkpoints leave out how nodes connect, so only conditional nodes add that.
 void add_to_fingerprint(const Node& node, Fingerprint& hash);
-
-// Throws unless the checkpoint was made by a pipeline with this identity.
-void check_identity(const Identity& stored, const Identity& own);
 
 std::string checkpoint_to_json(const Checkpoint& checkpoint);
 Checkpoint checkpoint_from_json(std::string_view text);

@@ -15,7 +15,8 @@ namespace feedline {
 // pipeline, which learns what it is during its first step, publishes a fuller copy instead.
 struct Description {
   explicit Description(const Options& options)
-      : readers(options.batch_size, options.last_batch, options.seed) {}
+      : readers(options.batch_size, options.last_batch, options.seed, options.order),
+        allows_changed_graph(options.allow_changed_graph) {}
 
   // Notes a node that runs. `reader` is null unless it is one.
   void add_node(const Node& node, std::shared_ptr<const Reader> reader);
@@ -25,9 +26,13 @@ struct Description {
   // The first call goes through the whole data set.
   Identity identity() const;
 
+  // Throws unless a checkpoint with this identity may be restored. It may take as long.
+  void check_identity(const Identity& stored) const;
+
   std::shared_ptr<Gpu> gpu;  // Null if no node runs on one.
   std::string device_name = "CPU";
   Readers readers;
+  bool allows_changed_graph;
   std::vector<std::string> inputs;
   std::vector<std::string> outputs;
   Fingerprint graph;      // Of every node, whether it runs or not.

@@ -91,6 +91,8 @@ Description Lanes::describe(const Graph& graph) {
   }
   for (const GraphOutput& output : plan.outputs) description.outputs.push_back(output.name);
   if (plan.uses_gpu) description.set_gpu(Gpu::open(plan.options.device_id));
+  description.readers.check_complete();
+  description.readers.report_to(resources_.warnings);
   description.complete = true;
   return description;
 }
@@ -116,7 +118,7 @@ int64_t Lanes::most_steps_ahead() const {
 
 bool Lanes::can_start() const {
   const size_t place = next_to_start();
-  if (place == queue_.steps.size() && queue_.inputs.complete() == 0) return false;
+  if (place == queue_.steps.size() && !queue_.can_begin_step()) return false;
   if (std::cmp_less(place, most_steps_ahead())) return !idle_streams_.empty();
   return place == 0 && next_is_wanted_ && all_are_idle();
 }

@@ -73,10 +73,12 @@ struct NodeInputs {
 // `reader` may be null. `operand_at` gives the Operand* of a port.
 template <class OperandAt>
 NodeInputs inputs_of(const Node& node, const Reader* reader, const Step& step,
-                     const OperandAt& operand_at) {
+                     const OperandAt& operand_at, int64_t first_ordinal = 0) {
   NodeInputs inputs;
   if (reader != nullptr)
-    inputs = {.reader = reader, .step = &step, .indices = reader->indices_of(step)};
+    inputs = {.reader = reader,
+              .step = &step,
+              .indices = reader->indices_of(step, first_ordinal + node.ordinal)};
   for (const Port port : node.inputs) inputs.operands.push_back(operand_at(port));
   for (const auto& [name, port] : node.per_sample)
     inputs.per_sample.emplace(name, operand_at(port));

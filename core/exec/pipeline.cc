@@ -93,6 +93,7 @@ Outputs Pipeline::wait_for_step(int64_t ticket, Timeout timeout,
     }
     require(ticket == 0 || queue_.awaits(ticket), "no step has the ticket ", ticket,
             ": it has been collected, or was dropped when the pipeline moved to another place");
+    if (queue_.steps.empty()) queue_.cursor.schedule().check_has_indices();
     const Waiting waiting(resources_.statistics, reason_to_wait());
     Producer::Advice advice = Producer::Advice::kWait;
     if (queue_.steps.empty() && queue_.inputs.complete() == 0) {
@@ -187,6 +188,10 @@ void Pipeline::move(Lock& lock, const Move& move_cursor) {
   queue_.wake_callers.notify_all();
   skips_.end_epoch();
   lock.unlock();
+  warn_if_fed_by_hand(dropped);
+}
+
+void Pipeline::warn_if_fed_by_hand(const StepQueue::Undelivered& dropped) {
   const auto was_fed_by_hand = [](const auto& queued) { return queued->fed_by_hand; };
   if (std::ranges::any_of(dropped.feeds, &Feed::by_hand) ||
       std::ranges::any_of(dropped.steps, was_fed_by_hand)) {
@@ -197,7 +202,8 @@ void Pipeline::move(Lock& lock, const Move& move_cursor) {
 }
 
 void Pipeline::move_to_epoch(int64_t epoch, Lock& lock) {
-  move(lock, [&] { queue_.cursor.move_to({epoch}, queue_.description->readers); });
+  const int64_t now = queue_.next_to_deliver().epoch;
+  move(lock, [&] { queue_.cursor.move_to_epoch(epoch, now, queue_.description->readers); });
 }
 
 void Pipeline::set_epoch(int64_t epoch) {
@@ -208,6 +214,30 @@ void Pipeline::set_epoch(int64_t epoch) {
   const bool is_there = queue_.next_to_deliver() == Position{epoch} && queue_.inputs.empty() &&
                         !producer_->has_open_step();
   if (!is_there) move_to_epoch(epoch, lock);
+}
+
+void Pipeline::set_indices(int64_t epoch, std::vector<int64_t> indices, const Args& options) {
+  check_epoch(epoch);
+  require(resources_.options.order.external,
+          "only a pipeline with the option external_order=true takes indices");
+  try {
+    const auto order =
+        ListedOrder::make(std::move(indices), options, resources_.options.batch_size);
+    Lock lock(queue_.mutex);
+    check_not_cancelled(resources_.cancelled);
+    const Readers& readers = queue_.description->readers;
+    const Position now = queue_.next_to_deliver();
+    readers.check_listed(order, resources_.warnings);
+    if (!queue_.cursor.set_indices(epoch, order, now, readers)) return producer_->note_fed(lock);
+    // What was made from the indices that these replace is of no use.
+    const StepQueue::Undelivered dropped = queue_.take_undelivered();
+    producer_->note_moved();
+    queue_.wake_callers.notify_all();
+    lock.unlock();
+    warn_if_fed_by_hand(dropped);
+  } catch (const Error& error) {
+    throw error.within(cat("the indices of epoch ", epoch));
+  }
 }
 
 // Empty while the description is not complete. Otherwise it lets go of the mutex meanwhile, as this
@@ -226,13 +256,14 @@ Checkpoint Pipeline::checkpoint() const {
   std::optional<Identity> own = identity(lock);
   if (!own) own = queue_.cursor.unchecked_identity();
   require(own.has_value(), "a debug pipeline has no checkpoint before its body has run once");
-  return {queue_.next_to_deliver(), queue_.cursor.schedule().seeds(), *own};
+  const Position next = queue_.next_to_deliver();
+  return {next, queue_.cursor.schedule().seeds(), *own, queue_.cursor.mark_in(next.epoch)};
 }
 
 void Pipeline::restore(const Checkpoint& checkpoint) {
   Lock lock(queue_.mutex);
   check_not_cancelled(resources_.cancelled);
-  if (const auto own = identity(lock)) check_identity(checkpoint.identity, *own);
+  if (identity(lock)) Cursor::check_suits(checkpoint, *queue_.description);
   const Position now = queue_.next_to_deliver();
   move(lock, [&] { queue_.cursor.restore(checkpoint, *queue_.description, now); });
 }
@@ -242,6 +273,11 @@ void Pipeline::restore(const Checkpoint& checkpoint) {
 Position Pipeline::position() const {
   const Lock lock(queue_.mutex);
   return queue_.next_to_deliver();
+}
+
+Cursor::Length Pipeline::length() {
+  const Lock lock(queue_.mutex);
+  return queue_.cursor.length_of(queue_.next_to_deliver().epoch);
 }
 
 std::shared_ptr<const Description> Pipeline::description() const {

@@ -34,6 +34,7 @@ class Pipeline {
   int64_t begin_loop(bool feeds_restart);
 
   void set_epoch(int64_t epoch);
+  void set_indices(int64_t epoch, std::vector<int64_t> indices, const Args& options);
   Checkpoint checkpoint() const;
   void restore(const Checkpoint& checkpoint);
   void cancel();
@@ -46,6 +47,9 @@ class Pipeline {
 
   // The position of the step that `run` delivers next.
   Position position() const;
+
+  // The length of that step's epoch, for this rank. It is 0 while no indices have been set.
+  Cursor::Length length();
   std::shared_ptr<const Description> description() const;
   Resources& resources() { return resources_; }
   std::string statistics_json();
@@ -58,6 +62,7 @@ class Pipeline {
   Outputs deliver(QueuedStep& queued, Lock& lock, bool was_ready);
   template <class Move>
   void move(Lock& lock, const Move& move_cursor);
+  void warn_if_fed_by_hand(const StepQueue::Undelivered& dropped);
   void move_to_epoch(int64_t epoch, Lock& lock);
   std::optional<Identity> identity(Lock& lock) const;
 

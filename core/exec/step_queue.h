@@ -44,6 +44,11 @@ struct StepQueue {
   // Publishes a description. The cursor keeps its position, and takes its readers.
   void describe(Description fuller);
 
+  // Whether the cursor's step has its feeds and its indices.
+  bool can_begin_step() const {
+    return inputs.complete() > 0 && !cursor.schedule().lacks_indices();
+  }
+
   // Adds the cursor's step, with the feeds for it, which must be complete. If it throws, nothing
   // has changed.
   std::shared_ptr<QueuedStep> begin_step();

@@ -8,7 +8,8 @@ namespace feedline {
 namespace {
 
 bool is_same_step(const Step& a, const Step& b) {
-  return a.position == b.position && a.seeds.shuffle == b.seeds.shuffle;
+  return a.position == b.position && a.seeds.shuffle == b.seeds.shuffle &&
+         a.seeds.draws == b.seeds.draws && a.order == b.order;
 }
 
 // A step counts even if this rank has nothing in it.
@@ -37,13 +38,14 @@ void UpcomingSamples::note_begun(const Step& step, const Schedule& after) noexce
     if (beyond_ && !announced_.empty() && is_same_step(announced_.front(), step)) {
       announced_samples_ -= weight_of(step);
       announced_.pop_front();
+      if (announced_.empty()) beyond_ = after;  // It may have the indices of another epoch by now.
     } else {
       announced_.clear();
       announced_samples_ = 0;
       beyond_ = after;
       announce(step, true);
     }
-    while (announced_samples_ < wanted_) {
+    while (announced_samples_ < wanted_ && !beyond_->lacks_indices()) {
       const Step& next = announced_.emplace_back(beyond_->next(std::nullopt));
       announced_samples_ += weight_of(next);
       announce(next, false);
@@ -55,7 +57,7 @@ void UpcomingSamples::note_begun(const Step& step, const Schedule& after) noexce
 
 void UpcomingSamples::announce(const Step& step, bool starts_over) const {
   for (const auto& [reader, ordinal] : listeners_) {
-    reader->source().expect(reader->indices_of(step), starts_over);
+    reader->source().expect(reader->indices_of(step, ordinal), starts_over);
   }
 }
 

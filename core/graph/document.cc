@@ -74,7 +74,11 @@ OwnedJson parse_document(std::string_view text, Format format) {
   require(json.contains("format") && json["format"] == name, "'format' must be \"", format.name,
           "\"");
   require(json.contains("version") && json["version"].is_number(), "'version' must be a number");
-  require(json["version"] == format.version, "the format version is ", json["version"].dump(),
+  bool is_known = false;
+  for (int version = 1; version <= format.version; ++version) {
+    is_known = is_known || json["version"] == version;
+  }
+  require(is_known, "the format version is ", json["version"].dump(),
           ", but this release of Feedline reads up to ", format.version);
   return document;
 }

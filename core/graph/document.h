@@ -11,7 +11,7 @@ namespace feedline {
 
 struct Format {
   const char* name;
-  int version;
+  int version;  // The latest.
 };
 
 // Refuses repeated members and deep nesting.

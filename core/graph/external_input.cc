@@ -32,6 +32,8 @@ std::unique_ptr<Source> samples_of(const Args& args) {
 
 void check_declaration(const GivenArgs& given) {
   require(!given.has("when"), "argument 'when' is not for an input, which is fed every sample");
+  require(!is_independent(given.values),
+          "argument 'independent' is not for an input, which is fed whatever the program draws");
   for (const ArgSpec& spec : order_args()) {
     require(given.has("length") || !given.has(spec.name) || spec.name == "seed", "argument '",
             spec.name, "' needs 'length', as only a data set of known size can be put in order");

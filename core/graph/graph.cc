@@ -8,14 +8,17 @@
 #include "graph/external_input.h"
 #include "graph/host_function.h"
 #include "graph/options.h"
+#include "op/order_args.h"
 
 namespace feedline {
 namespace {
 
 constexpr size_t kMostNodes = 1 << 16;
 
-// Host functions are counted apart, so that adding one changes no other node's draws.
+// Host functions and independent readers are counted apart, so that adding one changes no other
+// node's draws.
 constexpr int64_t kFirstFunctionOrdinal = int64_t{1} << 32;
+constexpr int64_t kFirstReaderOrdinal = int64_t{2} << 32;
 
 void check_input_count(const Schema& schema, size_t count) {
   const size_t listed = schema.inputs.size();
@@ -167,6 +170,9 @@ int Graph::add(std::string_view op, const Args& args, std::vector<Port> inputs,
 }
 
 int64_t Ordinals::take(const Node& node) {
+  if (node.schema->make_source != nullptr && is_independent(node.args)) {
+    return kFirstReaderOrdinal + readers_++;
+  }
   if (!node.schema->is_random) return 0;
   if (!node.args.has("repeat_draws") || !node.args.flag("repeat_draws")) {
     return is_host_function(*node.schema) ? kFirstFunctionOrdinal + functions_++ : count_++;

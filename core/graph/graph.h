@@ -71,6 +71,7 @@ class Ordinals {
  private:
   int64_t count_ = 0;
   int64_t functions_ = 0;
+  int64_t readers_ = 0;
 };
 
 struct GraphOutput {

@@ -87,6 +87,24 @@ std::span<const ArgSpec> option_specs() {
        .type = ArgType::kBool,
        .doc = "The program's own code computes each step, by eager calls, and sees the values.",
        .default_value = false},
+      {.name = "external_order",
+       .type = ArgType::kBool,
+       .doc = "The program sets the indices of each epoch, as from a sampler of its own.",
+       .default_value = false},
+      {.name = "bucket_by",
+       .type = ArgType::kString,
+       .doc = "A column of the reader's data set that holds each sample's length. Batches are then "
+              "made of samples with similar lengths."},
+      {.name = "max_batch_length",
+       .type = ArgType::kFloat,
+       .doc = "With `bucket_by`, the most that a batch's samples add up to when each is padded to "
+              "the longest, in the column's unit.",
+       .min = 0},
+      {.name = "allow_changed_graph",
+       .type = ArgType::kBool,
+       .doc = "Restore also a checkpoint that another graph has made over the same data set, such "
+              "as one with another image size.",
+       .default_value = false},
   };
   return *specs;
 }
@@ -98,6 +116,24 @@ Args checked_options(const Args& given) {
     throw error.within("pipeline options");
   }
 }
+
+namespace {
+
+OrderOptions order_options_of(const Args& args) {
+  OrderOptions order = {.external = args.flag("external_order")};
+  if (args.has("bucket_by")) order.bucket_by = args.string("bucket_by");
+  require(!order.external || !order.bucket_by,
+          "pipeline options: 'bucket_by' does not go with a sampler or 'external_order'");
+  if (args.has("max_batch_length")) {
+    order.max_batch_length = args.floats("max_batch_length").at(0);
+    require(order.bucket_by.has_value(), "pipeline options: 'max_batch_length' needs 'bucket_by'");
+    require(order.max_batch_length > 0,
+            "pipeline options: argument 'max_batch_length' is 0, expected more");
+  }
+  return order;
+}
+
+}  // namespace
 
 Options parse_options(const Args& given) {
   require(given.has("batch_size"), "pipeline options: argument 'batch_size' is required");
@@ -124,6 +160,8 @@ Options parse_options(const Args& given) {
       .max_gpu_memory = args.has("max_gpu_memory") ? args.integer("max_gpu_memory") : 0,
       .optimize = args.flag("optimize"),
       .debug = args.flag("debug"),
+      .order = order_options_of(args),
+      .allow_changed_graph = args.flag("allow_changed_graph"),
   };
 }
 

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "dataset/schedule.h"
+#include "dataset/order_options.h"
 #include "op/arg_spec.h"
 
 namespace feedline {
@@ -29,6 +29,8 @@ struct Options {
   int64_t max_gpu_memory;  // Likewise.
   bool optimize;
   bool debug;
+  OrderOptions order;
+  bool allow_changed_graph;
 };
 
 std::span<const ArgSpec> option_specs();

@@ -45,11 +45,23 @@ std::vector<ArgSpec> order_args() {
               "proportion to them, as there are samples.",
        .max_count = kAnyCount,
        .min = 0},
+      {.name = "independent",
+       .type = ArgType::kBool,
+       .doc = "Draw each sample at random, with replacement and by `weights` if they are given. "
+              "The reader then has no part in the epoch, so its data set may have any length, as "
+              "a corpus of noise or backgrounds does.",
+       .default_value = false},
   };
+}
+
+bool is_independent(const Args& args) {
+  return args.has("independent") && args.flag("independent");
 }
 
 // A script that switches shuffling off by name, as for validation, may well pass its seed anyway.
 void check_order_args(const GivenArgs& given) {
+  if (is_independent(given.values))
+    return given.warn_if_given("pad_last_batch", "with 'independent'");
   if (given.has("random_shuffle") || given.has("shuffle_after_epoch") || given.has("weights"))
     return;
   for (const char* name : {"shuffle_seed", "shuffle_after_epoch_seed"}) {

@@ -12,4 +12,7 @@ struct GivenArgs;
 std::vector<ArgSpec> order_args();
 void check_order_args(const GivenArgs& given);
 
+// Whether a reader draws apart from the epoch. The arguments need not have their defaults.
+bool is_independent(const Args& args);
+
 }  // namespace feedline

@@ -34,7 +34,7 @@ part(codecs codec/*.cc codec/audio/*.cc codec/jpeg/*.cc codec/jpeg/progressive/*
 part(arguments op/advice.cc op/arg*.cc op/order_args.cc op/schema.cc op/storage_args.cc)
 part(graphs graph/*.cc data/batch.cc device/*.cc)
 target_link_libraries(graphs CUDA::cudart_static)
-part(positions exec/checkpoint.cc dataset/schedule.cc)
+part(positions exec/checkpoint.cc dataset/order.cc dataset/schedule.cc)
 part(annotations ops/readers/coco/annotations.cc ops/readers/coco/masks.cc)
 part(listings io/*.cc device/thread_pool.cc ops/readers/shard_index.cc)
 

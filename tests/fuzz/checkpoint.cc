@@ -3,6 +3,18 @@
 
 #include "target.h"
 
+namespace {
+
+struct InSequence : feedline::Order {
+  using Order::Order;
+  int64_t index_at(int64_t /*seed*/, int64_t /*epoch*/, int64_t position) const override {
+    return position;
+  }
+  bool depends_on_seed() const override { return false; }
+};
+
+}  // namespace
+
 void feedline::check(std::string_view input) {
   Checkpoint checkpoint;
   const auto parse = [&] { checkpoint = checkpoint_from_json(input); };
@@ -12,7 +24,7 @@ void feedline::check(std::string_view input) {
 
   const int64_t size = checkpoint.identity.data_set_size;
   std::optional<Share> share;
-  if (size > 0) share = Share{size, 1, 3, 4, LastBatch::kPad};
+  if (size > 0) share = Share{std::make_shared<InSequence>(size), 1, 3, 4, LastBatch::kPad};
   Schedule schedule(4, true, share, checkpoint.seeds);
   schedule.move_to(checkpoint.position);
   for (int step = 0; step < 3; ++step) {

@@ -102,6 +102,8 @@ void DebugProducer::learn_call(const std::shared_ptr<const Op>& op, const Planne
   const Node& node = op->node();
   Description description = *queue_.description;
   description.add_node(node, op->reader());
+  queue_.cursor.check_indices(description.readers, resources_.warnings);
+  description.readers.report_to(resources_.warnings);
   Node wired = node;
   for_each_port(wired, [&](Port& port) {
     port = open_step_->maker_of(inputs[port.node]).value_or(Port{-1, 0});
@@ -115,7 +117,7 @@ void DebugProducer::learn_call(const std::shared_ptr<const Op>& op, const Planne
   report_warnings(planned, op->reader().get(), resources_.warnings);
   const bool is_input = is_external_input(*node.schema);
   if (is_input) queue_.inputs.declare({node.name, planned.device, node.args});
-  if (is_input || op->reader()) redraw_step(node);
+  if (is_input || (op->reader() && !op->reader()->is_independent())) redraw_step(node);
 }
 
 // A reader or an input decides which samples a step has, so the step is drawn up again. It goes on
@@ -125,10 +127,14 @@ void DebugProducer::redraw_step(const Node& cause) {
   queue_.steps.clear();
   queue_.inputs.put_back(before->feeds);
   queue_.cursor.move_to(before->step.position, queue_.description->readers);
-  if (queue_.inputs.complete() > 0) {
+  if (queue_.can_begin_step()) {
     open_step();
     const Step& step = open_step_->step;
-    if (before->calls == 0 || (step.samples == before->step.samples &&
+    // Independent readers draw by whether there is an order, and buckets replace a reader's own.
+    const Readers& readers = queue_.description->readers;
+    const bool changes_indices =
+        step.order != before->step.order && (before->step.order || !readers.independent().empty());
+    if (before->calls == 0 || (step.samples == before->step.samples && !changes_indices &&
                                step.position.epoch == before->step.position.epoch)) {
       before->step = step;
       before->feeds = std::move(open_step_->feeds);
@@ -147,6 +153,7 @@ void DebugProducer::learn_end(const OpenStep& open, std::vector<std::string> nam
             feedline::join(queue_.description->outputs));
     return;
   }
+  queue_.description->readers.check_complete();
   queue_.cursor.check_restored(*queue_.description);
   Description description = *queue_.description;
   description.outputs = std::move(names);
@@ -166,7 +173,7 @@ NodeResult DebugProducer::read_in_step(size_t index, const std::shared_ptr<const
   Lock lock(queue_.mutex);
   Schedule schedule = queue_.cursor.schedule();
   lock.unlock();
-  ahead.start(op, schedule.next(std::nullopt), resources_);
+  if (!schedule.lacks_indices()) ahead.start(op, schedule.next(std::nullopt), resources_);
   return std::move(*result);
 }
 
@@ -202,8 +209,8 @@ std::vector<Batch> DebugProducer::run_in_step(const std::shared_ptr<const Op>& o
     for (const Feed& feed : open->feeds) {
       if (feed.in_place) of_caller.push_back(feed.batch);
     }
-  } else if (op->reader() && planned.device == Device::kCpu && open->skipped.empty() &&
-             inputs.empty()) {
+  } else if (op->reader() && !op->reader()->is_independent() && planned.device == Device::kCpu &&
+             open->skipped.empty() && inputs.empty()) {
     result = noting_outage(*open, [&] { return read_in_step(index, known, open->step, env); });
   } else {
     const auto run = [&] { return known->run(planned, inputs, open->step, env); };

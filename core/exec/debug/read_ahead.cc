@@ -43,7 +43,7 @@ std::optional<NodeResult> ReadAhead::take(const Step& step) {
   join();
   std::optional<NodeResult> result = std::exchange(result_, std::nullopt);
   const bool same = step.samples == step_.samples && step.position.epoch == step_.position.epoch &&
-                    step.seeds.shuffle == step_.seeds.shuffle;
+                    step.seeds.shuffle == step_.seeds.shuffle && step.order == step_.order;
   return same ? std::move(result) : std::nullopt;
 }
 

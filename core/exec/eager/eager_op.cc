@@ -15,7 +15,7 @@ Step EagerOp::choose_step(std::span<const Batch> inputs, const CallContext& cont
   const int64_t full_size = context.batch_size > 0 ? context.batch_size : size;
   std::optional<Share> share;
   Seeds seeds = {.draws = context.seed};
-  if (reader != nullptr) {
+  if (reader != nullptr && !reader->is_independent()) {
     share = reader->share(full_size, LastBatch::kPartial);
     seeds.shuffle = reader->seed_for(context.seed);
   }

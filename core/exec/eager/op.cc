@@ -104,7 +104,8 @@ NodeResult Op::run(const PlannedNode& planned, std::span<const Batch> inputs, co
                                                           : dense_operand(batch, env.work));
   }
   const auto operand_at = [&](Port port) { return &operands[port.node]; };
-  return run_node(planned, inputs_of(node(), reader_.get(), step, operand_at), env);
+  return run_node(planned, inputs_of(node(), reader_.get(), step, operand_at, env.first_ordinal),
+                  env);
 }
 
 std::shared_ptr<Gpu> gpu_of(std::span<const Batch> batches, std::shared_ptr<Gpu> otherwise) {

@@ -158,9 +158,9 @@ NextFeed Feeder::next_feed(std::string_view name, int64_t ahead) {
 
   for (int64_t i = 0; i < ahead; ++i) schedule.skip(std::nullopt);
   NextFeed next = {schedule.next(std::nullopt)};
-  const std::optional<Share> share = description->readers.share();
-  next.first_sample = next.step.position.offset / (share ? share->num_ranks : 1);
-  if (share) next.indices = description->readers.first()->indices_of(next.step);
+  if (const Reader* reader = description->readers.first()) {
+    next.indices = reader->indices_of(next.step);
+  }
   return next;
 }
 

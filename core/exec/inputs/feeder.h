@@ -10,7 +10,6 @@ namespace feedline {
 // The step that an input's next feed will be part of.
 struct NextFeed {
   Step step;
-  int64_t first_sample;          // How many of this rank's samples come before it in the epoch.
   std::vector<int64_t> indices;  // In the data set. Empty without a reader.
 };
 
