@@ -53,8 +53,9 @@ class Definition(ABC):
         """The outputs of one operator on one set of inputs."""
 
     def readers(self) -> dict[str, dict[str, Any]]:
-        """The arguments of each reader."""
-        return {name: n.args for name, n in self.nodes.items() if n.is_reader}
+        """The arguments of each reader that has a part in the epoch."""
+        readers = {name: node.args for name, node in self.nodes.items() if node.is_reader}
+        return {name: args for name, args in readers.items() if not args.get("independent")}
 
     def last_batch_in_effect(self, option: str) -> str:
         """`pad_last_batch` on any of the readers known so far overrides the option."""

@@ -13,7 +13,7 @@ from itertools import pairwise
 from typing import Any, NamedTuple
 
 from feedline import _native
-from feedline._abi.errors import InvalidArgumentError, TimedOutError
+from feedline._abi.errors import InvalidArgumentError, NoDataError, TimedOutError
 from feedline._abi.structs import FeedProps, next_feed_of, props_of
 from feedline._abi.warnings import warn
 from feedline._run.sources import Source, step_after
@@ -145,7 +145,10 @@ class ParallelSource(Source):
             if number not in self._jobs:
                 if crew.is_full():
                     return
-                self._jobs[number] = self._make_job(crew, self._foresee(pipeline, ahead))
+                try:
+                    self._jobs[number] = self._make_job(crew, self._foresee(pipeline, ahead))
+                except NoDataError:  # The step is in an epoch that the sampler has not given yet.
+                    return
             crew.send(self._jobs[number].tasks)
 
     def work_ahead(self, pipeline: object) -> None:

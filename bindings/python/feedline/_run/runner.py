@@ -1,4 +1,4 @@
-"""Drives a built pipeline: its waits, its sources, its debug body and its epochs."""
+"""Drives a built pipeline: its waits, its sources and sampler, its debug body and its epochs."""
 
 import json
 import math
@@ -30,6 +30,8 @@ from feedline._define.debug import Body
 from feedline._define.definition import Definition
 from feedline._define.graph import Graph
 from feedline._functions.threads import FunctionThreads
+from feedline._run.sampler import Sampler
+from feedline._run.sampling import Note, Sampling, note_in
 from feedline._run.sources import Source
 from feedline._values.outputs import Outputs, outputs_of
 
@@ -43,6 +45,7 @@ class RunOptions(NamedTuple):
 
     lookahead: int  # The steps that sources are fed ahead.
     last_batch: str
+    sampler: Sampler | None = None
 
 
 @dataclass(slots=True)
@@ -88,6 +91,8 @@ class Runner:
         self.progress = 0  # It changes whenever the step that was next is gone.
         self._asking_loops: dict[int, LoopPlace] = {}  # By thread; see `run_in_loop`.
         self._body = definition if isinstance(definition, Body) else None
+        self._sampling = options.sampler and Sampling(options.sampler, handle, definition)
+        self._sources_must_seek = False  # They can do so only once the epoch has its indices.
         self.is_debug = self._body is not None
         self.function_threads = FunctionThreads(handle, definition.functions)
         if self._body is not None:
@@ -100,11 +105,12 @@ class Runner:
             self._tell_sources_options()
 
     def work_ahead(self) -> None:
-        for source in self._sources:
+        for source in [] if self._sources_must_seek else self._sources:
             source.work_ahead(self.handle)
 
     def _tell_sources_options(self) -> None:
         for source in self._sources:
+            source.supply.check_can_follow({"sampler": self._sampling is not None})
             source.lookahead = self._options.lookahead
             source.last_batch = self._definition.last_batch_in_effect(self._options.last_batch)
 
@@ -125,6 +131,52 @@ class Runner:
         self._learn(whole=False)
         return self.position()
 
+    def num_steps(self) -> int:
+        """In an epoch, or -1. A sampler is not drawn for this if it has a length."""
+        props = self.props()
+        if self._sampling and not self._sampling.is_settled(props.epoch, props.is_mid_epoch):
+            last_batch = self._definition.last_batch_in_effect(self._options.last_batch)
+            steps = self._sampling.steps_by_length(props.batch_size, last_batch)
+            return self.sizes().num_steps if steps is None else steps
+        return props.num_steps
+
+    def sizes(self) -> Props:
+        """Has the steps and samples of the next step's epoch, even if they have to be drawn."""
+        self._give_indices(is_early=True)
+        return self.props()
+
+    def _place(self) -> tuple[int, int, int]:
+        """The epoch, step and offset of `position`, at less cost."""
+        return self._held[0].before if self._held else _native.place_of(self.handle)
+
+    def _give_indices(self, is_early: bool = False) -> None:
+        """Draws the sampler, if there is one, for the epoch of the caller's next step."""
+        if (sampling := self._sampling) is None:
+            return
+        with self._locked():
+            epoch, _, offset = self._place()
+            is_new = not sampling.has_given(epoch)
+            if sampling.is_settled(epoch, offset > 0):
+                return
+            if sampling.give(epoch, offset > 0, is_early) or self._sources_must_seek:
+                self._drop_held()
+                self._seek_sources()
+            elif is_new:
+                self._continue_sources()
+
+    def tell_sampler_epoch(self, epoch: int) -> None:
+        if self._sampling is not None:
+            self._sampling.set_epoch(epoch)
+
+    def _continue_sources(self) -> None:
+        """They could not be fed past the last epoch's end, where an iterable may have ended too."""
+        for source in self._sources:
+            if source.items.is_iterable:
+                source.fill(self.handle, 1)
+                if not source.pending:
+                    source.restart()
+        self.work_ahead()
+
     def _learn(self, whole: bool) -> None:
         """A debug pipeline has to run a step to know itself. One that fails shows the reader."""
         body = self._body
@@ -139,6 +191,7 @@ class Runner:
                 self._try_step(body)
 
     def _try_step(self, body: Body) -> None:
+        self._give_indices(is_early=True)
         self._fill(1)
         step = _Step(self.handle)
         with suppress(StepDue):  # Nothing can be delivered before the body has run.
@@ -161,6 +214,9 @@ class Runner:
         if body.has_run and not had_run and self._sources:
             self._tell_sources_options()
             self._align_with_reader()
+        if body.has_run and not had_run and self._sampling and self._sampling.has_other_rank():
+            self._give_indices(is_early=True)  # The body has shown that its reader has shards.
+            self._fill(1)
 
     def can_repeat(self) -> bool:
         """Whether moving to another place loses no input."""
@@ -175,6 +231,8 @@ class Runner:
             return
         if self.can_repeat():
             _native.fdl_pipeline_restore(self.handle, _native.fdl_pipeline_checkpoint(self.handle))
+            if self._sampling is not None:
+                self._sampling.give_again()
             for source in self._sources:
                 source.seek(self.handle)
             self._fill(1)
@@ -236,10 +294,19 @@ class Runner:
         return reword(error, naming_functions(str(error))) if self._definition.functions else error
 
     def run(self, timeout: float | None) -> Outputs:
-        if self._body is None and not self._sources:
+        if not self._has_part_in_steps():
             return self._deliver(self._next, timeout)
         with self._locked():
+            if self._sampling is not None and not self._asking_loop_has_ended():
+                self._give_indices()
             return self._deliver(self._next_with_sources, timeout)
+
+    def _has_part_in_steps(self) -> bool:
+        return bool(self._body or self._sources or self._sampling)
+
+    def _asking_loop_has_ended(self) -> bool:
+        place = self._asking_loops.get(threading.get_ident())
+        return place is not None and place.moves == self._moves and place.epoch != self._place()[0]
 
     def _epoch_of_asking_loop(self) -> int | None:
         place = self._asking_loops.pop(threading.get_ident(), None)
@@ -326,7 +393,8 @@ class Runner:
             return False
         for source in self._sources:
             source.fill(self.handle, depth)
-        if all(source.pending for source in self._sources):
+        # One that has fed nothing and has not ended waits for the next epoch's indices.
+        if all(source.pending or not source.ended for source in self._sources):
             return False
         props = props_of(self.handle)
         if props.has_reader:
@@ -337,10 +405,21 @@ class Runner:
             self._move_to(props.epoch + 1)
         return True
 
-    def _moved(self) -> None:
+    def _moved(self, note: Note | None = None) -> None:
+        """`note` is from the checkpoint that it has moved to."""
+        self._drop_held()
+        if self._sampling is None:
+            self._seek_sources()
+        else:
+            self._sampling.note_moved(note)
+            self._sources_must_seek = True
+
+    def _drop_held(self) -> None:
         self.progress += 1
         self._held.clear()
-        self._sources_ended = False
+
+    def _seek_sources(self) -> None:
+        self._sources_ended = self._sources_must_seek = False
         for source in self._sources:
             source.seek(self.handle)
         self.work_ahead()
@@ -362,29 +441,35 @@ class Runner:
             if props.epoch != epoch or props.is_mid_epoch or self.is_fed_by_hand(props):
                 self._move_to(epoch)
                 self._moves += 1
+            self.tell_sampler_epoch(epoch)
             self.reset()
         self.give_warnings()
 
     def checkpoint(self) -> str:
         self._learn(whole=True)
         text = _native.fdl_pipeline_checkpoint(self.handle)
-        if not self._held:
+        if not self._held and self._sampling is None:
             return text
-        props = self.position()
-        place = {"epoch": props.epoch, "step": props.step, "offset": props.offset}
-        return json.dumps(json.loads(text) | place, indent=2)
+        members = json.loads(text)
+        if self._held:
+            members |= zip(("epoch", "step", "offset"), self._place(), strict=True)
+        if self._sampling is not None:
+            note = self._sampling.note_for(members["epoch"])
+            members |= {"version": 2, "sampler": note.to_text()}
+        return json.dumps(members, indent=2)
 
     def restore(self, checkpoint: str | bytes) -> None:
         with self._locked():
             self._check_can_resume()
+            note = self._sampling and note_in(checkpoint)
             _native.fdl_pipeline_restore(self.handle, checkpoint)
-            self._moved()
+            self._moved(note)
             self._moves += 1
 
-    def resume_sources(self) -> None:
-        """Brings them to the checkpoint with which the pipeline was created."""
+    def resume_from(self, checkpoint: str | bytes) -> None:
+        """Brings sources and sampler to the checkpoint with which the pipeline was created."""
         self._check_can_resume()
-        self._moved()
+        self._moved(self._sampling and note_in(checkpoint))
 
     def _check_can_resume(self) -> None:
         for source in self._sources:
@@ -412,6 +497,7 @@ class Runner:
                 self._moved()
             elif own.epoch < before.epoch and feeds_restart and self._holds_step_of_loop():
                 self._move_to(before.epoch)
+            self._give_indices()
         self.give_warnings()
         return LoopPlace(self.position().epoch, self._moves)
 
@@ -420,7 +506,7 @@ class Runner:
 
     def loop_lock(self) -> AbstractContextManager[Any]:
         """Threads that share a loop take turns if Python has a part in the steps."""
-        return self._locked() if self._body or self._sources else nullcontext()
+        return self._locked() if self._has_part_in_steps() else nullcontext()
 
     def run_in_loop(self, place: LoopPlace, run: Callable[[], Outputs]) -> Outputs:
         """`run` is the pipeline's, which a subclass may override. So it is told nothing, and this

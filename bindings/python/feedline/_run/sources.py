@@ -8,7 +8,13 @@ from typing import Any
 import numpy as np
 
 from feedline._abi.dtypes import DataType, name_of
-from feedline._abi.errors import BadSampleError, EndOfData, Error, InvalidArgumentError
+from feedline._abi.errors import (
+    BadSampleError,
+    EndOfData,
+    Error,
+    InvalidArgumentError,
+    NoDataError,
+)
 from feedline._abi.messages import at_input
 from feedline._abi.results import Results
 from feedline._abi.streams import Stream
@@ -210,6 +216,8 @@ class Source:
                     self._feed_step(pipeline)
             except StopIteration:
                 self._draft, self.ended = _Draft(), True
+                return
+            except NoDataError:  # The step is in an epoch that the sampler has not given yet.
                 return
             # Python handles no signal between these lines, until the last call has returned.
             done, self._draft = self._draft, _Draft()

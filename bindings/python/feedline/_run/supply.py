@@ -53,10 +53,11 @@ class Supply:
         self._epoch: int | None = None  # Of the pass that an iterable with a length is in.
 
     def check_can_follow(self, order: dict[str, Any]) -> None:
-        """Refuses a shuffle or shards for a source that would take no notice of them."""
+        """Refuses a shuffle, shards or a sampler for a source that would take no notice of them."""
         if self.items.is_indexed or self._length is None:
             return
         asked = {name: order.get(name) for name in ("random_shuffle", "shuffle_after_epoch")}
+        asked["sampler"] = order.get("sampler")
         asked["weights"] = order.get("weights") is not None
         asked["num_shards"] = order.get("num_shards") not in (None, 1)
         for name in filter(asked.get, asked):

@@ -128,9 +128,12 @@ class BaseIterator(Iterator[Step]):
     def _size_of_shard(self, reader_name: str) -> int:
         metas = [pipe.reader_meta(reader_name) for pipe in self._pipes]
         shards = _shared("num_shards", [meta["number_of_shards"] for meta in metas])
-        if self._policy is _DROP or metas[0]["pad_last_batch"]:
+        pipe = self._pipes[0]
+        if pipe._has_own_batches():
+            return pipe.shard_samples or 0
+        if pipe._sampler is None and (self._policy is _DROP or metas[0]["pad_last_batch"]):
             return int(metas[0]["epoch_size_padded"] // shards)
-        return len(self._pipes[0]) * self.batch_size
+        return len(pipe) * self.batch_size
 
     @abstractmethod
     def _convert(self, outputs: Outputs, count: int) -> dict[str, Any]:
@@ -256,6 +259,8 @@ class BaseIterator(Iterator[Step]):
     def _prepare_loop(self, epoch: int) -> None:
         """Makes the next loop a whole one for a trainer's `epoch`, unless it was restored in it."""
         with self._looping_threads.turn():
+            for pipe in self._pipes:
+                pipe._built().tell_sampler_epoch(epoch)
             if self._has_reader and self._size > 0 and len(self) == len(self._pipes[0]):
                 self._prepare_epoch_of_reader(epoch)
             elif not self._ended:

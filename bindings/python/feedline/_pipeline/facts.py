@@ -1,6 +1,5 @@
 """What a pipeline can tell about its options, its data set and its position."""
 
-import functools
 import json
 import os
 from abc import ABC, abstractmethod
@@ -8,15 +7,10 @@ from typing import Any
 
 from feedline import _native
 from feedline._abi.errors import InvalidArgumentError, WrongTypeError
-from feedline._abi.library import schemas
 from feedline._abi.structs import Props, props_of
 from feedline._define.definition import Definition
+from feedline._pipeline.options import default_options
 from feedline._run.runner import Runner
-
-
-@functools.cache
-def default_options() -> dict[str, Any]:
-    return {option["name"]: option.get("default") for option in schemas()["options"]}
 
 
 class Facts(ABC):
@@ -38,11 +32,11 @@ class Facts(ABC):
 
     def __len__(self) -> int:
         """The steps in an epoch."""
-        if not (props := self._props()).has_reader:
+        if (steps := self._built().num_steps()) < 0:
             raise WrongTypeError(
                 "a pipeline without a reader or a source with `length` has no length"
             )
-        return props.num_steps
+        return steps
 
     def __bool__(self) -> bool:
         return True
@@ -99,7 +93,7 @@ class Facts(ABC):
     @property
     def shard_samples(self) -> int | None:
         """Those that this shard delivers in an epoch, without padding. None without a reader."""
-        return props.shard_samples if (props := self._props()).has_reader else None
+        return props.shard_samples if (props := self._built().sizes()).has_reader else None
 
     @property
     def class_names(self) -> list[str]:
