@@ -193,8 +193,9 @@ public sealed partial class Pipeline : IEnumerable<Outputs>, IDisposable
     }
 
     /// <summary>Continues from a checkpoint, on any number of shards and at any batch size. One of
-    /// another graph or data set is refused. <see cref="PipelineOptions.Checkpoint"/> starts a new
-    /// pipeline there instead, which reads nothing from before that place.</summary>
+    /// another data set is refused, and so is one of another graph without
+    /// <see cref="PipelineOptions.AllowChangedGraph"/>. <see cref="PipelineOptions.Checkpoint"/>
+    /// starts a new pipeline there instead, which reads nothing from before that place.</summary>
     public void Restore(string checkpoint)
     {
         ArgumentNullException.ThrowIfNull(checkpoint);

@@ -94,6 +94,20 @@ void wrapped_memory_is_kept_until_its_last_read(void** /*state*/) {
   assert_true(watch.expired());
 }
 
+void a_pipeline_takes_the_programs_own_batches(void** /*state*/) {
+  write_text(scratch("own_order/a/x.jpg"), "x");
+  write_text(scratch("own_order/b/x.jpg"), "x");
+  fdl::Graph graph({{"batch_size", 2}, {"external_order", true}});
+  const std::string root = scratch("own_order");
+  graph.set_outputs({graph.add<2>("readers.file", {}, {{"file_root", root}})[1]});
+  fdl::Pipeline pipeline(graph);
+  expect_error(INVALID, "place 0 is 2", [&] { pipeline.set_indices(0, {2}); });
+  pipeline.set_indices(0, {1, 0, 1}, {{"batch_sizes", {1, 2}}});
+  std::vector<Ints> batches;
+  for (const fdl::Outputs& step : pipeline) batches.push_back(step[0].to_vector<int32_t>());
+  assert_true((batches == std::vector<Ints>{{1}, {0, 1}}));
+}
+
 void a_plugins_reader_loops_skips_warns_and_resumes(void** /*state*/) {
   assert_true(fdl::load_plugin(plugin_path("sample_plugin")).find("sample.lines") !=
               std::string::npos);
@@ -232,6 +246,7 @@ int main() {
       cmocka_unit_test_prestate(eager_calls_take_every_kind_of_argument, gpu),
       cmocka_unit_test(mistakes_throw),
       cmocka_unit_test(wrapped_memory_is_kept_until_its_last_read),
+      cmocka_unit_test(a_pipeline_takes_the_programs_own_batches),
       cmocka_unit_test(a_plugins_reader_loops_skips_warns_and_resumes),
       cmocka_unit_test_prestate(a_function_computes_rejects_and_throws, cpu),
       cmocka_unit_test_prestate(a_function_computes_rejects_and_throws, gpu),

@@ -11,7 +11,7 @@ import pytest
 
 import feedline as fl
 from feedline import fn
-from pipelines import echo, in_child, values
+from pipelines import contents, echo, in_child, photo_folder, values
 
 modes = pytest.mark.parametrize("debug", [False, True])
 
@@ -304,3 +304,26 @@ def test_a_refused_checkpoint_leaves_an_unbuilt_pipeline_at_its_start(files):
     with pytest.raises(ValueError, match="data set"):
         pipe.restore(after(labelled(files[:5]), 1))
     assert flat(pipe.run()) == EPOCH[:1]
+
+
+@pytest.mark.parametrize("debug", [False, True])
+def test_a_changed_graph_resumes_only_when_that_is_allowed(tmp_path, debug):
+    @fl.pipeline_def(batch_size=3, num_threads=1, debug=debug)
+    def sized(size, **reader):
+        data, labels = fn.readers.file(file_root=tmp_path, random_shuffle=True, **reader)
+        return fn.random_resized_crop(fn.decoders.image(data), size=size), labels
+
+    photo_folder(tmp_path)
+    small, large = sized(4, seed=3), sized(8, seed=3)
+    for _ in range(5):
+        small.run(), large.run()
+    checkpoint, expected = small.checkpoint(), list(map(contents, large))
+    with pytest.raises(fl.InvalidArgumentError, match="allow_changed_graph=true accepts that"):
+        large.restore(checkpoint)
+
+    resumed = sized(8, checkpoint=checkpoint, allow_changed_graph=True)
+    assert list(map(contents, resumed)) == expected
+    resumed.restore(checkpoint)
+    assert list(map(contents, resumed)) == expected
+    with pytest.raises(fl.InvalidArgumentError, match="another data set"):
+        sized(8, dir_filters="cat", checkpoint=checkpoint, allow_changed_graph=True).run()

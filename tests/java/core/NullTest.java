@@ -29,7 +29,7 @@ class NullTest {
       CudaStream.NONE, new PipelineOptions(), new Eager(), Duration.ZERO, Path.of("x"),
       ByteBuffer.allocateDirect(1), (Runnable) () -> {}, List.of(node), Feed.of("x", batch),
       HostFunction.perBatch(call -> call.input(0)), (HostFunction.Body<?, ?>) call -> null,
-      (Supplier<?>) () -> node);
+      (Supplier<?>) () -> node, EpochIndices.of(0));
   private int checked;
 
   @AfterEach

@@ -253,6 +253,17 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
     move(pipeline -> Native.fdl_pipeline_set_epoch(pipeline, epoch));
   }
 
+  /**
+   * Sets the samples of this or a later epoch, for a pipeline with {@link
+   * PipelineOptions#externalOrder}. It prefetches only in epochs that have them, and running in any
+   * other throws with {@link Status#NO_DATA}. After a checkpoint has been restored they are needed
+   * again, and others than it had are refused.
+   */
+  public void setIndices(long epoch, EpochIndices indices) {
+    Nulls.refuse(indices, "'indices'");
+    move(pipeline -> indices.sendTo(pipeline, epoch));
+  }
+
   /** Returns the place of the step that is delivered next, as JSON for {@link #restore}. */
   public String checkpoint() {
     return handle.call(held -> Utf8.result(json -> Native.fdl_pipeline_checkpoint(held, json)));
@@ -261,7 +272,8 @@ public final class Pipeline implements AutoCloseable, Iterable<Outputs> {
   /**
    * Continues from a checkpoint of the same graph and data set, on any number of shards and at any
    * batch size. It drops what {@link #setEpoch} does. {@link PipelineOptions#checkpoint} starts a
-   * new pipeline there instead, which reads nothing from before that place.
+   * new pipeline there instead, which reads nothing from before that place. {@link
+   * PipelineOptions#allowChangedGraph} lets both take a checkpoint of another graph.
    */
   public void restore(String checkpoint) {
     Nulls.refuse(checkpoint, "'checkpoint'");
