@@ -34,8 +34,9 @@ public sealed partial class Pipeline
     private unsafe void SendIndices(
         long epoch, long[] indices, long[]? sizes, (int Rank, int NumRanks)? share)
     {
-        using ArgsHandle options = new NamedArguments(
-            ("batch_sizes", sizes), ("rank", share?.Rank), ("num_ranks", share?.NumRanks)).ToHandle();
+        var arguments = new NamedArguments(
+            ("batch_sizes", sizes), ("rank", share?.Rank), ("num_ranks", share?.NumRanks));
+        using ArgsHandle options = arguments.ToHandle();
         fixed (long* data = indices)
         {
             Native.fdl_pipeline_set_indices(Handle, epoch, data, indices.Length, options);

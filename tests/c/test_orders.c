@@ -100,9 +100,12 @@ static void a_checkpoint_takes_only_the_indices_that_it_had(void** state) {
   OK(fdl_pipeline_restore(pipeline, checkpoint));
   expect_no_indices(pipeline, "after each restore");
   const char* other = "another order";
-  GIVES(INVALID, other, set(pipeline, 0, INDICES(4, 5, 6, 8), "batch_sizes=1,3 rank=0 num_ranks=2"));
-  GIVES(INVALID, other, set(pipeline, 0, INDICES(4, 5, 6, 7), "batch_sizes=2,2 rank=0 num_ranks=2"));
-  GIVES(INVALID, other, set(pipeline, 0, INDICES(4, 5, 6, 7), "batch_sizes=1,3 rank=0 num_ranks=3"));
+  GIVES(INVALID, other,
+        set(pipeline, 0, INDICES(4, 5, 6, 8), "batch_sizes=1,3 rank=0 num_ranks=2"));
+  GIVES(INVALID, other,
+        set(pipeline, 0, INDICES(4, 5, 6, 7), "batch_sizes=2,2 rank=0 num_ranks=2"));
+  GIVES(INVALID, other,
+        set(pipeline, 0, INDICES(4, 5, 6, 7), "batch_sizes=1,3 rank=0 num_ranks=3"));
   OK(set(pipeline, 0, INDICES(4, 5, 6, 7), "batch_sizes=1,3 rank=0 num_ranks=2"));
   expect_step(pipeline, INDICES(5, 6, 7));
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 import pytest
-from reader_support import write_files
 from scipy import stats
 
 import feedline as fl
 from feedline import fn
+from reader_support import write_files
 
 
 @pytest.fixture(scope="module")
@@ -119,5 +119,8 @@ def test_eager_calls_go_on_drawing(root):
 def test_mistakes_are_named(root):
     with pytest.warns(fl.Warning, match="'pad_last_batch' has no effect with 'independent'"):
         assert len(columns(mixed(root, {"pad_last_batch": True}, batch_size=8))[0]) == 30
-    with fl.Pipeline(batch_size=1), pytest.raises(fl.InvalidArgumentError, match="not for an input"):
+    with (
+        fl.Pipeline(batch_size=1),
+        pytest.raises(fl.InvalidArgumentError, match="not for an input"),
+    ):
         fn.external_source(length=3, independent=True)

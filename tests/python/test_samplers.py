@@ -8,11 +8,11 @@ import random
 
 import numpy as np
 import pytest
-from pipelines import values
-from reader_support import write_files
 
 import feedline as fl
 from feedline import fn
+from pipelines import values
+from reader_support import write_files
 
 SIZE = 23
 both_modes = pytest.mark.parametrize("debug", [False, True], ids=["graph", "debug"])
@@ -181,7 +181,9 @@ def test_a_batch_sampler_makes_the_batches_and_needs_no_batch_size(root, debug):
 def test_shards_divide_batches_and_take_equal_steps(root, last_batch, last):
     batches = [[0, 1], [2], [3, 4, 5], [6], [7, 8]]
     pipes = [
-        labelled(root, {"shard_id": i, "num_shards": 2}, batch_sampler=batches, last_batch=last_batch)
+        labelled(
+            root, {"shard_id": i, "num_shards": 2}, batch_sampler=batches, last_batch=last_batch
+        )
         for i in range(2)
     ]
     assert len(pipes[0]) == len(pipes[1]) == 2 + len(last)
@@ -246,6 +248,15 @@ def test_resuming_allows_other_shards_and_batch_sizes(root):
         assert flat(other) == indices[30 + rank :: 3]
 
 
+def test_a_rest_that_is_dropped_at_a_larger_batch_size_ends_the_epoch(root):
+    pipe = labelled(root, batch_size=6, sampler=range(9))
+    pipe.run()
+    options = {"sampler": range(9), "last_batch": "drop", "checkpoint": pipe.checkpoint()}
+    assert list(labelled(root, batch_size=4, **options)) == []
+    step = labelled(root, batch_size=4, **options).run()
+    assert (step.epoch, flat([step])) == (1, [0, 1, 2, 3])
+
+
 def test_a_checkpoint_notices_other_indices(root):
     sampler = Epochs(0, 2)
     steps, checkpoints = train(labelled(root, batch_size=2, sampler=sampler), sampler)
@@ -296,7 +307,11 @@ def test_a_sampler_that_draws_from_a_generator_resumes_exactly(root, kind):
     before = random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2]
     resumed = labelled(root, batch_size=8, sampler=Random(seeded(2), draw), checkpoint=in_epoch)
     assert whole(resumed) == rest
-    assert before == (random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2])
+    assert before == (
+        random.getstate(),
+        np.random.get_state()[1].tolist(),
+        np.random.get_state()[2],
+    )
     if kind.startswith("own"):
         assert whole(resumed) == following
         resumed.restore(between)

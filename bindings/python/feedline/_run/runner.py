@@ -158,7 +158,10 @@ class Runner:
             is_new = not sampling.has_given(epoch)
             if sampling.is_settled(epoch, offset > 0):
                 return
-            if sampling.give(epoch, offset > 0, is_early) or self._sources_must_seek:
+            has_replaced = sampling.give(epoch, offset > 0, is_early)
+            if not has_replaced and self._place()[0] != epoch:
+                return  # After a checkpoint, too little was left for a step at this batch size.
+            if has_replaced or self._sources_must_seek:
                 self._drop_held()
                 self._seek_sources()
             elif is_new:
@@ -297,8 +300,10 @@ class Runner:
         if not self._has_part_in_steps():
             return self._deliver(self._next, timeout)
         with self._locked():
-            if self._sampling is not None and not self._asking_loop_has_ended():
+            while self._sampling is not None and not self._asking_loop_has_ended():
                 self._give_indices()
+                if self._sampling.has_given(self._place()[0]):
+                    break
             return self._deliver(self._next_with_sources, timeout)
 
     def _has_part_in_steps(self) -> bool:
@@ -497,9 +502,10 @@ class Runner:
                 self._moved()
             elif own.epoch < before.epoch and feeds_restart and self._holds_step_of_loop():
                 self._move_to(before.epoch)
+            place = LoopPlace(self._place()[0], self._moves)
             self._give_indices()
         self.give_warnings()
-        return LoopPlace(self.position().epoch, self._moves)
+        return place
 
     def _holds_step_of_loop(self) -> bool:
         return any(step.loop_epoch is not None for step in list(self._held))
