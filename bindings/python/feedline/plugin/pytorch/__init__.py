@@ -1,6 +1,5 @@
 """Pipelines as loaders of PyTorch tensors, as training loops and Lightning take them."""
 
-import math
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +14,9 @@ from feedline._values.outputs import Outputs
 from feedline.pipeline import Pipeline
 from feedline.plugin.base_iterator import AutoReset, BaseIterator, LastBatchPolicy
 from feedline.plugin.pytorch import fn as fn
+from feedline.plugin.pytorch._loader.data.deferring import defer
+from feedline.plugin.pytorch._loader.loader import DataLoader
+from feedline.plugin.pytorch._tensors import listed, stacked
 
 # Without `fn`, as a star import would put it in the place of `feedline.fn`.
 __all__ = [
@@ -22,36 +24,13 @@ __all__ = [
     "DALIClassificationIterator",
     "DALIGenericIterator",
     "DALIRaggedIterator",
+    "DataLoader",
     "GenericIterator",
     "LastBatchPolicy",
     "RaggedIterator",
+    "defer",
     "feed_ndarray",
 ]
-
-
-def _copy_into_torch(batch: Batch, shape: Sequence[int]) -> torch.Tensor:
-    """`record_stream` protects only PyTorch's own memory, and is silent about any other."""
-    device = torch.device("cuda", batch.device_id())
-    tensor = torch.empty(shape, dtype=getattr(torch, batch.dtype), device=device)
-    batch.copy_to(tensor.data_ptr(), torch.cuda.current_stream(device))
-    return tensor
-
-
-def _stacked(batch: Batch) -> torch.Tensor:
-    whole = batch.as_tensor()
-    if batch.device == "cpu":
-        return torch.from_dlpack(whole)
-    return _copy_into_torch(batch, whole.shape())
-
-
-def _listed(batch: Batch) -> list[torch.Tensor]:
-    if batch.device == "cpu" or len(batch) == 0:
-        return [torch.from_dlpack(sample) for sample in batch]
-    shapes = batch.shape()
-    sizes = [math.prod(shape) for shape in shapes]
-    pieces = _copy_into_torch(batch, [sum(sizes)]).split(sizes)
-    # Without `data`, autograd would take a change to one sample for a change to all.
-    return [piece.view(shape).data for piece, shape in zip(pieces, shapes, strict=True)]
 
 
 def _strings(name: str, batch: Batch, count: int) -> list[str]:
@@ -158,7 +137,7 @@ class GenericIterator(BaseIterator):
 
     def _output(self, name: str, batch: Batch, count: int) -> Any:
         try:
-            tensor = _stacked(batch)
+            tensor = stacked(batch)
         except InvalidArgumentError as error:
             message = f"output '{name}': {error}"
             if not batch.is_dense_tensor():
@@ -231,7 +210,7 @@ class RaggedIterator(GenericIterator):
     def _output(self, name: str, batch: Batch, count: int) -> Any:
         if self._tags[name] == self.DENSE_TAG:
             return super()._output(name, batch, count)
-        return _listed(batch)[:count]
+        return listed(batch)[:count]
 
 
 DALIGenericIterator = GenericIterator

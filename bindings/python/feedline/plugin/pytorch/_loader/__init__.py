@@ -1,0 +1,1 @@
+"""The `DataLoader`. Each package imports only those before it: translate, data, run."""

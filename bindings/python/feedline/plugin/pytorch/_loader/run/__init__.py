@@ -1,0 +1,1 @@
+"""One epoch: its order, its pipelines, and its batches as PyTorch would collate them."""

@@ -1,0 +1,82 @@
+"""A built pipeline that is fed batch after batch, and is kept from epoch to epoch."""
+
+import json
+import os
+import warnings
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from feedline import _native
+from feedline._abi.dtypes import Array, code_of
+from feedline._abi.errors import BadDataError, Error, InvalidArgumentError, UserCodeError
+from feedline._abi.streams import NONE
+from feedline._values.batch import Batch
+from feedline.pipeline import Pipeline
+from feedline.plugin.pytorch._loader.run.results import Result
+from feedline.plugin.pytorch._loader.run.user_code import UserCode
+from feedline.plugin.pytorch._loader.translate.program import SOURCE, Program
+
+# The loader does these things on purpose, and has warnings of its own.
+_EXPECTED_WARNINGS = ("on_error=skip", "moving to another epoch")
+
+
+def _as_batch(sources: Array | list[bytes]) -> Any:
+    if isinstance(sources, list):
+        return sources
+    if sources.ndim == 1:  # Paths, each padded with zeros.
+        return sources.view(np.uint8).reshape(len(sources), -1)
+    addresses, lengths = map(tuple, sources.T.tolist())
+    kind = (len(sources), code_of("uint8"), 1, _native.FDL_DEVICE_CPU, None)
+    return Batch(_native.fdl_batch_wrap((*kind, lengths, 0, addresses, None, 0, False), NONE, sources))
+
+
+class Engine:
+    def __init__(self, program: Program, gpu: int | None) -> None:
+        self.user_code, self.process = UserCode(), os.getpid()
+        self._memory: object = None
+        on_gpu = {} if gpu is None else {f"{name}.device": "gpu" for name in program.device_nodes}
+        self._pipeline = Pipeline.deserialize(
+            program.graph,
+            functions={name: partial(self.user_code.call, name) for name in program.user_steps},
+            device_id=gpu,
+            on_error="skip",
+            skip_unfit=True,
+            **on_gpu,
+        )
+        with warnings.catch_warnings():  # A translation that was given up may have left one.
+            warnings.filterwarnings("ignore", "the function .* is never called")
+            self._pipeline._built().ignore_warnings(_EXPECTED_WARNINGS)
+        self._checkpoint = json.loads(self._pipeline.checkpoint())
+        self._inputs = frozenset(self._pipeline.input_names)
+        self.depth = self._pipeline.prefetch_queue_depth
+
+    def start(self, seed: int, offset: int, memory: object) -> None:
+        """Drops what was fed. `memory` owns the files that will be fed by their address."""
+        self._pipeline.restore(json.dumps(self._checkpoint | {"seed": str(seed), "offset": offset}))
+        self._memory = memory
+
+    def drop_feeds(self) -> None:
+        self.start(0, 0, self._memory)
+
+    def feed(self, inputs: dict[str, Any]) -> None:
+        if len(inputs) == 1:
+            self._pipeline.feed_input(SOURCE, _as_batch(inputs[SOURCE]))
+        else:
+            used = {name: data for name, data in inputs.items() if name in self._inputs}
+            self._pipeline.feed_inputs(used | {SOURCE: _as_batch(inputs[SOURCE])})
+
+    def run(self, program: Program, count: int, timeout: float | None) -> Result | Exception:
+        """Raises only if no step has been used up."""
+        runner = self._pipeline._built()
+        progress = runner.progress
+        try:
+            return Result.of(self._pipeline.run(timeout=timeout), program)
+        except (InvalidArgumentError, BadDataError) as error:
+            return Result.failed(count, error)
+        except Error as error:
+            if runner.progress == progress:
+                raise
+            is_users = isinstance(error, UserCodeError) and isinstance(error.__cause__, Exception)
+            return error.__cause__ if is_users else error  # type: ignore[return-value]

@@ -1,0 +1,155 @@
+"""What `iter(loader)` gives."""
+
+import os
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, NoReturn
+
+from feedline._abi.errors import WrongTypeError
+from feedline.plugin.pytorch._loader.data.plans import plan_for
+from feedline.plugin.pytorch._loader.run.devices import Placement
+from feedline.plugin.pytorch._loader.run.engine import Engine
+from feedline.plugin.pytorch._loader.run.finishing import Finisher
+from feedline.plugin.pytorch._loader.run.jobs import Done, Job
+from feedline.plugin.pytorch._loader.run.notices import Notices
+from feedline.plugin.pytorch._loader.run.progress import Progress, key_of
+from feedline.plugin.pytorch._loader.run.suppliers import RowSupplier, Workers, WorkerSupplier
+from feedline.plugin.pytorch._loader.run.user_code import WorkerOptions
+from feedline.plugin.pytorch._loader.seeding import mixed_seed
+from feedline.plugin.pytorch._loader.translate.program import SOURCE, Program
+
+
+@dataclass
+class Kept:
+    """What a loader keeps from epoch to epoch."""
+
+    progress: Progress | None = None  # Of its latest epoch.
+    is_resumed: bool = False  # That is from a stored state, and the next loop goes on with it.
+    idle_engines: dict[tuple[str, int | None], Engine] = field(default_factory=dict)
+    workers: Workers | None = None  # If they are persistent.
+    notices: Notices = field(default_factory=Notices)
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """A copy of the loader starts afresh."""
+        return Kept, ()
+
+
+class Epoch(Iterator[Any]):
+    """It feeds some batches ahead. All its own work is on the thread that asks for a batch."""
+
+    def __init__(self, loader: Any, kept: Kept) -> None:
+        self._engines: dict[str, Engine] = {}
+        self._supplier: Iterator[Job] | None = None
+        self._loader, self._kept, self._notices, self._process = loader, kept, kept.notices, os.getpid()
+        self._placement = Placement(loader.device, loader.pin_memory)
+        self._plan = plan_for(loader.dataset, is_batched=loader.batch_sampler is not None)
+        if not (kept.is_resumed and kept.progress):
+            kept.progress = Progress.at_start(loader, kept.progress)
+        self._progress, kept.is_resumed = kept.progress, False
+        self._order, self._seed = self._progress.order, self._progress.seed()
+        self._finisher = Finisher(loader, self._notices, self._seed, self._placement.gpu is not None)
+        self._timeout = float(loader.timeout) or None
+        self._jobs: deque[Job] = deque()
+        self._depth = 1  # How many jobs may be under way.
+        self._supplier = self._make_supplier()
+        if self._plan.rows is not None and loader.num_workers > 0:
+            self._work_ahead()  # As PyTorch's workers start here, and not at the first `next`.
+
+    def _make_supplier(self) -> Iterator[Job]:
+        loader, kept = self._loader, self._kept
+        if (rows := self._plan.rows) is not None:
+            return RowSupplier(rows, self._order, self._seed if loader.num_workers else None)
+        workers = kept.workers or Workers(loader, self._plan, self._placement.pins)
+        kept.workers = workers if loader.persistent_workers else None
+        return WorkerSupplier(workers, self._order, self._progress.seed_state, self._notices)
+
+    def _engine_for(self, program: Program) -> Engine:
+        if (engine := self._engines.get(program.graph)) is not None:
+            return engine
+        loader, gpu, key = self._loader, self._placement.gpu, key_of(program.graph)
+        engine = self._kept.idle_engines.pop((program.graph, gpu), None)
+        if engine is None or engine.process != self._process:
+            engine = Engine(program, gpu)
+        context, start = loader.multiprocessing_context, loader.worker_init_fn
+        options = WorkerOptions(loader.num_workers, context, start, loader.dataset, self._seed)
+        engine.start(mixed_seed(self._seed, key), self._progress.offsets.get(key, 0), self._plan.rows)
+        engine.user_code.start(program.user_steps, options)
+        self._notices.of_program(program, loader.num_workers)
+        self._notices.of_cpu(self._placement.caveat)
+        self._engines[program.graph] = engine
+        return engine
+
+    def _start_job(self, supplier: Iterator[Job]) -> None:
+        try:
+            job = next(supplier)
+        except StopIteration:
+            self._supplier = None
+            return
+        except Exception as error:  # It is raised in its turn.
+            job = Done(error=error)
+        self._depth = 1
+        for program, inputs in job.feeds:
+            engine = self._engine_for(program)
+            engine.feed(inputs)
+            # Without workers the program's code runs in this process, so only while it waits.
+            if self._loader.num_workers > 0 or not program.user_steps:
+                self._depth = max(2, (engine.depth + 1) // len(job.feeds))
+        self._jobs.append(job)
+
+    def _work_ahead(self) -> None:
+        while len(self._jobs) < self._depth and self._supplier is not None:
+            self._start_job(self._supplier)
+
+    def _collect(self, job: Job) -> None:
+        """After Ctrl-C or a timeout, the next call goes on from where this one stopped."""
+        for program, inputs in job.feeds[len(job.results) :]:
+            engine = self._engines[program.graph]
+            job.results.append(engine.run(program, len(inputs[SOURCE]), self._timeout))
+
+    def __next__(self) -> Any:
+        self._work_ahead()
+        if self._notices.waiting:
+            self._notices.give()
+        if not self._jobs:
+            self._order.has_ended = True
+            self._release()
+            raise StopIteration
+        self._collect(self._jobs[0])
+        job, order, offsets = self._jobs.popleft(), self._order, self._progress.offsets
+        indices, step = order.next_indices, order.num_delivered
+        order.note_delivered()
+        for program, inputs in job.feeds:
+            key = key_of(program.graph)
+            offsets[key] = offsets.get(key, 0) + len(inputs[SOURCE])
+        if not self._jobs and self._supplier is None:
+            self._release()  # Trainers that know the length never ask for more.
+        batch = self._finisher.finish(job, indices, step, self._plan.rows is None)
+        if self._notices.waiting:
+            self._notices.give()
+        return self._placement.place(batch)
+
+    def _release(self) -> None:
+        """Gives the pipelines back, for the next epoch."""
+        engines, self._engines, self._supplier = self._engines, {}, None
+        if not engines:
+            return
+        for engine in engines.values():
+            engine.drop_feeds()
+            if not self._loader.persistent_workers:
+                engine.user_code.stop()
+        gpu = self._placement.gpu
+        self._kept.idle_engines = {(graph, gpu): engine for graph, engine in engines.items()}
+
+    def __del__(self) -> None:
+        with suppress(Exception):  # It may not have been made whole, or the process may be ending.
+            if self._process == os.getpid():
+                self._release()
+                self._order.settle()
+
+    def __len__(self) -> int:
+        return len(self._loader)
+
+    def __reduce__(self) -> NoReturn:
+        raise WrongTypeError("a loop over a DataLoader cannot be pickled; store its state_dict()")

@@ -1,0 +1,1 @@
+"""From the transforms of torchvision and timm to a graph."""
