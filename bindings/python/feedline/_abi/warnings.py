@@ -37,6 +37,7 @@ class PipelineWarnings:
     def __init__(self, pipeline: object) -> None:
         self._pipeline = pipeline
         self._given = 0
+        self.ignored: tuple[str, ...] = ()  # How those begin that are not given.
         self._lock = threading.Lock()
 
     def give_new(self) -> None:
@@ -46,4 +47,5 @@ class PipelineWarnings:
                 if self._given != number:
                     continue
                 self._given += 1
-            warn(naming_functions(message))
+            if not message.startswith(self.ignored):
+                warn(naming_functions(message))

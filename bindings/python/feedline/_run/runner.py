@@ -354,6 +354,9 @@ class Runner:
             return step.outputs
         raise step.take_error()
 
+    def ignore_warnings(self, starts: tuple[str, ...]) -> None:
+        self._warnings.ignored = starts
+
     def give_warnings(self) -> None:
         self._warnings.give_new()
         for source in self._sources:

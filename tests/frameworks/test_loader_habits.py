@@ -1,0 +1,383 @@
+"""The DataLoader's orders, loops, errors, devices and states, against PyTorch's loader."""
+
+import copy
+import io
+import itertools
+import os
+import pickle
+import subprocess
+import sys
+import warnings
+
+import pytest
+import torch
+from PIL import Image, ImageFile, UnidentifiedImageError
+from torch.utils import data
+from torch.utils.data import DataLoader as TorchLoader
+from torchvision import transforms as v1
+from torchvision.datasets import ImageFolder
+from torchvision.transforms import v2
+
+import feedline as fl
+from feedline.plugin.pytorch import DataLoader
+from feedline.plugin.pytorch._loader.run import devices, engine
+from loader_support import STRICT, assert_alike, compare, photo, torch_device, write_photos
+
+pytestmark = STRICT
+
+FIXED = v1.Compose([v1.Resize((8, 8)), v1.ToTensor()])
+RANDOM = v1.Compose([v1.RandomResizedCrop(8), v1.RandomHorizontalFlip(), v1.ToTensor()])
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    return ImageFolder(write_photos(tmp_path), FIXED)
+
+
+def seeded(seed=5):
+    return torch.Generator().manual_seed(seed)
+
+
+class EagerBatches:
+    """It draws when its iterator is made, and has no length."""
+
+    def __iter__(self):
+        return iter(torch.randperm(12).split([1, 7, 4]))
+
+
+ORDERS = {
+    "shuffle": lambda _: {"batch_size": 5, "shuffle": True},
+    "generator": lambda _: {"batch_size": 2, "shuffle": True, "generator": seeded()},
+    "drop-last": lambda _: {"batch_size": 5, "shuffle": True, "drop_last": True},
+    "weights": lambda _: {"batch_size": 4, "sampler": data.WeightedRandomSampler(range(12), 9)},
+    "replacement": lambda x: {"batch_size": 30, "sampler": data.RandomSampler(x, True, 200, seeded())},
+    "subset": lambda _: {"batch_size": 2, "sampler": data.SubsetRandomSampler(torch.arange(3, 8))},
+    "negative": lambda _: {"batch_size": 2, "sampler": [-1, 0, -12]},
+    "batches": lambda _: {"batch_sampler": EagerBatches()},
+    "empty": lambda _: {"sampler": []},
+}  # fmt: skip
+WORKERS = [{}, {"num_workers": 1}, {"num_workers": 1, "persistent_workers": True}]
+
+
+def history(loader):
+    """A loop left at once, a whole one, one left later, and two at a time."""
+    torch.manual_seed(3)
+    seen = [next(iter(loader), None), list(loader)]
+    seen += [list(itertools.islice(loader, 2)), torch.rand(1), list(loader)]
+    if not loader.persistent_workers and not getattr(loader.sampler, "generator", None):
+        seen += zip(loader, loader, strict=True)
+    return [*seen, torch.rand(1)]
+
+
+@pytest.mark.parametrize("options", ORDERS.values(), ids=list(ORDERS))
+@pytest.mark.parametrize("workers", WORKERS, ids=["here", "workers", "persistent"])
+def test_every_loop_has_the_samples_of_pytorchs(dataset, options, workers):
+    ours = history(DataLoader(dataset, **options(dataset), **workers, device="cpu"))
+    assert_alike(ours, history(TorchLoader(dataset, **options(dataset), **workers)))
+
+
+class Noisy(data.Dataset):
+    def __len__(self):
+        return 12
+
+    def __getitem__(self, index):
+        info = data.get_worker_info()
+        return index, torch.rand(2), "name", info is None or type(info.dataset) is Noisy
+
+
+@pytest.mark.parametrize("order", ["shuffle", "generator", "batches"])
+@pytest.mark.parametrize("workers", WORKERS, ids=["here", "workers", "persistent"])
+def test_any_other_data_set_even_has_pytorchs_draws(order, workers):
+    with pytest.warns(fl.Warning, match=r"no faster than PyTorch's.*defer\(transform\)") as caught:
+        ours = history(DataLoader(Noisy(), **ORDERS[order](None), **workers))
+    assert_alike(ours, history(TorchLoader(Noisy(), **ORDERS[order](None), **workers)))
+    assert [x.filename for x in caught if x.category is fl.Warning] == [__file__]
+
+
+def test_it_has_the_attributes_and_refusals_of_pytorchs(dataset):
+    loader = DataLoader(dataset, 5, True, num_workers=2, timeout=9, prefetch_factor=3)
+    assert isinstance(loader, TorchLoader) and loader.dataset is dataset
+    assert (len(loader), len(iter(loader)), loader.timeout, loader.prefetch_factor) == (3, 3, 9, 3)
+    assert type(loader.sampler) is data.RandomSampler and loader.collate_fn is data.default_collate
+    with pytest.raises(ValueError, match="mutually exclusive"):
+        DataLoader(dataset, shuffle=True, sampler=[0])
+    with pytest.raises(RuntimeError, match="gpu"):
+        DataLoader(dataset, device="gpu")
+    with pytest.warns(fl.Warning, match="batch_size is None"):
+        compare(dataset, batch_size=None)
+
+
+def test_a_sampler_may_be_endless_or_fail(dataset):
+    endless = DataLoader(dataset, 5, sampler=itertools.cycle(range(12)), device="cpu")
+    labels = torch.cat([labels for _, labels in itertools.islice(endless, 12)])
+    assert labels.tolist() == dataset.targets * 5
+    batches = iter(DataLoader(dataset, batch_sampler=[[0], [12], [4]], device="cpu"))
+    assert next(batches)[1].tolist() == [0]
+    with pytest.raises(IndexError, match="list index"):
+        next(batches)
+    assert [labels.tolist() for _, labels in batches] == [[1]]
+    failing = iter(DataLoader(dataset, sampler=(4 // x for x in (1, 0)), device="cpu"))
+    assert next(failing)[1].tolist() == [1]
+    with pytest.raises(ZeroDivisionError):
+        next(failing)
+
+
+def test_random_transforms_follow_the_seed_and_differ_between_epochs(dataset, device):
+    dataset.transform = RANDOM
+    loader = DataLoader(dataset, 5, device=torch_device(device))
+    torch.manual_seed(0)
+    first, second = list(loader), list(loader)
+    assert not torch.equal(first[0][0], second[0][0])
+    next(iter(loader))
+    torch.manual_seed(0)
+    assert_alike(list(loader), first, 0)
+    torch.manual_seed(0)
+    assert_alike(list(DataLoader(dataset, 5, num_workers=1, device="cpu")), first, 0)
+
+
+def test_changes_between_epochs_count_and_only_a_new_graph_is_built(dataset, monkeypatch):
+    built = []
+    build = engine.Engine.__init__
+    monkeypatch.setattr(engine.Engine, "__init__", lambda *args: built.append(1) or build(*args))
+    sampler = data.DistributedSampler(dataset, 2, 1)
+    dataset.transform = copy.deepcopy(FIXED)
+    loader = DataLoader(dataset, 2, sampler=sampler, device="cpu")
+    changes = [
+        lambda: sampler.set_epoch(1),
+        lambda: next(iter(loader)),
+        lambda: dataset.samples.reverse(),
+        lambda: setattr(dataset, "target_transform", lambda label: label / 2),
+        lambda: setattr(dataset.transform.transforms[0], "size", (5, 6)),
+        lambda: setattr(dataset, "transform", v1.Compose([v1.CenterCrop(7), v1.PILToTensor()])),
+    ]
+    counts = []
+    for change in changes:
+        change()
+        assert_alike(list(loader), list(TorchLoader(dataset, 2, sampler=sampler)))
+        counts.append(len(built))
+    assert counts == [1, 1, 1, 1, 2, 3]
+
+
+@pytest.mark.parametrize("num_workers", [0, 1])
+@pytest.mark.parametrize("change", [str, lambda label: torch.eye(3)[label], lambda x: {"a": (x, 1.5)}])
+def test_a_target_transform_may_give_anything(dataset, device, change, num_workers):
+    dataset.target_transform = change
+    compare(dataset, device, num_workers=num_workers)
+
+
+def test_batches_are_the_programs_to_keep_and_change(dataset, device):
+    loader = DataLoader(dataset, 2, device=torch_device(device))
+    kept = [batch for _ in range(4) for batch in loader]
+    for images, labels in loader:
+        images.zero_(), labels.zero_()
+    del loader
+    assert_alike(kept, list(TorchLoader(dataset, 2)) * 4)
+
+
+def test_odd_photos_are_opened_as_the_data_set_opens_them(tmp_path, device):
+    (folder := tmp_path / "odd").mkdir()
+    turned = Image.Exif()
+    turned[0x0112] = 6
+    photo(0).save(folder / "turned.jpg", exif=turned)
+    photo(1).save(folder / "progressive.jpg", progressive=True)
+    for mode, suffix in ("L", "jpg"), ("CMYK", "jpg"), ("RGBA", "png"), ("P", "png"), ("1", "bmp"):
+        photo(2).convert(mode).save(folder / f"crème {mode}.{suffix}")
+    photo(3).save(folder / "misnamed.jpg", "WEBP")
+    compare(ImageFolder(tmp_path, FIXED), device)
+    photo(4).save(folder / "turned.tiff", exif=turned)
+    compare(ImageFolder(tmp_path, FIXED), device)
+    compare(ImageFolder(tmp_path, FIXED, is_valid_file=lambda name: name.endswith("tiff")), device)
+
+
+@pytest.mark.parametrize("collate_fn", [None, lambda samples: data.default_collate(samples)[::-1]])
+def test_pillow_opens_a_file_that_the_graph_cannot(dataset, device, collate_fn):
+    for index in (1, 5, 6, 7, 8, 9):
+        photo(index).save(dataset.samples[index][0], "PCX")
+    with pytest.warns(fl.Warning, match=r"asks the data set itself.*03\.jpg") as caught:
+        compare(dataset, device, collate_fn=collate_fn)
+    assert len(caught) == 1
+
+
+def test_a_bad_file_raises_what_pytorch_raises_and_costs_only_its_batch(dataset, device, monkeypatch):
+    paths = [path for path, _ in dataset.samples]
+    with open(paths[2], "wb") as file:
+        file.write(b"not an image")
+    os.remove(paths[5])
+    os.truncate(paths[6], os.path.getsize(paths[6]) - 150)
+    batches = iter(DataLoader(dataset, 2, device=torch_device(device)))
+    assert next(batches)[1].tolist() == [0, 0]
+    for error, name in (UnidentifiedImageError, 2), (FileNotFoundError, 5), (OSError, 6):
+        with pytest.raises(error) as caught:
+            next(batches)
+        assert not isinstance(caught.value, fl.Error) and paths[name] in caught.value.__notes__[0]
+    assert len(list(batches)) == 2
+    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
+    with pytest.warns(fl.Warning, match=os.path.basename(paths[6])):
+        compare(dataset, device, sampler=[6, 7])
+
+
+def test_samples_that_do_not_fit_raise_what_pytorch_raises(dataset, device):
+    dataset.transform = v1.ToTensor()
+    with pytest.raises(RuntimeError, match="stack expects each tensor to be equal size"):
+        list(DataLoader(dataset, 2, device=torch_device(device)))
+    dataset.transform = v1.Compose([v1.RandomCrop(34), v1.ToTensor()])
+    with pytest.raises(ValueError, match="Required crop size"):
+        list(DataLoader(dataset, 2, device=torch_device(device)))
+
+
+def test_a_warning_that_is_an_error_costs_no_batch(dataset):
+    dataset.transform = v1.Compose([FIXED, torch.neg])
+    batches = iter(DataLoader(dataset, 5, device="cpu"))
+    with pytest.raises(fl.Warning, match="neg"):
+        next(batches)
+    assert_alike(list(batches), list(TorchLoader(dataset, 5)))
+
+
+def test_mixup_and_cutmix_in_a_collate_fn(dataset, device):
+    mix = v2.RandomChoice([v2.MixUp(num_classes=3), v2.CutMix(num_classes=3)])
+    options = {"shuffle": True, "collate_fn": lambda samples: mix(*data.default_collate(samples))}
+    compare(dataset, device, batch_size=3, **options)
+
+    def draw_after_an_epoch(loader):
+        torch.manual_seed(0)
+        assert len({float(labels.max()) for _, labels in loader}) > 1
+        return torch.rand(1)
+
+    ours, theirs = (kind(dataset, 2, num_workers=1, **options) for kind in (DataLoader, TorchLoader))
+    assert draw_after_an_epoch(ours) == draw_after_an_epoch(theirs)
+
+
+def test_by_default_images_follow_the_program_to_the_gpu_and_labels_stay(dataset, gpu):
+    torch.zeros(1, device="cuda")
+    mix = v2.MixUp(num_classes=3)
+    for collate_fn in None, lambda samples: mix(*data.default_collate(samples)):
+        for images, labels in DataLoader(dataset, 5, pin_memory=True, collate_fn=collate_fn):
+            assert images.is_cuda and images.cuda() is images
+            assert labels.is_pinned() and len(labels.numpy()) == len(images)
+    assert all(x.is_cuda for batch in DataLoader(dataset, 5, device="auto") for x in batch)
+    images, _ = next(iter(DataLoader(dataset, 5, device="cpu", pin_memory=True)))
+    assert images.is_pinned()
+
+
+def test_a_collate_fn_that_needs_the_cpu_gets_it(dataset, gpu):
+    with pytest.warns(fl.Warning, match="collate_fn has raised"):
+        compare(dataset, "gpu", collate_fn=lambda samples: [torch.tensor(x.numpy()) for x, _ in samples])
+
+
+def test_any_other_data_set_is_uploaded_if_a_device_is_given(gpu):
+    tensors = data.TensorDataset(torch.rand(16, 1 << 17), torch.arange(16))
+    with pytest.warns(fl.Warning, match="no faster"):
+        loader = compare(tensors, "gpu", num_workers=1)
+        assert not next(iter(DataLoader(tensors)))[0].is_cuda
+    assert all(x.is_cuda for batch in loader for x in batch)
+
+
+@pytest.mark.parametrize(
+    ("current", "in_use", "local_rank", "expected"),
+    [(0, [], None, 0), (0, [], 2, 2), (3, [3], 1, 3), (0, [2], 2, 2), (0, [0], 1, 0), (0, [0, 1], 1, 1)],
+)
+def test_auto_is_the_ranks_gpu_when_the_loop_begins(dataset, monkeypatch, current, in_use, local_rank, expected):
+    loader = DataLoader(dataset, device="auto")
+    played = {"is_available": True, "is_initialized": bool(in_use), "device_count": 4, "current_device": current}
+    for name, value in played.items():
+        monkeypatch.setattr(torch.cuda, name, lambda value=value: value)
+    monkeypatch.setattr(torch.cuda, "memory_reserved", lambda index: index in in_use)
+    monkeypatch.setattr(devices, "gpu_count", lambda: 4)
+    monkeypatch.setenv("LOCAL_RANK", str(local_rank or 0))
+    assert f"decoding cuda:{expected}" in " ".join(loader.explain().split())
+
+
+def stored(state):
+    torch.save(state, file := io.BytesIO())
+    return torch.load(io.BytesIO(file.getvalue()), weights_only=True)
+
+
+@pytest.mark.parametrize("order", ["shuffle", "generator", "replacement", "batches"])
+@pytest.mark.parametrize("taken", [0, 1, 2])
+@pytest.mark.parametrize("num_workers", [0, 1])
+def test_a_state_gives_the_rest_of_its_epoch_with_the_same_draws(dataset, order, taken, num_workers):
+    dataset.transform = RANDOM
+    first, second = (DataLoader(dataset, **ORDERS[order](dataset), num_workers=num_workers, device="cpu") for _ in "ab")
+    list(first)
+    batches = iter(first)
+    list(itertools.islice(batches, taken))
+    state = stored(first.state_dict())
+    rest = list(batches)
+    torch.manual_seed(9)
+    following = list(first)
+    second.load_state_dict(state)
+    assert_alike(list(second), rest, 0)
+    torch.manual_seed(9)
+    assert_alike(list(second), following, 0)
+
+
+@pytest.mark.parametrize("steps", [None, 6, 7], ids=["before", "last-batch", "ended"])
+def test_a_state_from_between_epochs_gives_a_whole_one(dataset, steps):
+    first, second = (DataLoader(dataset, 2, True, generator=seeded(x), device="cpu") for x in (1, 2))
+    if steps:
+        list(itertools.islice(first, steps))
+    second.load_state_dict(stored(first.state_dict()))
+    assert_alike(list(second), list(first), 0)
+
+
+def test_a_state_knows_the_samplers_epoch_and_refuses_another_loader(dataset):
+    def make(batch_size=2):
+        return DataLoader(dataset, batch_size, sampler=data.DistributedSampler(dataset, 2, 0), device="cpu")
+
+    first, second = make(), make()
+    first.sampler.set_epoch(4)
+    next(batches := iter(first))
+    second.load_state_dict(first.state_dict())
+    with pytest.raises(ValueError, match="'batch_size': 2"):
+        make(3).load_state_dict(first.state_dict())
+    with pytest.raises(ValueError, match="not from the state_dict"):
+        make().load_state_dict({"_num_yielded": 1})
+    assert_alike(list(second), list(batches), 0)
+
+
+class Stream(data.IterableDataset):
+    def __iter__(self):
+        return iter(torch.rand(9).tolist() if data.get_worker_info() else range(9))
+
+
+@pytest.mark.parametrize("num_workers", [0, 1])
+@pytest.mark.parametrize("source", [Stream(), list(range(9))])
+def test_any_other_data_set_resumes_too(source, num_workers):
+    first, second = (DataLoader(source, 2, isinstance(source, list), num_workers=num_workers) for _ in "ab")
+    with warnings.catch_warnings(action="ignore"):
+        next(batches := iter(first)), next(batches)
+        second.load_state_dict(stored(first.state_dict()))
+        assert_alike(list(second), list(batches), 0)
+
+
+def test_a_sampler_with_a_state_goes_on_from_it_as_in_torchdata(dataset):
+    stateful = pytest.importorskip("torchdata.stateful_dataloader")
+    from torchdata.stateful_dataloader.sampler import StatefulDistributedSampler
+
+    def rest_after_resuming(kind):
+        first, second = (kind(dataset, 2, sampler=StatefulDistributedSampler(dataset, 1, 0)) for _ in "ab")
+        list(first)
+        next(batches := iter(first)), next(batches)
+        second.load_state_dict(first.state_dict())
+        return list(second), list(second)
+
+    assert_alike(rest_after_resuming(DataLoader), rest_after_resuming(stateful.StatefulDataLoader))
+
+
+def test_a_loader_in_use_is_pickled_copied_and_forked(dataset):
+    loader = DataLoader(dataset, 5, device="cpu")
+    expected = list(loader)
+    next(batches := iter(loader))
+    for other in pickle.loads(pickle.dumps(loader)), copy.deepcopy(loader):
+        assert_alike(list(other), expected, 0)
+    assert len(list(batches)) == 2
+    if (child := os.fork()) == 0:
+        try:
+            os._exit(sum(len(labels) for _, labels in loader))
+        finally:
+            os._exit(1)
+    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 12
+
+
+def test_importing_feedline_does_not_import_torch():
+    subprocess.run([sys.executable, "-c", "import feedline, sys; assert 'torch' not in sys.modules"], check=True)
