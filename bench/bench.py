@@ -61,12 +61,12 @@ def image_train(folder, device="gpu", define=training_batch, **options):
     return f"{rate}, {pipeline.num_threads} threads, {cores:.1f} cores on {pipeline.device_name}"
 
 
-def resnet_trainer():
+def resnet_trainer(name="resnet50", device="cuda"):
     """A function that trains on its batches for some seconds, and returns the images a second."""
     import torch
     import torchvision
 
-    model = torchvision.models.resnet50().to("cuda", memory_format=torch.channels_last)
+    model = torchvision.models.get_model(name).to(device, memory_format=torch.channels_last)
     optimizer = torch.optim.SGD(model.parameters(), 0.01, momentum=0.9)
 
     def train(batches, seconds):
@@ -75,13 +75,14 @@ def resnet_trainer():
             (batch,) = next(batches)
             images = batch["data"].to(memory_format=torch.channels_last)
             labels = batch["label"].flatten().long() % 1000
-            with torch.autocast("cuda", torch.bfloat16):
+            with torch.autocast("cuda", torch.bfloat16, enabled=device == "cuda"):
                 loss = torch.nn.functional.cross_entropy(model(images), labels)
             optimizer.zero_grad()
             loss.backward()
             optimizer.step()
             total += len(images)
-        torch.cuda.synchronize()
+        if device == "cuda":
+            torch.cuda.synchronize()
         return total / (time.perf_counter() - start)
 
     return train

@@ -44,6 +44,7 @@ def sweep(name, options="", data="photos"):
 IDENTITIES = "identity-cupy identity-cupy-stacked identity-torch identity-torch-stacked"
 RECIPES = """rand-augment dali-rand-augment torchvision-rand-augment deit timm-deit
     multi-crop multi-crop-twist dali-multi-crop"""
+LOADERS = "loader loader-mixup loader-defer loader-own-code loader-resnet18"
 
 ROWS = [
     native("images", "image-train", bar="Feedline"),
@@ -68,6 +69,7 @@ ROWS = [
     native("speech", "audio-cpu"),
     native("speech", "read-clips"),
     python("training", "fed-training", "bench.py", "fed-training"),
+    *(python("loader", name, "loader.py", name) for name in LOADERS.split()),
     native("feeding", "round-trip", seconds=0.3),
     native("feeding", "slow-consumer"),
     python("workers", "source-workers", "workers.py", "scaling", seconds=3),

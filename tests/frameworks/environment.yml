@@ -18,3 +18,6 @@ dependencies:
   - pip:
       - jax  # conda-forge's cannot load after Paddle, which brings another oneDNN.
       - paddlepaddle>=3.1
+      - accelerate
+      - datasets
+      - torchdata

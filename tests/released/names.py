@@ -42,7 +42,12 @@ def python_members(kind):
 
 
 def python_lines():
-    sys.modules["torch"] = MagicMock()  # Only the plugin's names are needed.
+    torch = MagicMock()  # Only the plugin's names are needed.
+    torch.utils.data.DataLoader = object
+    for name in ("", ".utils.data", ".utils.data._utils"):
+        sys.modules[f"torch{name}"] = torch
+    for name in ("collate", "pin_memory"):
+        sys.modules[f"torch.utils.data._utils.{name}"] = torch
     classes = {}
     for path in ["feedline", *(f"feedline.{name}" for name in MODULES)]:
         module = importlib.import_module(path)

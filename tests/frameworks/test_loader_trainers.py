@@ -1,0 +1,118 @@
+"""The DataLoader under Lightning, Accelerate and DistributedDataParallel, and what a model learns."""
+
+import re
+import runpy
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+from lightning.pytorch.callbacks import ModelCheckpoint
+from lightning_runs import trainer
+from loader_runs import Noting, run_rank, under_accelerate, under_lightning
+from torch import nn
+from torch.utils.data import DataLoader as TorchLoader
+from torchvision import transforms
+from torchvision.datasets import ImageFolder
+
+from feedline.plugin.pytorch import DataLoader
+from loader_support import MEAN, STD, STRICT, assert_alike, write_photos
+
+pytestmark = [STRICT, pytest.mark.filterwarnings("ignore:::lightning")]
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def root(tmp_path):
+    return write_photos(tmp_path / "photos", 13)
+
+
+@pytest.mark.parametrize("options", [{}, {"num_workers": 1, "persistent_workers": True}])
+@pytest.mark.parametrize(
+    "of_trainer",
+    [{}, {"limit_train_batches": 3, "reload_dataloaders_every_n_epochs": 1}, {"overfit_batches": 2}],
+)
+def test_lightning_sees_what_it_sees_from_pytorchs(root, tmp_path, device, options, of_trainer):
+    ours, theirs = (
+        under_lightning(kind, root, tmp_path, options, accelerator=device, devices=1, **of_trainer)
+        for kind in (DataLoader, TorchLoader)
+    )
+    assert_alike(ours, theirs)
+
+
+@pytest.mark.parametrize("step", [3, 7, 10])
+def test_lightning_resumes_with_the_next_batch(root, tmp_path, step):
+    def fit(seed, **how):
+        torch.manual_seed(seed)
+        model = Noting(DataLoader, root, generator=torch.Generator().manual_seed(seed))
+        saving = ModelCheckpoint(tmp_path / str(seed), "{step}", save_top_k=-1, every_n_train_steps=1)
+        trainer(tmp_path, max_epochs=2, limit_val_batches=0, callbacks=[saving]).fit(model, **how)
+        return model.seen
+
+    whole = fit(0)
+    assert_alike(fit(1, ckpt_path=tmp_path / f"0/step={step}.ckpt"), whole[step:])
+
+
+@pytest.mark.parametrize("config", [{}, {"use_seedable_sampler": True}, {"dispatch_batches": True}])
+def test_accelerate_keeps_the_graph_and_sees_the_same(root, config):
+    pytest.importorskip("accelerate")
+    cpu = not torch.cuda.is_available()
+    assert_alike(*(under_accelerate(kind, root, cpu, **config) for kind in (DataLoader, TorchLoader)))
+
+
+def test_accelerate_leaves_other_loaders_alone():
+    accelerate = pytest.importorskip("accelerate")
+    ours, theirs = accelerate.Accelerator().prepare(DataLoader([1], device="cpu"), TorchLoader([1]))
+    assert isinstance(ours, DataLoader) and ours.base_dataloader.device == "cpu"
+    assert not isinstance(theirs, DataLoader)
+
+
+def test_two_ranks_under_ddp_lightning_and_accelerate(root, tmp_path):
+    crop = transforms.Compose([transforms.RandomResizedCrop(4), transforms.ToTensor()])
+    sent = DataLoader(ImageFolder(root, crop), 4, device="cpu")
+    list(sent)
+    given = (root, tmp_path, sent, find_spec("accelerate") is not None)
+    torch.multiprocessing.spawn(run_rank, given, nprocs=2)
+    first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in range(2))
+    for seen in first, second:
+        assert_alike(seen["ours"], seen["theirs"])
+    assert not torch.equal(first["ours"][1][-1][0], second["ours"][1][-1][0])
+    assert not torch.equal(first["sent"], second["sent"])  # Seeded alike, they still draw apart.
+
+
+def final_loss(kind, folder, seed):
+    torch.manual_seed(seed)
+    crop = [transforms.RandomResizedCrop(16, (0.5, 1)), transforms.RandomHorizontalFlip()]
+    preset = transforms.Compose([*crop, transforms.ToTensor(), transforms.Normalize(MEAN, STD)])
+    photos = ImageFolder(folder, preset)
+    layers = [nn.Conv2d(3, 16, 4, 4), nn.ReLU(), nn.Flatten(), nn.Linear(256, len(photos.classes))]
+    model = nn.Sequential(*layers)
+    optimizer, loader = torch.optim.Adam(model.parameters(), 0.01), kind(photos, 16, shuffle=True)
+    losses = []
+    for _ in range(6):
+        for images, labels in loader:
+            optimizer.zero_grad()
+            (loss := nn.functional.cross_entropy(model(images.cpu()), labels)).backward()
+            optimizer.step()
+            losses.append(loss.item())
+    return np.mean(losses[-len(loader) :]) / np.mean(losses[: len(loader)])
+
+
+def test_a_small_network_reaches_the_same_loss(data_folder):
+    ours, theirs = (
+        [final_loss(kind, data_folder / "photos", seed) for seed in range(4)]
+        for kind in (DataLoader, TorchLoader)
+    )
+    assert max(ours + theirs) < 0.7
+    assert abs(np.mean(ours) - np.mean(theirs)) < max(np.ptp(ours), np.ptp(theirs))
+
+
+def test_the_readmes_first_example_runs(root, monkeypatch, capsys):
+    sample = ROOT / "samples/python/one_import.py"
+    monkeypatch.chdir(root.parent)
+    runpy.run_path(str(sample))
+    assert capsys.readouterr().out == "13 images\n"
+    if (readme := ROOT / "README.md").exists():  # A bundle has none.
+        assert re.search(r"```python\n(.*?)```", readme.read_text(), re.S)[1] == sample.read_text()
