@@ -102,7 +102,9 @@ def first_batch_milliseconds(loader):
 def plain(photos):
     pipeline = by_hand(photos)
     alone = rate_of(waited(pipeline))
-    tensors = rate_of((step["data"],) for _ in itertools.count() for (step,) in ClassificationIterator(pipeline))
+    tensors = rate_of(
+        (step["data"],) for _ in itertools.count() for (step,) in ClassificationIterator(pipeline)
+    )
     pipeline.close()
     loader = loader_of(DataLoader, photos)
     first, later = first_batch_milliseconds(loader), first_batch_milliseconds(loader)
@@ -110,12 +112,17 @@ def plain(photos):
     yield "feedline", f"{rate:.0f} images/s, {100 * rate / tensors:.0f}% of the graph by hand"
     yield "by-hand", f"{tensors:.0f} images/s as PyTorch's tensors, {alone:.0f} as batches"
     yield "first-batch", f"{later:.0f} ms, and {first:.0f} ms in the first epoch"
-    yield "pytorch", f"{rate_of(endless(loader_of(torch.utils.data.DataLoader, photos))):.0f} images/s"
+    yield (
+        "pytorch",
+        f"{rate_of(endless(loader_of(torch.utils.data.DataLoader, photos))):.0f} images/s",
+    )
 
 
 def with_mixup(photos):
     mix = v2.RandomChoice([v2.MixUp(num_classes=1000), v2.CutMix(num_classes=1000)])
-    loader = loader_of(DataLoader, photos, collate_fn=lambda x: mix(*torch.utils.data.default_collate(x)))
+    loader = loader_of(
+        DataLoader, photos, collate_fn=lambda x: mix(*torch.utils.data.default_collate(x))
+    )
     yield "feedline", f"{rate_of(endless(loader)):.0f} images/s"
 
 
@@ -146,7 +153,10 @@ def fed_resnet18(photos):
     train(theirs, 3 * SECONDS)  # Until the batches that its workers have made ahead are used up.
     rates["pytorch"] = train(theirs, 3 * SECONDS)
     for name, rate in rates.items():
-        yield name, f"{rate:.0f} images/s, {100 * rate / rates['constant']:.1f}% of a constant batch"
+        yield (
+            name,
+            f"{rate:.0f} images/s, {100 * rate / rates['constant']:.1f}% of a constant batch",
+        )
 
 
 ROWS = {

@@ -76,7 +76,12 @@ def under_ddp(kind, root):
     torch.manual_seed(0)
     model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(48, 3))
     optimizer, photos = torch.optim.SGD(model.parameters(), 0.1), photos_for(kind, root)
-    loader = kind(photos, 4, sampler=DistributedSampler(photos), **{"device": "cpu"} if kind is DataLoader else {})
+    loader = kind(
+        photos,
+        4,
+        sampler=DistributedSampler(photos),
+        **{"device": "cpu"} if kind is DataLoader else {},
+    )
     for epoch in range(2):
         loader.sampler.set_epoch(epoch)
         for images, labels in loader:
@@ -88,15 +93,26 @@ def under_ddp(kind, root):
 
 def run_rank(rank, root, folder, sent, has_accelerate):
     """The ranks meet through a file, and gloo listens on the loopback interface alone."""
-    numbers = {"RANK": rank, "LOCAL_RANK": rank, "WORLD_SIZE": 2, "LOCAL_WORLD_SIZE": 2, "MASTER_PORT": 0}
+    numbers = {
+        "RANK": rank,
+        "LOCAL_RANK": rank,
+        "WORLD_SIZE": 2,
+        "LOCAL_WORLD_SIZE": 2,
+        "MASTER_PORT": 0,
+    }
     os.environ.update({name: str(number) for name, number in numbers.items()})
     os.environ.update(GLOO_SOCKET_IFNAME="lo", MASTER_ADDR="127.0.0.1", CUDA_VISIBLE_DEVICES="")
     warnings.simplefilter("error", fl.Warning)
-    torch.distributed.init_process_group("gloo", (folder / "group").as_uri(), rank=rank, world_size=2)
+    torch.distributed.init_process_group(
+        "gloo", (folder / "group").as_uri(), rank=rank, world_size=2
+    )
     torch.manual_seed(0)
     seen = {"sent": next(iter(sent))[0]}
     for name, kind in ("ours", DataLoader), ("theirs", TorchLoader):
-        seen[name] = [under_ddp(kind, root), under_lightning(kind, root, folder / name, devices=2, strategy="ddp")]
+        seen[name] = [
+            under_ddp(kind, root),
+            under_lightning(kind, root, folder / name, devices=2, strategy="ddp"),
+        ]
         seen[name] += under_accelerate(kind, root) if has_accelerate else []
     torch.save(seen, folder / f"rank{rank}.pt")
     torch.distributed.barrier()

@@ -7,6 +7,17 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from loader_support import (
+    LEVEL,
+    MEAN,
+    STD,
+    STRICT,
+    assert_alike,
+    compare,
+    photo,
+    torch_device,
+    write_photos,
+)
 from PIL import Image, ImageOps
 from timm.data import ImageDataset, create_transform
 from timm.data.loader import fast_collate
@@ -17,7 +28,6 @@ from torchvision.transforms import v2
 
 import feedline as fl
 from feedline.plugin.pytorch import DataLoader, defer
-from loader_support import LEVEL, MEAN, STD, STRICT, assert_alike, compare, photo, torch_device, write_photos
 
 pytestmark = STRICT
 
@@ -43,7 +53,9 @@ def test_subsets_and_concatenations(photos, device):
     joined = data.Subset(data.ConcatDataset([second, relabelled, first]), torch.arange(1, 24, 2))
     assert "reading" in compare(joined, device, shuffle=True).explain()
     compare(joined.dataset, device, sampler=[-1, 5, -24, 4])
-    unlike = first + datasets.ImageFolder(photos, CROPPED) + ImageDataset(str(photos), transform=FIXED)
+    unlike = (
+        first + datasets.ImageFolder(photos, CROPPED) + ImageDataset(str(photos), transform=FIXED)
+    )
     compare(unlike, device, batch_size=16, shuffle=True, num_workers=1)
 
 
@@ -72,7 +84,9 @@ def test_a_subclass_is_known_unless_it_loads_in_its_own_way(photos):
         with pytest.warns(fl.Warning, match="defer"):
             compare(dataset)
     with pytest.warns(fl.Warning, match="Pillow images"):
-        compare(datasets.ImageFolder(photos), collate_fn=lambda samples: [x.size for x, _ in samples])
+        compare(
+            datasets.ImageFolder(photos), collate_fn=lambda samples: [x.size for x, _ in samples]
+        )
 
 
 class Table(data.Dataset):
@@ -89,7 +103,12 @@ class Table(data.Dataset):
 
     def __getitem__(self, index):
         path, label = self.rows[index]
-        return {"image": self.load(path), "label": torch.tensor(int(label)), "path": path, "weight": 0.5}
+        return {
+            "image": self.load(path),
+            "label": torch.tensor(int(label)),
+            "path": path,
+            "weight": 0.5,
+        }
 
 
 def test_a_data_set_over_a_csv_runs_unchanged(photos, device):
@@ -117,7 +136,14 @@ LOADS = {
 @pytest.mark.parametrize("collate_fn", [None, list])
 @WORKERS
 def test_deferred_images_go_through_the_graph(photos, device, load, collate_fn, num_workers):
-    compare(Table(photos, load), device, batch_size=6, shuffle=True, collate_fn=collate_fn, num_workers=num_workers)
+    compare(
+        Table(photos, load),
+        device,
+        batch_size=6,
+        shuffle=True,
+        collate_fn=collate_fn,
+        num_workers=num_workers,
+    )
 
 
 def test_defer_gives_the_image_outside_the_loader(photos, device):
@@ -126,7 +152,9 @@ def test_defer_gives_the_image_outside_the_loader(photos, device):
     photo(0).save(path := photos / "class0/00.jpg", exif=turned)
     image = Image.open(path)
     assert torch.equal(defer(FIXED)(path), FIXED(image))
-    assert torch.equal(defer(FIXED, exif_transpose=True)(path), FIXED(ImageOps.exif_transpose(image)))
+    assert torch.equal(
+        defer(FIXED, exif_transpose=True)(path), FIXED(ImageOps.exif_transpose(image))
+    )
     assert "Resize" in compare(Table(photos, defer(FIXED, exif_transpose=True)), device).explain()
     with pytest.raises(TypeError, match="expected a path or the bytes"):
         defer(FIXED)(image)
@@ -183,15 +211,25 @@ def arrow(request, photos):
     photo(0).save(photos / "class1/01.jpg", exif=turned)
     photo(1).convert("L").save(photos / "class2/02.jpg")
     paths = sorted(photos.glob("*/*"))
-    images = [str(x) if request.param == "paths" else {"bytes": x.read_bytes(), "path": None} for x in paths]
-    columns = {"image": images, "label": [0, 1, 2] * 4, "name": [x.name for x in paths], "box": [[0.5, 2]] * 12}
+    images = [
+        str(x) if request.param == "paths" else {"bytes": x.read_bytes(), "path": None}
+        for x in paths
+    ]
+    columns = {
+        "image": images,
+        "label": [0, 1, 2] * 4,
+        "name": [x.name for x in paths],
+        "box": [[0.5, 2]] * 12,
+    }
     whole = hub.Dataset.from_dict(columns).cast_column("image", hub.Image())
     return hub.concatenate_datasets([whole.select(range(5)), whole.select(range(5, 12))])
 
 
 def test_a_datasets_dataset(arrow, device):
     assert "reading" in compare(arrow.with_transform(for_the_hub), device, shuffle=True).explain()
-    chosen = arrow.shuffle(seed=1).select(range(2, 11)).with_transform(for_the_hub, ["label", "image"])
+    chosen = (
+        arrow.shuffle(seed=1).select(range(2, 11)).with_transform(for_the_hub, ["label", "image"])
+    )
     compare(data.Subset(chosen, [8, 0, 3]) + chosen, device, collate_fn=list, num_workers=1)
 
 
@@ -259,11 +297,19 @@ DETECTION = {
 @WORKERS
 def test_detection_presets_give_the_very_boxes_masks_and_images(coco, device, case, num_workers):
     transforms, levels = case
-    ending = [v2.ToImage(), v2.ToDtype(torch.float32, scale=True), v2.ConvertBoundingBoxFormat("XYXY")]
+    ending = [
+        v2.ToImage(),
+        v2.ToDtype(torch.float32, scale=True),
+        v2.ConvertBoundingBoxFormat("XYXY"),
+    ]
     preset = Preset(*transforms, *ending, v2.SanitizeBoundingBoxes())
     keys = {"boxes", "labels", "masks", "image_id"}
-    dataset = data.Subset(datasets.wrap_dataset_for_transforms_v2(coco(transforms=preset), keys), range(1, 12))
-    loader = compare(dataset, device, levels * LEVEL + 1e-6, collate_fn=apart, num_workers=num_workers)
+    dataset = data.Subset(
+        datasets.wrap_dataset_for_transforms_v2(coco(transforms=preset), keys), range(1, 12)
+    )
+    loader = compare(
+        dataset, device, levels * LEVEL + 1e-6, collate_fn=apart, num_workers=num_workers
+    )
     assert "targets only" in loader.explain()
 
 
@@ -297,7 +343,9 @@ def test_segmentation_presets_give_the_very_masks_and_images(voc, device, num_wo
     compare(voc(v2.Resize((26, 26)), *ENDING), device, num_workers=num_workers)
 
 
-@pytest.mark.parametrize("warp", [v2.RandomRotation(40), v2.RandomAffine(20, (0.2, 0.2), (0.7, 1), 15, fill=FILL)])
+@pytest.mark.parametrize(
+    "warp", [v2.RandomRotation(40), v2.RandomAffine(20, (0.2, 0.2), (0.7, 1), 15, fill=FILL)]
+)
 def test_an_image_is_warped_with_its_mask(voc, device, warp):
     dataset = voc(v2.CenterCrop(30), warp, v2.ToImage())
     torch.manual_seed(0)
@@ -330,11 +378,18 @@ def test_own_code_beside_targets_runs_without_pixels_only_if_it_needs_none(voc):
 
 
 def test_defer_takes_targets_and_colours_only_the_image(photos, device):
-    transform = defer(v2.Compose([v2.RandomPhotometricDistort(p=1), v2.Resize((10, 10)), v2.ToImage()]))
+    transform = defer(
+        v2.Compose([v2.RandomPhotometricDistort(p=1), v2.Resize((10, 10)), v2.ToImage()])
+    )
 
     def load(path):
         size = np.shape(Image.open(path))[:2]
-        return transform(path, tv_tensors.BoundingBoxes([[0.0, 0, size[1], size[0] / 2]], format="XYXY", canvas_size=size))
+        return transform(
+            path,
+            tv_tensors.BoundingBoxes(
+                [[0.0, 0, size[1], size[0] / 2]], format="XYXY", canvas_size=size
+            ),
+        )
 
     (batch,) = DataLoader(Table(photos, load), 12, device=torch_device(device))
     images, boxes = batch["image"]

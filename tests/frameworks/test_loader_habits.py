@@ -11,6 +11,7 @@ import warnings
 
 import pytest
 import torch
+from loader_support import STRICT, assert_alike, compare, photo, torch_device, write_photos
 from PIL import Image, ImageFile, UnidentifiedImageError
 from torch.utils import data
 from torch.utils.data import DataLoader as TorchLoader
@@ -21,7 +22,6 @@ from torchvision.transforms import v2
 import feedline as fl
 from feedline.plugin.pytorch import DataLoader
 from feedline.plugin.pytorch._loader.run import devices, engine
-from loader_support import STRICT, assert_alike, compare, photo, torch_device, write_photos
 
 pytestmark = STRICT
 
@@ -159,7 +159,9 @@ def test_changes_between_epochs_count_and_only_a_new_graph_is_built(dataset, mon
 
 
 @pytest.mark.parametrize("num_workers", [0, 1])
-@pytest.mark.parametrize("change", [str, lambda label: torch.eye(3)[label], lambda x: {"a": (x, 1.5)}])
+@pytest.mark.parametrize(
+    "change", [str, lambda label: torch.eye(3)[label], lambda x: {"a": (x, 1.5)}]
+)
 def test_a_target_transform_may_give_anything(dataset, device, change, num_workers):
     dataset.target_transform = change
     compare(dataset, device, num_workers=num_workers)
@@ -198,7 +200,9 @@ def test_pillow_opens_a_file_that_the_graph_cannot(dataset, device, collate_fn):
     assert len(caught) == 1
 
 
-def test_a_bad_file_raises_what_pytorch_raises_and_costs_only_its_batch(dataset, device, monkeypatch):
+def test_a_bad_file_raises_what_pytorch_raises_and_costs_only_its_batch(
+    dataset, device, monkeypatch
+):
     paths = [path for path, _ in dataset.samples]
     with open(paths[2], "wb") as file:
         file.write(b"not an image")
@@ -243,7 +247,9 @@ def test_mixup_and_cutmix_in_a_collate_fn(dataset, device):
         assert len({float(labels.max()) for _, labels in loader}) > 1
         return torch.rand(1)
 
-    ours, theirs = (kind(dataset, 2, num_workers=1, **options) for kind in (DataLoader, TorchLoader))
+    ours, theirs = (
+        kind(dataset, 2, num_workers=1, **options) for kind in (DataLoader, TorchLoader)
+    )
     assert draw_after_an_epoch(ours) == draw_after_an_epoch(theirs)
 
 
@@ -261,7 +267,9 @@ def test_by_default_images_follow_the_program_to_the_gpu_and_labels_stay(dataset
 
 def test_a_collate_fn_that_needs_the_cpu_gets_it(dataset, gpu):
     with pytest.warns(fl.Warning, match="collate_fn has raised"):
-        compare(dataset, "gpu", collate_fn=lambda samples: [torch.tensor(x.numpy()) for x, _ in samples])
+        compare(
+            dataset, "gpu", collate_fn=lambda samples: [torch.tensor(x.numpy()) for x, _ in samples]
+        )
 
 
 def test_any_other_data_set_is_uploaded_if_a_device_is_given(gpu):
@@ -274,11 +282,25 @@ def test_any_other_data_set_is_uploaded_if_a_device_is_given(gpu):
 
 @pytest.mark.parametrize(
     ("current", "in_use", "local_rank", "expected"),
-    [(0, [], None, 0), (0, [], 2, 2), (3, [3], 1, 3), (0, [2], 2, 2), (0, [0], 1, 0), (0, [0, 1], 1, 1)],
+    [
+        (0, [], None, 0),
+        (0, [], 2, 2),
+        (3, [3], 1, 3),
+        (0, [2], 2, 2),
+        (0, [0], 1, 0),
+        (0, [0, 1], 1, 1),
+    ],
 )
-def test_auto_is_the_ranks_gpu_when_the_loop_begins(dataset, monkeypatch, current, in_use, local_rank, expected):
+def test_auto_is_the_ranks_gpu_when_the_loop_begins(
+    dataset, monkeypatch, current, in_use, local_rank, expected
+):
     loader = DataLoader(dataset, device="auto")
-    played = {"is_available": True, "is_initialized": bool(in_use), "device_count": 4, "current_device": current}
+    played = {
+        "is_available": True,
+        "is_initialized": bool(in_use),
+        "device_count": 4,
+        "current_device": current,
+    }
     for name, value in played.items():
         monkeypatch.setattr(torch.cuda, name, lambda value=value: value)
     monkeypatch.setattr(torch.cuda, "memory_reserved", lambda index: index in in_use)
@@ -295,9 +317,14 @@ def stored(state):
 @pytest.mark.parametrize("order", ["shuffle", "generator", "replacement", "batches"])
 @pytest.mark.parametrize("taken", [0, 1, 2])
 @pytest.mark.parametrize("num_workers", [0, 1])
-def test_a_state_gives_the_rest_of_its_epoch_with_the_same_draws(dataset, order, taken, num_workers):
+def test_a_state_gives_the_rest_of_its_epoch_with_the_same_draws(
+    dataset, order, taken, num_workers
+):
     dataset.transform = RANDOM
-    first, second = (DataLoader(dataset, **ORDERS[order](dataset), num_workers=num_workers, device="cpu") for _ in "ab")
+    first, second = (
+        DataLoader(dataset, **ORDERS[order](dataset), num_workers=num_workers, device="cpu")
+        for _ in "ab"
+    )
     list(first)
     batches = iter(first)
     list(itertools.islice(batches, taken))
@@ -313,7 +340,9 @@ def test_a_state_gives_the_rest_of_its_epoch_with_the_same_draws(dataset, order,
 
 @pytest.mark.parametrize("steps", [None, 6, 7], ids=["before", "last-batch", "ended"])
 def test_a_state_from_between_epochs_gives_a_whole_one(dataset, steps):
-    first, second = (DataLoader(dataset, 2, True, generator=seeded(x), device="cpu") for x in (1, 2))
+    first, second = (
+        DataLoader(dataset, 2, True, generator=seeded(x), device="cpu") for x in (1, 2)
+    )
     if steps:
         list(itertools.islice(first, steps))
     second.load_state_dict(stored(first.state_dict()))
@@ -322,7 +351,9 @@ def test_a_state_from_between_epochs_gives_a_whole_one(dataset, steps):
 
 def test_a_state_knows_the_samplers_epoch_and_refuses_another_loader(dataset):
     def make(batch_size=2):
-        return DataLoader(dataset, batch_size, sampler=data.DistributedSampler(dataset, 2, 0), device="cpu")
+        return DataLoader(
+            dataset, batch_size, sampler=data.DistributedSampler(dataset, 2, 0), device="cpu"
+        )
 
     first, second = make(), make()
     first.sampler.set_epoch(4)
@@ -343,7 +374,9 @@ class Stream(data.IterableDataset):
 @pytest.mark.parametrize("num_workers", [0, 1])
 @pytest.mark.parametrize("source", [Stream(), list(range(9))])
 def test_any_other_data_set_resumes_too(source, num_workers):
-    first, second = (DataLoader(source, 2, isinstance(source, list), num_workers=num_workers) for _ in "ab")
+    first, second = (
+        DataLoader(source, 2, isinstance(source, list), num_workers=num_workers) for _ in "ab"
+    )
     with warnings.catch_warnings(action="ignore"):
         next(batches := iter(first)), next(batches)
         second.load_state_dict(stored(first.state_dict()))
@@ -355,7 +388,9 @@ def test_a_sampler_with_a_state_goes_on_from_it_as_in_torchdata(dataset):
     from torchdata.stateful_dataloader.sampler import StatefulDistributedSampler
 
     def rest_after_resuming(kind):
-        first, second = (kind(dataset, 2, sampler=StatefulDistributedSampler(dataset, 1, 0)) for _ in "ab")
+        first, second = (
+            kind(dataset, 2, sampler=StatefulDistributedSampler(dataset, 1, 0)) for _ in "ab"
+        )
         list(first)
         next(batches := iter(first)), next(batches)
         second.load_state_dict(first.state_dict())
@@ -380,4 +415,7 @@ def test_a_loader_in_use_is_pickled_copied_and_forked(dataset):
 
 
 def test_importing_feedline_does_not_import_torch():
-    subprocess.run([sys.executable, "-c", "import feedline, sys; assert 'torch' not in sys.modules"], check=True)
+    subprocess.run(
+        [sys.executable, "-c", "import feedline, sys; assert 'torch' not in sys.modules"],
+        check=True,
+    )

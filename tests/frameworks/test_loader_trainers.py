@@ -11,13 +11,13 @@ import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning_runs import trainer
 from loader_runs import Noting, run_rank, under_accelerate, under_lightning
+from loader_support import MEAN, STD, STRICT, assert_alike, write_photos
 from torch import nn
 from torch.utils.data import DataLoader as TorchLoader
 from torchvision import transforms
 from torchvision.datasets import ImageFolder
 
 from feedline.plugin.pytorch import DataLoader
-from loader_support import MEAN, STD, STRICT, assert_alike, write_photos
 
 pytestmark = [STRICT, pytest.mark.filterwarnings("ignore:::lightning")]
 
@@ -32,7 +32,11 @@ def root(tmp_path):
 @pytest.mark.parametrize("options", [{}, {"num_workers": 1, "persistent_workers": True}])
 @pytest.mark.parametrize(
     "of_trainer",
-    [{}, {"limit_train_batches": 3, "reload_dataloaders_every_n_epochs": 1}, {"overfit_batches": 2}],
+    [
+        {},
+        {"limit_train_batches": 3, "reload_dataloaders_every_n_epochs": 1},
+        {"overfit_batches": 2},
+    ],
 )
 def test_lightning_sees_what_it_sees_from_pytorchs(root, tmp_path, device, options, of_trainer):
     ours, theirs = (
@@ -47,7 +51,9 @@ def test_lightning_resumes_with_the_next_batch(root, tmp_path, step):
     def fit(seed, **how):
         torch.manual_seed(seed)
         model = Noting(DataLoader, root, generator=torch.Generator().manual_seed(seed))
-        saving = ModelCheckpoint(tmp_path / str(seed), "{step}", save_top_k=-1, every_n_train_steps=1)
+        saving = ModelCheckpoint(
+            tmp_path / str(seed), "{step}", save_top_k=-1, every_n_train_steps=1
+        )
         trainer(tmp_path, max_epochs=2, limit_val_batches=0, callbacks=[saving]).fit(model, **how)
         return model.seen
 
@@ -59,7 +65,9 @@ def test_lightning_resumes_with_the_next_batch(root, tmp_path, step):
 def test_accelerate_keeps_the_graph_and_sees_the_same(root, config):
     pytest.importorskip("accelerate")
     cpu = not torch.cuda.is_available()
-    assert_alike(*(under_accelerate(kind, root, cpu, **config) for kind in (DataLoader, TorchLoader)))
+    assert_alike(
+        *(under_accelerate(kind, root, cpu, **config) for kind in (DataLoader, TorchLoader))
+    )
 
 
 def test_accelerate_leaves_other_loaders_alone():

@@ -6,6 +6,7 @@ import random
 import numpy as np
 import pytest
 import torch
+from loader_support import LEVEL, MEAN, STD, STRICT, compare, photo, torch_device, write_photos
 from PIL import Image, ImageFilter, ImageOps
 from timm.data import create_transform
 from torchvision import models
@@ -16,7 +17,6 @@ from torchvision.transforms import v2
 import feedline as fl
 from distributions import assert_drawn_alike
 from feedline.plugin.pytorch import DataLoader
-from loader_support import LEVEL, MEAN, STD, STRICT, compare, photo, torch_device, write_photos
 
 pytestmark = STRICT
 
@@ -85,7 +85,9 @@ def test_a_transform_of_pillow_images_gives_its_levels(photos, device, tv, case)
     ],
 )
 def test_a_warp_gives_pillows_pixels_but_for_ties(photos, device, tv, make, interpolation):
-    dataset = ImageFolder(photos, tv.Compose([make(tv)(interpolation=interpolation), tv.PILToTensor()]))
+    dataset = ImageFolder(
+        photos, tv.Compose([make(tv)(interpolation=interpolation), tv.PILToTensor()])
+    )
     for i, (image, _) in enumerate(DataLoader(dataset, device=torch_device(device))):
         assert ((image[0].cpu().int() - dataset[i][0]).abs() > 1).float().mean() < 0.005
 
@@ -247,7 +249,9 @@ def test_a_function_that_only_calls_transforms_is_followed(photos, device, case,
 
 def test_each_view_has_draws_of_its_own(photos):
     view = v1.Compose([v1.RandomResizedCrop(8), v1.ToTensor()])
-    ((first, second), _), *_ = DataLoader(ImageFolder(photos, lambda x: [view(x), view(x)]), 12, device="cpu")
+    ((first, second), _), *_ = DataLoader(
+        ImageFolder(photos, lambda x: [view(x), view(x)]), 12, device="cpu"
+    )
     assert not (first == second).flatten(1).all(1).any()
 
 
@@ -367,4 +371,9 @@ def test_explain_names_each_transform_and_its_place(photos):
     transform = v1.Compose([v1.RandomResizedCrop(8), Smooth(), v1.ToTensor()])
     lines = DataLoader(ImageFolder(photos, transform), 2, device="cpu").explain().splitlines()
     found = [line.split()[:2] for line in lines[2:6]]
-    assert found == [["decoding", "cpu"], ["RandomResizedCrop", "cpu"], ["Smooth", "your"], ["ToTensor", "cpu"]]
+    assert found == [
+        ["decoding", "cpu"],
+        ["RandomResizedCrop", "cpu"],
+        ["Smooth", "your"],
+        ["ToTensor", "cpu"],
+    ]

@@ -29,7 +29,11 @@ def marked(timeout: float, loader_class: type, device: object) -> float:
 def _wrapped(initialize: Any) -> Any:
     @functools.wraps(initialize)
     def wrapper(
-        self: Any, dataset: Any, use_stateful_dataloader: bool = False, batch_sampler: Any = None, **options: Any
+        self: Any,
+        dataset: Any,
+        use_stateful_dataloader: bool = False,
+        batch_sampler: Any = None,
+        **options: Any,
     ) -> None:
         initialize(self, dataset, use_stateful_dataloader, batch_sampler, **options)
         if isinstance(mark := options.get("timeout"), MarkedTimeout):

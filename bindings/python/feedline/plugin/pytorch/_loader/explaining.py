@@ -36,11 +36,15 @@ def _lines_of_plan(plan: Plan, device: str, workers: str) -> tuple[list[_Line], 
     """And whether a graph has a part in it."""
     if plan.rows is not None:
         return [("reading", "Feedline's threads"), *_lines_of(plan.rows.program, device)], True
-    programs, refusals = ([], [plan.refusal]) if plan.refusal else _programs_of_first_sample(plan.dataset)
+    programs, refusals = (
+        ([], [plan.refusal]) if plan.refusal else _programs_of_first_sample(plan.dataset)
+    )
     lines = [("__getitem__", workers)]
     lines += [line for program in programs for line in _lines_of(program, device)]
     refusals = refusals or ([] if programs else [NOT_DEFERRED])
-    return lines + [("decoding and transforms", f"{workers}: {why}") for why in refusals], bool(programs)
+    return lines + [("decoding and transforms", f"{workers}: {why}") for why in refusals], bool(
+        programs
+    )
 
 
 def explain(loader: Any) -> str:
@@ -56,6 +60,8 @@ def explain(loader: Any) -> str:
     elif has_graph and placement.gpu is not None:
         lines.append(("delivery", f"images on {placement.device}, the rest on the CPU"))
     else:
-        lines.append(("delivery", "on the CPU" + (f", as {placement.caveat}" if placement.caveat else "")))
+        lines.append(
+            ("delivery", "on the CPU" + (f", as {placement.caveat}" if placement.caveat else ""))
+        )
     width = max(len(title) for title, _ in lines)
     return "\n".join([type(loader.dataset).__name__, *(f"  {a:{width}}  {b}" for a, b in lines)])

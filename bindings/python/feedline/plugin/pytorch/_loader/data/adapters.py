@@ -66,7 +66,10 @@ class _Adapter:
         both = dataset if self._load is _of_folder and not self._is_wrapped else dataset.transforms
         if both is None:
             return defer(_as_it_is)(path), target
-        if both is dataset or type(both) is sys.modules["torchvision.datasets.vision"].StandardTransform:
+        if (
+            both is dataset
+            or type(both) is sys.modules["torchvision.datasets.vision"].StandardTransform
+        ):
             image = defer(_as_it_is if both.transform is None else both.transform)(path)
             return image, target if both.target_transform is None else both.target_transform(target)
         return tuple(defer(both)(path, target))
@@ -87,8 +90,14 @@ def adapted(dataset: Any) -> Any:
         return dataset if whole is dataset.dataset else Subset(whole, dataset.indices)
     if is_concatenation(dataset):
         parts = list(map(adapted, dataset.datasets))
-        return dataset if all(a is b for a, b in zip(parts, dataset.datasets, strict=True)) else ConcatDataset(parts)
+        return (
+            dataset
+            if all(a is b for a, b in zip(parts, dataset.datasets, strict=True))
+            else ConcatDataset(parts)
+        )
     wrapper = getattr(sys.modules.get(_WRAPPER[0]), _WRAPPER[1], None)
-    is_wrapped = wrapper is not None and getattr(type(dataset), "__getitem__", None) is wrapper.__getitem__
+    is_wrapped = (
+        wrapper is not None and getattr(type(dataset), "__getitem__", None) is wrapper.__getitem__
+    )
     load = _load_of(dataset._dataset if is_wrapped else dataset)
     return dataset if load is None else _Adapter(dataset, load, is_wrapped)

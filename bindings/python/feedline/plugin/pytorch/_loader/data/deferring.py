@@ -102,9 +102,15 @@ class Scope:
         """What the transform returns, with stand-ins for the images. None if it must run now."""
         is_path = isinstance(file, str | os.PathLike)
         source = os.fsencode(file) if isinstance(file, str | os.PathLike) else bytes(file)
-        is_tiff = source[-5:].lower().endswith(TIFF_SUFFIXES) if is_path else source[:4] in _TIFF_STARTS
+        is_tiff = (
+            source[-5:].lower().endswith(TIFF_SUFFIXES) if is_path else source[:4] in _TIFF_STARTS
+        )
         decoding = Decoding(is_path, upright or is_tiff)
-        key = (transform if isinstance(transform, Hashable) else id(transform), decoding, len(targets))
+        key = (
+            transform if isinstance(transform, Hashable) else id(transform),
+            decoding,
+            len(targets),
+        )
         try:
             if key not in self._translated:
                 self._translated[key] = self._translate(transform, decoding, 1 + len(targets))

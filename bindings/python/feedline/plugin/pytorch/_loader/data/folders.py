@@ -39,7 +39,9 @@ def is_image_folder(dataset: Any) -> bool:
         return False
     folder = sys.modules["torchvision.datasets.folder"]
     uses_pillow = sys.modules["torchvision"].get_image_backend() == "PIL"
-    return dataset.loader is folder.pil_loader or (dataset.loader is folder.default_loader and uses_pillow)
+    return dataset.loader is folder.pil_loader or (
+        dataset.loader is folder.default_loader and uses_pillow
+    )
 
 
 def samples_of(dataset: Any) -> Any:

@@ -35,7 +35,9 @@ def _spans_in(files: Any) -> Array:
 
 
 def _sources_of(column: Any) -> Array:
-    files, paths = (column.flatten()[column.type.get_field_index(name)] for name in ("bytes", "path"))
+    files, paths = (
+        column.flatten()[column.type.get_field_index(name)] for name in ("bytes", "path")
+    )
     if files.null_count == 0:
         return np.concatenate([_spans_in(chunk) for chunk in files.chunks if len(chunk)])
     if files.null_count < len(files) or paths.null_count > 0:
@@ -47,7 +49,11 @@ def _sources_of(column: Any) -> Array:
 
 def _image_column(dataset: Any, names: list[str]) -> str:
     image = sys.modules["datasets"].Image
-    found = [name for name in names if type(dataset.features[name]) is image and dataset.features[name].decode]
+    found = [
+        name
+        for name in names
+        if type(dataset.features[name]) is image and dataset.features[name].decode
+    ]
     if len(found) != 1:
         raise NeedsWorkers(f"it has {len(found)} image columns to decode, not one")
     if (mode := dataset.features[found[0]].mode) not in (None, "RGB"):
@@ -61,7 +67,9 @@ def _sample_of(translation: Translation, form: dict[str, Any], image_name: str) 
         return sample | {image_name: as_tensor(translation.decoded)}
     if form["type"] != "custom":
         raise NeedsWorkers("it has no transform that makes tensors of its images")
-    batch = {name: Column(value) for name, value in (sample | {image_name: translation.decoded}).items()}
+    batch = {
+        name: Column(value) for name, value in (sample | {image_name: translation.decoded}).items()
+    }
     batch = translation.apply(form["format_kwargs"]["transform"], batch)
     if type(batch) is not dict or not all(isinstance(value, Column) for value in batch.values()):
         raise NeedsWorkers("its transform does not give a list for each column")
@@ -74,7 +82,9 @@ class ArrowRows:
     def __init__(self, dataset: Any) -> None:
         form = dataset.format
         form["columns"] = [name for name in dataset.column_names if name in form["columns"]]
-        if len(dataset) == 0 or (form["output_all_columns"] and form["columns"] != dataset.column_names):
+        if len(dataset) == 0 or (
+            form["output_all_columns"] and form["columns"] != dataset.column_names
+        ):
             raise NeedsWorkers("it is empty, or formats only some of its columns")
         name, self._table = _image_column(dataset, form["columns"]), dataset.data
         self._sources = self._column(name, _sources_of)
@@ -82,7 +92,10 @@ class ArrowRows:
         self._rows = None if indices is None else indices.column(0).to_numpy()
         decoding = Decoding(self._sources.ndim == 1, True, dataset.features[name].mode == "RGB")
         self.program = translate(decoding, lambda each: _sample_of(each, form, name))
-        if self.program.channels_output is not None and dataset.with_format(None)[0][name].mode != "RGB":
+        if (
+            self.program.channels_output is not None
+            and dataset.with_format(None)[0][name].mode != "RGB"
+        ):
             raise NeedsWorkers("its images are not RGB, and its transform does not convert them")
         self._choose_fields(dataset, is_torch=form["type"] == "torch")
 

@@ -22,14 +22,18 @@ class Plan(NamedTuple):
 def _rows_of(dataset: Any) -> Rows | None:
     if is_subset(dataset):
         whole, indices = _rows_of(dataset.dataset), np.asarray(dataset.indices)
-        return SubsetRows(whole, indices) if whole is not None and indices.dtype.kind in "iu" else None
+        return (
+            SubsetRows(whole, indices) if whole is not None and indices.dtype.kind in "iu" else None
+        )
     if is_concatenation(dataset):
         try:
             parts = [rows for part in dataset.datasets if (rows := _rows_of(part)) is not None]
         except NeedsWorkers:  # The other parts may still defer their images.
             return None
         is_whole = len(parts) == len(dataset.datasets)
-        is_alike = is_whole and all(part.program.does_the_same_as(parts[0].program) for part in parts)
+        is_alike = is_whole and all(
+            part.program.does_the_same_as(parts[0].program) for part in parts
+        )
         return JoinedRows(parts) if is_alike else None
     if is_arrow_dataset(dataset):
         return ArrowRows(dataset)

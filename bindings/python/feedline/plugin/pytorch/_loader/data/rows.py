@@ -76,7 +76,11 @@ class JoinedRows:
         if indices.min() < 0:
             raise IndexError("an index is out of range")
         owners = np.searchsorted(self._starts, indices, "right") - 1
-        taken = [self._parts[i].take(indices[owners == i] - self._starts[i]) for i in np.unique(owners)]
+        taken = [
+            self._parts[i].take(indices[owners == i] - self._starts[i]) for i in np.unique(owners)
+        ]
         order = np.argsort(np.argsort(owners, kind="stable"))
-        fields = {name: np.concatenate([x.fields[name] for x in taken])[order] for name in taken[0].fields}
+        fields = {
+            name: np.concatenate([x.fields[name] for x in taken])[order] for name in taken[0].fields
+        }
         return Taken(np.concatenate([x.sources for x in taken])[order], fields)

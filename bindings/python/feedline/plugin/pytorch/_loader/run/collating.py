@@ -21,7 +21,9 @@ def collated(sample: Any, result: Result, fields: dict[str, Array]) -> Any:
         return result.stacked(sample)
     if kind is Field:
         values = fields[sample.name]
-        return default_collate(values.tolist()) if values.dtype == object else torch.from_numpy(values)
+        return (
+            default_collate(values.tolist()) if values.dtype == object else torch.from_numpy(values)
+        )
     if kind is dict:
         return {name: collated(part, result, fields) for name, part in sample.items()}
     if kind is tuple or kind is list:
@@ -29,7 +31,9 @@ def collated(sample: Any, result: Result, fields: dict[str, Array]) -> Any:
     return default_collate([sample] * len(result))
 
 
-def spread(sample: Any, images: Callable[[Output], list[Any]], fields: dict[str, Array], count: int) -> list[Any]:
+def spread(
+    sample: Any, images: Callable[[Output], list[Any]], fields: dict[str, Array], count: int
+) -> list[Any]:
     """The samples of this structure, one by one."""
     kind = type(sample)
     if kind is Output:
@@ -40,14 +44,22 @@ def spread(sample: Any, images: Callable[[Output], list[Any]], fields: dict[str,
         return [sample] * count
     parts = sample.values() if kind is dict else sample
     rows = zip(*(spread(part, images, fields, count) for part in parts), strict=True)
-    return [dict(zip(sample, row, strict=True)) for row in rows] if kind is dict else list(map(kind, rows))
+    return (
+        [dict(zip(sample, row, strict=True)) for row in rows]
+        if kind is dict
+        else list(map(kind, rows))
+    )
 
 
 def filled(samples: list[Any], results: Sequence[Result], on_cpu: bool) -> list[Any]:
     """With an image in each slot."""
 
     def image_for(leaf: Any) -> Any:
-        return results[leaf.feed].samples(leaf.output, on_cpu)[leaf.row] if type(leaf) is Slot else leaf
+        return (
+            results[leaf.feed].samples(leaf.output, on_cpu)[leaf.row]
+            if type(leaf) is Slot
+            else leaf
+        )
 
     return list(map_leaves(image_for, samples))
 
@@ -66,4 +78,6 @@ def collated_with_slots(samples: list[Any], results: Sequence[Result]) -> Any:
         device = results[feed].samples(output)[slots[0].row].device
         return torch.stack([image.to(device) for image in filled(list(column), results, False)])
 
-    return collate(samples, collate_fn_map=default_collate_fn_map | {Slot: gather, torch.Tensor: gather})
+    return collate(
+        samples, collate_fn_map=default_collate_fn_map | {Slot: gather, torch.Tensor: gather}
+    )

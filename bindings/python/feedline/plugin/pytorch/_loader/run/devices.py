@@ -38,7 +38,9 @@ def _chosen(device: Device, pin_memory: bool) -> torch.device:
     if chosen.type != "cuda":
         return chosen
     if not torch.cuda.is_available():
-        raise NoGpuError(f"'device' is {device!r}, but PyTorch has no GPU; 'auto' takes what there is")
+        raise NoGpuError(
+            f"'device' is {device!r}, but PyTorch has no GPU; 'auto' takes what there is"
+        )
     return torch.device("cuda", own_gpu()) if chosen.index is None else chosen
 
 

@@ -29,7 +29,9 @@ def _as_batch(sources: Array | list[bytes]) -> Any:
         return sources.view(np.uint8).reshape(len(sources), -1)
     addresses, lengths = map(tuple, sources.T.tolist())
     kind = (len(sources), code_of("uint8"), 1, _native.FDL_DEVICE_CPU, None)
-    return Batch(_native.fdl_batch_wrap((*kind, lengths, 0, addresses, None, 0, False), NONE, sources))
+    return Batch(
+        _native.fdl_batch_wrap((*kind, lengths, 0, addresses, None, 0, False), NONE, sources)
+    )
 
 
 class Engine:

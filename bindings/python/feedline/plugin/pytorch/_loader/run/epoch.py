@@ -42,14 +42,21 @@ class Epoch(Iterator[Any]):
     def __init__(self, loader: Any, kept: Kept) -> None:
         self._engines: dict[str, Engine] = {}
         self._supplier: Iterator[Job] | None = None
-        self._loader, self._kept, self._notices, self._process = loader, kept, kept.notices, os.getpid()
+        self._loader, self._kept, self._notices, self._process = (
+            loader,
+            kept,
+            kept.notices,
+            os.getpid(),
+        )
         self._placement = Placement(loader.device, loader.pin_memory)
         self._plan = plan_for(loader.dataset, is_batched=loader.batch_sampler is not None)
         if not (kept.is_resumed and kept.progress):
             kept.progress = Progress.at_start(loader, kept.progress)
         self._progress, kept.is_resumed = kept.progress, False
         self._order, self._seed = self._progress.order, self._progress.seed()
-        self._finisher = Finisher(loader, self._notices, self._seed, self._placement.gpu is not None)
+        self._finisher = Finisher(
+            loader, self._notices, self._seed, self._placement.gpu is not None
+        )
         self._timeout = float(loader.timeout) or None
         self._jobs: deque[Job] = deque()
         self._depth = 1  # How many jobs may be under way.
@@ -74,7 +81,9 @@ class Epoch(Iterator[Any]):
             engine = Engine(program, gpu)
         context, start = loader.multiprocessing_context, loader.worker_init_fn
         options = WorkerOptions(loader.num_workers, context, start, loader.dataset, self._seed)
-        engine.start(mixed_seed(self._seed, key), self._progress.offsets.get(key, 0), self._plan.rows)
+        engine.start(
+            mixed_seed(self._seed, key), self._progress.offsets.get(key, 0), self._plan.rows
+        )
         engine.user_code.start(program.user_steps, options)
         self._notices.of_program(program, loader.num_workers)
         self._notices.of_cpu(self._placement.caveat)

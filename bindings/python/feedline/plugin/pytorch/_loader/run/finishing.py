@@ -80,6 +80,12 @@ class Finisher:
         with self._draws(step):
             if is_whole:
                 return self._by_collate_fn(job)
-            job = self._mended(job, indices if self._workers_keep_indices or not is_from_workers else None)
+            job = self._mended(
+                job, indices if self._workers_keep_indices or not is_from_workers else None
+            )
             # The data set's own samples are on the CPU, and a `collate_fn` expects one device.
-            return job.collated() if self._collate is default_collate else self._collate(job.samples(on_cpu=True))
+            return (
+                job.collated()
+                if self._collate is default_collate
+                else self._collate(job.samples(on_cpu=True))
+            )

@@ -30,10 +30,16 @@ class Notices:
 
     def of_workers(self, refusal: str, refusals: list[str]) -> None:
         for reason in [refusal] if refusal else refusals or [NOT_DEFERRED]:
-            self._add(f"the DataLoader leaves the images to PyTorch's workers, and is no faster than PyTorch's: {reason}")
+            self._add(
+                f"the DataLoader leaves the images to PyTorch's workers, and is no faster than PyTorch's: {reason}"
+            )
 
     def of_program(self, program: Program, num_workers: int) -> None:
-        where = f"{num_workers} worker processes" if num_workers else "this process, as num_workers is 0"
+        where = (
+            f"{num_workers} worker processes"
+            if num_workers
+            else "this process, as num_workers is 0"
+        )
         for step in program.steps:
             if step.why:
                 self._add(

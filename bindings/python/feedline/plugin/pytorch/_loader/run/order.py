@@ -28,7 +28,9 @@ class Samplers:
         self.outermost, every = outermost, _samplers_within(outermost)
         generators = [generator, *(getattr(each, "generator", None) for each in every)]
         self.generators = [each for each in generators if isinstance(each, torch.Generator)]
-        self._with_epochs = [x for x in every if hasattr(x, "set_epoch") and type(getattr(x, "epoch", None)) is int]
+        self._with_epochs = [
+            x for x in every if hasattr(x, "set_epoch") and type(getattr(x, "epoch", None)) is int
+        ]
         self.stateful = next((each for each in every if hasattr(each, "load_state_dict")), None)
 
     def generator_states(self) -> list[torch.Tensor]:
@@ -93,7 +95,9 @@ class Order:
         except Exception as error:
             indices = error.with_traceback(None) if isinstance(error, StopIteration) else error
             self._is_exhausted = True
-        self._waiting.append(_Drawn(indices, self._samplers.generator_states(), self._samplers.own_state()))
+        self._waiting.append(
+            _Drawn(indices, self._samplers.generator_states(), self._samplers.own_state())
+        )
 
     def __iter__(self) -> Iterator[Any]:
         return self

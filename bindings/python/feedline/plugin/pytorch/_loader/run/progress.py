@@ -66,7 +66,9 @@ class Progress:
         generator = torch.Generator()
         generator.set_state(self.seed_state.cpu())
         is_rank = torch.distributed.is_available() and torch.distributed.is_initialized()
-        return mixed_seed(_draw_seed(generator), self.repeat, torch.distributed.get_rank() if is_rank else 0)
+        return mixed_seed(
+            _draw_seed(generator), self.repeat, torch.distributed.get_rank() if is_rank else 0
+        )
 
 
 def state_of(loader: Any, progress: Progress | None) -> dict[str, Any]:

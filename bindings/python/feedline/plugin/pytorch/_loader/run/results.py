@@ -16,7 +16,9 @@ from feedline.plugin.pytorch._tensors import listed, stacked
 class Result:
     """A row is a sample's place in what was fed."""
 
-    def __init__(self, batches: Sequence[Batch], rows: Sequence[int], failures: dict[int, Error]) -> None:
+    def __init__(
+        self, batches: Sequence[Batch], rows: Sequence[int], failures: dict[int, Error]
+    ) -> None:
         self.failures = failures  # By row.
         self._batches, self._rows = batches, rows
         self._samples: dict[tuple[int, bool], dict[int, torch.Tensor]] = {}

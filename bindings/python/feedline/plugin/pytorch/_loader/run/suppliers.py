@@ -33,7 +33,11 @@ class RowSupplier(Iterator[Job]):
             indices = np.asarray(given)
             if indices.ndim != 1 or indices.dtype.kind not in "iu" or len(indices) > LARGEST_BATCH:
                 return Unusual()
-            with nullcontext() if self._seed is None else own_draws(mixed_seed(self._seed, self._step, 1)):
+            with (
+                nullcontext()
+                if self._seed is None
+                else own_draws(mixed_seed(self._seed, self._step, 1))
+            ):
                 return RowsJob(self._rows.program, self._rows.take(indices))
         except Exception:  # The data set will raise its own.
             return Unusual()
@@ -68,7 +72,11 @@ class Workers:
             pin_memory=pins,
             generator=self._generator,
             **batching,
-            **{name: vars(loader).get(name, getattr(loader, name)) for name in names if hasattr(loader, name)},
+            **{
+                name: vars(loader).get(name, getattr(loader, name))
+                for name in names
+                if hasattr(loader, name)
+            },
         )
 
     def start(self, order: Order, seed_state: torch.Tensor) -> Iterator[Any]:
@@ -82,7 +90,9 @@ class Workers:
 
 
 class WorkerSupplier(Iterator[Job]):
-    def __init__(self, workers: Workers, order: Order, seed_state: torch.Tensor, notices: Notices) -> None:
+    def __init__(
+        self, workers: Workers, order: Order, seed_state: torch.Tensor, notices: Notices
+    ) -> None:
         self._workers, self._order, self._notices = workers, order, notices
         self._scope = None if workers.plan.refusal else Scope()
         self._batches = workers.start(order, seed_state)

@@ -75,7 +75,9 @@ class UserCode:
         step, pool = self._steps[name], self._pool
         if pool is not None:
             share = -(-len(images) // (2 * self._num_workers))
-            return list(pool.map(_compute_in_worker, [name] * len(images), images, seeds, chunksize=share))
+            return list(
+                pool.map(_compute_in_worker, [name] * len(images), images, seeds, chunksize=share)
+            )
         with own_draws(0):  # The program's thread waits meanwhile, so nobody else draws.
             return [_compute(step, *each) for each in zip(images, seeds, strict=True)]
 

@@ -56,7 +56,9 @@ def one_of(number: Any, picture: Picture, edits: Sequence[Edit], first: int = 0)
     """Each sample gets the edit with its number."""
     if first == len(edits) - 1:
         return edits[first](picture)
-    return either(number == first, picture, edits[first], lambda p: one_of(number, p, edits, first + 1))
+    return either(
+        number == first, picture, edits[first], lambda p: one_of(number, p, edits, first + 1)
+    )
 
 
 def choose(picture: Picture, edits: Sequence[Edit], weights: Any = None) -> Picture:

@@ -46,7 +46,9 @@ def resampling(
 def resize_to(transform: Any, picture: Picture, **size: Any) -> Picture:
     picture, how = resampling(transform, picture)
     fixed = size.get("size")
-    return picture.with_size(fn.resize(picture.node, **size, **how), fixed if type(fixed) is tuple else None)
+    return picture.with_size(
+        fn.resize(picture.node, **size, **how), fixed if type(fixed) is tuple else None
+    )
 
 
 def _real_extents(picture: Picture) -> Any:
@@ -161,7 +163,12 @@ def center_crop_or_pad(transform: Any, picture: Picture) -> Picture:
 def window(picture: Picture, start: Any, shape: Any, fill: Any) -> Any:
     """The node of a settled picture's window, which may reach outside it."""
     return fn.slice(
-        picture.node, axes=(0, 1), start=start, shape=shape, out_of_bounds_policy="pad", fill_values=fill
+        picture.node,
+        axes=(0, 1),
+        start=start,
+        shape=shape,
+        out_of_bounds_policy="pad",
+        fill_values=fill,
     )
 
 
@@ -215,7 +222,9 @@ def random_crop(transform: Any, picture: Picture) -> Picture:
     if transform.pad_if_needed:
         require(transform.padding_mode == "constant", f"it pads by {transform.padding_mode!r}")
         start = fn.cast(offset + fn.math.min(room, 0), dtype="int32")
-        return picture.with_size(window(picture, start, size, fill_of(transform, picture.kind)), size)
+        return picture.with_size(
+            window(picture, start, size, fill_of(transform, picture.kind)), size
+        )
     place = offset / fn.math.max(fn.math.abs(room), 1)
     node = fn.crop(picture.node, crop=size, crop_pos_y=place[0], crop_pos_x=place[1])
     return picture.with_size(node, size)
@@ -244,7 +253,9 @@ def random_zoom_out(transform: Any, picture: Picture) -> Picture:
     def zoom_out(picture: Picture) -> Picture:
         place = {"paste_x": uniform((0, 1)), "paste_y": uniform((0, 1))}
         ratio, fill = uniform(transform.side_range), fill_of(transform, picture.kind)
-        return picture.with_size(fn.paste(picture.node, ratio=ratio, fill_value=fill, **place), None)
+        return picture.with_size(
+            fn.paste(picture.node, ratio=ratio, fill_value=fill, **place), None
+        )
 
     return maybe(transform.p, picture.settled(), zoom_out)
 

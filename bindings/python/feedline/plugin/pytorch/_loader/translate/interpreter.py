@@ -106,7 +106,9 @@ def interpret(callee: Any, args: Sequence[Any], caller: Caller, **keywords: Any)
 
 
 def _refusal(node: ast.AST) -> Untranslatable:
-    return Untranslatable(f"it does more than call transforms: `{ast.unparse(node).splitlines()[0]}`")
+    return Untranslatable(
+        f"it does more than call transforms: `{ast.unparse(node).splitlines()[0]}`"
+    )
 
 
 class _Frame:
@@ -205,7 +207,9 @@ class _Frame:
                     return (value is None) == isinstance(how, ast.Is)
             case ast.BinOp(left, how, right) | ast.Compare(left, [how], [right]):
                 if type(how) in _OPERATORS:
-                    kinds = (*_CONSTANTS, list, tuple) if isinstance(node, ast.BinOp) else _CONSTANTS
+                    kinds = (
+                        (*_CONSTANTS, list, tuple) if isinstance(node, ast.BinOp) else _CONSTANTS
+                    )
                     operands = self._of_type(left, kinds), self._of_type(right, kinds)
                     return self._made(_OPERATORS[type(how)](*operands))
             case ast.Call():

@@ -99,9 +99,14 @@ class Recorder:
 
     def _check_filter(self, interpolation: Any, antialias: bool | None = None) -> None:
         own = self._filtering.interpolation
-        require(interpolation is own or filter_of(interpolation) == filter_of(own) != "nn", "its filter varies")
+        require(
+            interpolation is own or filter_of(interpolation) == filter_of(own) != "nn",
+            "its filter varies",
+        )
         if antialias is not None and self._kind.form != "pillow":
-            require(antialias == bool(getattr(self._filtering, "antialias", True)), "its filter varies")
+            require(
+                antialias == bool(getattr(self._filtering, "antialias", True)), "its filter varies"
+            )
 
     def horizontal_flip(self) -> None:
         self._note("flip", 1, 0)
@@ -138,7 +143,9 @@ class Recorder:
         self.size = _resized(self.size, size, max_size)
         self._note("resize", *self.size)
 
-    def resized_crop(self, top: int, left: int, height: int, width: int, size: Any, **how: Any) -> None:
+    def resized_crop(
+        self, top: int, left: int, height: int, width: int, size: Any, **how: Any
+    ) -> None:
         self.crop(top, left, height, width)
         self.resize(size, **how)
 
@@ -154,7 +161,9 @@ class Recorder:
     ) -> None:
         self._check_filter(interpolation)
         center = center or (self.size[1] / 2, self.size[0] / 2)
-        self._note("warp", *inverse_matrix(center, angle, translate, scale, shear), *self._fill(fill))
+        self._note(
+            "warp", *inverse_matrix(center, angle, translate, scale, shear), *self._fill(fill)
+        )
 
     def rotate(self, angle: float, expand: bool = False, **how: Any) -> None:
         require(not expand, "it expands")

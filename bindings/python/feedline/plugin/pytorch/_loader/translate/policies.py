@@ -18,7 +18,9 @@ from feedline.plugin.pytorch._loader.translate.rules import (
 )
 
 _SAMPLING = "interpolation fill _fill"
-_OF_TIMM_OPERATIONS = "name aug_fn level_fn prob magnitude hparams kwargs magnitude_std magnitude_max"
+_OF_TIMM_OPERATIONS = (
+    "name aug_fn level_fn prob magnitude hparams kwargs magnitude_std magnitude_max"
+)
 _TIMM_POLICIES = {name: name for name in ("v0", "v0r", "original", "originalr")}
 _TIMM_POLICIES["3a"] = "three_augment"
 
@@ -68,7 +70,9 @@ def _settings_of(operation: Any, picture: Picture) -> dict[str, Any]:
     timm, name = sys.modules[type(operation).__module__], operation.name
     functions = (timm.NAME_TO_OP[name], timm.LEVEL_TO_ARG[name])
     is_original = all(f is None or f.__module__ == timm.__name__ for f in functions)
-    require(is_original and functions == (operation.aug_fn, operation.level_fn), f"{name} is changed")
+    require(
+        is_original and functions == (operation.aug_fn, operation.level_fn), f"{name} is changed"
+    )
     require(operation.kwargs.keys() == {"fillcolor", "resample"}, f"{name} has unknown arguments")
     sampling, deviation = operation.kwargs["resample"], operation.magnitude_std
     require(deviation <= 100 or math.isinf(deviation), f"its deviation is {deviation}")
@@ -85,7 +89,9 @@ def _settings_of(operation: Any, picture: Picture) -> dict[str, Any]:
 
 def _of_timm(operations: list[Any], picture: Picture) -> dict[str, Any]:
     require(picture.is_pillow, "it is given a tensor")
-    args: dict[str, Any] = _the_one((_settings_of(each, picture) for each in operations), "settings")
+    args: dict[str, Any] = _the_one(
+        (_settings_of(each, picture) for each in operations), "settings"
+    )
     names = {each.name for each in operations}
     if names.isdisjoint({"TranslateX", "TranslateY"}):
         args["translate_const"] = None

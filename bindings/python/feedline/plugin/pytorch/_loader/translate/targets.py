@@ -158,7 +158,11 @@ class _Recorded(_Node):
             is_untouched = returned is image and getattr(image, "_version", 0) == 0
             require(is_untouched, "it works on the pixels")
         except Exception as error:
-            why = str(error) if isinstance(error, Untranslatable) else f"without pixels it raised {error!r}"
+            why = (
+                str(error)
+                if isinstance(error, Untranslatable)
+                else f"without pixels it raised {error!r}"
+            )
             raise NeedsWorkers(f"{title_of(self.transform)} cannot be translated: {why}") from None
         sample.size, sample.targets = recorder.size, tuple(targets)
         sample.numbers |= recorder.numbers
@@ -209,13 +213,21 @@ class Paired:
                 return self._recorded(transform, _MOTIONS[name])
             if name:
                 happening = self._edit_pixels(transform, place)
-                return _Conversion(happening, transform, kind) if name in _CONVERSIONS else _OfPixels(happening)
+                return (
+                    _Conversion(happening, transform, kind)
+                    if name in _CONVERSIONS
+                    else _OfPixels(happening)
+                )
             if (called := _called_in_turn(transform, place.count)) is not None:
                 return _InTurn([self._node(each, place) for each in called])
             self._has_user_code = True
-            return self._recorded(transform, _MOTIONS_OF_UNKNOWN if hasattr(transform, "_call_kernel") else ())
+            return self._recorded(
+                transform, _MOTIONS_OF_UNKNOWN if hasattr(transform, "_call_kernel") else ()
+            )
         except SURPRISES as error:
-            raise NeedsWorkers(f"{title_of(transform)} cannot be translated: {reason_of(error)}") from None
+            raise NeedsWorkers(
+                f"{title_of(transform)} cannot be translated: {reason_of(error)}"
+            ) from None
 
     def _container(self, name: str, transform: Any, place: _Place) -> _Node:
         check_attributes(transform, CONTAINERS[name].attributes)
@@ -234,7 +246,9 @@ class Paired:
 
         happening = self._motion("happen") if place.is_conditional else None
         picture = self.picture
-        self.picture = either(happening.fed()[0] != 0, picture, edit) if happening else edit(picture)
+        self.picture = (
+            either(happening.fed()[0] != 0, picture, edit) if happening else edit(picture)
+        )
         return happening
 
     def _recorded(self, transform: Any, kinds: Sequence[str]) -> _Node:

@@ -45,7 +45,15 @@ from feedline.plugin.pytorch._loader.translate.user_steps import (
 LARGEST_BATCH = 65535
 
 # What an attribute or a value that we do not know may lead to.
-SURPRISES = (Untranslatable, Error, AttributeError, TypeError, ValueError, LookupError, RecursionError)
+SURPRISES = (
+    Untranslatable,
+    Error,
+    AttributeError,
+    TypeError,
+    ValueError,
+    LookupError,
+    RecursionError,
+)
 
 
 class NeedsWorkers(Exception):
@@ -189,7 +197,9 @@ class Translation:
         pipeline.set_outputs(*self._outputs)
         steps = tuple(self.steps)
         nodes = tuple(self._device_nodes)
-        return Program(pipeline.serialize(), nodes, sample, steps, self._user_steps, channels_output)
+        return Program(
+            pipeline.serialize(), nodes, sample, steps, self._user_steps, channels_output
+        )
 
 
 def translate(

@@ -24,7 +24,10 @@ def inverse_matrix(center: Any, angle: Any, shift: Any, scale: Any, shear: Any) 
     slant, stretch = _of_degrees("tan", shear[0]), _of_degrees("cos", shear[1]) * scale
     cos = _of_degrees("cos", angle - shear[1]) / stretch
     sin = _of_degrees("sin", angle - shear[1]) / stretch
-    upper = _of_degrees("cos", angle) / scale - sin * slant, cos * slant + _of_degrees("sin", angle) / scale
+    upper = (
+        _of_degrees("cos", angle) / scale - sin * slant,
+        cos * slant + _of_degrees("sin", angle) / scale,
+    )
     x, y = center[0] + shift[0], center[1] + shift[1]
     rows = zip((upper, (-sin, cos)), center, strict=True)
     return [value for (a, b), middle in rows for value in (a, b, middle - a * x - b * y)]
@@ -34,7 +37,9 @@ def warped(picture: Picture, matrix: Any, interpolation: Any, fill: Any) -> Pict
     """The picture must be settled."""
     name, node = filter_of(interpolation), picture.node
     if name == "nn":
-        return picture.with_node(fn.warp_affine(node, matrix=matrix, interp_type="nn", fill_value=fill))
+        return picture.with_node(
+            fn.warp_affine(node, matrix=matrix, interp_type="nn", fill_value=fill)
+        )
     require(name == "linear" and picture.is_pillow, "Feedline's warps lack its filter")
     # Pillow does not blend the edge with the fill: a pixel is either inside or outside.
     inside = fn.warp_affine(fn.ones_like(node), matrix=matrix, interp_type="nn", fill_value=0)
@@ -59,7 +64,9 @@ def random_rotation(transform: Any, picture: Picture) -> Picture:
     require(filter_of(transform.interpolation) == "nn", "it both expands and blends")
     require(transform.center is None, "it expands about a centre of its own")
     picture, fill = picture.settled(), fill_of(transform, picture.kind)
-    return picture.with_size(fn.rotate(picture.node, angle=angle, interp_type="nn", fill_value=fill), None)
+    return picture.with_size(
+        fn.rotate(picture.node, angle=angle, interp_type="nn", fill_value=fill), None
+    )
 
 
 @rule("RandomAffine", f"translate scale shear {_ATTRIBUTES}")
