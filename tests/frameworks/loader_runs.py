@@ -33,7 +33,7 @@ class Noting(lightning.LightningModule):
         self.kind, self.photos, self.options = kind, photos_for(kind, root), options
 
     def train_dataloader(self):
-        return self.kind(self.photos, 2, True, **self.options)
+        return self.kind(self.photos, 2, shuffle=True, **self.options)
 
     def val_dataloader(self):
         return self.kind(self.photos, batch_size=5, **self.options)

@@ -126,10 +126,13 @@ LOADS = {
     "path": defer(FIXED),
     "bytes": lambda path: defer(FIXED)(Path(path).read_bytes()),
     "views": defer(both_views),
-    "twice": lambda path: [defer(FIXED)(Path(path)), defer(FIXED)(path.replace("class0/03", "class1/01"))],
+    "twice": lambda path: [
+        defer(FIXED)(Path(path)),
+        defer(FIXED)(path.replace("class0/03", "class1/01")),
+    ],
     "by-class": lambda path: defer(FIXED if "class0" in path else CROPPED)(path),
     "some": lambda path: FIXED(Image.open(path)) if path.endswith("0.jpg") else defer(FIXED)(path),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("load", LOADS.values(), ids=list(LOADS))
@@ -288,9 +291,16 @@ DETECTION = {
     "multiscale": ([v2.RandomShortestSize((20, 28, 36), 50), FLIP], 0),
     "ssd": ([v2.RandomZoomOut(FILL, (1, 2)), v2.RandomIoUCrop(), FLIP], 0),
     "on-tensors": ([v2.ToImage(), v2.RandomZoomOut(FILL, (1, 2)), v2.Resize(20, max_size=25)], 1),
-    "detr": ([v2.RandomChoice([v2.Resize(20), v2.Compose([v2.CenterCrop(41), v2.RandomResizedCrop(16)])])], 0),
+    "detr": (
+        [
+            v2.RandomChoice(
+                [v2.Resize(20), v2.Compose([v2.CenterCrop(41), v2.RandomResizedCrop(16)])]
+            )
+        ],
+        0,
+    ),
     "branch": ([v2.RandomApply([v2.RandomVerticalFlip(), v2.Grayscale(3), v2.Pad([1, 4])])], 0),
-}  # fmt: skip
+}
 
 
 @pytest.mark.parametrize("case", DETECTION.values(), ids=list(DETECTION))

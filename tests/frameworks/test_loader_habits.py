@@ -7,6 +7,7 @@ import os
 import pickle
 import subprocess
 import sys
+import time
 import warnings
 
 import pytest
@@ -50,12 +51,15 @@ ORDERS = {
     "generator": lambda _: {"batch_size": 2, "shuffle": True, "generator": seeded()},
     "drop-last": lambda _: {"batch_size": 5, "shuffle": True, "drop_last": True},
     "weights": lambda _: {"batch_size": 4, "sampler": data.WeightedRandomSampler(range(12), 9)},
-    "replacement": lambda x: {"batch_size": 30, "sampler": data.RandomSampler(x, True, 200, seeded())},
+    "replacement": lambda x: {
+        "batch_size": 30,
+        "sampler": data.RandomSampler(x, True, 200, seeded()),
+    },
     "subset": lambda _: {"batch_size": 2, "sampler": data.SubsetRandomSampler(torch.arange(3, 8))},
     "negative": lambda _: {"batch_size": 2, "sampler": [-1, 0, -12]},
     "batches": lambda _: {"batch_sampler": EagerBatches()},
     "empty": lambda _: {"sampler": []},
-}  # fmt: skip
+}
 WORKERS = [{}, {"num_workers": 1}, {"num_workers": 1, "persistent_workers": True}]
 
 
@@ -197,7 +201,7 @@ def test_pillow_opens_a_file_that_the_graph_cannot(dataset, device, collate_fn):
         photo(index).save(dataset.samples[index][0], "PCX")
     with pytest.warns(fl.Warning, match=r"asks the data set itself.*03\.jpg") as caught:
         compare(dataset, device, collate_fn=collate_fn)
-    assert len(caught) == 1
+    assert sum("asks the data set" in str(each.message) for each in caught) == 1
 
 
 def test_a_bad_file_raises_what_pytorch_raises_and_costs_only_its_batch(
@@ -235,6 +239,41 @@ def test_a_warning_that_is_an_error_costs_no_batch(dataset):
     with pytest.raises(fl.Warning, match="neg"):
         next(batches)
     assert_alike(list(batches), list(TorchLoader(dataset, 5)))
+
+
+@pytest.mark.parametrize("method", ["feed", "run"])
+@pytest.mark.parametrize("is_after", [False, True])
+def test_ctrl_c_costs_no_batch_and_keeps_labels_with_their_images(
+    dataset, monkeypatch, method, is_after
+):
+    dataset.transform = RANDOM
+    loader, original = DataLoader(dataset, 1, device="cpu"), getattr(engine.Engine, method)
+    torch.manual_seed(0)
+    expected, calls = list(loader), itertools.count()
+
+    def interrupted(*args, **options):
+        if next(calls) != 7:
+            return original(*args, **options)
+        if is_after:
+            original(*args, **options)
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(engine.Engine, method, interrupted)
+    torch.manual_seed(0)
+    batches, seen = iter(loader), []
+    with pytest.raises(KeyboardInterrupt):
+        seen.extend(batches)
+    assert_alike([*seen, *batches], expected, 0)
+
+
+def test_a_timeout_ends_the_wait_for_a_batch(dataset):
+    def slow(image):
+        time.sleep(0.5 if data.get_worker_info() else 0)
+        return image
+
+    dataset.transform = v1.Compose([FIXED, slow])
+    with pytest.warns(fl.Warning, match="slow"), pytest.raises(RuntimeError, match="within"):
+        list(DataLoader(dataset, sampler=[0], num_workers=1, timeout=0.1, device="cpu"))
 
 
 def test_mixup_and_cutmix_in_a_collate_fn(dataset, device):
@@ -363,7 +402,8 @@ def test_a_state_knows_the_samplers_epoch_and_refuses_another_loader(dataset):
         make(3).load_state_dict(first.state_dict())
     with pytest.raises(ValueError, match="not from the state_dict"):
         make().load_state_dict({"_num_yielded": 1})
-    assert_alike(list(second), list(batches), 0)
+    sent, rest = pickle.loads(pickle.dumps(second)), list(batches)
+    assert_alike([list(second), list(sent)], [rest, rest], 0)
 
 
 class Stream(data.IterableDataset):

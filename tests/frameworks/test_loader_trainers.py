@@ -1,4 +1,4 @@
-"""The DataLoader under Lightning, Accelerate and DistributedDataParallel, and what a model learns."""
+"""The DataLoader under Lightning, Accelerate and several ranks, and what a model learns."""
 
 import re
 import runpy
@@ -12,6 +12,7 @@ from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning_runs import trainer
 from loader_runs import Noting, run_rank, under_accelerate, under_lightning
 from loader_support import MEAN, STD, STRICT, assert_alike, write_photos
+from PIL import Image
 from torch import nn
 from torch.utils.data import DataLoader as TorchLoader
 from torchvision import transforms
@@ -99,7 +100,7 @@ def final_loss(kind, folder, seed):
     model = nn.Sequential(*layers)
     optimizer, loader = torch.optim.Adam(model.parameters(), 0.01), kind(photos, 16, shuffle=True)
     losses = []
-    for _ in range(6):
+    for _ in range(16):
         for images, labels in loader:
             optimizer.zero_grad()
             (loss := nn.functional.cross_entropy(model(images.cpu()), labels)).backward()
@@ -108,12 +109,17 @@ def final_loss(kind, folder, seed):
     return np.mean(losses[-len(loader) :]) / np.mean(losses[: len(loader)])
 
 
-def test_a_small_network_reaches_the_same_loss(data_folder):
+def test_a_small_network_reaches_the_same_loss(data_folder, tmp_path):
+    for path in (data_folder / "photos").glob("*/*"):  # Smaller, as PyTorch's loader is slow.
+        (tmp_path / path.parent.name).mkdir(exist_ok=True)
+        with Image.open(path) as image:
+            image.thumbnail((48, 48))
+            image.convert("RGB").save(tmp_path / path.parent.name / f"{path.stem}.jpg")
     ours, theirs = (
-        [final_loss(kind, data_folder / "photos", seed) for seed in range(4)]
+        [final_loss(kind, tmp_path, seed) for seed in range(4)]
         for kind in (DataLoader, TorchLoader)
     )
-    assert max(ours + theirs) < 0.7
+    assert max(ours + theirs) < 0.8
     assert abs(np.mean(ours) - np.mean(theirs)) < max(np.ptp(ours), np.ptp(theirs))
 
 

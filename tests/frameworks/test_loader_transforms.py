@@ -105,12 +105,24 @@ WHOLE = {
     "no-antialias": ([v1.PILToTensor(), v1.Resize((13, 17), antialias=False)], 1),
     "floats-resized": ([*FLOATS, v2.Resize(20)], LEVEL),
     "floats-cubic": ([v1.ToTensor(), v1.Resize(60, CUBIC)], 1e-4),
-    "padded-after": ([v1.ToTensor(), v1.Normalize(MEAN, STD), v1.CenterCrop(45), v1.Pad(1, 2)], 1e-5),
-    "back-to-pillow": ([v1.PILToTensor(), v1.ToPILImage(), v1.Resize(9, NEAREST), v1.ToTensor()], 1e-6),
-    "longer": ([v2.Resize(None, max_size=25), v2.Identity(), v2.Grayscale(), v2.RGB(), *FLOATS], 1e-6),
+    "padded-after": (
+        [v1.ToTensor(), v1.Normalize(MEAN, STD), v1.CenterCrop(45), v1.Pad(1, 2)],
+        1e-5,
+    ),
+    "back-to-pillow": (
+        [v1.PILToTensor(), v1.ToPILImage(), v1.Resize(9, NEAREST), v1.ToTensor()],
+        1e-6,
+    ),
+    "longer": (
+        [v2.Resize(None, max_size=25), v2.Identity(), v2.Grayscale(), v2.RGB(), *FLOATS],
+        1e-6,
+    ),
     "shortest": ([v2.RandomShortestSize(29, 41), v2.ToImage()], 0),
     "scale-jitter": ([v2.ScaleJitter((64, 32), (0.77, 0.77)), v2.ToImage()], 0),
-    "sequential": ([v1.ToTensor(), torch.nn.Sequential(v1.CenterCrop(8), v1.Normalize(0, 2))], 1e-6),
+    "sequential": (
+        [v1.ToTensor(), torch.nn.Sequential(v1.CenterCrop(8), v1.Normalize(0, 2))],
+        1e-6,
+    ),
     "resnet": ([models.ResNet18_Weights.DEFAULT.transforms(crop_size=20, resize_size=24)], 1e-5),
     "fcn": ([models.segmentation.FCN_ResNet50_Weights.DEFAULT.transforms(resize_size=24)], 1e-5),
     "ssd": ([models.detection.SSD300_VGG16_Weights.DEFAULT.transforms()], 1e-6),
@@ -118,7 +130,7 @@ WHOLE = {
     "timm-oblong": ([create_transform((3, 16, 28))], 1e-5),
     "timm-squash": ([create_transform(24, crop_mode="squash", use_prefetcher=True)], 0),
     "timm-border": ([create_transform(24, crop_mode="border", crop_pct=1)], 1e-5),
-}  # fmt: skip
+}
 
 
 @cases(WHOLE)
@@ -132,23 +144,34 @@ def timm_training(**options):
 
 
 RANDOM_IN_BOTH = {
-    "resized-crop": lambda tv: [tv.RandomResizedCrop(12, (0.2, 0.7), (1, 2)), tv.RandomHorizontalFlip(0.3)],
+    "resized-crop": lambda tv: [
+        tv.RandomResizedCrop(12, (0.2, 0.7), (1, 2)),
+        tv.RandomHorizontalFlip(0.3),
+    ],
     "crop": lambda tv: [tv.Resize((12, 12)), tv.RandomCrop((10, 11)), tv.RandomVerticalFlip(0.8)],
     "crop-padded": lambda tv: [tv.RandomCrop(24, (1, 9, 4, 0), fill=255)],
     "crop-if-needed": lambda tv: [tv.RandomCrop((30, 14), pad_if_needed=True)],
     "jitter": lambda tv: [tv.ColorJitter(0.4, 0.2, (0.1, 0.5), 0.1), tv.RandomGrayscale(0.3)],
     "apply": lambda tv: [tv.RandomApply([tv.RandomInvert(0.7), tv.GaussianBlur(5, (0.1, 4))], 0.7)],
-    "choice": lambda tv: [tv.RandomChoice([tv.RandomInvert(1), tv.CenterCrop(8), tv.Pad(6)], [6, 1, 3])],
-    "order": lambda tv: [tv.RandomOrder([tv.RandomInvert(1), tv.Pad(3), tv.RandomSolarize(120, 1)])],
+    "choice": lambda tv: [
+        tv.RandomChoice([tv.RandomInvert(1), tv.CenterCrop(8), tv.Pad(6)], [6, 1, 3])
+    ],
+    "order": lambda tv: [
+        tv.RandomOrder([tv.RandomInvert(1), tv.Pad(3), tv.RandomSolarize(120, 1)])
+    ],
     "rotation": lambda tv: [tv.RandomRotation((-20, 70))],
     "affine": lambda tv: [tv.RandomAffine((0, 20), (0.1, 0.4), (0.6, 1), (0, 30))],
     "rand-augment": lambda tv: [tv.RandAugment(3, 20, interpolation=LINEAR, fill=[250, 0, 0])],
     "trivial-augment": lambda tv: [tv.TrivialAugmentWide()],
     "auto-augment": lambda tv: [tv.AutoAugment(tv.AutoAugmentPolicy.SVHN)],
     "augmix": lambda tv: [tv.AugMix(8, 2, 1)],
-    "erasing": lambda tv: [tv.ToTensor(), tv.RandomErasing(0.8, value=(1, 0, 2)), tv.CenterCrop(16)],
+    "erasing": lambda tv: [
+        tv.ToTensor(),
+        tv.RandomErasing(0.8, value=(1, 0, 2)),
+        tv.CenterCrop(16),
+    ],
     "noise": lambda tv: [tv.ToTensor(), tv.RandomErasing(0.7, (0.2, 0.3), value="random")],
-}  # fmt: skip
+}
 RANDOM = {
     f"{name}-{version}": functools.partial(make, tv)
     for name, make in RANDOM_IN_BOTH.items()
@@ -162,12 +185,16 @@ RANDOM = {
     "scale-jitter": lambda: [v2.ScaleJitter((16, 24))],
     "on-tensors": lambda: [v2.PILToTensor(), v2.RandomResizedCrop(12), v2.TrivialAugmentWide()],
     "timm": lambda: timm_training(interpolation="random", vflip=0.2, grayscale_prob=0.2),
-    "timm-deit": lambda: timm_training(auto_augment="rand-m9-mstd0.5-inc1", re_prob=0.5, re_mode="pixel"),
-    "timm-weights": lambda: timm_training(auto_augment="rand-m7-n3-p1-tweights", interpolation="random"),
+    "timm-deit": lambda: timm_training(
+        auto_augment="rand-m9-mstd0.5-inc1", re_prob=0.5, re_mode="pixel"
+    ),
+    "timm-weights": lambda: timm_training(
+        auto_augment="rand-m7-n3-p1-tweights", interpolation="random"
+    ),
     "timm-original": lambda: timm_training(auto_augment="original-mstd0.5", scale=(0.9, 1)),
     "timm-3a": lambda: timm_training(auto_augment="3a", scale=(0.9, 1), re_prob=1, re_count=2),
     "timm-augmix": lambda: timm_training(auto_augment="augmix-m5-w2-d2", scale=(0.9, 1)),
-}  # fmt: skip
+}
 
 
 def features_of(samples):
@@ -316,9 +343,15 @@ OWN_CODE = {
     "tensor": ([v1.ToTensor(), v1.Lambda(lambda x: x.cumsum(2)), v1.Normalize(0, 9)], "lambda"),
     "flattened": ([*FLOATS, v2.Lambda(lambda x: x.flatten().double())], "lambda"),
     "tv-image": ([v2.ToImage(), v2.Resize(7, NEAREST)], "Resize.*on tensors"),
-    "through-numpy": ([lambda x: np.array(x)[::2], v1.ToTensor(), v1.CenterCrop(4)], "lambda|ToTensor"),
-    "in-a-branch": ([v1.RandomChoice([Smooth(), v1.RandomInvert(1)], [1, 0]), v1.ToTensor()], "Smooth"),
-}  # fmt: skip
+    "through-numpy": (
+        [lambda x: np.array(x)[::2], v1.ToTensor(), v1.CenterCrop(4)],
+        "lambda|ToTensor",
+    ),
+    "in-a-branch": (
+        [v1.RandomChoice([Smooth(), v1.RandomInvert(1)], [1, 0]), v1.ToTensor()],
+        "Smooth",
+    ),
+}
 
 
 @cases(OWN_CODE)
@@ -355,9 +388,9 @@ def test_the_draws_of_own_code_follow_the_seed_and_leave_the_programs_alone(phot
 
 def test_own_code_raises_its_own_exception_and_may_change_its_type(photos):
     def odd(image):
-        if image.size == (26, 16):
+        if image.size == (25, 16):
             raise KeyError("this one")
-        return image.convert("L") if image.height > 24 and image.width < 99 else image
+        return image.convert("L") if image.height > 22 and image.width < 99 else image
 
     dataset = ImageFolder(photos, v1.Compose([v1.Resize(16), odd, v1.ToTensor()]))
     with pytest.warns(fl.Warning) as caught:

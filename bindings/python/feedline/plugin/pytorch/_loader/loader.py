@@ -68,18 +68,21 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc, type-arg, u
 
     @property
     def timeout(self) -> float:
-        return marked(vars(self)["timeout"], DataLoader, self.device)
+        return marked(self.__dict__["timeout"], DataLoader, self.device)
 
     @timeout.setter
     def timeout(self, seconds: float) -> None:
-        vars(self)["timeout"] = float(seconds) if isinstance(seconds, float) else seconds
+        self.__dict__["timeout"] = float(seconds) if isinstance(seconds, float) else seconds
 
     def __iter__(self) -> Iterator[Any]:
         """A new epoch, or after `load_state_dict` the rest of that state's."""
         return Epoch(self, self._kept)
 
     def explain(self) -> str:
-        """Each step that an epoch would take if it started now, and where it would run."""
+        """Each step that an epoch would take if it started now, and where it would run.
+
+        A data set of the program's own is asked for its first sample, to see whether it defers.
+        """
         return explain(self)
 
     def state_dict(self) -> dict[str, Any]:
@@ -88,5 +91,9 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc, type-arg, u
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """The next loop gives the rest of that epoch, or a new one if nothing of it is left."""
-        progress = self._kept.progress = progress_of(self, state_dict)
-        self._kept.is_resumed = progress is not None and not progress.order.is_finished
+        self._kept.progress, self._kept.loaded = progress_of(self, state_dict), state_dict
+
+    def __setstate__(self, members: dict[str, Any]) -> None:
+        self.__dict__.update(members)
+        if self._kept.loaded is not None and self._kept.progress is None:
+            self.load_state_dict(self._kept.loaded)

@@ -8,7 +8,7 @@ from feedline.plugin.pytorch._loader.data.adapters import adapted, is_concatenat
 from feedline.plugin.pytorch._loader.data.folders import FolderRows, samples_of
 from feedline.plugin.pytorch._loader.data.hugging_face import ArrowRows, is_arrow_dataset
 from feedline.plugin.pytorch._loader.data.rows import JoinedRows, Rows, SubsetRows
-from feedline.plugin.pytorch._loader.translate.translation import NeedsWorkers
+from feedline.plugin.pytorch._loader.translate.translation import SURPRISES, NeedsWorkers, reason_of
 
 
 class Plan(NamedTuple):
@@ -50,4 +50,6 @@ def plan_for(dataset: Any, is_batched: bool) -> Plan:
         rows = _rows_of(dataset)
     except NeedsWorkers as reason:
         return Plan(None, dataset, str(reason))
+    except SURPRISES as error:
+        return Plan(None, dataset, f"the data set cannot be translated: {reason_of(error)}")
     return Plan(rows, dataset if rows is not None else adapted(dataset))

@@ -14,21 +14,24 @@ from feedline.plugin.pytorch._loader.structures import map_leaves
 from feedline.plugin.pytorch._loader.translate.program import Field, Output
 
 
-def collated(sample: Any, result: Result, fields: dict[str, Array]) -> Any:
-    """What `default_collate` makes of samples of this structure, without making the samples."""
+def collated(sample: Any, result: Result, fields: dict[str, Array], column: type = list) -> Any:
+    """What `default_collate` makes of samples of this structure, without making the samples.
+
+    It leaves text in the `column` that it has gathered it in: a list from dicts, else a tuple.
+    """
     kind = type(sample)
     if kind is Output:
         return result.stacked(sample)
     if kind is Field:
         values = fields[sample.name]
         return (
-            default_collate(values.tolist()) if values.dtype == object else torch.from_numpy(values)
+            default_collate(column(values)) if values.dtype == object else torch.from_numpy(values)
         )
     if kind is dict:
         return {name: collated(part, result, fields) for name, part in sample.items()}
     if kind is tuple or kind is list:
-        return [collated(part, result, fields) for part in sample]
-    return default_collate([sample] * len(result))
+        return [collated(part, result, fields, tuple) for part in sample]
+    return default_collate(column([sample] * len(result)))
 
 
 def spread(

@@ -1,7 +1,7 @@
 """Where the graph runs, and where a batch's tensors go."""
 
 import os
-from typing import Any
+from typing import Any, TypeAlias
 
 import torch
 
@@ -9,7 +9,7 @@ from feedline._abi.errors import NoGpuError
 from feedline._abi.library import gpu_count
 from feedline.plugin.pytorch._loader.structures import map_leaves
 
-Device = str | int | torch.device | None
+Device: TypeAlias = str | int | torch.device | None
 
 _CPU = torch.device("cpu")
 _LEAST_BYTES_ASIDE = 1 << 20  # A smaller upload is not worth a stream of its own.

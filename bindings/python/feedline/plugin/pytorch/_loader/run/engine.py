@@ -22,7 +22,7 @@ from feedline.plugin.pytorch._loader.translate.program import SOURCE, Program
 _EXPECTED_WARNINGS = ("on_error=skip", "moving to another epoch")
 
 
-def _as_batch(sources: Array | list[bytes]) -> Any:
+def _as_batch(sources: Array | list[bytes], owner: object) -> Any:
     if isinstance(sources, list):
         return sources
     if sources.ndim == 1:  # Paths, each padded with zeros.
@@ -30,14 +30,13 @@ def _as_batch(sources: Array | list[bytes]) -> Any:
     addresses, lengths = map(tuple, sources.T.tolist())
     kind = (len(sources), code_of("uint8"), 1, _native.FDL_DEVICE_CPU, None)
     return Batch(
-        _native.fdl_batch_wrap((*kind, lengths, 0, addresses, None, 0, False), NONE, sources)
+        _native.fdl_batch_wrap((*kind, lengths, 0, addresses, None, 0, False), NONE, owner)
     )
 
 
 class Engine:
     def __init__(self, program: Program, gpu: int | None) -> None:
         self.user_code, self.process = UserCode(), os.getpid()
-        self._memory: object = None
         on_gpu = {} if gpu is None else {f"{name}.device": "gpu" for name in program.device_nodes}
         self._pipeline = Pipeline.deserialize(
             program.graph,
@@ -54,20 +53,18 @@ class Engine:
         self._inputs = frozenset(self._pipeline.input_names)
         self.depth = self._pipeline.prefetch_queue_depth
 
-    def start(self, seed: int, offset: int, memory: object) -> None:
-        """Drops what was fed. `memory` owns the files that will be fed by their address."""
+    def move_to(self, seed: int, offset: int) -> None:
+        """Drops what was fed. The next sample gets the draws of that seed and position."""
         self._pipeline.restore(json.dumps(self._checkpoint | {"seed": str(seed), "offset": offset}))
-        self._memory = memory
 
-    def drop_feeds(self) -> None:
-        self.start(0, 0, self._memory)
-
-    def feed(self, inputs: dict[str, Any]) -> None:
+    def feed(self, inputs: dict[str, Any], owner: object) -> None:
+        """`owner` keeps the files alive that are given by their address."""
+        sources = _as_batch(inputs[SOURCE], owner)
         if len(inputs) == 1:
-            self._pipeline.feed_input(SOURCE, _as_batch(inputs[SOURCE]))
+            self._pipeline.feed_input(SOURCE, sources)
         else:
             used = {name: data for name, data in inputs.items() if name in self._inputs}
-            self._pipeline.feed_inputs(used | {SOURCE: _as_batch(inputs[SOURCE])})
+            self._pipeline.feed_inputs(used | {SOURCE: sources})
 
     def run(self, program: Program, count: int, timeout: float | None) -> Result | Exception:
         """Raises only if no step has been used up."""

@@ -26,14 +26,14 @@ class Kept:
     """What a loader keeps from epoch to epoch."""
 
     progress: Progress | None = None  # Of its latest epoch.
-    is_resumed: bool = False  # That is from a stored state, and the next loop goes on with it.
+    loaded: dict[str, Any] | None = None  # The state that this is from, until a loop begins.
     idle_engines: dict[tuple[str, int | None], Engine] = field(default_factory=dict)
     workers: Workers | None = None  # If they are persistent.
     notices: Notices = field(default_factory=Notices)
 
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        """A copy of the loader starts afresh."""
-        return Kept, ()
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A copy of the loader starts afresh, or from the state that has just been loaded."""
+        return Kept, (None, self.loaded)
 
 
 class Epoch(Iterator[Any]):
@@ -41,7 +41,6 @@ class Epoch(Iterator[Any]):
 
     def __init__(self, loader: Any, kept: Kept) -> None:
         self._engines: dict[str, Engine] = {}
-        self._supplier: Iterator[Job] | None = None
         self._loader, self._kept, self._notices, self._process = (
             loader,
             kept,
@@ -50,9 +49,9 @@ class Epoch(Iterator[Any]):
         )
         self._placement = Placement(loader.device, loader.pin_memory)
         self._plan = plan_for(loader.dataset, is_batched=loader.batch_sampler is not None)
-        if not (kept.is_resumed and kept.progress):
+        if kept.loaded is None or kept.progress is None or kept.progress.order.is_finished:
             kept.progress = Progress.at_start(loader, kept.progress)
-        self._progress, kept.is_resumed = kept.progress, False
+        self._progress, kept.loaded = kept.progress, None
         self._order, self._seed = self._progress.order, self._progress.seed()
         self._finisher = Finisher(
             loader, self._notices, self._seed, self._placement.gpu is not None
@@ -60,7 +59,8 @@ class Epoch(Iterator[Any]):
         self._timeout = float(loader.timeout) or None
         self._jobs: deque[Job] = deque()
         self._depth = 1  # How many jobs may be under way.
-        self._supplier = self._make_supplier()
+        self._was_interrupted = False
+        self._supplier: Iterator[Job] | None = self._make_supplier()
         if self._plan.rows is not None and loader.num_workers > 0:
             self._work_ahead()  # As PyTorch's workers start here, and not at the first `next`.
 
@@ -79,73 +79,88 @@ class Epoch(Iterator[Any]):
         engine = self._kept.idle_engines.pop((program.graph, gpu), None)
         if engine is None or engine.process != self._process:
             engine = Engine(program, gpu)
+        engine.move_to(mixed_seed(self._seed, key), self._progress.offsets.get(key, 0))
         context, start = loader.multiprocessing_context, loader.worker_init_fn
         options = WorkerOptions(loader.num_workers, context, start, loader.dataset, self._seed)
-        engine.start(
-            mixed_seed(self._seed, key), self._progress.offsets.get(key, 0), self._plan.rows
-        )
         engine.user_code.start(program.user_steps, options)
         self._notices.of_program(program, loader.num_workers)
         self._notices.of_cpu(self._placement.caveat)
         self._engines[program.graph] = engine
         return engine
 
-    def _start_job(self, supplier: Iterator[Job]) -> None:
-        try:
-            job = next(supplier)
-        except StopIteration:
-            self._supplier = None
-            return
-        except Exception as error:  # It is raised in its turn.
-            job = Done(error=error)
+    def _feed(self, job: Job) -> None:
         self._depth = 1
         for program, inputs in job.feeds:
             engine = self._engine_for(program)
-            engine.feed(inputs)
+            engine.feed(inputs, owner=self._plan.rows)
             # Without workers the program's code runs in this process, so only while it waits.
             if self._loader.num_workers > 0 or not program.user_steps:
                 self._depth = max(2, (engine.depth + 1) // len(job.feeds))
-        self._jobs.append(job)
 
     def _work_ahead(self) -> None:
         while len(self._jobs) < self._depth and self._supplier is not None:
-            self._start_job(self._supplier)
+            try:
+                job = next(self._supplier)
+            except StopIteration:
+                self._supplier = None
+                return
+            except Exception as error:
+                if str(error).startswith("DataLoader timed out"):  # That batch is still to come.
+                    raise
+                job = Done(error=error)  # It is raised in its turn.
+            self._jobs.append(job)
+            self._feed(job)
 
-    def _collect(self, job: Job) -> None:
-        """After Ctrl-C or a timeout, the next call goes on from where this one stopped."""
-        for program, inputs in job.feeds[len(job.results) :]:
-            engine = self._engines[program.graph]
-            job.results.append(engine.run(program, len(inputs[SOURCE]), self._timeout))
+    def _recover(self) -> None:
+        """Ctrl-C between a job and its feed would otherwise put images and labels out of step."""
+        if self._plan.rows is not None or self._loader.num_workers == 0:
+            self._order.take_back_all_but(len(self._jobs))
+        self._give_back_engines()
+        for job in self._jobs:
+            self._feed(job)
 
-    def __next__(self) -> Any:
+    def _next_job(self) -> Job | None:
+        """With its results. After an exception, the next call gets the same job."""
+        if self._was_interrupted:
+            self._recover()
+        self._was_interrupted = True
         self._work_ahead()
         if self._notices.waiting:
             self._notices.give()
-        if not self._jobs:
-            self._order.has_ended = True
-            self._release()
+        job = self._jobs[0] if self._jobs else None
+        if job is not None:
+            job.results = [
+                self._engines[program.graph].run(program, len(inputs[SOURCE]), self._timeout)
+                for program, inputs in job.feeds
+            ]
+        return job
+
+    def __next__(self) -> Any:
+        job, order, offsets = self._next_job(), self._order, self._progress.offsets
+        if job is None:
+            order.has_ended = True
+            self._give_back_engines()
             raise StopIteration
-        self._collect(self._jobs[0])
-        job, order, offsets = self._jobs.popleft(), self._order, self._progress.offsets
         indices, step = order.next_indices, order.num_delivered
+        self._jobs.popleft()
         order.note_delivered()
         for program, inputs in job.feeds:
             key = key_of(program.graph)
             offsets[key] = offsets.get(key, 0) + len(inputs[SOURCE])
+        self._was_interrupted = False
         if not self._jobs and self._supplier is None:
-            self._release()  # Trainers that know the length never ask for more.
+            self._give_back_engines()  # Trainers that know the length never ask for more.
         batch = self._finisher.finish(job, indices, step, self._plan.rows is None)
         if self._notices.waiting:
             self._notices.give()
         return self._placement.place(batch)
 
-    def _release(self) -> None:
-        """Gives the pipelines back, for the next epoch."""
-        engines, self._engines, self._supplier = self._engines, {}, None
+    def _give_back_engines(self) -> None:
+        engines, self._engines = self._engines, {}
         if not engines:
             return
         for engine in engines.values():
-            engine.drop_feeds()
+            engine.move_to(0, 0)
             if not self._loader.persistent_workers:
                 engine.user_code.stop()
         gpu = self._placement.gpu
@@ -154,7 +169,7 @@ class Epoch(Iterator[Any]):
     def __del__(self) -> None:
         with suppress(Exception):  # It may not have been made whole, or the process may be ending.
             if self._process == os.getpid():
-                self._release()
+                self._give_back_engines()
                 self._order.settle()
 
     def __len__(self) -> int:

@@ -31,7 +31,8 @@ class Notices:
     def of_workers(self, refusal: str, refusals: list[str]) -> None:
         for reason in [refusal] if refusal else refusals or [NOT_DEFERRED]:
             self._add(
-                f"the DataLoader leaves the images to PyTorch's workers, and is no faster than PyTorch's: {reason}"
+                "the DataLoader leaves all the work to PyTorch's workers, and is no faster than "
+                f"PyTorch's: {reason}"
             )
 
     def of_program(self, program: Program, num_workers: int) -> None:
@@ -54,14 +55,15 @@ class Notices:
 
     def of_bad_sample(self, error: Error) -> None:
         self._add(
-            "the DataLoader asks the data set itself, which is slow, for each sample that its graph "
-            f"cannot compute. The first was: {str(error).splitlines()[0]}",
+            "the DataLoader asks the data set itself, which is slow, for each sample that its "
+            f"graph cannot compute. The first was: {str(error).splitlines()[0]}",
             key="bad sample",
         )
 
     def of_unusual_indices(self, indices: object) -> None:
         self._add(
-            f"the DataLoader asks the data set itself, which is slow, for indices such as {indices!r:.60}",
+            "the DataLoader asks the data set itself, which is slow, for indices such as "
+            f"{indices!r:.60}",
             key="indices",
         )
 

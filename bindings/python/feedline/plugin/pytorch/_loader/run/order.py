@@ -115,6 +115,10 @@ class Order:
             raise indices
         return indices
 
+    def take_back_all_but(self, count: int) -> None:
+        """The later ones are handed out again."""
+        self._handed_out = min(self._handed_out, count)
+
     @property
     def next_indices(self) -> Any:
         """Of the batch that is delivered next, if they have been handed out."""
@@ -144,11 +148,14 @@ class Order:
                 samplers.set_generator_states(kept.generator_states)
 
     def state(self) -> dict[str, Any]:
+        snapshots = list(self._snapshots)
+        if len(snapshots) == 1:  # As if the first batch were asked for now.
+            snapshots.append(self._samplers.snapshot())
         return {
             "batches": self.num_delivered,
             "has_ended": self.has_ended,
             "is_finished": self.is_finished,
-            "snapshots": list(self._snapshots),
+            "snapshots": snapshots,
             "sampler": self._latest.own_state,
         }
 
@@ -161,13 +168,12 @@ class Order:
             if samplers.stateful is not None:
                 samplers.stateful.load_state_dict(copy.deepcopy(state["sampler"]))
             order = Order(samplers, lead)
-            if len(state["snapshots"]) > 1:
-                samplers.go_back_to(state["snapshots"][1])
-                for _ in range(state["batches"] if samplers.stateful is None else 0):
-                    next(order, None)
-                    order.note_delivered()
-                if not order._is_exhausted:
-                    order._draw()
+            samplers.go_back_to(state["snapshots"][1])
+            for _ in range(state["batches"] if samplers.stateful is None else 0):
+                next(order, None)
+                order.note_delivered()
+            if not order._is_exhausted:
+                order._draw()
         finally:
             set_global_states(programs_own)
         order.num_delivered, order.has_ended = state["batches"], state["has_ended"]

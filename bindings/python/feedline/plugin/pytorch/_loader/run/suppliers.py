@@ -1,5 +1,6 @@
 """The two ways from a batch's indices to its job: by looking them up, or through workers."""
 
+from array import array
 from collections.abc import Iterator
 from contextlib import nullcontext
 from typing import Any
@@ -30,8 +31,9 @@ class RowSupplier(Iterator[Job]):
         given = next(self._order)
         self._step += 1
         try:
-            indices = np.asarray(given)
-            if indices.ndim != 1 or indices.dtype.kind not in "iu" or len(indices) > LARGEST_BATCH:
+            # Unlike NumPy, an array refuses all but whole numbers, and in a third of the time.
+            indices = np.frombuffer(array("q", given), np.int64)
+            if not 0 < len(indices) <= LARGEST_BATCH:
                 return Unusual()
             with (
                 nullcontext()
@@ -72,11 +74,7 @@ class Workers:
             pin_memory=pins,
             generator=self._generator,
             **batching,
-            **{
-                name: vars(loader).get(name, getattr(loader, name))
-                for name in names
-                if hasattr(loader, name)
-            },
+            **{name: getattr(loader, name) for name in names if hasattr(loader, name)},
         )
 
     def start(self, order: Order, seed_state: torch.Tensor) -> Iterator[Any]:

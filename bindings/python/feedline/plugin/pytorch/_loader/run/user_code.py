@@ -17,7 +17,7 @@ _steps_of_worker: dict[str, UserStep] = {}
 
 
 class WorkerOptions(NamedTuple):
-    count: int
+    num_workers: int
     context: Any
     start: Callable[[int], None] | None
     dataset: Any
@@ -30,7 +30,10 @@ def _start_worker(steps: dict[str, UserStep], options: WorkerOptions, counter: A
     torch.set_num_threads(1)
     seed_globals(options.seed + number)
     worker._worker_info = worker.WorkerInfo(
-        id=number, num_workers=options.count, seed=options.seed + number, dataset=options.dataset
+        id=number,
+        num_workers=options.num_workers,
+        seed=options.seed + number,
+        dataset=options.dataset,
     )
     _steps_of_worker.update(steps)
     if options.start is not None:
@@ -59,11 +62,11 @@ class UserCode:
         if self._pool is not None and steps == self._steps:
             return
         self.stop()
-        self._steps, self._num_workers = steps, options.count
-        if steps and options.count > 0:
+        self._steps, self._num_workers = steps, options.num_workers
+        if steps and options.num_workers > 0:
             context = options.context or multiprocessing.get_context()
             given = (steps, options._replace(context=None), context.Value("i", 0))
-            self._pool = ProcessPoolExecutor(options.count, context, _start_worker, given)
+            self._pool = ProcessPoolExecutor(options.num_workers, context, _start_worker, given)
             self._pool.submit(int)  # So that they are forked now, from the program's own thread.
 
     def stop(self) -> None:

@@ -33,7 +33,7 @@ Caller = Callable[[Any, Sequence[Any]], Any]
 _CONSTANTS = (bool, int, float, str, type(None))
 _SEQUENCES = (list, tuple, range, torch.nn.ModuleList, torch.nn.Sequential)
 _OF_SEQUENCES = (len, list, tuple, zip, enumerate)
-_METHODS = {list: ("append", "extend"), dict: ("pop",)}
+_METHODS: dict[type, tuple[str, ...]] = {list: ("append", "extend"), dict: ("pop",)}
 _OPERATORS: dict[type, Callable[[Any, Any], Any]] = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,

@@ -77,8 +77,16 @@ def _resized(old: tuple[int, int], size: Any, max_size: int | None) -> tuple[int
 class Recorder:
     """Takes the place of torchvision's functions on an image, with their names and arguments."""
 
-    FUNCTIONS = frozenset(
-        "horizontal_flip vertical_flip crop center_crop pad resize resized_crop rotate affine".split()  # noqa: SIM905
+    FUNCTIONS = (
+        "horizontal_flip",
+        "vertical_flip",
+        "crop",
+        "center_crop",
+        "pad",
+        "resize",
+        "resized_crop",
+        "rotate",
+        "affine",
     )
 
     def __init__(

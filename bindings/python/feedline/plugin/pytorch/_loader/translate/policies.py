@@ -69,7 +69,9 @@ def _settings_of(operation: Any, picture: Picture) -> dict[str, Any]:
     check_attributes(operation, frozenset(_OF_TIMM_OPERATIONS.split()))
     timm, name = sys.modules[type(operation).__module__], operation.name
     functions = (timm.NAME_TO_OP[name], timm.LEVEL_TO_ARG[name])
-    is_original = all(f is None or f.__module__ == timm.__name__ for f in functions)
+    is_original = all(
+        f is None or getattr(f, "func", f).__module__ == timm.__name__ for f in functions
+    )
     require(
         is_original and functions == (operation.aug_fn, operation.level_fn), f"{name} is changed"
     )

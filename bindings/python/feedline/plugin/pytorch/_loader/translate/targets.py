@@ -173,7 +173,7 @@ class _Token(Symbol):
 
 
 class _Place(NamedTuple):
-    count: int  # Of the arguments.
+    num_arguments: int
     is_conditional: bool
 
 
@@ -190,7 +190,7 @@ class Paired:
 
     def run(self, size: tuple[int, int], targets: tuple[Any, ...]) -> Sample:
         tv_tensors = sys.modules.get("torchvision.tv_tensors")
-        images = (np.ndarray, python_type_of(Kind()))
+        images: tuple[type, ...] = (np.ndarray, python_type_of(Kind()))
         images += (tv_tensors.Image, tv_tensors.Video) if tv_tensors else ()
         if any(isinstance(leaf, images) for leaf in leaves_of(targets)):
             raise NeedsWorkers("its targets hold arrays or images; make masks of tv_tensors.Mask")
@@ -218,7 +218,7 @@ class Paired:
                     if name in _CONVERSIONS
                     else _OfPixels(happening)
                 )
-            if (called := _called_in_turn(transform, place.count)) is not None:
+            if (called := _called_in_turn(transform, place.num_arguments)) is not None:
                 return _InTurn([self._node(each, place) for each in called])
             self._has_user_code = True
             return self._recorded(
