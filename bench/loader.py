@@ -11,10 +11,14 @@ import sys
 import time
 import warnings
 
-import torch
-import torchvision
-from torchvision import transforms
-from torchvision.transforms import v2
+try:
+    import torch
+    import torchvision
+    from torchvision import transforms
+    from torchvision.transforms import v2
+except ModuleNotFoundError as error:
+    print(f"loader skipped: {error}")
+    sys.exit()
 
 import feedline as fl
 from bench import resnet_trainer, training_batch

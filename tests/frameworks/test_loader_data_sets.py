@@ -191,6 +191,15 @@ def test_a_bad_deferred_file_raises(photos, device, num_workers):
         list(DataLoader(Stream(photos), 2, **options))
 
 
+def test_workers_may_be_spawned(photos):
+    options = {"num_workers": 1, "multiprocessing_context": "spawn", "device": "cpu"}
+    deferring = Table(photos, defer(FIXED))
+    own_code = datasets.ImageFolder(photos, v1.Compose([FIXED, torch.neg]))
+    assert_alike(list(DataLoader(deferring, 5, **options)), list(data.DataLoader(deferring, 5)))
+    with pytest.warns(fl.Warning, match="neg"):
+        assert_alike(list(DataLoader(own_code, 5, **options)), list(data.DataLoader(own_code, 5)))
+
+
 def test_deferred_random_transforms_resume(photos):
     dataset = Table(photos, defer(v1.Compose([v1.RandomResizedCrop(8), v1.ToTensor()])))
     first, second = (DataLoader(dataset, 3, True, num_workers=1, device="cpu") for _ in "ab")
