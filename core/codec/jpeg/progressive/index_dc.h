@@ -9,8 +9,8 @@
 
 namespace feedline::jpeg::progressive {
 
-// The sums run on through restarts, and wrap. The last stage subtracts what came before an
-// interval.
+// The sums run on through restarts, and wrap. The stage that reads them subtracts what came before
+// the interval.
 class DcIndexer : ScanThreads {
   static constexpr uint32_t kStretchBits = 3072;
   static constexpr uint32_t kMaxMcuBits = 10 * (kMaxCodeBits + 15);

@@ -1,5 +1,4 @@
-// One image in the progressive CUDA decoder: its description and the arrays that the stages hand
-// on.
+// One image in the progressive CUDA decoder: its description and the stages' arrays.
 #pragma once
 
 #include <cstdint>

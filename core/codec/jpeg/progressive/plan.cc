@@ -37,16 +37,18 @@ std::optional<Plan> plan_for(FileBytes file, const ImageHeader& header,
   if (!matches(file) || options.wide) return std::nullopt;
   std::optional<Script> script = read_script(file);
   if (!script) return std::nullopt;
-  Job job{describe_picture({.frame = &script->frame,
-                            .output_type = options.type,
-                            .orientation = options.orientation_of(header),
-                            .window = stored_window(header, options, window)})};
-  job.scan_count = script->scans.size();
-  job.code_count = script->codes.size();
-  job.chunk_count = script->chunks.size();
-  job.stream_bytes = script->stream_bytes;
-  lay_out_results(*script, job);
-  return Plan{std::move(*script), job};
+  Plan plan = {std::move(*script)};
+  Picture& picture = plan.job;
+  picture = describe_picture({.frame = &plan.script.frame,
+                              .output_type = options.type,
+                              .orientation = options.orientation_of(header),
+                              .window = stored_window(header, options, window)});
+  plan.job.scan_count = plan.script.scans.size();
+  plan.job.code_count = plan.script.codes.size();
+  plan.job.chunk_count = plan.script.chunks.size();
+  plan.job.stream_bytes = plan.script.stream_bytes;
+  lay_out_results(plan.script, plan.job);
+  return plan;
 }
 
 // Fitted to an H200. The scans run side by side, so the slowest one counts.
