@@ -72,8 +72,22 @@ void audio_host_decoder(Settings settings) {
   fdl_graph* graph = new_graph();
   fdl_value outputs[2];
   add_reader(graph, outputs);
-  const fdl_value audio = add(graph, "decoders.audio", outputs[0], "downmix=1");
+  const fdl_value decoded = add(graph, "decoders.audio", outputs[0], "downmix=1");
+  const fdl_value audio = add(graph, "copy", decoded, "device=gpu");
   outputs[0] = add_features(
-      graph, add(graph, "audio_resample", audio, "in_rate=%d out_rate=16000 device=gpu", RATE));
+      graph, add(graph, "audio_resample", audio, "in_rate=%d out_rate=16000", RATE));
   measure(graph, outputs, settings, CLIP, 1);
 }
+
+static void whisper(Settings settings, int on_gpu) {
+  fdl_graph* graph = new_graph();
+  fdl_value outputs[2];
+  add_reader(graph, outputs);
+  const fdl_value audio = add(graph, "decoders.audio", outputs[0],
+                              "downmix=1 sample_rate=16000 device=%s", on_gpu ? "gpu" : "cpu");
+  outputs[0] = add(graph, "whisper_features", audio, "");
+  measure(graph, outputs, settings, CLIP, on_gpu);
+}
+
+void whisper_gpu(Settings settings) { whisper(settings, 1); }
+void whisper_cpu(Settings settings) { whisper(settings, 0); }

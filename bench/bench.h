@@ -16,6 +16,8 @@ void read_clips(Settings settings);
 void audio_gpu(Settings settings);
 void audio_host_decoder(Settings settings);
 void audio_cpu(Settings settings);
+void whisper_gpu(Settings settings);
+void whisper_cpu(Settings settings);
 void round_trip(Settings settings);
 void slow_consumer(Settings settings);
 void plugin_copy(Settings settings);

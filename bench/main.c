@@ -19,6 +19,8 @@ static const struct {
     {"audio", audio_gpu, 1},
     {"audio-host-decoder", audio_host_decoder, 1},
     {"audio-cpu", audio_cpu, 0},
+    {"whisper", whisper_gpu, 1},
+    {"whisper-cpu", whisper_cpu, 0},
     {"round-trip", round_trip, 1},
     {"slow-consumer", slow_consumer, 1},
     {"plugin-copy", plugin_copy, 1},

@@ -231,6 +231,20 @@ class Batch {
     }
   }
 
+  // A copy of each sample of text, from either device. Zeros that pad one are dropped.
+  std::vector<std::string> to_strings() const {
+    const std::vector<char> bytes = to_vector<char>();
+    std::vector<std::string> strings;
+    auto next = bytes.begin();
+    for (int64_t i = 0; i < info().num_samples; ++i) {
+      const auto end = next + sample(i).num_bytes;
+      std::string& text = strings.emplace_back(next, end);
+      text.erase(text.find_last_not_of('\0') + 1);
+      next = end;
+    }
+    return strings;
+  }
+
   // Its size, dtype, layout, device, shapes and files.
   std::string to_string() const {
     const void* text = nullptr;

@@ -15,15 +15,19 @@
 namespace feedline {
 namespace {
 
-DecodedAudio decode_chunk(FileBytes file, const SampleChunk& chunk, DType integer_dtype) {
-  DecodedAudio audio = chunk.holds_mpeg ? decode_mpeg(chunk.samples)
-                                        : SoundFile(file, chunk.patch).read(integer_dtype);
+DecodedAudio decode_chunk(FileBytes file, const SampleChunk& chunk, DType integer_dtype,
+                          const ChooseFrames& choose) {
+  DecodedAudio audio = chunk.holds_mpeg ? decode_mpeg(chunk.samples, choose)
+                                        : SoundFile(file, chunk.patch).read(integer_dtype, choose);
   if (chunk.omission != Omission::kNone) audio.omission = chunk.omission;
   return audio;
 }
 
-DecodedAudio decode_ogg(FileBytes file, DType integer_dtype) {
+DecodedAudio decode_ogg(FileBytes file, DType integer_dtype, const ChooseFrames& choose) {
   const OggLinks chain = find_ogg_links(file);
+  if (chain.links.size() == 1 && chain.omission == Omission::kNone) {
+    return SoundFile(chain.links[0]).read(integer_dtype, choose);
+  }
   DecodedAudio audio;
   for (const FileBytes link : chain.links) {
     std::optional<SoundFile> sound;
@@ -34,34 +38,54 @@ DecodedAudio decode_ogg(FileBytes file, DType integer_dtype) {
       if (audio.frames == 0 || chain.omission != Omission::kMissingAudio) throw;
       continue;
     }
-    audio.append(sound->read(integer_dtype));
+    audio.append(sound->read(integer_dtype, {}));
   }
   audio.omission = chain.omission;
   return audio;
 }
 
 // Files that were joined end to end each start with the magic and a block of 34 bytes.
-DecodedAudio decode_flac(FileBytes file, DType integer_dtype) {
+DecodedAudio decode_flac(FileBytes file, DType integer_dtype, const ChooseFrames& choose) {
   using namespace std::string_view_literals;
   DecodedAudio audio;
   while (!file.empty()) {
     const FileBytes part =
         file.first(std::min(as_text(file).find("fLaC\0\0\0\x22"sv, 1), file.size()));
     const FlacLength length = find_flac_length(part);
-    audio.append(SoundFile(part, length.patch).read(integer_dtype, length.frames));
     file = file.subspan(part.size());
+    const bool is_alone = audio.frames == 0 && file.empty();
+    audio.append(SoundFile(part, length.patch)
+                     .read(integer_dtype, is_alone ? choose : ChooseFrames(), length.frames));
   }
   return audio;
 }
 
-DecodedAudio decode_by_its_start(FileBytes file, DType integer_dtype) {
-  if (starts_with_mpeg_header(file)) return decode_mpeg(file);
-  if (starts_with(file, "OggS")) return decode_ogg(file, integer_dtype);
-  if (const auto chunk = find_sample_chunk(file)) return decode_chunk(file, *chunk, integer_dtype);
-  if (starts_with(file, "fLaC")) return decode_flac(file, integer_dtype);
-  DecodedAudio audio = SoundFile(file).read(integer_dtype);
-  if (audio.frames < find_sphere_length(file)) audio.omission = Omission::kMissingAudio;
+DecodedAudio decode_by_its_start(FileBytes file, DType integer_dtype, const ChooseFrames& choose) {
+  if (starts_with_mpeg_header(file)) return decode_mpeg(file, choose);
+  if (starts_with(file, "OggS")) return decode_ogg(file, integer_dtype, choose);
+  if (const auto chunk = find_sample_chunk(file)) {
+    return decode_chunk(file, *chunk, integer_dtype, choose);
+  }
+  if (starts_with(file, "fLaC")) return decode_flac(file, integer_dtype, choose);
+  SoundFile sound(file);
+  DecodedAudio audio = sound.read(integer_dtype, choose);
+  if (sound.frames() < find_sphere_length(file)) audio.omission = Omission::kMissingAudio;
   return audio;
+}
+
+DecodedAudio decode_content(FileBytes content, DType integer_dtype, const ChooseFrames& choose) {
+  try {
+    return decode_by_its_start(content, integer_dtype, choose);
+  } catch (const Error& error) {
+    if (const auto cause = explain_wrong_format(content, Medium::kAudio)) {
+      fail(Status::kBadData, *cause);
+    }
+    if (dynamic_cast<const UnknownAudioFormat*>(&error) == nullptr) throw;
+    // MP3 has no header of its own, and anything may come before its first frame.
+    const FileBytes frames = find_mpeg_frames(content);
+    if (frames.empty()) throw;
+    return decode_mpeg(frames, choose);
+  }
 }
 
 }  // namespace
@@ -90,6 +114,19 @@ void DecodedAudio::append(DecodedAudio part) {
   frames += part.frames;
 }
 
+void DecodedAudio::keep(FrameRange range) {
+  frames = std::clamp<int64_t>(range.end - first_frame, 0, frames);
+  const int64_t dropped = std::clamp<int64_t>(range.first - first_frame, 0, frames);
+  if (in_file != nullptr) {
+    in_file += dropped * frame_size();
+  } else {
+    decoded.resize(frames * frame_size());
+    decoded.erase(decoded.begin(), decoded.begin() + dropped * frame_size());
+  }
+  first_frame += dropped;
+  frames -= dropped;
+}
+
 void check_audio_length(int64_t frames, int channels) {
   if (frames <= kMostAudioSamples / channels) return;
   fail(Status::kBadData, "it has ", frames, " frames of ", channels, " channels; the limit is ",
@@ -105,22 +142,17 @@ std::optional<DecodedAudio> find_plain_audio(FileBytes file) {
   return audio;
 }
 
-DecodedAudio decode_audio(FileBytes file, DType integer_dtype) {
+DecodedAudio decode_audio(FileBytes file, DType integer_dtype, const ChooseFrames& choose) {
   if (file.empty()) fail(Status::kBadData, "the file is empty");
   const FileBytes content = after_id3_tags(file);
   if (content.empty()) fail(Status::kBadData, "the file has an ID3 tag, but no audio after it");
   try {
-    return decode_by_its_start(content, integer_dtype);
-  } catch (const Error& error) {
-    if (const auto cause = explain_wrong_format(content, Medium::kAudio)) {
-      fail(Status::kBadData, *cause);
-    }
-    if (dynamic_cast<const UnknownAudioFormat*>(&error) == nullptr) throw;
-    // MP3 has no header of its own, and anything may come before its first frame.
-    const FileBytes frames = find_mpeg_frames(content);
-    if (frames.empty()) throw;
-    return decode_mpeg(frames);
+    return decode_content(content, integer_dtype, choose);
+  } catch (const Error&) {
+    if (!choose) throw;
   }
+  // A seek also fails in a sound file, as past its end. Decoding it all gives the verdict.
+  return decode_content(content, integer_dtype, {});
 }
 
 }  // namespace feedline

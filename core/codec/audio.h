@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -16,7 +17,17 @@ namespace feedline {
 constexpr int64_t kMostAudioSamples = INT32_MAX;
 constexpr int kMostChannels = 1024;  // libsndfile's own limit.
 
+// Of a file's frames. It may reach past their end.
+struct FrameRange {
+  int64_t first = 0;
+  int64_t end = INT64_MAX;
+};
+
+// Gives the frames that are wanted of a file with this rate. An empty function wants all.
+using ChooseFrames = std::function<FrameRange(int rate)>;
+
 struct DecodedAudio {
+  int64_t first_frame = 0;  // The file's frames that come before these.
   int64_t frames = 0;
   int channels = 0;
   int rate = 0;
@@ -37,6 +48,9 @@ struct DecodedAudio {
 
   // Adds the next part of a file. It refuses one of another rate or other channels.
   void append(DecodedAudio part);
+
+  // Drops the frames outside the range.
+  void keep(FrameRange range);
 };
 
 // Refuses a file of more than kMostAudioSamples.
@@ -48,6 +62,9 @@ std::optional<DecodedAudio> find_plain_audio(FileBytes file);
 
 // Files that hold integers give them as `integer_dtype` (int16, int32 or float32), scaled to its
 // range. The rest give float32.
-DecodedAudio decode_audio(FileBytes file, DType integer_dtype);
+//
+// With `choose` it may leave out frames that are not wanted, by seeking where that gives the same
+// samples to the bit, and by stopping early. Damage in those frames may then go unnoticed.
+DecodedAudio decode_audio(FileBytes file, DType integer_dtype, const ChooseFrames& choose = {});
 
 }  // namespace feedline

@@ -96,11 +96,12 @@ void add_to_fingerprint(const Node& node, Fingerprint& hash) {
   }
   // A default counts as not given, so that arguments of later releases change nothing.
   const Args defaults = with_defaults(node.schema->arguments, {});
+  const bool reads_files = node.schema->make_source || node.schema->name == "io.file.read";
   for (const auto& [name, value] : node.args) {
     const Value* by_default = defaults.find(name);
     if ((by_default != nullptr && *by_default == value) ||
         find_spec(node.schema->arguments, name).is_path ||
-        (node.schema->make_source && is_storage_arg(name)) ||
+        (reads_files && is_storage_arg(name)) ||
         std::ranges::count(kLocalArguments, name) != 0) {
       continue;
     }

@@ -10,6 +10,8 @@
 namespace feedline {
 namespace {
 
+constexpr std::string_view kAudioDecoder = "decoders.audio";
+
 bool falls_back(const PlannedNode& planned) {
   return planned.runs_on_host && planned.device == Device::kGpu;
 }
@@ -136,7 +138,50 @@ void find_last_reads(Plan& plan) {
   }
 }
 
+bool is_read_only_by_gpu(const Plan& plan, Port port) {
+  if (std::ranges::count(plan.outputs, port, &GraphOutput::port) > 0) return false;
+  bool is_read = false;
+  for (const PlannedNode& consumer : plan.nodes) {
+    const Node& node = consumer.node;
+    const auto is_port = [&](const auto& argument) { return argument.second == port; };
+    if (std::ranges::any_of(node.per_sample, is_port)) return false;
+    for (size_t k = 0; k < node.inputs.size(); ++k) {
+      const InputSpec& spec = node.schema->input_spec(k);
+      if (node.inputs[k] != port || spec.shape_only) continue;
+      if (consumer.runs_on_host || spec.on_host) return false;
+      is_read = true;
+    }
+  }
+  return is_read;
+}
+
+// The rates are made on the host in any case, and a decoder that has been moved leaves them there.
+// It is never destroyed, as lanes may run during exit.
+const Schema& decoder_with_rates_on_host() {
+  static const Schema* const schema = [] {
+    auto copy = std::make_unique<Schema>(find_schema(kAudioDecoder));
+    copy->outputs.at(1).on_host = true;
+    return copy.release();
+  }();
+  return *schema;
+}
+
 }  // namespace
+
+void move_audio_decoding(Plan& plan) {
+  for (int i = 0; i < std::ssize(plan.nodes); ++i) {
+    PlannedNode& planned = plan.nodes[i];
+    const Node& node = planned.node;
+    if (node.schema->name != kAudioDecoder || planned.device != Device::kCpu ||
+        node.args.flag("host_fallback") || !is_read_only_by_gpu(plan, {i, 0})) {
+      continue;
+    }
+    planned.device = Device::kGpu;
+    planned.runs_on_host = false;
+    planned.node.schema = &decoder_with_rates_on_host();
+    plan.nodes[node.inputs[0].node].read_by_gpu = true;
+  }
+}
 
 void link_nodes(Plan& plan) {
   const std::vector<std::optional<int>> only_consumers = find_only_consumers(plan);

@@ -5,6 +5,10 @@
 
 namespace feedline {
 
+// Runs `decoders.audio` on the GPU where only GPU code reads its audio. The samples are the same,
+// and those of a WAV file then go there from the reader's memory, in half the bytes.
+void move_audio_decoding(Plan& plan);
+
 // Pairs up the nodes whose schemas allow it: sets `defers` and `window_consumer`.
 void link_nodes(Plan& plan);
 

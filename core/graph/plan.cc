@@ -105,6 +105,7 @@ Plan make_plan(const Graph& graph, const Options& options) {
     add_node(std::move(node), plan);
   }
   for (GraphOutput& output : plan.outputs) output.port.node = new_index[output.port.node];
+  if (plan.options.optimize) move_audio_decoding(plan);
   for (PlannedNode& planned : plan.nodes) {
     if (!is_external_input(*planned.node.schema)) continue;
     planned.input = plan.inputs.size();

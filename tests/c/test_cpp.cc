@@ -82,6 +82,12 @@ void mistakes_throw(void** /*state*/) {
                [&] { fdl::Op("flip", {{"vertical", foreign}}); });
 }
 
+void text_comes_back_as_strings(void** /*state*/) {
+  const std::vector<std::string> captions = {"a cat", "", std::string("dog\0", 4)};
+  const std::vector<std::string> expected = {"a cat", "", "dog"};
+  assert_true(fdl::Batch::from_samples(captions).to_strings() == expected);
+}
+
 void wrapped_memory_is_kept_until_its_last_read(void** /*state*/) {
   fdl::Pipeline pipeline(graph_of(pass_on));
   auto number = std::make_shared<int32_t>(7);
@@ -245,6 +251,7 @@ int main() {
       cmocka_unit_test_prestate(eager_calls_take_every_kind_of_argument, cpu),
       cmocka_unit_test_prestate(eager_calls_take_every_kind_of_argument, gpu),
       cmocka_unit_test(mistakes_throw),
+      cmocka_unit_test(text_comes_back_as_strings),
       cmocka_unit_test(wrapped_memory_is_kept_until_its_last_read),
       cmocka_unit_test(a_pipeline_takes_the_programs_own_batches),
       cmocka_unit_test(a_plugins_reader_loops_skips_warns_and_resumes),

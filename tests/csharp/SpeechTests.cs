@@ -31,6 +31,44 @@ internal static class SpeechTests
         }
     }
 
+    public static void AManifestGivesFeaturesAndTranscripts()
+    {
+        using var folder = new Folder();
+        folder.Add("a.wav", Wave(1000, 1));
+        string manifest = folder.Add("m.json",
+            [.. """{"audio_filepath": "a.wav", "offset": 0.5, "duration": 1, "text": "é"}"""u8]);
+        using var graph = new Graph();
+        var (audio, rate, text, _) = Fn.Readers.NemoAsr(
+            graph, manifestFilepaths: [manifest], sampleRate: Rate, readSampleRate: false);
+        Check(rate is null);
+        Node noisy = Fn.AddNoise(audio, audio, snr: 10);
+        var (features, length) = Fn.WhisperFeaturesWithLength(noisy);
+        graph.SetOutputs(
+            Fn.SpecAugment(features, length: length), length, Fn.KaldiFbank(noisy), text!);
+        using var pipeline = new Pipeline(graph, new() { BatchSize = 1 });
+        using Outputs step = pipeline.Run();
+        Same([1, Bands, 3000], step[0].GetShape());
+        Same([100], step[1].ToArray<int>());
+        Same([1, 98, 23], step[2].GetShape());
+        Same(["é"], step[3].ToStrings());
+    }
+
+    public static void APathInJsonLeadsToALabel()
+    {
+        using var folder = new Folder();
+        folder.Add("a.cls", [.. "9\n"u8]);
+        using Batch records = Batch.FromSamples<byte>([[.. """{"f": "a.cls"}"""u8]]);
+        using Batch paths = Fn.Decoders.Json(records, field: "f");
+        using Batch files = Fn.Io.File.Read(paths, fileRoot: folder.Path);
+        using Batch labels = Fn.Decoders.Number(files);
+        Same([9], labels.ToArray<int>());
+        Throws<InvalidOperationException>(() => labels.ToStrings(), "expected text");
+        using Batch padded = Batch.FromSamples<byte>([[97, 0], []]);
+        Same(["a", ""], padded.ToStrings());
+        using Batch latin = Batch.FromSamples<byte>([[233]]);
+        Throws<InvalidOperationException>(() => latin.ToStrings(), "Sample 0 is not UTF-8");
+    }
+
     private static Pipeline Features(string folder)
     {
         using var graph = new Graph();

@@ -16,6 +16,9 @@ dependencies:
   - tqdm
   - pip
   - pip:
+      - kaldi-native-fbank
+      - torchaudio
+      - transformers
       - jax  # conda-forge's cannot load after Paddle, which brings another oneDNN.
       - paddlepaddle>=3.1
       - accelerate

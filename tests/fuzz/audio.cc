@@ -18,4 +18,8 @@ void feedline::check(std::string_view input) {
   expect(audio.channels > 0 && audio.rate > 0, "a clip has channels and a rate");
   expect(audio.frames * audio.frame_size() == std::ssize(audio.decoded), "a clip has its frames");
   expect(!plain || plain->frames == audio.frames, "both ways of reading agree");
+  const FrameRange range = {audio.frames / 2, audio.frames};
+  DecodedAudio part = decode_audio(file, DType::kInt16, [&](int) { return range; });
+  part.keep(range);
+  expect(part.frames * part.frame_size() == std::ssize(part.decoded), "a part has its frames");
 }

@@ -137,6 +137,16 @@ def shard():
         )
 
 
+def json_():
+    yield from [b"9\n", b"-1.5e3", b"true", b'{"a": "x\\"NaN", "a": NaN}', b'{"a": {"b": 1}}']
+    yield from [b'{"a": [[1, 2], [3, 4.5]]}', b'{"a": [[], [[]], null]}', b"[18446744073709551615]"]
+
+
+def manifest():
+    line = {"audio_filepath": "a.wav", "offset": 1, "duration": "2.5", "text": "é"}
+    yield f"{json.dumps(line)}\r\n\n{json.dumps(line | {'duration': 0.5})}\n{{".encode()
+
+
 def coco():
     images = [{"id": 1, "file_name": "a.jpg", "width": 8, "height": 6}]
     base = {"image_id": 1.0, "category_id": "x", "bbox": [1, 2, 3.5, "4"], "keypoints": [1, 2, 2]}
@@ -178,13 +188,15 @@ for target in (
     graph,
     image,
     jpeg,
+    json_,
+    manifest,
     npy,
     png,
     progressive,
     shard,
     urls,
 ):
-    corpus = FOLDER / "corpus" / target.__name__
+    corpus = FOLDER / "corpus" / target.__name__.rstrip("_")
     corpus.mkdir(parents=True, exist_ok=True)
     for i, seed in enumerate(target()):
         (corpus / f"seed{i}").write_bytes(seed)

@@ -120,3 +120,25 @@ def test_real_speech_gives_librosas_features(device, data_folder):
         mfcc = librosa.feature.mfcc(S=decibels, lifter=22)
         ours = [got[stage][i] for stage in ("spectrum", "mel", "decibels", "mfcc")]
         assert_near(ours, [spectrum, filters @ spectrum, decibels, mfcc], share=1e-4)
+
+
+@pytest.mark.parametrize("also_on_the_cpu", [False, True])
+def test_a_decoder_whose_audio_goes_straight_to_the_gpu_moves_there(gpu, also_on_the_cpu):
+    def outcome(**options):
+        graph = capi.Graph(batch_size=6, seed=3, on_error="skip", **options)
+        files = graph.add("external_source", name="files")
+        audio, rates = graph.add("decoders.audio", files, downmix=True)
+        uploaded = graph.add("copy", audio, device="gpu")
+        resampled = graph.add("audio_resample", uploaded, in_rate=rates, out_rate=16000)
+        outputs = [graph.add("noise.gaussian", resampled), rates, graph.add("shapes", audio)]
+        pipeline = graph.build(*outputs, *[audio] * also_on_the_cpu)
+        pipeline.feed("files", [*FILES, FILES[0][:20]])
+        got = pipeline.run()
+        return got, pipeline.skipped, pipeline.checkpoint(), pipeline.stats()["nodes"][1]["device"]
+
+    (got, *notes, place), (expected, *plain_notes, plain_place) = outcome(), outcome(optimize=False)
+    assert (place, plain_place) == ("cpu" if also_on_the_cpu else "gpu", "cpu")
+    assert notes == plain_notes
+    assert [output.device for output in got] == [output.device for output in expected]
+    for output, plain in zip(got, expected, strict=True):
+        assert_same(output, plain)

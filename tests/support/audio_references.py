@@ -106,3 +106,27 @@ def mel_filters(
 def decibels(x, multiplier=10, reference=None, cutoff_db=-200):
     ratio = x.astype(float) / (reference or x.max(initial=0) or 1)
     return multiplier * np.log10(np.maximum(ratio, 10 ** (cutoff_db / multiplier)))
+
+
+def whisper_features(clip, n_mels=80, chunk_length=30):
+    size = 16000 * chunk_length or len(clip)
+    clip = np.pad(clip[:size], (0, size - len(clip[:size])))
+    power = spectrogram(clip, window_length=400, window_step=160)[:, :-1]
+    levels = np.log10(np.maximum(mel_filters(400, n_mels, 16000) @ power, 1e-10))
+    return (np.maximum(levels, levels.max(initial=-10) - 8) + 4) / 4
+
+
+def kaldi_fbank(clip, num_mel_bins=23, snip_edges=True):
+    """At the other arguments' defaults."""
+    count = max((len(clip) - 240) // 160, 0) if snip_edges else (len(clip) + 80) // 160
+    if count == 0:
+        return np.zeros((0, num_mel_bins))
+    clip = clip.astype(float) if snip_edges else np.pad(clip.astype(float), (120, 400), "symmetric")
+    frames = np.lib.stride_tricks.sliding_window_view(clip, 400)[::160][:count]
+    frames = frames - frames.mean(axis=1, keepdims=True)
+    frames -= 0.97 * np.hstack([frames[:, :1], frames[:, :-1]])
+    power = np.abs(np.fft.rfft(frames * np.hanning(400) ** 0.85, 512)) ** 2
+    mels = np.log1p(np.fft.rfftfreq(512, 1 / 16000) / 700)
+    edges = np.linspace(np.log1p(20 / 700), mels[-1], num_mel_bins + 2)
+    filters = np.array([np.interp(mels, edges[i : i + 3], [0, 1, 0]) for i in range(num_mel_bins)])
+    return np.log(np.maximum(power @ filters.T, np.finfo("float32").eps))

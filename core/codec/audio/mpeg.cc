@@ -34,7 +34,7 @@ class Stream {
   Stream(const Stream&) = delete;
   Stream& operator=(const Stream&) = delete;
 
-  DecodedAudio decode() {
+  DecodedAudio decode(const ChooseFrames& choose) {
     long rate = 0;
     int encoding = 0;
     DecodedAudio audio;
@@ -43,16 +43,24 @@ class Stream {
       fail(Status::kBadData, "cannot open it as audio: it has no whole frame of MP3");
     }
     audio.rate = static_cast<int>(rate);
-    audio.reserve(mpg123_length(get()), std::ssize(bytes_));
+    const FrameRange range = choose ? choose(audio.rate) : FrameRange();
+    audio.reserve(std::min<int64_t>(mpg123_length(get()), range.end) - range.first,
+                  std::ssize(bytes_));
     const int64_t announced = announced_frames();
-    // The last bit of a sample depends on whether the decoder has sought, and soundfile's has.
-    mpg123_seek(get(), 0, SEEK_SET);
-    while (decode_frame(audio)) check_audio_length(audio.frames, audio.channels);
-    if (audio.frames < announced && audio.omission == Omission::kNone) {
+    audio.first_frame = seek_before(range.first);
+    const auto position = [&] { return audio.first_frame + audio.frames; };
+    while (position() < range.end && decode_frame(audio)) {
+      check_audio_length(position(), audio.channels);
+    }
+    if (audio.first_frame > 0 && audio.frames == 0) fail(Status::kBadData, "cannot seek in it");
+    has_all_wanted_ = position() >= range.end;
+    if (position() < std::min(announced, range.end) && audio.omission == Omission::kNone) {
       audio.omission = Omission::kMissingAudio;
     }
     return audio;
   }
+
+  bool has_all_wanted() const { return has_all_wanted_; }
 
   // What follows the last frame that was decoded. It is always less than the whole.
   FileBytes rest() const { return bytes_.subspan(std::clamp<size_t>(end_, 1, bytes_.size())); }
@@ -76,6 +84,26 @@ class Stream {
     const int64_t frames = mpg123_length(get());
     mpg123_set_filesize(get(), std::ssize(bytes_));
     return frames;
+  }
+
+  // Returns the place in the clip from which it will decode. The samples at `wanted` are then
+  // those of decoding from the start, to the bit.
+  int64_t seek_before(int64_t wanted) {
+    // An MP3 frame borrows bytes from up to 30 before it, and overlaps the last.
+    constexpr int64_t kFramesToSettle = 48;
+    // The last bit of a sample depends on the place in the synthesis filter's ring, which comes
+    // round with so many frames. A seek resets that place, and soundfile's decoder has sought.
+    constexpr int64_t kFramesPerRound = 8;
+    const int64_t rounds = (wanted / std::max(mpg123_spf(get()), 1) - kFramesToSettle) / kFramesPerRound;
+    if (rounds <= 0) {
+      mpg123_seek(get(), 0, SEEK_SET);
+      return 0;
+    }
+    mpg123_param(get(), MPG123_PREFRAMES, 1, 0);
+    const bool sought = mpg123_seek_frame(get(), rounds * kFramesPerRound + 1, SEEK_SET) >= 0;
+    const int64_t place = mpg123_tell(get());
+    if (!sought || place <= 0 || place > wanted) fail(Status::kBadData, "cannot seek in it");
+    return place;
   }
 
   bool decode_frame(DecodedAudio& audio) {
@@ -118,16 +146,18 @@ class Stream {
   FileBytes bytes_;
   size_t position_ = 0;
   size_t end_ = 0;  // Where the last frame that was decoded ends.
+  bool has_all_wanted_ = false;
   std::unique_ptr<mpg123_handle, Delete> handle_;
 };
 
 }  // namespace
 
-DecodedAudio decode_mpeg(FileBytes file) {
+DecodedAudio decode_mpeg(FileBytes file, const ChooseFrames& choose) {
   DecodedAudio audio;
   do {
     Stream stream(file);
-    audio.append(stream.decode());
+    audio.append(stream.decode(audio.frames == 0 ? choose : ChooseFrames()));
+    if (stream.has_all_wanted()) break;
     const FileBytes rest = stream.rest();
     file = find_mpeg_frames(after_id3_tags(rest));
     if (!file.empty() && !is_tag_or_padding(rest.first(rest.size() - file.size()))) {

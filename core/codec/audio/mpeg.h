@@ -8,6 +8,6 @@ namespace feedline {
 
 // Decodes every frame, to the floats that soundfile gives. Files that have been joined end to end
 // give their clips one after another.
-DecodedAudio decode_mpeg(FileBytes file);
+DecodedAudio decode_mpeg(FileBytes file, const ChooseFrames& choose);
 
 }  // namespace feedline

@@ -73,7 +73,17 @@ std::optional<DecodedAudio> SoundFile::find_plain_samples() {
                       .in_file = std::as_bytes(file_).data() + position_};
 }
 
-DecodedAudio SoundFile::read(DType integer_dtype, int64_t hidden_frames) {
+// The other codings, such as Opus and ADPCM, carry a state from frame to frame.
+bool SoundFile::seeks_exactly() const {
+  constexpr std::array kCodings = {SF_FORMAT_PCM_S8, SF_FORMAT_PCM_U8, SF_FORMAT_PCM_16,
+                                   SF_FORMAT_PCM_24, SF_FORMAT_PCM_32, SF_FORMAT_FLOAT,
+                                   SF_FORMAT_DOUBLE, SF_FORMAT_ULAW,   SF_FORMAT_ALAW,
+                                   SF_FORMAT_VORBIS};
+  return info_.seekable != 0 && std::ranges::count(kCodings, coding()) > 0;
+}
+
+DecodedAudio SoundFile::read(DType integer_dtype, const ChooseFrames& choose,
+                             int64_t hidden_frames) {
   const int64_t claimed = info_.frames != SF_COUNT_MAX ? info_.frames : hidden_frames;
   check_audio_length(claimed, info_.channels);
   // libsndfile would make integers of these unscaled, or wrap them around where they overshoot.
@@ -82,28 +92,37 @@ DecodedAudio SoundFile::read(DType integer_dtype, int64_t hidden_frames) {
   DecodedAudio audio = {.channels = info_.channels,
                         .rate = info_.samplerate,
                         .dtype = holds_floats ? DType::kFloat32 : integer_dtype};
+  const FrameRange range = choose ? choose(audio.rate) : FrameRange();
+  if (range.first > 0 && seeks_exactly()) {
+    audio.first_frame = range.first;
+    if (sf_seek(sound_.get(), range.first, SEEK_SET) != range.first) {
+      fail(Status::kBadData, "cannot seek in it");
+    }
+  }
+  const int64_t last = std::min<int64_t>(info_.frames, range.end);
   const int64_t frame_size = audio.frame_size();
   // The frame after the claimed ones shows whether there are more.
-  audio.reserve(claimed + 1, std::ssize(file_));
-  while (audio.frames < info_.frames) {
-    const int64_t end =
-        audio.frames <= claimed && claimed > 0 ? std::min(claimed + 1, info_.frames) : info_.frames;
-    const int64_t wanted = std::min(kSamplesPerRead / audio.channels, end - audio.frames);
+  audio.reserve(std::min(claimed + 1, range.end) - audio.first_frame, std::ssize(file_));
+  int64_t position = audio.first_frame;
+  while (position < last) {
+    const int64_t end = position <= claimed && claimed > 0 ? std::min(claimed + 1, last) : last;
+    const int64_t wanted = std::min(kSamplesPerRead / audio.channels, end - position);
     audio.decoded.resize((audio.frames + wanted) * frame_size);
     const int64_t got =
         read_frames(sound_.get(), audio.dtype, &audio.decoded[audio.frames * frame_size], wanted);
     audio.frames += got;
+    position += got;
     if (sf_error(sound_.get()) != SF_ERR_NO_ERROR) {
-      if (hidden_frames > 0 && audio.frames == hidden_frames) break;  // Only a tag follows.
-      fail(Status::kBadData, "the audio is corrupt or cut short after ", audio.frames,
+      if (hidden_frames > 0 && position == hidden_frames) break;  // Only a tag follows.
+      fail(Status::kBadData, "the audio is corrupt or cut short after ", position,
            " frames: ", sf_strerror(sound_.get()));
     }
-    check_audio_length(audio.frames, audio.channels);
+    check_audio_length(position, audio.channels);
     if (got < wanted) break;
   }
   audio.decoded.resize(audio.frames * frame_size);
-  if (audio.frames < claimed) {
-    fail(Status::kBadData, "the audio is corrupt or cut short: it has ", audio.frames, " of its ",
+  if (position < std::min(claimed, range.end) || (audio.frames == 0 && position > 0)) {
+    fail(Status::kBadData, "the audio is corrupt or cut short: it has ", position, " of its ",
          claimed, " frames");
   }
   return audio;

@@ -38,7 +38,10 @@ class SoundFile {
 
   // It refuses a file with fewer frames than its header claims. `hidden_frames` is the claim
   // where the patch keeps that from libsndfile, which then reads to the end of the file.
-  DecodedAudio read(DType integer_dtype, int64_t hidden_frames = 0);
+  DecodedAudio read(DType integer_dtype, const ChooseFrames& choose, int64_t hidden_frames = 0);
+
+  // As libsndfile has them from the header and the file's size.
+  int64_t frames() const { return info_.frames; }
 
  private:
   struct Close {
@@ -46,6 +49,7 @@ class SoundFile {
   };
 
   bool try_to_open();
+  bool seeks_exactly() const;
   int container() const { return info_.format & SF_FORMAT_TYPEMASK; }
   int coding() const { return info_.format & SF_FORMAT_SUBMASK; }
 

@@ -70,7 +70,9 @@ void read_padded(const Conversion& job, int channel, int64_t first, std::vector<
 // The job is a copy, so that the compiler knows that no write changes it.
 void write_amplitudes(Conversion job, int channel, int64_t first, const std::vector<float>& from) {
   visit_dtype(job.target.dtype, [&]<class To>(To) {
-    for (int64_t k = 0; k < std::ssize(from); ++k) job.write<To>(first + k, channel, from[k]);
+    for (int64_t k = std::max<int64_t>(job.skipped - first, 0); k < std::ssize(from); ++k) {
+      job.write<To>(first + k, channel, from[k]);
+    }
   });
 }
 

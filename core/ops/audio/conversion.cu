@@ -96,7 +96,7 @@ __global__ void resample(Tiles<Conversion> tiles) {
       if (!filter.exact) add_products(weights + kTapGroup, inputs + group * kTapGroup, sums[1]);
     }
   }
-  if (first + threadIdx.x > last) return;
+  if (first + threadIdx.x > last || frame < job.skipped) return;
   const float amplitude = add_group(sums[0]);
   write(job, frame, channel,
         filter.exact ? amplitude : mix(amplitude, add_group(sums[1]), blend.share));

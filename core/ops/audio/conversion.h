@@ -29,6 +29,7 @@ struct Conversion {
   std::byte* to = nullptr;
   Coding target;
   int64_t out_frames = 0;
+  int64_t skipped = 0;  // Of the output frames, so many come before `to`. Only with a filter.
   SincFilter filter;  // The caller sets only its ratio.
 
   FDL_HOST_DEVICE int out_channels() const { return downmix ? 1 : channels; }
@@ -69,7 +70,7 @@ struct Conversion {
 
   template <class To>
   FDL_HOST_DEVICE void write(int64_t frame, int channel, float amplitude) const {
-    reinterpret_cast<To*>(to)[frame * out_channels() + channel] =
+    reinterpret_cast<To*>(to)[(frame - skipped) * out_channels() + channel] =
         convert<To>(amplitude * target.full_scale + target.zero);
   }
 };

@@ -1,8 +1,7 @@
 #include <algorithm>
-#include <cmath>
 
 #include "ops/audio/fft.h"
-#include "ops/audio/projection.h"
+#include "ops/audio/mel_filters.h"
 
 namespace feedline {
 namespace {
@@ -75,55 +74,21 @@ void check_args(const GivenArgs& given) {
           number(args, "freq_low"), ", expected less than 'freq_high', which is ", freq_high(args));
 }
 
-// Slaney's scale has 15 mels up to 1 kHz, and 27 for each factor of 6.4 above.
-double mel_of(double hertz, bool htk) {
-  if (htk) return 2595 * std::log10(1 + hertz / 700);
-  return hertz < 1000 ? hertz * 15 / 1000 : 15 + 27 * std::log(hertz / 1000) / std::log(6.4);
-}
-
-double hertz_of(double mel, bool htk) {
-  if (htk) return 700 * (std::pow(10, mel / 2595) - 1);
-  return mel < 15 ? mel * 1000 / 15 : 1000 * std::pow(6.4, (mel - 15) / 27);
-}
-
-// In Hz. Filter i rises from edge i to edge i + 1, and falls to edge i + 2.
-std::vector<double> edges_of(const Args& args) {
-  const bool htk = args.string("mel_formula") == "htk";
-  const double low = mel_of(number(args, "freq_low"), htk);
-  const double high = mel_of(freq_high(args), htk);
-  const auto steps = static_cast<int>(args.integer("nfilter")) + 1;
-  std::vector<double> edges(steps + 1);
-  for (int i = 0; i <= steps; ++i) edges[i] = hertz_of(low + (high - low) * i / steps, htk);
-  return edges;
-}
-
 void add_filters(const RunContext& ctx, int bins, Rows& rows) {
   const Args& args = ctx.args();
   require_fit(bins >= 2, "the frequency axis has ", bins, " bins, expected at least 2");
   const int64_t nfft = args.has("nfft") ? args.integer("nfft") : 2 * (bins - 1);
   require_fit(nfft / 2 + 1 == bins, "argument 'nfft' is ", nfft, ", but the frequency axis has ",
               bins, " bins, not ", nfft / 2 + 1);
-  const double bin_width = number(args, "sample_rate") / static_cast<double>(nfft);
-  const std::vector<double> edges = edges_of(args);
-  std::vector<double> row;
-  int empty = 0;
-  for (size_t i = 0; i + 2 < edges.size(); ++i) {
-    const double low = edges[i];
-    const double middle = edges[i + 1];
-    const double high = edges[i + 2];
-    const double peak = args.flag("normalize") ? 2 / (high - low) : 1;
-    const int first = static_cast<int>(low / bin_width) + 1;
-    row.clear();
-    for (int bin = first; bin < bins && bin * bin_width < high; ++bin) {
-      const double hertz = bin * bin_width;
-      row.push_back(peak *
-                    std::min((hertz - low) / (middle - low), (high - hertz) / (high - middle)));
-    }
-    rows.add(std::min(first, bins - 1), row);
-    empty += row.empty() ? 1 : 0;
-  }
+  const MelFilters filters = {.count = static_cast<int>(args.integer("nfilter")),
+                              .sample_rate = number(args, "sample_rate"),
+                              .freq_low = number(args, "freq_low"),
+                              .freq_high = freq_high(args),
+                              .htk = args.string("mel_formula") == "htk",
+                              .normalize = args.flag("normalize")};
+  const int empty = add_mel_filters(filters, nfft, rows);
   if (empty == 0) return;
-  ctx.warn("nfilter", cat(empty, " of the ", edges.size() - 2,
+  ctx.warn("nfilter", cat(empty, " of the ", filters.count,
                           " filters lie between two bins and always give 0; lower 'nfilter', or "
                           "raise the spectrogram's 'nfft'"));
 }

@@ -84,12 +84,7 @@ std::vector<float> window_of(const Args& args) {
   if (args.has("window_fn")) {
     return {args.floats("window_fn").begin(), args.floats("window_fn").end()};
   }
-  const auto length = static_cast<int>(args.integer("window_length"));
-  std::vector<float> window(length, 1);
-  for (int i = 0; length > 1 && i < length; ++i) {
-    window[i] = static_cast<float>(0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / length));
-  }
-  return window;
+  return hann_window(static_cast<int>(args.integer("window_length")));
 }
 
 ClipSize single_channel(const Batch& clips, int64_t sample) {
@@ -155,4 +150,13 @@ void run(RunContext& ctx) {
 }
 
 }  // namespace
+
+std::vector<float> hann_window(int length) {
+  std::vector<float> window(length, 1);
+  for (int i = 0; length > 1 && i < length; ++i) {
+    window[i] = static_cast<float>(0.5 - 0.5 * std::cos(2 * std::numbers::pi * i / length));
+  }
+  return window;
+}
+
 }  // namespace feedline

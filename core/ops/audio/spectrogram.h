@@ -19,6 +19,7 @@ struct Stft {
   bool reflect = false;
   bool magnitude = false;
   bool time_major = false;
+  bool channels_last = false;  // With `time_major`: [time, frequency, channels].
 
   FDL_HOST_DEVICE int bins() const { return fft.nfft / 2 + 1; }
   FDL_HOST_DEVICE int64_t start_of(int64_t window_index) const {
@@ -32,23 +33,30 @@ struct SpectrogramJob {
   int channels = 1;
   float* to = nullptr;
   int64_t windows = 0;
+  int64_t silence = 0;  // Frames of zeros that follow the clip, and are mirrored with it.
 
   // Of any frame, also outside the clip, which is mirrored as often as it takes.
   FDL_HOST_DEVICE float sample(const Stft& stft, int channel, int64_t frame) const {
     if (frame < 0 || frame >= frames) {
       if (!stft.reflect) return 0;
-      const int64_t period = frames == 1 ? 1 : 2 * (frames - 1);
+      const int64_t length = frames + silence;
+      const int64_t period = length == 1 ? 1 : 2 * (length - 1);
       frame = (frame < 0 ? -frame : frame) % period;
-      if (frame >= frames) frame = period - frame;
+      if (frame >= length) frame = period - frame;
+      if (frame >= frames) return 0;
     }
     return from[frame * channels + channel];
   }
 
   FDL_HOST_DEVICE float* result(const Stft& stft, int channel, int64_t window, int bin) const {
+    if (stft.channels_last) return to + (window * stft.bins() + bin) * channels + channel;
     return to + channel * windows * stft.bins() +
            (stft.time_major ? window * stft.bins() + bin : bin * windows + window);
   }
 };
+
+// The periodic one.
+std::vector<float> hann_window(int length);
 
 void spectrogram_on_host(const Stft& stft, const SpectrogramJob& job);
 void spectrograms_on_stream(const Stft& stft, const std::vector<SpectrogramJob>& jobs, Work& work);

@@ -72,7 +72,8 @@ class LaneTeam {
     }
     std::array<float, kLanes> lanes;
     hn::StoreU(result, kFloats, lanes.data());
-    for (int lane = 0; lane < count_; ++lane) to[lane * stft_.bins()] = lanes[lane];
+    const int64_t step = int64_t{stft_.bins()} * (stft_.channels_last ? job_.channels : 1);
+    for (int lane = 0; lane < count_; ++lane) to[lane * step] = lanes[lane];
   }
 
  private:

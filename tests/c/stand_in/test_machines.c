@@ -263,6 +263,39 @@ static void the_pools_shrink_after_one_large_batch(void** state) {
   fdl_pipeline_release(pipeline);
 }
 
+/* Whether the decoder runs on the GPU. The clip is empty, as the stand-in has no kernel for it. */
+static bool decoder_is_moved(const char* next_device, int64_t num_outputs, const char* options) {
+  static const char FILE_BYTES[] = "RIFF\x24\0\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x80\x3e\0\0"
+                                   "\0\x7d\0\0\2\0\x10\0data\0\0\0\0";
+  write_file(scratch("clips/a.wav"), FILE_BYTES, sizeof FILE_BYTES - 1);
+  fdl_graph* graph = new_graph();
+  fdl_value decoded[2];
+  const fdl_value file = add(graph, "readers.file", 0, "file_root=%s", scratch("clips"));
+  OK(try_add(graph, "decoders.audio", file, decoded, ""));
+  const fdl_value outputs[] = {add(graph, "copy", decoded[0], "device=%s", next_device), decoded[1],
+                               decoded[0]};
+  fdl_pipeline* pipeline = build(graph, outputs, num_outputs, "batch_size=1 %s", options);
+  fdl_outputs* step = run(pipeline);
+  fdl_batch* rate = output(step, 1);
+  assert_int_equal(batch_props(rate).device, FDL_DEVICE_CPU);
+  expect_bytes(rate, &(float){16000}, sizeof(float));
+  fdl_outputs_release(step);
+  const char* json = NULL;
+  OK(fdl_pipeline_stats(pipeline, &json));
+  const char* device = strstr(strstr(json, "decoders.audio"), "pu\"") - 1;
+  const bool is_moved = *device == 'g';
+  fdl_pipeline_release(pipeline);
+  return is_moved;
+}
+
+static void audio_that_goes_straight_to_the_gpu_is_decoded_there(void** state) {
+  (void)state;
+  assert_true(decoder_is_moved("gpu", 2, ""));
+  assert_false(decoder_is_moved("gpu", 2, "optimize=0"));
+  assert_false(decoder_is_moved("gpu", 3, ""));
+  assert_false(decoder_is_moved("cpu", 2, ""));
+}
+
 #define TEST(name) cmocka_unit_test_setup_teardown(name, start, finish)
 
 int main(void) {
@@ -277,6 +310,7 @@ int main(void) {
       TEST(later_steps_wait_for_earlier_ones_on_a_full_card),
       TEST(a_step_that_does_not_fit_alone_tells_the_free_memory),
       TEST(the_pools_shrink_after_one_large_batch),
+      TEST(audio_that_goes_straight_to_the_gpu_is_decoded_there),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -81,6 +81,39 @@ class SpeechTest {
   }
 
   @Test
+  void aManifestGivesFeaturesAndTranscripts() throws IOException {
+    Files.write(root.resolve("a.wav"), wav(1000, 1));
+    Path manifest = Files.writeString(root.resolve("m.json"),
+        "{\"audio_filepath\": \"a.wav\", \"offset\": 0.5, \"duration\": 1, \"text\": \"\u00e9\"}");
+    try (Pipeline pipeline = Pipelines.of(Pipelines.batchOf(1), g -> {
+      var read = Fn.Readers.nemoAsr(g).manifestFilepaths(manifest).sampleRate(16000)
+          .readSampleRate(false).apply();
+      assertNull(read.sampleRate());
+      Node noisy = Fn.addNoise(read.audio(), read.audio()).snr(10).apply();
+      var whisper = Fn.whisperFeaturesWithLength(noisy).apply();
+      Node masked = Fn.specAugment(whisper.features()).length(whisper.length()).apply();
+      return List.of(masked, whisper.length(), Fn.kaldiFbank(noisy).apply(), read.text());
+    }); Outputs step = pipeline.run()) {
+      assertArrayEquals(new long[] {1, BANDS, 3000}, step.get(0).shape());
+      assertArrayEquals(new int[] {100}, step.get(1).toIntArray());
+      assertArrayEquals(new long[] {1, 98, 23}, step.get(2).shape());
+      assertEquals(List.of("\u00e9"), step.get(3).toStrings());
+    }
+  }
+
+  @Test
+  void aPathInJsonLeadsToALabel() throws IOException {
+    Files.writeString(root.resolve("a.cls"), "9\n");
+    Batch records = Batch.of("{\"f\": \"a.cls\"}".getBytes(US_ASCII));
+    Batch paths = Fn.Decoders.json(records).field("f").apply();
+    Batch labels = Fn.Decoders.number(Fn.Io.File.read(paths).fileRoot(root).apply()).apply();
+    assertArrayEquals(new int[] {9}, labels.toIntArray());
+    assertEquals(List.of("a", ""), Batch.of(new byte[] {'a', 0}, new byte[0]).toStrings());
+    assertThrows(IllegalStateException.class, labels::toStrings);
+    assertThrows(IllegalStateException.class, Batch.of(new byte[] {-1})::toStrings);
+  }
+
+  @Test
   void onTheCpu() throws IOException {
     check(Device.CPU);
   }
