@@ -25,8 +25,14 @@ DecodedAudio decode_chunk(FileBytes file, const SampleChunk& chunk, DType intege
 
 DecodedAudio decode_ogg(FileBytes file, DType integer_dtype, const ChooseFrames& choose) {
   const OggLinks chain = find_ogg_links(file);
-  if (chain.links.size() == 1 && chain.omission == Omission::kNone) {
-    return SoundFile(chain.links[0]).read(integer_dtype, choose);
+  if (choose && chain.links.size() == 1 && chain.omission == Omission::kNone) {
+    SoundFile sound(chain.links[0]);
+    // libsndfile misplaces a seek into the last page, whose position leaves out its padding.
+    const int64_t latest = std::max<int64_t>(sound.frames() - chain.frames_in_last_pages, 0);
+    return sound.read(integer_dtype, [&](int rate) {
+      const FrameRange range = choose(rate);
+      return FrameRange{std::min(range.first, latest), range.end};
+    });
   }
   DecodedAudio audio;
   for (const FileBytes link : chain.links) {

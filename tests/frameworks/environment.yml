@@ -17,7 +17,6 @@ dependencies:
   - pip
   - pip:
       - kaldi-native-fbank
-      - torchaudio
       - transformers
       - jax  # conda-forge's cannot load after Paddle, which brings another oneDNN.
       - paddlepaddle>=3.1

@@ -47,12 +47,11 @@ class Stream {
     audio.reserve(std::min<int64_t>(mpg123_length(get()), range.end) - range.first,
                   std::ssize(bytes_));
     const int64_t announced = announced_frames();
-    audio.first_frame = seek_before(range.first);
+    seek_before(range.first, audio);
     const auto position = [&] { return audio.first_frame + audio.frames; };
     while (position() < range.end && decode_frame(audio)) {
       check_audio_length(position(), audio.channels);
     }
-    if (audio.first_frame > 0 && audio.frames == 0) fail(Status::kBadData, "cannot seek in it");
     has_all_wanted_ = position() >= range.end;
     if (position() < std::min(announced, range.end) && audio.omission == Omission::kNone) {
       audio.omission = Omission::kMissingAudio;
@@ -86,24 +85,51 @@ class Stream {
     return frames;
   }
 
-  // Returns the place in the clip from which it will decode. The samples at `wanted` are then
-  // those of decoding from the start, to the bit.
-  int64_t seek_before(int64_t wanted) {
-    // An MP3 frame borrows bytes from up to 30 before it, and overlaps the last.
-    constexpr int64_t kFramesToSettle = 48;
+  // Afterwards the samples from `wanted` on are those of decoding from the start, to the bit. The
+  // earlier ones that it adds are not.
+  void seek_before(int64_t wanted, DecodedAudio& audio) {
+    // A frame of MP3 borrows bytes from up to 30 before it, and its sound overlaps the next ones'.
+    constexpr int64_t kFramesToBorrowFrom = 32;
+    constexpr int64_t kFramesToSettle = kFramesToBorrowFrom + 16;
     // The last bit of a sample depends on the place in the synthesis filter's ring, which comes
-    // round with so many frames. A seek resets that place, and soundfile's decoder has sought.
+    // round after so many frames. It also depends on having sought, as soundfile's decoder has.
     constexpr int64_t kFramesPerRound = 8;
-    const int64_t rounds = (wanted / std::max(mpg123_spf(get()), 1) - kFramesToSettle) / kFramesPerRound;
+    const int64_t frame = wanted / std::max(mpg123_spf(get()), 1);
+    const int64_t rounds = (frame - kFramesToSettle) / kFramesPerRound;
     if (rounds <= 0) {
       mpg123_seek(get(), 0, SEEK_SET);
-      return 0;
+      return;
     }
     mpg123_param(get(), MPG123_PREFRAMES, 1, 0);
-    const bool sought = mpg123_seek_frame(get(), rounds * kFramesPerRound + 1, SEEK_SET) >= 0;
-    const int64_t place = mpg123_tell(get());
-    if (!sought || place <= 0 || place > wanted) fail(Status::kBadData, "cannot seek in it");
-    return place;
+    bool is_sound = mpg123_seek_frame(get(), rounds * kFramesPerRound, SEEK_SET) >= 0;
+    audio.first_frame = mpg123_tell(get());
+    for (int64_t i = 0; is_sound && i < kFramesToBorrowFrom; ++i) {
+      is_sound = succeeded(mpg123_framebyframe_next(get())) && silence_frame() && decode_frame(audio);
+    }
+    if (!is_sound || audio.first_frame <= 0 || audio.first_frame + audio.frames > wanted) {
+      fail(Status::kBadData, "cannot seek in it");
+    }
+  }
+
+  // A frame whose borrowed bytes were passed over may fail to decode, and would then not turn the
+  // ring. So all its side information is cleared, but for the count of those bytes.
+  bool silence_frame() {
+    mpg123_frameinfo frame;
+    unsigned char* body = nullptr;
+    size_t size = 0;
+    if (!succeeded(mpg123_info(get(), &frame)) ||
+        !succeeded(mpg123_framedata(get(), nullptr, &body, &size))) {
+      return false;
+    }
+    if (frame.layer != 3) return true;
+    const bool is_first_version = frame.version == MPG123_1_0;
+    const bool is_mono = frame.mode == MPG123_M_MONO;
+    const size_t start = (frame.flags & MPG123_CRC) != 0 ? 2 : 0;
+    const size_t end = start + (is_first_version ? (is_mono ? 17 : 32) : (is_mono ? 9 : 17));
+    if (size < end) return false;
+    body[start + 1] &= is_first_version ? 0x80 : 0;
+    std::fill(body + start + 2, body + end, 0);
+    return true;
   }
 
   bool decode_frame(DecodedAudio& audio) {

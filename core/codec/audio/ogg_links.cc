@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <numeric>
 #include <string_view>
 
@@ -18,6 +19,7 @@ using namespace std::string_view_literals;
 constexpr std::string_view kPageStart = "OggS\0"sv;
 constexpr size_t kFixedHeader = 27;  // Its last byte is the number of the lengths that follow it.
 constexpr size_t kFlagsAt = 5;
+constexpr size_t kGranuleAt = 6;
 constexpr uint8_t kBeginsStream = 2;
 constexpr uint8_t kEndsStream = 4;
 
@@ -51,6 +53,7 @@ OggLinks find_ogg_links(FileBytes file) {
   OggLinks found;
   size_t link = 0;
   bool previous_began = false;
+  std::array<int64_t, 3> granules = {};
   for (size_t at = 0; at < file.size();) {
     const FileBytes rest = file.subspan(at);
     const size_t size = size_of_page(rest);
@@ -66,6 +69,9 @@ OggLinks find_ogg_links(FileBytes file) {
       link = at;
     }
     previous_began = begins;
+    int64_t granule = 0;  // The frames up to the page's end. Ogg is little-endian, as we are.
+    std::memcpy(&granule, &rest[kGranuleAt], sizeof granule);
+    if (granule >= 0) granules = {granules[1], granules[2], granule};
     const size_t end = at + size;
     at = next_page(end);
     if ((rest[kFlagsAt] & kEndsStream) == 0 && !is_tag_or_padding(file.subspan(end, at - end))) {
@@ -73,6 +79,7 @@ OggLinks find_ogg_links(FileBytes file) {
     }
   }
   found.links.push_back(file.subspan(link));
+  found.frames_in_last_pages = std::max<int64_t>(granules[2] - granules[0], 0);
   return found;
 }
 

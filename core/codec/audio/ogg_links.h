@@ -12,6 +12,7 @@ namespace feedline {
 struct OggLinks {
   std::vector<FileBytes> links;  // Each is an Ogg file of its own.
   Omission omission = Omission::kNone;
+  int64_t frames_in_last_pages = 0;  // The last two that end a packet, of a file with one link.
 };
 
 // `file` starts with an Ogg page.
