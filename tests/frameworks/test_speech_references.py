@@ -1,4 +1,7 @@
-"""The speech operators against transformers, torchaudio and kaldi-native-fbank themselves."""
+"""The speech operators against transformers, torchaudio and kaldi-native-fbank themselves.
+
+No CPU build of torchaudio suits this folder's environment, so its tests run where it is installed.
+"""
 
 import numpy as np
 import pytest
@@ -16,6 +19,14 @@ def clips(request):
     paths = sorted((request.getfixturevalue("data_folder") / "speech/sentences").rglob("*.*"))
     files = [np.fromfile(path, np.uint8) for path in paths[:8]]
     return list(capi.apply("decoders.audio", files, downmix=True, sample_rate=16000)[0])
+
+
+def assert_same_fbanks(got, expected):
+    """Over 80 dB below a window's peak, the references' own float32 errs by more than 2e-3."""
+    for ours, theirs in zip(got, map(np.asarray, expected), strict=True):
+        is_faint = theirs < theirs.max(axis=1, keepdims=True) - np.log(1e8)
+        assert_near([ours], [theirs], 0.05)
+        assert_near([ours[~is_faint]], [theirs[~is_faint]], 2e-3)
 
 
 @pytest.mark.parametrize("n_mels", [80, 128])
@@ -46,7 +57,7 @@ def test_kaldi_fbank_is_torchaudios(apply, clips, args):
     kaldi = pytest.importorskip("torchaudio.compliance.kaldi")
     scaled = [clip * 32768 for clip in clips]
     expected = [kaldi.fbank(torch.from_numpy(clip)[None], **args) for clip in scaled]
-    assert_near(apply("kaldi_fbank", scaled, **args), [each.numpy() for each in expected], 2e-3)
+    assert_same_fbanks(apply("kaldi_fbank", scaled, **args), expected)
 
 
 @pytest.mark.parametrize("snip_edges", [True, False])
@@ -61,7 +72,8 @@ def test_kaldi_fbank_is_that_of_kaldis_own_code(apply, clips, snip_edges):
         fbank.accept_waveform(16000, clip.tolist())
         fbank.input_finished()
         expected.append([fbank.get_frame(i) for i in range(fbank.num_frames_ready)])
-    assert_near(apply("kaldi_fbank", clips, num_mel_bins=80, snip_edges=snip_edges), expected, 2e-3)
+    got = apply("kaldi_fbank", clips, num_mel_bins=80, snip_edges=snip_edges)
+    assert_same_fbanks(got, expected)
 
 
 def test_noise_is_added_as_by_torchaudio(apply):

@@ -40,9 +40,11 @@ def test_slices_of_each_coding(apply, container, coding):
     check_slices(apply, encoded(container, coding))
 
 
+@pytest.mark.parametrize("container", ["MP3", "OGG"])
 @pytest.mark.parametrize(("rate", "channels"), [(8000, 1), (44100, 2)])
-def test_slices_of_other_kinds_of_mp3(apply, rate, channels):
-    check_slices(apply, encoded("MP3", seconds=8, rate=rate, channels=channels))
+def test_slices_of_longer_lossy_files(apply, container, rate, channels):
+    """Small MP3 frames borrow from many before them, and the last Ogg page is far from the start."""
+    check_slices(apply, encoded(container, seconds=10, rate=rate, channels=channels), 25)
 
 
 @pytest.mark.parametrize("rate", [16000, 48000, 22051, 12345.678])

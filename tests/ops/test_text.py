@@ -203,6 +203,13 @@ def test_reading_the_files_that_samples_name(tmp_path):
         fn.decoders.number(fn.io.file.read([bytes(tmp_path / "a")]))
 
 
+def test_a_file_may_change_its_size_between_reads(tmp_path):
+    path = tmp_path / "a"
+    for content in ("four", "four", "longer now", "", "é"):
+        path.write_text(content)
+        assert fn.io.file.read([bytes(path)] * 2).as_strings() == [content] * 2
+
+
 def test_properties(tmp_path):
     (tmp_path / "é.bin").write_bytes(bytes(4))
 

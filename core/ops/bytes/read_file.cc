@@ -1,4 +1,6 @@
 // io.file.read.
+#include <atomic>
+#include <cstdlib>
 #include <mutex>
 #include <numeric>
 
@@ -11,21 +13,64 @@ namespace {
 
 constexpr size_t kLongestPath = 8192;
 
-// The store keeps its threads and connections from one batch to the next.
-class NodeStore {
+// The sizes that files had when they were last read, by a hash of their names. It may forget one,
+// or be wrong: that only costs time. Its pages take memory as they are first written.
+class SizeTable {
  public:
-  const Store& get(const Args& args) {
-    const std::scoped_lock lock(mutex_);
-    if (!opened_) opened_ = std::make_unique<Opened>(args);
-    return opened_->store;
+  SizeTable() : entries_(static_cast<uint64_t*>(std::calloc(kEntries, sizeof(uint64_t)))) {
+    if (!entries_) throw std::bad_alloc();
+  }
+
+  // 0 if it is not known.
+  uint32_t get(uint64_t hash) const {
+    const uint64_t entry = entry_for(hash).load(std::memory_order_relaxed);
+    return has_tag(entry, hash) ? static_cast<uint32_t>(entry) : 0;
+  }
+
+  void set(uint64_t hash, uint32_t size) const {
+    entry_for(hash).store(hash >> 32 << 32 | size, std::memory_order_relaxed);
   }
 
  private:
-  struct Opened {
-    explicit Opened(const Args& args) : store(open_store(args)) {}
-    Store store;
+  static constexpr size_t kEntries = 1 << 21;  // Room for ImageNet.
+  static constexpr size_t kWays = 8;           // One line of the cache.
+
+  struct Free {
+    void operator()(uint64_t* entries) const { std::free(entries); }
   };
 
+  static bool has_tag(uint64_t entry, uint64_t hash) { return entry >> 32 == hash >> 32; }
+
+  // The name's own entry, or else a free one, or else one to replace.
+  std::atomic_ref<uint64_t> entry_for(uint64_t hash) const {
+    uint64_t* ways = entries_.get() + hash % kEntries / kWays * kWays;
+    for (size_t k = 0; k < kWays; ++k) {
+      const uint64_t entry = std::atomic_ref(ways[k]).load(std::memory_order_relaxed);
+      if (entry == 0 || has_tag(entry, hash)) return std::atomic_ref(ways[k]);
+    }
+    return std::atomic_ref(ways[hash % kWays]);
+  }
+
+  std::unique_ptr<uint64_t, Free> entries_;
+};
+
+// What a node keeps from one batch to the next.
+class NodeState {
+ public:
+  struct Opened {
+    explicit Opened(const Args& args) : store(open_store(args)) {}
+
+    Store store;
+    SizeTable sizes;
+  };
+
+  const Opened& get(const Args& args) {
+    const std::scoped_lock lock(mutex_);
+    if (!opened_) opened_ = std::make_unique<Opened>(args);
+    return *opened_;
+  }
+
+ private:
   std::mutex mutex_;
   std::unique_ptr<Opened> opened_;
 };
@@ -49,12 +94,16 @@ void run(RunContext& ctx) {
   for (const std::string_view name : names) paths->names.push_back(name);
   std::vector<int64_t> indices(names.size());
   std::iota(indices.begin(), indices.end(), 0);
-  const Store& store = static_cast<NodeStore*>(ctx.node_state())->get(ctx.args());
-  WholeFiles(paths).add_output(store, ctx, indices);
+  const auto& [store, sizes] = static_cast<NodeState*>(ctx.node_state())->get(ctx.args());
+  const std::hash<std::string_view> hash;
+  WholeFiles files(paths);
+  for (const int64_t i : indices) files.set_last_size(i, sizes.get(hash(names[i])));
+  files.add_output(store, ctx, indices);
 
   const auto origins = std::make_shared<std::vector<Origin>>(names.size());
   for (int64_t i = 0; i < ctx.size(); ++i) {
     if (names[i].empty()) continue;
+    sizes.set(hash(names[i]), ctx.failed(i) ? 0 : files.last_size(i));
     const std::string& path = (*origins)[i].name = paths->as_given(i);
     if (ctx.failed(i)) ctx.fail_sample(i, ctx.failure(i).within(cat("'", path, "'")));
   }
@@ -65,7 +114,7 @@ Schema schema() {
   Schema schema("io.file.read",
                 "Reads the whole file that each sample names. A file that is missing or forbidden "
                 "makes a bad sample.");
-  schema.make_node_state = [] { return std::make_shared<NodeStore>(); };
+  schema.make_node_state = [] { return std::make_shared<NodeState>(); };
   return schema.input(text_input("filepaths", "Paths or URLs, as UTF-8 in uint8."))
       .output({.name = "data", .doc = "The file's bytes: uint8 of rank 1."})
       .arg({.name = "file_root",

@@ -1,6 +1,7 @@
 // readers.nemo_asr.
 #include <algorithm>
 #include <bit>
+#include <cstdlib>
 
 #include "dataset/source.h"
 #include "ops/audio/conversion.h"
@@ -105,6 +106,13 @@ class NemoSource : public Source {
               " gives no 'duration'");
     }
     return durations;
+  }
+
+  int64_t samples_ahead() const override {
+    return has_segments_ ? 0 : files_.samples_ahead(store_);
+  }
+  void expect(std::span<const int64_t> indices, bool starts_over) const override {
+    if (!has_segments_) files_.expect(store_, indices, starts_over);
   }
 
   void read(RunContext& context, std::span<const int64_t> indices) const override {

@@ -26,6 +26,12 @@ class WholeFiles {
   // Adds the context's next output: the bytes of the files at `indices`, and none for -1.
   void add_output(const Store& store, RunContext& context, std::span<const int64_t> indices) const;
 
+  // The size that a local file had when it was last read, or 0. Knowing it saves a system call.
+  uint32_t last_size(int64_t index) const { return remote_ ? 0 : last_sizes_[index].load(); }
+  void set_last_size(int64_t index, uint32_t size) {
+    if (!remote_) last_sizes_[index].store(size, std::memory_order_relaxed);
+  }
+
  private:
   std::shared_ptr<const Paths> paths_;
   RemoteFiles remote_;
