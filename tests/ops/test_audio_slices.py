@@ -88,7 +88,7 @@ def test_an_offset_past_the_end_is_a_bad_sample(apply, container):
 
 def test_real_files(apply, data_folder):
     for name in ["aiff", "flac", "mp3", "ogg_vorbis", "opus", "wav"]:
-        for path in sorted((data_folder / "formats" / name).iterdir()):
+        for path in sorted((data_folder / "formats" / name).rglob("*.*")):
             file = np.fromfile(path, np.uint8)
             clips, _ = capi.apply("decoders.audio", [file, wav(hiss(1))], options={"on_error": "skip"})
             if len(clips) == 2 and len(clips[0]) > 2000:

@@ -7,7 +7,7 @@ from capi import Samples
 from examples import FOLDER, Example
 
 CLIPS = [utterance(frames) for frames in (9000, 1, 0, 15001, 300)]
-NOISES = [hiss(frames) for frames in (20000, 5, 7, 4000, 0)]
+NOISES = [hiss(frames) for frames in (4000, 5, 7, 20000, 0)]
 CHANNELS = [pcm16(utterance(*shape)) for shape in [(5000, 2), (1, 1), (0, 2), (701, 3), (9, 2)]]
 FEATURES = [hiss(*shape) for shape in [(80, 300), (1, 1), (80, 0), (23, 1201), (40, 90)]]
 FILES = [wav(pcm16(hiss(9000, 2)), 44100), wav(hiss(3000), 8000), wav(pcm16(hiss(50000)))]
