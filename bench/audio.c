@@ -74,8 +74,8 @@ void audio_host_decoder(Settings settings) {
   add_reader(graph, outputs);
   const fdl_value decoded = add(graph, "decoders.audio", outputs[0], "downmix=1");
   const fdl_value audio = add(graph, "copy", decoded, "device=gpu");
-  outputs[0] = add_features(
-      graph, add(graph, "audio_resample", audio, "in_rate=%d out_rate=16000", RATE));
+  outputs[0] =
+      add_features(graph, add(graph, "audio_resample", audio, "in_rate=%d out_rate=16000", RATE));
   measure(graph, outputs, settings, CLIP, 1);
 }
 

@@ -211,7 +211,8 @@ JsonFields find_json_fields(std::string_view document, std::span<const std::stri
     fail(Status::kBadData, "it is not JSON: byte ", zero + 1, " is zero; expected UTF-8 text");
   }
   std::string mended;
-  if (document.find("NaN") != std::string_view::npos) document = mended = with_null_for_nan(document);
+  if (document.find("NaN") != std::string_view::npos)
+    document = mended = with_null_for_nan(document);
   Picker picker(paths);
   nlohmann::json::sax_parse(document, &picker);
   return picker.take();

@@ -92,4 +92,6 @@ def test_masks_cover_what_those_of_torchaudio_do(apply, p):
     theirs = transforms.SpecAugment(**args, p=p)(torch.from_numpy(features).expand(8000, 16, 30))
     ours = np.array(apply("spec_augment", [features] * 8000, p=p, **args))
     assert set(ours[ours != features]) == {features.mean()}
-    assert_near([(ours != features).mean(axis=0)], [(theirs.numpy() != features).mean(axis=0)], 0.04)
+    assert_near(
+        [(ours != features).mean(axis=0)], [(theirs.numpy() != features).mean(axis=0)], 0.04
+    )

@@ -31,7 +31,9 @@ def check_slices(apply, file, count=10, **args):
     spans = [(0, 1), (1, 0), (size - 1, 0), (size - 900, 900), (size - 2000, size)]
     spans += zip(RNG.integers(0, size, count), RNG.integers(1, 5000, count), strict=True)
     offsets, durations = (Samples(list(each)) for each in np.array(spans).T / float(rate))
-    got, _ = apply("decoders.audio", [file] * len(spans), offset=offsets, duration=durations, **args)
+    got, _ = apply(
+        "decoders.audio", [file] * len(spans), offset=offsets, duration=durations, **args
+    )
     assert_same(got, [whole[first : first + (length or size)] for first, length in spans])
 
 
@@ -90,6 +92,8 @@ def test_real_files(apply, data_folder):
     for name in ["aiff", "flac", "mp3", "ogg_vorbis", "opus", "wav"]:
         for path in sorted((data_folder / "formats" / name).rglob("*.*")):
             file = np.fromfile(path, np.uint8)
-            clips, _ = capi.apply("decoders.audio", [file, wav(hiss(1))], options={"on_error": "skip"})
+            clips, _ = capi.apply(
+                "decoders.audio", [file, wav(hiss(1))], options={"on_error": "skip"}
+            )
             if len(clips) == 2 and len(clips[0]) > 2000:
                 check_slices(apply, file, 3)

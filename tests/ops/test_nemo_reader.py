@@ -139,7 +139,9 @@ def test_what_is_no_manifest_is_refused_and_a_short_clip_is_noticed(tmp_path, fi
     with refuses("gone.json"):
         build(tmp_path / "gone.json")
     with pytest.warns(fl.Warning, match="line 1 of .* gives 5 s, where its line says 7"):
-        fn.readers.nemo_asr(manifest_filepaths=write_manifest(tmp_path / "m.json", [line]), batch_size=1)
+        fn.readers.nemo_asr(
+            manifest_filepaths=write_manifest(tmp_path / "m.json", [line]), batch_size=1
+        )
 
 
 def test_a_checkpoint_knows_the_segments_but_not_the_folder(tmp_path):
@@ -156,7 +158,9 @@ def test_the_manifest_of_an4(tmp_path, data_folder):
     lines = [json.loads(line) for line in manifest.read_text().splitlines()]
     for line in lines:
         (tmp_path / line["audio_filepath"]).parent.mkdir(parents=True, exist_ok=True)
-        wav(np.ones(int(line["duration"] * 16000) + 9, "int16")).tofile(tmp_path / line["audio_filepath"])
+        wav(np.ones(int(line["duration"] * 16000) + 9, "int16")).tofile(
+            tmp_path / line["audio_filepath"]
+        )
     audio, _, texts = build(manifest, {"batch_size": len(lines)}, file_root=tmp_path).run()
     assert strings(texts) == [line["text"] for line in lines]
     assert [len(clip) for clip in audio] == [round(line["duration"] * 16000) for line in lines]

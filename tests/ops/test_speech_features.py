@@ -33,7 +33,10 @@ def test_whisper_cuts_at_30_seconds_and_says_so(device):
 
 
 def test_whisper_takes_other_rates_types_and_channels(apply):
-    clips, rates = [pcm16(hiss(9000, 2)), pcm16(hiss(900, 1)), pcm16(hiss(999, 3))], [44100, 16e3, 8e3]
+    clips, rates = (
+        [pcm16(hiss(9000, 2)), pcm16(hiss(900, 1)), pcm16(hiss(999, 3))],
+        [44100, 16e3, 8e3],
+    )
     each = Samples(list(np.float32(rates)))
     mono = [(clip.mean(axis=1) / 2**15).astype("float32") for clip in clips]
     resampled = apply("audio_resample", mono, in_rate=each, out_rate=16000)
@@ -115,14 +118,18 @@ def test_masks_have_torchaudios_widths_and_places(apply, p, limit):
     starts = np.floor(starts * (20 - widths))
     covered = [((starts <= i) & (i < starts + np.floor(widths))).mean() for i in range(20)]
     assert (got == 0).mean(axis=0) == pytest.approx(covered, abs=0.03)
-    assert np.bincount((got == 0).sum(axis=1)) / 4000 == pytest.approx([1 / limit] * limit, abs=0.03)
+    assert np.bincount((got == 0).sum(axis=1)) / 4000 == pytest.approx(
+        [1 / limit] * limit, abs=0.03
+    )
 
 
 @pytest.mark.parametrize("axis", [0, 1, -1])
 @pytest.mark.parametrize("args", [{}, {"nfft": 64, "power": 1}, {"nfft": 7}])
 def test_power_spectrum(apply, axis, args):
     arrays = [hiss(*shape) for shape in [(3, 50, 4), (1, 1, 1), (41, 2, 37), (1, 19, 2), (1, 1, 9)]]
-    expected = [np.abs(np.fft.rfft(a, args.get("nfft"), axis)) ** args.get("power", 2) for a in arrays]
+    expected = [
+        np.abs(np.fft.rfft(a, args.get("nfft"), axis)) ** args.get("power", 2) for a in arrays
+    ]
     assert_near(apply("power_spectrum", arrays, axis=axis, **args), expected, share=1e-5)
 
 

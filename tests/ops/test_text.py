@@ -178,7 +178,9 @@ def test_inflating(algorithm, compress):
 
 def test_gzip_needs_no_shape_and_is_checked():
     data = noise(2 << 16).tobytes()
-    files = texts(gzip.compress(data), gzip.compress(b"a") + gzip.compress(b"b"), gzip.compress(b""))
+    files = texts(
+        gzip.compress(data), gzip.compress(b"a") + gzip.compress(b"b"), gzip.compress(b"")
+    )
     got = capi.apply("decoders.inflate", files, algorithm="gzip")
     assert [sample.tobytes() for sample in got] == [data, b"ab", b""]
     damaged = bytearray(files[0])
@@ -197,7 +199,9 @@ def test_reading_the_files_that_samples_name(tmp_path):
     with refuses(f"sample 1: '{tmp_path}/b': .*No such file"):
         capi.apply("io.file.read", texts("a", "b"), file_root=tmp_path)
     bad, skipping = texts("b", "", "a\0b", ".", "a"), {"on_error": "skip"}
-    assert strings(capi.apply("io.file.read", bad, file_root=tmp_path, options=skipping)) == ["first"]
+    assert strings(capi.apply("io.file.read", bad, file_root=tmp_path, options=skipping)) == [
+        "first"
+    ]
     assert fn.io.file.read([bytes(tmp_path / "a")]).as_strings() == ["first"]
     with pytest.raises(fl.BadDataError, match=f"sample 0 \\({tmp_path}/a\\): the text is 'first'"):
         fn.decoders.number(fn.io.file.read([bytes(tmp_path / "a")]))

@@ -104,7 +104,8 @@ class Stream {
     bool is_sound = mpg123_seek_frame(get(), rounds * kFramesPerRound, SEEK_SET) >= 0;
     audio.first_frame = mpg123_tell(get());
     for (int64_t i = 0; is_sound && i < kFramesToBorrowFrom; ++i) {
-      is_sound = succeeded(mpg123_framebyframe_next(get())) && silence_frame() && decode_frame(audio);
+      is_sound =
+          succeeded(mpg123_framebyframe_next(get())) && silence_frame() && decode_frame(audio);
     }
     if (!is_sound || audio.first_frame <= 0 || audio.first_frame + audio.frames > wanted) {
       fail(Status::kBadData, "cannot seek in it");

@@ -75,10 +75,9 @@ std::optional<DecodedAudio> SoundFile::find_plain_samples() {
 
 // The other codings, such as Opus and ADPCM, carry a state from frame to frame.
 bool SoundFile::seeks_exactly() const {
-  constexpr std::array kCodings = {SF_FORMAT_PCM_S8, SF_FORMAT_PCM_U8, SF_FORMAT_PCM_16,
-                                   SF_FORMAT_PCM_24, SF_FORMAT_PCM_32, SF_FORMAT_FLOAT,
-                                   SF_FORMAT_DOUBLE, SF_FORMAT_ULAW,   SF_FORMAT_ALAW,
-                                   SF_FORMAT_VORBIS};
+  constexpr std::array kCodings = {
+      SF_FORMAT_PCM_S8, SF_FORMAT_PCM_U8, SF_FORMAT_PCM_16, SF_FORMAT_PCM_24, SF_FORMAT_PCM_32,
+      SF_FORMAT_FLOAT,  SF_FORMAT_DOUBLE, SF_FORMAT_ULAW,   SF_FORMAT_ALAW,   SF_FORMAT_VORBIS};
   return info_.seekable != 0 && std::ranges::count(kCodings, coding()) > 0;
 }
 

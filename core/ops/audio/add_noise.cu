@@ -25,14 +25,15 @@ struct Mixture {
     const int64_t channel = index - frame * channels.value();
     const float noise_level = levels[2 * channel + 1];
     if (noise_level == 0) return clip[index];
-    const float added = noise[noise_frames.remainder(frame) * noise_channels + noise_channel(channel)];
+    const float added =
+        noise[noise_frames.remainder(frame) * noise_channels + noise_channel(channel)];
     return clip[index] + added / noise_level * (levels[2 * channel] * gain);
   }
 };
 
 // All but the levels.
-Mixture mixture_of(RunContext& ctx, const Batch& clips, const Batch& noises, int64_t i,
-                   double snr, std::optional<double> position) {
+Mixture mixture_of(RunContext& ctx, const Batch& clips, const Batch& noises, int64_t i, double snr,
+                   std::optional<double> position) {
   const ClipSize clip = clip_size(clips.shape(i));
   const ClipSize noise = clip_size(noises.shape(i));
   require_fit(noise.channels == 1 || noise.channels == clip.channels, "the noise has ",

@@ -68,7 +68,8 @@ const float* compute_averages(RunContext& ctx, const std::vector<Average>& avera
   float* results = work.scratch<float>(averages.size(), MemoryKind::kPageable);
   ctx.for_each_sample_in_parallel([&](int64_t i) {
     const auto is_earlier = [&](const Average& average) { return average.sample < i; };
-    size_t k = std::partition_point(averages.begin(), averages.end(), is_earlier) - averages.begin();
+    size_t k =
+        std::partition_point(averages.begin(), averages.end(), is_earlier) - averages.begin();
     for (; k < averages.size() && averages[k].sample == i; ++k) {
       results[k] = average_on_host(averages[k]);
     }

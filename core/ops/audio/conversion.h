@@ -30,7 +30,7 @@ struct Conversion {
   Coding target;
   int64_t out_frames = 0;
   int64_t skipped = 0;  // Of the output frames, so many come before `to`. Only with a filter.
-  SincFilter filter;  // The caller sets only its ratio.
+  SincFilter filter;    // The caller sets only its ratio.
 
   FDL_HOST_DEVICE int out_channels() const { return downmix ? 1 : channels; }
 

@@ -57,7 +57,9 @@ void run(RunContext& ctx) {
   const ClipDecoder decoder(ctx.args());
   const std::vector<DecodedClip> clips = decode_clips(
       ctx, decoder, [&](int64_t i) { return FileBytes(files.data<uint8_t>(i), files.bytes(i)); },
-      [&](int64_t i) { return ClipRequest{rates.number(i), offsets.number(i), durations.number(i)}; });
+      [&](int64_t i) {
+        return ClipRequest{rates.number(i), offsets.number(i), durations.number(i)};
+      });
   std::vector<Omission> omissions;
   omissions.reserve(clips.size());
   for (const DecodedClip& clip : clips) omissions.push_back(clip.audio.omission);

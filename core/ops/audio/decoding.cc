@@ -50,7 +50,8 @@ struct Slice {
     if (request.duration == 0) return;
     frames = frames_in(request.duration);
     if (first + frames > kMostAudioSamples) return;
-    input.end = filter.start_of(first + std::max<int64_t>(frames, 1) - 1) + std::max(filter.taps(), 1);
+    input.end =
+        filter.start_of(first + std::max<int64_t>(frames, 1) - 1) + std::max(filter.taps(), 1);
   }
 
   double rate;
@@ -99,7 +100,8 @@ void upload_decoded(RunContext& ctx, const std::vector<DecodedClip>& clips,
                     std::vector<Conversion>& jobs, Work& scratch) {
   std::vector<Shape> words;  // Each clip is aligned for the widest type.
   words.reserve(clips.size());
-  for (const DecodedClip& clip : clips) words.push_back({div_up(std::ssize(clip.audio.decoded), 4)});
+  for (const DecodedClip& clip : clips)
+    words.push_back({div_up(std::ssize(clip.audio.decoded), 4)});
   const Batch staged =
       Batch::allocate({DType::kInt32, 1}, words, MemoryKind::kPinned, scratch.gpu());
   ctx.for_each_sample_in_parallel(
@@ -185,7 +187,8 @@ void add_rates(RunContext& ctx, const std::vector<DecodedClip>& clips) {
   const Batch rates = Batch::allocate({DType::kFloat32, 0}, std::vector<Shape>(ctx.size()),
                                       MemoryKind::kPageable, nullptr);
   std::fill_n(reinterpret_cast<float*>(rates.packed_data()), ctx.size(), 0.0F);
-  ctx.for_each_sample([&](int64_t i) { *rates.data<float>(i) = static_cast<float>(clips[i].rate); });
+  ctx.for_each_sample(
+      [&](int64_t i) { *rates.data<float>(i) = static_cast<float>(clips[i].rate); });
   ctx.add_output(rates);
 }
 

@@ -79,7 +79,8 @@ double number(const Args& args, std::string_view name) { return args.floats(name
 
 // Kaldi rounds down.
 int64_t frames_in(const Args& args, std::string_view milliseconds) {
-  return static_cast<int64_t>(number(args, "sample_frequency") * number(args, milliseconds) * 0.001);
+  return static_cast<int64_t>(number(args, "sample_frequency") * number(args, milliseconds) *
+                              0.001);
 }
 
 double high_freq(const Args& args) {
@@ -218,8 +219,9 @@ void run(RunContext& ctx) {
   const int length = options.window_length;
   const std::vector<float> window = window_of(args, length);
   options.window = ctx.readable(window);
-  const int nfft =
-      args.flag("round_to_power_of_two") ? static_cast<int>(std::bit_ceil<unsigned>(length)) : length;
+  const int nfft = args.flag("round_to_power_of_two")
+                       ? static_cast<int>(std::bit_ceil<unsigned>(length))
+                       : length;
   const MelTransform transform(ctx, {.step = length, .magnitude = !args.flag("use_power")}, nfft,
                                std::vector<float>(length, 1), filters_of(ctx, nfft));
   if (!ctx.on_gpu()) {

@@ -91,7 +91,8 @@ void run(RunContext& ctx) {
     transforms.try_emplace(sizes[i], ctx, sizes[i]).first->second.jobs.push_back(jobs[i]);
   });
   if (ctx.on_gpu()) {
-    for (const auto& [key, each] : transforms) spectrograms_on_stream(each.stft, each.jobs, ctx.work());
+    for (const auto& [key, each] : transforms)
+      spectrograms_on_stream(each.stft, each.jobs, ctx.work());
     return;
   }
   ctx.for_each_sample_in_parallel([&](int64_t i) {

@@ -28,8 +28,7 @@ struct Masking {
 };
 
 bool time_is_last(const Batch& input) {
-  require(input.rank() >= 2, "the input has ", input.rank(),
-          " axes, expected frequency and time");
+  require(input.rank() >= 2, "the input has ", input.rank(), " axes, expected frequency and time");
   const std::string& layout = input.layout();
   require(layout.empty() || layout.ends_with("ft") || layout.ends_with("tf"),
           "the input's layout is '", layout, "', expected one that ends in 'ft' or 'tf'");

@@ -97,10 +97,10 @@ void fit_to_chunk(const RunContext& ctx, int64_t sample, SpectrogramJob& clip) {
   const int64_t seconds = ctx.args().integer("chunk_length");
   const int64_t chunk = seconds == 0 ? clip.frames : seconds * kRate;
   if (clip.frames > chunk) {
-    ctx.warn("cut", cat(name_of_file(ctx, sample), " lasts ",
-                        static_cast<double>(clip.frames) / kRate, " s if its rate is as ",
-                        "'sample_rate' says, and is cut to the ", seconds,
-                        " s of 'chunk_length'. Further such clips are not reported"));
+    ctx.warn("cut",
+             cat(name_of_file(ctx, sample), " lasts ", static_cast<double>(clip.frames) / kRate,
+                 " s if its rate is as ", "'sample_rate' says, and is cut to the ", seconds,
+                 " s of 'chunk_length'. Further such clips are not reported"));
   }
   clip.frames = std::min(clip.frames, chunk);
   clip.silence = chunk - clip.frames;
@@ -134,8 +134,9 @@ void run(RunContext& ctx) {
   }
 
   Rows filters;
-  add_mel_filters({.count = static_cast<int>(count), .sample_rate = kRate, .freq_high = kRate / 2.0},
-                  kWindow, filters);
+  add_mel_filters(
+      {.count = static_cast<int>(count), .sample_rate = kRate, .freq_high = kRate / 2.0}, kWindow,
+      filters);
   const MelTransform transform(ctx, {.step = kStep, .first_start = -kWindow / 2, .reflect = true},
                                kWindow, hann_window(kWindow), std::move(filters));
   if (ctx.on_gpu()) {

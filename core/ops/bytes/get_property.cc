@@ -18,7 +18,8 @@ const Registration kGetProperty(
            "A fact about each sample, as text. It is on the CPU by default wherever the data is, "
            "and does not wait for the data.")
         .input({.name = "data", .doc = "Any batch.", .shape_only = true})
-        .output({.name = "text", .doc = "uint8 of rank 1, which is empty if there is no such fact."})
+        .output({.name = "text",
+                 .doc = "uint8 of rank 1, which is empty if there is no such fact."})
         .arg({.name = "key",
               .type = ArgType::kString,
               .doc = "`source_info` is the file that the sample came from.",

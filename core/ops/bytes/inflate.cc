@@ -87,7 +87,8 @@ void inflate_into(std::string_view chunk, bool is_lz4, std::byte* to, int64_t si
     Inflater inflater(chunk);
     got = inflater.read(to, size);
     if (std::byte extra; inflater.read(&extra, 1) > 0) {
-      fail(Status::kBadData, "it inflates to more than the ", size, " bytes of 'shape' and 'dtype'");
+      fail(Status::kBadData, "it inflates to more than the ", size,
+           " bytes of 'shape' and 'dtype'");
     }
   }
   if (got == size) return;
@@ -119,14 +120,17 @@ std::vector<std::string_view> chunks_of(std::string_view sample, const Numbers& 
 
 void normalize_bools(const Batch& output, int64_t i) {
   if (output.dtype() != DType::kBool) return;
-  for (uint8_t& byte : std::span(output.data<uint8_t>(i), output.bytes(i))) byte = byte != 0 ? 1 : 0;
+  for (uint8_t& byte : std::span(output.data<uint8_t>(i), output.bytes(i)))
+    byte = byte != 0 ? 1 : 0;
 }
 
 void inflate_to_any_length(RunContext& ctx) {
   const DType dtype = ctx.args().dtype("dtype");
   std::vector<std::vector<std::byte>> inflated(ctx.size());
   ctx.for_each_sample_in_parallel(
-      [&](int64_t i) { inflated[i] = inflate_all(chunks_of(bytes_of(ctx.input(), i), {}, {}, i)[0]); },
+      [&](int64_t i) {
+        inflated[i] = inflate_all(chunks_of(bytes_of(ctx.input(), i), {}, {}, i)[0]);
+      },
       [&](int64_t i) { return 1 + kInflatingCost * ctx.input().bytes(i); });
   const Batch& output = ctx.add_output({dtype, 1, ctx.args().string("layout")}, [&](int64_t i) {
     if (inflated[i].size() % size_of(dtype) != 0) {

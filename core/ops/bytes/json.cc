@@ -60,7 +60,8 @@ void add_numbers(RunContext& ctx, std::vector<JsonField>& fields) {
     // Without `ndim` nobody can tell which of the samples is the bad one.
     fail(args.has("ndim") ? Status::kBadData : Status::kWrongType, "the field '",
          args.string("field"), "' is ", field.description(), ", expected rank ", rank,
-         args.has("ndim") ? "" : " as in another sample; 'ndim' makes those that differ bad samples");
+         args.has("ndim") ? ""
+                          : " as in another sample; 'ndim' makes those that differ bad samples");
   });
   std::fill_n(output.packed_data(), output.total_bytes(), std::byte{0});
   ctx.for_each_sample([&](int64_t i) {

@@ -32,8 +32,9 @@ inline void add_text_output(RunContext& ctx,
 inline ArgSpec ndim_arg() {
   return {.name = "ndim",
           .type = ArgType::kInt,
-          .doc = "The rank that every sample must have. By default that of the batch's samples, "
-                 "which must agree.",
+          .doc =
+              "The rank that every sample must have. By default that of the batch's samples, "
+              "which must agree.",
           .min = 0,
           .max = kMaxRank};
 }

@@ -61,7 +61,8 @@ bool may_be_sample_of_no_kind(const std::string& name) {
   const std::string extension = dot == std::string::npos ? "?" : to_lower(name.substr(dot + 1));
   const std::string word = cat(' ', extension, ' ');
   return may_be_sample(name) && std::ranges::none_of(kKinds, [&](const Kind& kind) {
-           return cat(' ', kind.by_default, ' ', kind.if_chosen, ' ').find(word) != std::string::npos;
+           return cat(' ', kind.by_default, ' ', kind.if_chosen, ' ').find(word) !=
+                  std::string::npos;
          });
 }
 

@@ -30,7 +30,8 @@ double seconds_in(const JsonField& field, const std::string& name) {
   std::optional<ExactNumber> number;
   if (field.kind == Kind::kText) number = find_number(field.text);
   if (field.kind == Kind::kNumbers && field.shape.rank() == 0) number = field.numbers[0];
-  if (!number) fail(Status::kBadData, "'", name, "' is ", field.description(), ", expected seconds");
+  if (!number)
+    fail(Status::kBadData, "'", name, "' is ", field.description(), ", expected seconds");
   if (name == "duration" && *number == -1) return 0;
   if (*number >= 0 && *number <= kMostSeconds) return static_cast<double>(*number);
   fail(Status::kBadData, "'", name, "' is ", *number, ", expected 0 to ", kMostSeconds, " seconds");
@@ -110,7 +111,8 @@ class ManifestReader {
     const int64_t bad = std::ssize(result_.problems);
     if (std::ssize(result_.entries) == bad) {
       fail(Status::kNotFound, "there are no clips",
-           filtered_ > 0 ? cat(": 'min_duration' and 'max_duration' leave out all ", filtered_) : "");
+           filtered_ > 0 ? cat(": 'min_duration' and 'max_duration' leave out all ", filtered_)
+                         : "");
     }
     if (bad > 0) {
       const auto& [index, problem] = *result_.problems.begin();

@@ -168,7 +168,8 @@ class NemoSource : public Source {
     read_samples(
         store_, context,
         [recordings, manifest = manifest_, decoder = decoder_, rate = rate_,
-         indices = std::vector(indices.begin(), indices.end())](const FileSystem& files, int64_t i) {
+         indices = std::vector(indices.begin(), indices.end())](const FileSystem& files,
+                                                                int64_t i) {
           (*recordings)[i].read(*files.open(manifest->paths.absolute(indices[i])), decoder,
                                 request_for(manifest->entries[indices[i]], rate));
         },

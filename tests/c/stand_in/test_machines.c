@@ -265,8 +265,9 @@ static void the_pools_shrink_after_one_large_batch(void** state) {
 
 /* Whether the decoder runs on the GPU. The clip is empty, as the stand-in has no kernel for it. */
 static bool decoder_is_moved(const char* next_device, int64_t num_outputs, const char* options) {
-  static const char FILE_BYTES[] = "RIFF\x24\0\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x80\x3e\0\0"
-                                   "\0\x7d\0\0\2\0\x10\0data\0\0\0\0";
+  static const char FILE_BYTES[] =
+      "RIFF\x24\0\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x80\x3e\0\0"
+      "\0\x7d\0\0\2\0\x10\0data\0\0\0\0";
   write_file(scratch("clips/a.wav"), FILE_BYTES, sizeof FILE_BYTES - 1);
   fdl_graph* graph = new_graph();
   fdl_value decoded[2];

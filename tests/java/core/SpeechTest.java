@@ -86,8 +86,11 @@ class SpeechTest {
     Path manifest = Files.writeString(root.resolve("m.json"),
         "{\"audio_filepath\": \"a.wav\", \"offset\": 0.5, \"duration\": 1, \"text\": \"\u00e9\"}");
     try (Pipeline pipeline = Pipelines.of(Pipelines.batchOf(1), g -> {
-      var read = Fn.Readers.nemoAsr(g).manifestFilepaths(manifest).sampleRate(16000)
-          .readSampleRate(false).apply();
+      var read = Fn.Readers.nemoAsr(g)
+                     .manifestFilepaths(manifest)
+                     .sampleRate(16000)
+                     .readSampleRate(false)
+                     .apply();
       assertNull(read.sampleRate());
       Node noisy = Fn.addNoise(read.audio(), read.audio()).snr(10).apply();
       var whisper = Fn.whisperFeaturesWithLength(noisy).apply();

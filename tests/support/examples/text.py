@@ -33,7 +33,9 @@ EXAMPLES = {
         Example(
             [BLOCKS], {"shape": [2, 3], "layout": "HW"}, other_values={"shape": [[3, 2], [1, 6]]}
         ),
-        Example([[as_file(gzip.compress(image.tobytes())) for image in IMAGES]], {"algorithm": "gzip"}),
+        Example(
+            [[as_file(gzip.compress(image.tobytes())) for image in IMAGES]], {"algorithm": "gzip"}
+        ),
         Example(
             [STREAMS],
             {"algorithm": "zlib", "shape": 2, "chunk_offsets": [0], "chunk_sizes": [EACH]},
