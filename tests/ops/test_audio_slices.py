@@ -45,7 +45,7 @@ def test_slices_of_each_coding(apply, container, coding):
 @pytest.mark.parametrize("container", ["MP3", "OGG"])
 @pytest.mark.parametrize(("rate", "channels"), [(8000, 1), (44100, 2)])
 def test_slices_of_longer_lossy_files(apply, container, rate, channels):
-    """Small MP3 frames borrow from many before them, and the last Ogg page is far from the start."""
+    """Small MP3 frames borrow from many before them, and Ogg seeks stop before the last page."""
     check_slices(apply, encoded(container, seconds=10, rate=rate, channels=channels), 25)
 
 
