@@ -4,13 +4,9 @@
 #include <archive_entry.h>
 
 #include <algorithm>
-#include <array>
 #include <clocale>
 #include <exception>
-#include <memory>
 #include <new>
-#include <string>
-#include <unordered_map>
 
 #include "base/error.h"
 #include "base/host_device.h"
@@ -19,7 +15,6 @@ namespace feedline {
 namespace {
 
 constexpr int64_t kTarBlock = 512;
-constexpr int64_t kReadSize = 4096;
 
 // libarchive recodes PAX names for the thread's locale. In the C locale it leaves their bytes.
 class PlainLocale {
@@ -39,9 +34,12 @@ class PlainLocale {
   locale_t before_;
 };
 
-class Reader {
+}  // namespace
+
+// Each call may come from another thread.
+class TarReader::Archive {
  public:
-  Reader(const File& file, int64_t size) : file_(file), size_(size) {
+  explicit Archive(ByteStream& stream) : stream_(stream) {
     if (!archive_ || archive_read_support_format_tar(archive_.get()) != ARCHIVE_OK) {
       throw std::bad_alloc();
     }
@@ -49,46 +47,63 @@ class Reader {
     archive_read_set_format_option(archive_.get(), "tar", "read_concatenated_archives", "1");
     if (archive_read_open2(archive_.get(), this, nullptr, read, skip, nullptr) != ARCHIVE_OK) {
       throw_if_not_the_archives_fault();
-      fail(Status::kBadData, "it is not a plain tar archive (", cause(),
-           "); decompress a compressed one first, as members are read by their offset");
+      fail(Status::kBadData, "it is not a tar archive, plain or gzipped (", cause(),
+           "); decompress it first if it is compressed in another way");
     }
   }
 
-  // Null at the end.
+  // Null at the end. Its names are to be taken in the C locale.
   archive_entry* next() {
     archive_entry* entry = nullptr;
     const int status = archive_read_next_header(archive_.get(), &entry);
-    if (status != ARCHIVE_OK || read_failure_) throw_if_not_the_archives_fault();
-    if (status == ARCHIVE_EOF) return nullptr;
-    if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
-      fail(Status::kBadData, "the archive is damaged or truncated near byte ", position(), " (",
-           cause(), ")");
-    }
-    return entry;
+    check(status);
+    return status == ARCHIVE_EOF ? nullptr : entry;
+  }
+
+  // Empty at the member's end.
+  std::string_view more_content() {
+    const void* data = nullptr;
+    size_t size = 0;
+    la_int64_t offset = 0;
+    const int status = archive_read_data_block(archive_.get(), &data, &size, &offset);
+    check(status);
+    return {static_cast<const char*>(data), status == ARCHIVE_EOF ? 0 : size};
   }
 
   int64_t position() const { return archive_filter_bytes(archive_.get(), 0); }
 
  private:
-  static la_ssize_t read(archive* /*archive*/, void* reader, const void** data) {
-    Reader& self = *static_cast<Reader*>(reader);
-    const int64_t count = std::min(kReadSize, self.size_ - self.offset_);
-    try {
-      self.file_.read(self.offset_, self.buffer_.data(), count);
-    } catch (...) {
-      self.read_failure_ = std::current_exception();
-      return ARCHIVE_FATAL;
-    }
-    self.offset_ += count;
-    *data = self.buffer_.data();
-    return count;
+  static la_ssize_t read(archive* /*archive*/, void* opaque, const void** data) {
+    Archive& self = *static_cast<Archive*>(opaque);
+    return self.guarded([&] {
+      const std::string_view bytes = self.stream_.take();
+      *data = bytes.data();
+      return std::ssize(bytes);
+    });
   }
 
-  static la_int64_t skip(archive* /*archive*/, void* reader, la_int64_t wanted) {
-    Reader& self = *static_cast<Reader*>(reader);
-    const int64_t count = std::clamp<int64_t>(wanted, 0, self.size_ - self.offset_);
-    self.offset_ += count;
-    return count;
+  static la_int64_t skip(archive* /*archive*/, void* opaque, la_int64_t wanted) {
+    Archive& self = *static_cast<Archive*>(opaque);
+    return self.guarded([&] { return self.stream_.skip(std::max<int64_t>(wanted, 0)); });
+  }
+
+  // An exception must not pass through libarchive's C code.
+  template <class Call>
+  int64_t guarded(const Call& call) {
+    try {
+      if (!read_failure_) return call();
+    } catch (...) {
+      read_failure_ = std::current_exception();
+    }
+    return ARCHIVE_FATAL;
+  }
+
+  void check(int status) const {
+    if (status != ARCHIVE_OK || read_failure_) throw_if_not_the_archives_fault();
+    if (status != ARCHIVE_OK && status != ARCHIVE_WARN && status != ARCHIVE_EOF) {
+      fail(Status::kBadData, "the archive is damaged or truncated near byte ", position(), " (",
+           cause(), ")");
+    }
   }
 
   void throw_if_not_the_archives_fault() const {
@@ -101,50 +116,62 @@ class Reader {
     return text != nullptr ? text : "no cause given";
   }
 
-  const File& file_;
-  int64_t size_;
-  int64_t offset_ = 0;
-  std::array<char, kReadSize> buffer_ = {};
-  std::exception_ptr read_failure_;  // It must not pass through libarchive's C code.
-  PlainLocale locale_;
+  ByteStream& stream_;
+  std::exception_ptr read_failure_;
   std::unique_ptr<archive, decltype(&archive_read_free)> archive_{archive_read_new(),
                                                                   archive_read_free};
 };
 
-}  // namespace
+TarReader::TarReader(ByteStream& stream) : stream_(stream) {
+  if (stream.version().size == 0) fail(Status::kBadData, "the file is empty");
+  if (stream.looks_like_gzip()) stream.start_inflating();
+  const PlainLocale locale;
+  archive_ = std::make_unique<Archive>(stream);
+}
 
-void for_each_tar_member(const File& file, int64_t file_size,
-                         const std::function<void(std::string_view, Extent)>& visit) {
-  if (file_size == 0) fail(Status::kBadData, "the file is empty");
-  Reader reader(file, file_size);
-  std::unordered_map<std::string, Extent> link_targets;
-  int64_t end = 0;
-  while (archive_entry* entry = reader.next()) {
-    end = reader.position();
+TarReader::~TarReader() = default;
+
+std::optional<TarMember> TarReader::next() {
+  const PlainLocale locale;
+  while (archive_entry* entry = archive_->next()) {
+    latest_ = {archive_->position()};
     const char* name = archive_entry_pathname(entry);
     if (name == nullptr) continue;
-    if (const char* link = archive_entry_hardlink(entry)) {
-      const auto target = link_targets.find(link);
-      visit(name, target != link_targets.end() ? target->second : Extent());
-      continue;
-    }
-    if (archive_entry_filetype(entry) == AE_IFLNK) visit(name, Extent());
+    if (const char* link = archive_entry_hardlink(entry)) return TarMember{name, {}, link};
+    if (archive_entry_filetype(entry) == AE_IFLNK) return TarMember{name};
     if (archive_entry_filetype(entry) != AE_IFREG) continue;
     if (archive_entry_sparse_count(entry) != 0) {
       fail(Status::kBadData, "the member '", name,
            "' is sparse; make the archive without --sparse");
     }
-    const Extent extent = {end, archive_entry_size(entry)};
-    if (extent.size < 0 || extent.size > file_size - extent.offset) {
+    const int64_t size = archive_entry_size(entry);
+    if (size < 0 || size > INT64_MAX / 2 ||
+        !stream_.may_have(latest_.offset + size - stream_.position())) {
       fail(Status::kBadData, "the archive is truncated within '", name, "'");
     }
-    end += round_up(extent.size, kTarBlock);
-    link_targets[name] = extent;
-    visit(name, extent);
+    latest_.size = size;
+    return TarMember{name, latest_};
   }
-  if (file_size - end < kTarBlock) {
-    fail(Status::kBadData, "the archive is truncated: the zeros that end one are missing");
+  return std::nullopt;
+}
+
+std::string TarReader::content() {
+  if (latest_.size > kMostStreamedBytes) {
+    fail(Status::kBadData, "a member has ", latest_.size, " bytes, but a streamed one may have ",
+         kMostStreamedBytes);
   }
+  std::string bytes;
+  bytes.reserve(std::min(latest_.size, kMostBytesOnTrust));
+  while (std::ssize(bytes) < latest_.size) {
+    const std::string_view some = archive_->more_content();
+    if (some.empty()) fail(Status::kBadData, "the archive is truncated within a member");
+    bytes.append(some);
+  }
+  return bytes;
+}
+
+bool TarReader::lacks_end() const {
+  return stream_.position() - latest_.offset - round_up(latest_.size, kTarBlock) < kTarBlock;
 }
 
 }  // namespace feedline

@@ -1,11 +1,12 @@
-// Finds where the files in a tar archive lie, through libarchive.
+// Walks through the members of a tar archive, with libarchive.
 #pragma once
 
 #include <cstdint>
-#include <functional>
-#include <string_view>
+#include <memory>
+#include <optional>
+#include <string>
 
-#include "io/file_system.h"
+#include "io/byte_stream.h"
 
 namespace feedline {
 
@@ -17,10 +18,37 @@ struct Extent {
   bool operator==(const Extent&) const = default;
 };
 
-// Calls `visit` with the name and the content's place of each regular file and each link, in order.
-// A link has no place, unless it is a hard link to a file before it. Only the headers are read.
-// Fails with kBadData for a compressed, damaged or truncated archive.
-void for_each_tar_member(const File& file, int64_t file_size,
-                         const std::function<void(std::string_view, Extent)>& visit);
+// A regular file or a link.
+struct TarMember {
+  std::string name;
+  Extent extent;            // Within the inflated archive. A link has none.
+  std::string hard_link_to;  // Empty for the others.
+};
+
+// It fails with kBadData for a damaged or truncated archive, and then must not be used again.
+class TarReader {
+ public:
+  // The stream is at its start, and may be gzip's. It must outlive the reader.
+  explicit TarReader(ByteStream& stream);
+  ~TarReader();
+  TarReader(const TarReader&) = delete;
+  TarReader& operator=(const TarReader&) = delete;
+
+  // Empty at the end. Content that is not asked for is not read, unless it is compressed.
+  std::optional<TarMember> next();
+
+  // Of the regular file that `next` has just given.
+  std::string content();
+
+  // At the end: whether the zeros that end an archive were missing. It may have been cut short.
+  bool lacks_end() const;
+
+ private:
+  class Archive;
+
+  ByteStream& stream_;
+  std::unique_ptr<Archive> archive_;
+  Extent latest_;  // The end of the latest header, and the size of its content.
+};
 
 }  // namespace feedline

@@ -19,18 +19,22 @@ HAND_WRITTEN = {
     ),
 }
 
+# Its argument `features` may be a dictionary, and its outputs are then one too.
+WITH_FEATURES = "readers.tfrecord"
+
 TITLE = '"""Operators, generated from their schemas."""\n'
 
 MODULE_IMPORTS = """\
 from feedline._values.call import missing_operator as _missing_operator
 from feedline._values.call import operator as _operator
+from feedline._values.features import by_feature_name as _by_feature_name
 """
 
 # The stubs leave it out, so that a type checker still finds a wrong name.
 MODULE_GETATTR = "def __getattr__(name):\n    raise _missing_operator(__name__, name)\n"
 
 STUB_IMPORTS = """\
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, TypeVar, overload
 
@@ -52,6 +56,8 @@ def type_of(arg: Argument) -> str:
         forms.append(f"Sequence[{item}]")
         if arg.type != "string":
             forms.append("ArrayLike")
+    if arg.name == "features" and arg.type == "string":
+        forms.append("Mapping[str, object]")
     if arg.per_sample:
         forms.append("Operand")
     return " | ".join(forms + ([] if arg.required else ["None"]))
@@ -115,7 +121,8 @@ def declaration(op: Operator, name: str = "") -> str:
         kinds += f", only_if={tuple(op.input_index(name) or name for name in conditions)!r}"
     listed = parameters(op, None, "batch_size=None" if needs_batch_size(op) else "")
     head = f"def {name or op.short_name}({listed}):"
-    return f'@_operator("{op.name}"{kinds})\n{head}\n{docstring(op)}\n'
+    outer = "@_by_feature_name\n" if op.name == WITH_FEATURES else ""
+    return f'{outer}@_operator("{op.name}"{kinds})\n{head}\n{docstring(op)}\n'
 
 
 def result_of(op: Operator, each: str) -> str:

@@ -1,7 +1,7 @@
 """Turns files, or a program's own buffers, into batches of tensors on the GPU."""
 
 import feedline.fn as fn  # Generated, so that a type checker may not find it in the source tree.
-from feedline import _native, data_node, math, pipeline, tensors, types
+from feedline import _native, data_node, math, pipeline, tensors, tfrecord, types
 from feedline._abi.errors import (
     BadDataError,
     BadSampleError,
@@ -77,6 +77,7 @@ __all__ = [
     "schemas",
     "seed",
     "tensors",
+    "tfrecord",
     "types",
     "with_conditionals",
 ]

@@ -1,7 +1,6 @@
 #include "ops/readers/shard_index.h"
 
 #include <algorithm>
-#include <map>
 #include <ranges>
 #include <unordered_map>
 
@@ -13,47 +12,38 @@ namespace {
 
 constexpr size_t kMostExtensionsShown = 20;
 
-// WebDataset sets names such as __meta__ aside for what describes a shard.
-bool is_metadata(std::string_view key) {
-  const std::string_view top = key.substr(0, key.find('/'));
-  return top.size() > 4 && top.starts_with("__") && top.ends_with("__");
-}
-
 // Sorts a shard's members into samples.
 class Grouping {
  public:
-  explicit Grouping(const Components& wanted) : wanted_(wanted), run_(wanted.extensions.size()) {
-    for (size_t output = 0; output < wanted.extensions.size(); ++output) {
-      for (const auto choice : std::views::split(wanted.extensions[output], ';')) {
-        outputs_.emplace(comparable({choice.begin(), choice.end()}), output);
-        lowercase_choices_.insert(to_lower({choice.begin(), choice.end()}));
-      }
-    }
-  }
+  explicit Grouping(const Components& wanted)
+      : wanted_(wanted),
+        choices_(wanted),
+        in_any_case_({wanted.extensions, false}),
+        run_(wanted.extensions.size()) {}
 
   void add(std::string_view name, Extent extent) {
     while (name.starts_with("./")) name.remove_prefix(2);
-    const size_t base = name.rfind('/') + 1;
-    const size_t dot = name.find('.', base);
-    if (dot == base || dot == std::string_view::npos) return;
-    const std::string_view key = name.substr(0, dot);
-    const std::string extension(name.substr(dot + 1));
-    const auto [first, last] = outputs_.equal_range(comparable(extension));
+    const std::optional<MemberName> parts = split_member_name(name);
+    if (!parts) return;
+    const std::string_view key = parts->key;
+    const std::string extension(parts->extension);
+    const std::span<const size_t> outputs = choices_.outputs_of(extension);
     if (!extent) {
-      if (first != last) all_.links.add(name);
+      if (!outputs.empty()) all_.links.add(name);
       return;
     }
-    if (first == last && lowercase_choices_.contains(to_lower(extension))) {
-      all_.other_case.add(name);
-    }
+    if (outputs.empty() && !in_any_case_.outputs_of(extension).empty()) all_.other_case.add(name);
     if (key != run_key_ || run_extensions_.contains(extension)) end_run();
     run_key_ = key;
     run_extensions_.insert(extension);
     if (all_.extensions_seen.size() < kMostExtensionsShown) all_.extensions_seen.insert(extension);
-    for (auto output = first; output != last; ++output) {
-      if (!run_[output->second]) run_[output->second] = extent;
+    for (const size_t output : outputs) {
+      if (!run_[output]) run_[output] = extent;
     }
   }
+
+  // The latest sample may have had more members.
+  void drop_run() { run_extensions_.clear(); }
 
   ShardIndex finish() {
     end_run();
@@ -71,10 +61,6 @@ class Grouping {
   }
 
  private:
-  std::string comparable(std::string_view extension) const {
-    return wanted_.case_sensitive ? std::string(extension) : to_lower(extension);
-  }
-
   std::span<Extent> extents_of(int64_t sample) {
     return std::span(all_.extents).subspan(sample * run_.size(), run_.size());
   }
@@ -127,8 +113,8 @@ class Grouping {
   }
 
   const Components& wanted_;
-  std::multimap<std::string, size_t> outputs_;  // By extension.
-  std::set<std::string> lowercase_choices_;
+  Choices choices_;
+  Choices in_any_case_;
   ShardIndex all_;
   std::unordered_map<std::string, int64_t> latest_with_key_;
   // The run: neighbouring members with one key and different extensions.
@@ -137,20 +123,72 @@ class Grouping {
   std::vector<Extent> run_;
 };
 
+// False if the archive has no end.
+bool add_members(ByteStream& stream, Grouping& grouping) {
+  TarReader tar(stream);
+  std::unordered_map<std::string, Extent> link_targets;
+  while (std::optional<TarMember> member = tar.next()) {
+    if (member->extent) link_targets[member->name] = member->extent;
+    if (!member->hard_link_to.empty()) {
+      const auto target = link_targets.find(member->hard_link_to);
+      if (target != link_targets.end()) member->extent = target->second;
+    }
+    grouping.add(member->name, member->extent);
+  }
+  return !tar.lacks_end();
+}
+
 }  // namespace
 
-ShardIndex index_shard(const File& file, const Components& wanted) {
-  const FileVersion version = file.version();
+Choices::Choices(const Components& wanted) : case_sensitive_(wanted.case_sensitive) {
+  for (size_t output = 0; output < wanted.extensions.size(); ++output) {
+    for (const auto part : std::views::split(wanted.extensions[output], ';')) {
+      const std::string choice(part.begin(), part.end());
+      outputs_[case_sensitive_ ? choice : to_lower(choice)].push_back(output);
+    }
+  }
+}
+
+std::span<const size_t> Choices::outputs_of(std::string_view extension) const {
+  const auto found = case_sensitive_ ? outputs_.find(extension) : outputs_.find(to_lower(extension));
+  return found != outputs_.end() ? found->second : std::span<const size_t>();
+}
+
+std::optional<MemberName> split_member_name(std::string_view name) {
+  while (name.starts_with("./")) name.remove_prefix(2);
+  const size_t base = name.rfind('/') + 1;
+  const size_t dot = name.find('.', base);
+  if (dot == base || dot == std::string_view::npos) return std::nullopt;
+  return MemberName{name.substr(0, dot), name.substr(dot + 1)};
+}
+
+bool is_metadata(std::string_view key) {
+  const std::string_view top = key.substr(0, key.find('/'));
+  return top.size() > 4 && top.starts_with("__") && top.ends_with("__");
+}
+
+ShardIndex index_shard(ByteStream& stream, const Components& wanted) {
   Grouping grouping(wanted);
-  for_each_tar_member(file, version.size,
-                      [&](std::string_view name, Extent extent) { grouping.add(name, extent); });
-  ShardIndex index = grouping.finish();
-  index.version = version;
+  std::optional<Error> damage;
+  bool has_end = true;
+  try {
+    has_end = detecting_out_of_memory([&] { return add_members(stream, grouping); });
+  } catch (const Error& error) {
+    if (error.fault() != Fault::kBadSample) throw;
+    damage = error;
+    grouping.drop_run();
+  }
+  // gzip's one checksum does not tell where the damage lies.
+  ShardIndex index = stream.is_corrupt() ? ShardIndex() : grouping.finish();
+  index.version = stream.version();
+  index.is_compressed = stream.is_compressed();
+  index.lacks_end = !has_end;
+  index.damage = std::move(damage);
   return index;
 }
 
 bool same_layout(const ShardIndex& a, const ShardIndex& b) {
-  return a.keys == b.keys && a.extents == b.extents;
+  return a.is_compressed == b.is_compressed && a.keys == b.keys && a.extents == b.extents;
 }
 
 }  // namespace feedline

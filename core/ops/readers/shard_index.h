@@ -1,11 +1,13 @@
 // The samples of one WebDataset shard, and where their components lie.
 #pragma once
 
+#include <map>
 #include <set>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "base/error.h"
 #include "io/names.h"
 #include "io/tally.h"
 #include "io/tar.h"
@@ -21,8 +23,34 @@ struct Components {
   IfMissing if_missing = IfMissing::kEmpty;
 };
 
+// Which outputs take a member, by its extension.
+class Choices {
+ public:
+  explicit Choices(const Components& wanted);
+
+  std::span<const size_t> outputs_of(std::string_view extension) const;
+
+ private:
+  bool case_sensitive_;
+  std::map<std::string, std::vector<size_t>, std::less<>> outputs_;
+};
+
+struct MemberName {
+  std::string_view key;        // Up to the first dot of the file's own name.
+  std::string_view extension;  // After that dot.
+};
+
+// Empty for a hidden name, and for one with no dot.
+std::optional<MemberName> split_member_name(std::string_view name);
+
+// WebDataset sets names such as __meta__ aside for what describes a shard.
+bool is_metadata(std::string_view key);
+
 struct ShardIndex {
   FileVersion version;
+  bool is_compressed = false;
+  bool lacks_end = false;
+  std::optional<Error> damage;  // Why it has no more samples.
   Names keys;                   // Of the samples: their members' names up to the extension.
   std::vector<Extent> extents;  // For each sample, one for each output.
 
@@ -35,7 +63,8 @@ struct ShardIndex {
   std::set<std::string> lacking;  // The values of `ext` that those lack.
 };
 
-ShardIndex index_shard(const File& file, const Components& wanted);
+// The stream is at its start. Only the headers of a plain shard are read.
+ShardIndex index_shard(ByteStream& stream, const Components& wanted);
 
 // Whether the two have the same samples in the same places.
 bool same_layout(const ShardIndex& a, const ShardIndex& b);

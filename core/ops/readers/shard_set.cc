@@ -14,7 +14,15 @@ std::vector<ShardIndex> index_shards(const Store& store, const Paths& paths,
   const Failures failures = store.run_once(
       paths.size(),
       [shards, paths, wanted](const FileSystem& files, int64_t i) {
-        (*shards)[i] = index_shard(*files.open(paths.absolute(i)), wanted);
+        std::optional<ByteStream> stream;
+        try {
+          stream.emplace(files.open(paths.absolute(i)),
+                         requests_for(paths.is_remote(i), paths.size()));
+        } catch (const Error& error) {
+          if (error.fault() != Fault::kBadSample) throw;
+          (*shards)[i].damage = error;
+        }
+        if (stream) (*shards)[i] = index_shard(*stream, wanted);
       },
       kIndexingThreads);
   for (int64_t i = 0; i < paths.size(); ++i) {
@@ -25,11 +33,13 @@ std::vector<ShardIndex> index_shards(const Store& store, const Paths& paths,
   return std::move(*shards);
 }
 
-void require_some_component(const std::vector<ShardIndex>& shards, const Components& wanted) {
+void require_some_component(const std::vector<ShardIndex>& shards, const Components& wanted,
+ const ShardDamage& damage) {
   const auto has_one = [](const ShardIndex& shard) {
     return std::ranges::any_of(shard.extents, [](Extent extent) { return bool(extent); });
   };
   if (std::ranges::any_of(shards, has_one)) return;
+  if (damage.first) throw Error(*damage.first);
   fail(Status::kNotFound, "no sample has ", wanted.if_missing == IfMissing::kEmpty ? "any" : "all",
        " of the extensions [", join(wanted.extensions), "]; the first shard has [",
        join(shards[0].extensions_seen), "]");
@@ -42,9 +52,9 @@ uint64_t tag_of(const FileVersion& version) {
   return hash.value();
 }
 
-bool has_layout(const File& file, const ShardIndex& index, const Components& wanted) {
+bool has_layout(ByteStream stream, const ShardIndex& index, const Components& wanted) {
   try {
-    return same_layout(index_shard(file, wanted), index);
+    return same_layout(index_shard(stream, wanted), index);
   } catch (const Error& error) {
     if (error.fault() != Fault::kBadSample) throw;
     return false;
@@ -53,11 +63,16 @@ bool has_layout(const File& file, const ShardIndex& index, const Components& wan
 
 }  // namespace
 
-ShardSet::ShardSet(const Store& store, const std::vector<std::string>& paths, Components wanted)
-    : wanted_(std::move(wanted)), verdicts_(paths.size()) {
-  for (const std::string& path : paths) paths_.names.push_back(path);
-  shards_ = index_shards(store, paths_, wanted_);
-  require_some_component(shards_, wanted_);
+ShardSet::ShardSet(const Store& store, Paths paths, Components wanted)
+    : wanted_(std::move(wanted)),
+      paths_(std::move(paths)),
+      shards_(index_shards(store, paths_, wanted_)),
+      verdicts_(paths_.size()) {
+  for (int64_t i = 0; i < paths_.size(); ++i) {
+    const ShardIndex& shard = shards_[i];
+    if (shard.damage) damage_.add(paths_.as_given(i), *shard.damage, shard.keys.size());
+  }
+  require_some_component(shards_, wanted_, damage_);
   for (const ShardIndex& shard : shards_) starts_.push_back(starts_.back() + shard.keys.size());
 }
 
@@ -91,28 +106,29 @@ uint64_t ShardSet::fingerprint() const {
 void ShardSet::read(const FileSystem& files, int64_t index,
                     const std::function<void*(size_t)>& destination) const {
   const int64_t shard = shard_of(index);
-  const std::unique_ptr<File> file = files.open(paths_.absolute(shard));
+  const std::shared_ptr<const File> file = files.open(paths_.absolute(shard));
   try {
     for (size_t k = 0; k < wanted_.extensions.size(); ++k) {
       const Extent extent = extent_of(index, k);
       file->read(extent.offset, destination(k), extent.size);
     }
-  } catch (const Error&) {
-    require_same_layout(*file, shard);
+  } catch (const Error& error) {
+    if (error.fault() == Fault::kBadSample) require_same_layout(file, shard);
     throw;
   }
-  require_same_layout(*file, shard);
+  require_same_layout(file, shard);
 }
 
 // A shard that was only touched, or replaced by a copy, is still good. Its headers tell.
-void ShardSet::require_same_layout(const File& file, int64_t shard) const {
+void ShardSet::require_same_layout(const std::shared_ptr<const File>& file, int64_t shard) const {
   const ShardIndex& index = shards_[shard];
-  const FileVersion now = file.version();
+  const FileVersion now = file->version();
   if (now == index.version) return;
   Verdicts& verdicts = verdicts_[shard];
   const uint64_t tag = tag_of(now);
   if (now.size == index.version.size && tag != verdicts.different) {
-    if (tag == verdicts.same || has_layout(file, index, wanted_)) {
+    const int requests = requests_for(paths_.is_remote(shard), 1);
+    if (tag == verdicts.same || has_layout({file, requests}, index, wanted_)) {
       verdicts.same = tag;
       if (now.modified != index.version.modified) rewritten_ = shard;
       return;
@@ -140,7 +156,16 @@ Tally ShardSet::total(Tally ShardIndex::* tally) const {
 }
 
 std::vector<std::string> ShardSet::describe_passed_over() const {
-  std::vector<std::string> sentences;
+  std::vector<std::string> sentences = damage_.warnings;
+  Tally endless;
+  for (int64_t i = 0; i < paths_.size(); ++i) {
+    if (shards_[i].lacks_end) endless.add(paths_.as_given(i));
+  }
+  if (endless.count > 0) {
+    sentences.push_back(cat("found no end blocks in ", counted(endless.count, "shard"),
+                            ", such as '", endless.first,
+                            "'; some programs write none, but it may also have been cut short"));
+  }
   const auto describe = [&](const char* verb, Tally ShardIndex::* which, const char* thing,
                             const auto&... rest) {
     const Tally tally = total(which);
