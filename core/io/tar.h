@@ -21,7 +21,7 @@ struct Extent {
 // A regular file or a link.
 struct TarMember {
   std::string name;
-  Extent extent;            // Within the inflated archive. A link has none.
+  Extent extent;             // Within the inflated archive. A link has none.
   std::string hard_link_to;  // Empty for the others.
 };
 

@@ -3,6 +3,7 @@
 usage: seeds.py FOLDER
 """
 
+import gzip
 import io
 import json
 import struct
@@ -17,6 +18,7 @@ from PIL import Image, PngImagePlugin
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "support"))
 from png_files import DEPTHS, chunk, deflated, filtered_rows, png_around, png_like_a_photo
+from record_files import MAGIC, example, framed, image_record
 from shards import write_shard
 from tiff_files import CMYK, GRAY, RGB, YCBCR, tiff_of
 
@@ -135,6 +137,20 @@ def shard():
         yield write_shard(FOLDER / "shard.tar", members, kind).read_bytes().rstrip(b"\0") + bytes(
             1024
         )
+    yield gzip.compress((FOLDER / "shard.tar").read_bytes())
+
+
+def records():
+    record = example({"image": b"abc", "label": [-1, 300], "box": [0.5], "names": [b"a", b""]})
+    yield from [record, example({"n": [1, 2], "f": [1.5]}, packed=False), b"a:b:float32[2, 1]=1,2"]
+    yield from [framed(record) * 2, gzip.compress(framed(record)) * 2, b"0 30\r\n\n30\t7\n"]
+    yield image_record(b"odd", 1) + image_record(MAGIC + b"four" + MAGIC + b"x", [2, 3])
+
+
+def shard_counts():
+    yield b'{"a.tar": 3, "successes": "2", "shardlist": [{"url": "set/a.tar", "nsamples": 1.0}]}'
+    yield b'{"splits": {"train": {"filenames": ["a.tar"], "shard_lengths": [4]}}}'
+    yield b'{"splits": [{"name": "train", "shardLengths": ["3", "2"]}]}'
 
 
 def json_():

@@ -135,20 +135,94 @@ def test_any_byte_but_zero_is_a_valid_true(tmp_path):
     assert (flags.dtype, flags.tobytes()) == (bool, bytes([0, 1, 1, 1]))
 
 
-@pytest.mark.parametrize("compressor", [gzip, bz2, lzma])
-def test_a_compressed_shard_is_refused(tmp_path, compressor):
+@pytest.mark.parametrize("compressor", [bz2, lzma])
+def test_a_shard_that_is_compressed_but_not_by_gzip_is_refused(tmp_path, compressor):
     shard = write_shard(tmp_path / "0.tar", [("a.jpg", noise(5000).tobytes())])
     shard.write_bytes(compressor.compress(shard.read_bytes()))
-    with refuses(r"0\.tar': it is not a plain tar archive .* decompress"):
+    with refuses(r"0\.tar': it is not a tar archive, plain or gzipped .* decompress"):
         build(shard, "jpg")
 
 
-def test_a_shard_cut_anywhere_is_refused(tmp_path, capfd):
+@pytest.mark.parametrize("window", [1, 2, 100])
+def test_a_gzipped_shard_gives_what_the_plain_one_does(tmp_path, window):
+    members = ["a.jpg", "b.cls", ("b.jpg", noise(300_000).tobytes().hex().encode()), "c.jpg"]
+    members += ["d.jpg", "a.cls", special("d.cls", tarfile.LNKTYPE, "b.cls")]
+    plain = write_shard(tmp_path / "0.tar", members)
+    whole, packed = plain.read_bytes(), tmp_path / "0.tgz"
+    packed.write_bytes(gzip.compress(whole[:1000]) + gzip.compress(whole[1000:], 1) + bytes(9))
+    pipeline = build([packed, plain], ["jpg", "cls"], shuffle_window=window)
+    outputs = pipeline.run()
+    assert texts(outputs) == read_all(plain, ["jpg", "cls"]) * 2
+    assert outputs[0].origins[:2] == [f"{packed}:a", f"{packed}:b"]
+    [warning] = warnings_of(pipeline)
+    assert "an empty component to 2 samples" in warning
+
+
+def test_real_shards(data_folder):
+    for name, ext in [("webdataset_sample.tgz", ["png", "cls"]), ("curator_00000.tar", ["txt"])]:
+        path = data_folder / "records" / name
+        with tarfile.open(path) as archive:
+            members = {m.name: archive.extractfile(m).read() for m in archive}
+        expected = [[v for n, v in members.items() if n.endswith(e)] for e in ext]
+        for stream in (False, True):
+            outputs = build(path, ext, stream=stream).run()
+            assert [[part.tobytes() for part in output] for output in outputs] == expected
+
+
+def test_braces_globs_and_folders(tmp_path):
+    for name in ("train/08", "train/09", "train/more/10", "val/0"):
+        write_shard(tmp_path / f"{name}.tar", [("a.x", name.encode())])
+    (tmp_path / "train/08_stats.json").write_text("{}")
+    (tmp_path / "train/._08.tar").write_text("no shard")
+    for pattern, names in [
+        ("train/{09..08}.tar", ["train/09", "train/08"]),
+        ("*/0*.tar", ["train/08", "train/09", "val/0"]),
+        ("train", ["train/08", "train/09", "train/more/10"]),
+    ]:
+        assert read_all(tmp_path / pattern, "x") == [(name,) for name in names]
+    with refuses(r"no file matches '.*test/\*\.tar'"):
+        build(tmp_path / "test/*.tar", "x")
+
+
+@pytest.mark.parametrize("compress", [bytes, gzip.compress])
+def test_a_shard_with_no_end_blocks_is_read_with_a_warning(tmp_path, compress):
+    shard = write_shard(tmp_path / "0.tar", ["a.x", "b.x"])
+    shard.write_bytes(compress(shard.read_bytes()[:2048]))
+    assert read_all(shard, "x") == read_all(shard, "x", stream=True) == [("a.x",), ("b.x",)]
+    [warning] = warnings_for(shard, "x")
+    assert re.search(r"no end blocks in 1 shard, such as '.*0\.tar'", warning)
+
+
+def test_damaged_shards_are_named_and_left_out_under_skip(tmp_path):
+    def shard(name, change=bytes):
+        members = [(f"{name}{i}.x", noise(3000 + i).tobytes()) for i in range(3)]
+        path = write_shard(tmp_path / f"{name}.tar", members)
+        path.write_bytes(change(path.read_bytes()))
+        return path
+
+    def with_wrong_checksum(whole):
+        return gzip.compress(whole)[:-8] + bytes(8)
+
+    paths = [shard("good"), shard("cut", lambda whole: whole[:9000]), tmp_path / "gone.tar"]
+    paths += [shard("junk", lambda _: b"junk" * 999), shard("flipped", with_wrong_checksum)]
+    with refuses(r"cut\.tar': the archive is truncated within 'cut2.x'.*on_error=skip"):
+        build(paths, "x")
+    pipeline = build(paths, "x", {"on_error": "skip"})
+    keys = [origin.split(":")[1] for origin in pipeline.run()[0].origins]
+    assert keys == ["good0", "good1", "good2", "cut0"]
+    causes = ["but for its first 1 sample", "No such file", "not a tar", "incorrect data check"]
+    for path, cause, warning in zip(paths[1:], causes, warnings_of(pipeline), strict=True):
+        assert f"left out the shard '{path}'" in warning
+        assert cause in warning
+
+
+def test_a_shard_cut_within_a_member_is_refused(tmp_path, capfd):
     good = write_shard(tmp_path / "0.tar", ["a.jpg"])
     shard = write_shard(tmp_path / "1.tar", [("a.jpg", b"x" * 9000), "é.jpg"])
     whole = shard.read_bytes()
     end = whole.rindex("é.jpg".encode()) + 512
-    for size in range(512, end + 1, 256):
+    between_members = 512 + 9216
+    for size in set(range(512, end + 1, 256)) - {between_members, end}:
         shard.write_bytes(whole[:size])
         with refuses(r"1\.tar': the archive is .*truncated") as refusal:
             build([good, shard], "jpg")

@@ -40,9 +40,9 @@ class StreamReader final : public BlockReader {
 
   void look_past_the_end(Rows& rows) {
     if (!stream_->next(nullptr, rows)) return;
-    rows.warnings.emplace_back(
-        "have more samples than their counts",
-        cat("has more samples than its count, which is given as ", count_, "; the rest is not read"));
+    rows.warnings.emplace_back("have more samples than their counts",
+                               cat("has more samples than its count, which is given as ", count_,
+                                   "; the rest is not read"));
   }
 
   std::unique_ptr<SampleStream> stream_;

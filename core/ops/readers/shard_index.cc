@@ -150,7 +150,8 @@ Choices::Choices(const Components& wanted) : case_sensitive_(wanted.case_sensiti
 }
 
 std::span<const size_t> Choices::outputs_of(std::string_view extension) const {
-  const auto found = case_sensitive_ ? outputs_.find(extension) : outputs_.find(to_lower(extension));
+  const auto found =
+      case_sensitive_ ? outputs_.find(extension) : outputs_.find(to_lower(extension));
   return found != outputs_.end() ? found->second : std::span<const size_t>();
 }
 

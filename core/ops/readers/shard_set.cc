@@ -34,7 +34,7 @@ std::vector<ShardIndex> index_shards(const Store& store, const Paths& paths,
 }
 
 void require_some_component(const std::vector<ShardIndex>& shards, const Components& wanted,
- const ShardDamage& damage) {
+                            const ShardDamage& damage) {
   const auto has_one = [](const ShardIndex& shard) {
     return std::ranges::any_of(shard.extents, [](Extent extent) { return bool(extent); });
   };

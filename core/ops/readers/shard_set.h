@@ -29,8 +29,8 @@ class ShardSet {
   // Sentences about damaged shards, members that are not taken and samples that lack one.
   std::vector<std::string> describe_passed_over() const;
 
-  // For a plain shard: reads each of a sample's components to `destination(output)`. It blocks, so a Store calls it.
-  // It fails if the shard no longer has its members where the index says.
+  // For a plain shard: reads each of a sample's components to `destination(output)`. It blocks, so
+  // a Store calls it. It fails if the shard no longer has its members where the index says.
   void read(const FileSystem& files, int64_t index,
             const std::function<void*(size_t)>& destination) const;
 

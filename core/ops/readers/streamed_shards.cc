@@ -126,9 +126,8 @@ StreamedSet open_streamed(const Args& args, std::shared_ptr<const Store> store, 
   }
   ShardDamage damage;
   if (!unknown.empty()) {
-    const std::string lack =
-        cat("found no count for ", counted(std::ssize(unknown), "shard"), ", such as '",
-            paths->as_given(unknown[0]), "'");
+    const std::string lack = cat("found no count for ", counted(std::ssize(unknown), "shard"),
+                                 ", such as '", paths->as_given(unknown[0]), "'");
     const char* remedy =
         "; put a sizes.json such as {\"000.tar\": 5000} beside the shards, or give 'sizes_file' or "
         "'samples_per_shard'";

@@ -57,7 +57,7 @@ class StreamedSource : public BlockSource {
  protected:
   // The sample of a slot that has failed is null.
   virtual void assemble(RunContext& context,
-                            std::span<const StreamedSample* const> samples) const = 0;
+                        std::span<const StreamedSample* const> samples) const = 0;
 
  private:
   std::string name_of_block(int64_t block) const final;

@@ -36,8 +36,8 @@ class Outputs {
     std::vector<Batch> outputs;
     outputs.reserve(dtypes_.size());
     for (size_t k = 0; k < dtypes_.size(); ++k) {
-      outputs.push_back(
-          context.add_output({dtypes_[k], 1}, [&](int64_t i) { return shape_of(bytes_of(i, k), k); }));
+      outputs.push_back(context.add_output({dtypes_[k], 1},
+                                           [&](int64_t i) { return shape_of(bytes_of(i, k), k); }));
     }
     return outputs;
   }
@@ -194,15 +194,16 @@ void check_arguments(const GivenArgs& given) {
 }
 
 const Registration kWebDatasetReader(
-    Schema("readers.webdataset",
-           "Reads samples from tar shards, plain or gzipped. The members whose names are the same up "
-           "to the first dot are the components of one sample.")
+    Schema(
+        "readers.webdataset",
+        "Reads samples from tar shards, plain or gzipped. The members whose names are the same up "
+        "to the first dot are the components of one sample.")
         .output({.name = "components", .doc = "For each of `ext`, a member's content, of rank 1."})
         .output_for_each("ext")
         .arg({.name = "paths",
               .type = ArgType::kString,
               .doc = "The shards: paths, folders, globs, or brace patterns such as "
-"`train-{000..127}.tar`. They need no index files.",
+                     "`train-{000..127}.tar`. They need no index files.",
               .required = true,
               .max_count = kAnyCount,
               .is_path = true})

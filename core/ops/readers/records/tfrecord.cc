@@ -113,10 +113,9 @@ void note_lack(const RunContext& context, const FeatureSpec& spec, std::string_v
   if (!spec.default_text && !spec.has_any_length()) {
     fail(Status::kBadData, "it has no feature '", spec.name, "', but ", names_in(example));
   }
-  context.warn("lacks " + spec.name,
-               cat("records that lack the feature '", spec.name, "' get ",
-                   spec.default_text ? "its default" : "an empty list", "; one of them has ",
-                   names_in(example)));
+  context.warn("lacks " + spec.name, cat("records that lack the feature '", spec.name, "' get ",
+                                         spec.default_text ? "its default" : "an empty list",
+                                         "; one of them has ", names_in(example)));
 }
 
 void make_outputs(const std::vector<FeatureSpec>& specs, RunContext& context,

@@ -1,0 +1,230 @@
+"""usage: records.py FOLDER WORKLOAD[:OPTION=VALUE...]...
+
+Sets of shards, made from a folder of photos. `tfrecord` and `shards` are image-train from such
+files, and with `-streamed` without an index. `stream-start` opens 100,000 shards on a slow server,
+and `stream-shuffle` tells how well a stream is shuffled.
+"""
+
+import contextlib
+import io
+import json
+import re
+import struct
+import sys
+import tarfile
+import tempfile
+import threading
+import time
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+
+import numpy as np
+
+import feedline as fl
+from data_sets import photos_in
+from feedline import fn
+from timing import MEAN, REPEATS, SECONDS, STD, images_per_second
+
+SHARDS = 4
+
+
+def tar_of(members):
+    file = io.BytesIO()
+    with tarfile.open(fileobj=file, mode="w", format=tarfile.USTAR_FORMAT) as archive:
+        for name, content in members:
+            info = tarfile.TarInfo(name)
+            info.size = len(content)
+            archive.addfile(info, io.BytesIO(content))
+    return file.getvalue()
+
+
+def shard_of(photos):
+    parts = ({f"{i}.jpg": photo, f"{i}.cls": b"%d" % i} for i, photo in enumerate(photos))
+    return tar_of(member for part in parts for member in part.items())
+
+
+def tfrecord_of(photos):
+    table = list(range(256))
+    for _ in range(8):
+        table = [crc >> 1 ^ 0x82F63B78 * (crc & 1) for crc in table]
+
+    def with_checksum(data):
+        crc = 0xFFFFFFFF
+        for byte in data:
+            crc = crc >> 8 ^ table[(crc ^ byte) & 0xFF]
+        crc ^= 0xFFFFFFFF
+        return data + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) % 2**32)
+
+    def varint(n):
+        return bytes([n]) if n < 128 else bytes([n & 127 | 128]) + varint(n >> 7)
+
+    def field(number, content):
+        return varint(number << 3 | 2) + varint(len(content)) + content
+
+    def feature(name, kind, value):
+        return field(1, field(1, name) + field(2, field(kind, field(1, value))))
+
+    records = (
+        field(1, feature(b"image", 1, photo) + feature(b"label", 3, varint(i)))
+        for i, photo in enumerate(photos)
+    )
+    return b"".join(with_checksum(struct.pack("<Q", len(r))) + with_checksum(r) for r in records)
+
+
+def read_shards(paths, **args):
+    files, labels = fn.readers.webdataset(paths=paths, ext=["jpg", "cls"], **args)
+    return files, fn.decoders.number(labels)
+
+
+def read_tfrecord(paths, **args):
+    return fn.readers.tfrecord(path=paths, features=["image:string", "label:int64[1]"], **args)
+
+
+def image_train(pack, read, stream=False):
+    """The shards are listed several times, as image-train lists its files."""
+
+    def workload(folder, scratch, device="gpu", **options):
+        photos = [path.read_bytes() for path in photos_in(folder)[:256]]
+        parts = {scratch / f"{k}.shard": photos[k::SHARDS] for k in range(SHARDS)}
+        for path, part in parts.items():
+            path.write_bytes(pack(part))
+        counts = [len(part) for part in parts.values()] * REPEATS
+        args = {"stream": True, "samples_per_shard": counts} if stream else {}
+
+        @fl.pipeline_def(**{"batch_size": 256, **options})
+        def training():
+            files, labels = read(list(parts) * REPEATS, random_shuffle=True, **args)
+            images = fn.random_resized_crop(fn.decoders.image(files, device=device), size=224)
+            mirror = fn.random.coin_flip()
+            return fn.crop_mirror_normalize(images, mirror=mirror, mean=MEAN, std=STD), labels
+
+        def step():
+            images, _ = pipeline.run()
+            images.wait()
+            return len(images)
+
+        with contextlib.closing(training()) as pipeline:
+            pipeline.build()
+            start, cpu_start = time.perf_counter(), time.process_time()
+            rate = images_per_second(step)
+            cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
+            return f"{rate}, {cores:.1f} cores on {pipeline.device_name}"
+
+    return workload
+
+
+@contextlib.contextmanager
+def serving(content_of):
+    """A server on loopback that waits 30 ms before each answer. Gives its address."""
+
+    class Handler(BaseHTTPRequestHandler):
+        protocol_version = "HTTP/1.1"
+
+        def do_GET(self):
+            time.sleep(0.03)
+            content = content_of(self.path)
+            if content is None:
+                return self.send_error(404)
+            wanted = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
+            first, last = (int(wanted[1]), int(wanted[2] or 2**62)) if wanted else (0, 2**62)
+            part = memoryview(content)[first : last + 1]
+            self.send_response(206 if wanted else 200)
+            if wanted:
+                span = f"{first}-{first + len(part) - 1}/{len(content)}"
+                self.send_header("Content-Range", f"bytes {span}")
+            self.send_header("Content-Length", str(len(part)))
+            self.send_header("ETag", '"1"')
+            self.end_headers()
+            return self.wfile.write(part)
+
+        def log_message(self, *_):
+            pass
+
+    class Server(ThreadingHTTPServer):
+        request_queue_size = 256
+
+        def handle_error(self, *_):
+            """A pipeline that closes drops the requests under way."""
+
+    with Server(("127.0.0.1", 0), Handler) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}"
+        server.shutdown()
+
+
+def resident_megabytes():
+    return int(re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000
+
+
+def stream_start(folder, _scratch, shards=100_000, each=1000):
+    """The time from nothing to the first batch, and the memory as samples go by."""
+    photos = [path.read_bytes() for path in photos_in(folder)[:128]]
+    shard = shard_of(photos[i % len(photos)] for i in range(each))
+    sizes = json.dumps({f"{k:06}.tar": each for k in range(shards)}).encode()
+
+    def content_of(path):
+        return shard if path.endswith(".tar") else sizes if path == "/sizes.json" else None
+
+    with serving(content_of) as address:
+        before, start = resident_megabytes(), time.perf_counter()
+        paths = f"{address}/{{000000..{shards - 1:06}}}.tar"
+        define = fl.pipeline_def(lambda: read_shards(paths, stream=True, random_shuffle=True))
+        with contextlib.closing(define(batch_size=256)) as pipeline:
+            samples = len(pipeline.run()[0])
+            report = f"{time.perf_counter() - start:.2f} s to the first batch of {shards} shards"
+            for length in (2, 8):
+                deadline = time.perf_counter() + length * SECONDS
+                while time.perf_counter() < deadline:
+                    samples += len(pipeline.run()[0])
+                report += f", {resident_megabytes() - before} MB after {samples} samples"
+    return report
+
+
+def stream_shuffle(_folder, scratch, shards=256, each=1000, **args):
+    """The worst case: each shard is a class of its own. One shard stands for them all."""
+    shard = tar_of((f"{i}.n", b"") for i in range(each))
+    paths = [scratch / f"{k}.tar" for k in range(shards)]
+    paths[0].write_bytes(shard)
+    for path in paths[1:]:
+        path.symlink_to(paths[0])
+    args |= {"ext": "n", "stream": True, "samples_per_shard": each, "random_shuffle": True}
+    pipeline = fl.pipeline_def(lambda: fn.readers.webdataset(paths=paths, **args))(batch_size=256)
+    names = (Path(origin).name for (batch,) in pipeline for origin in batch.origins())
+    streamed = np.array([int(k) * each + int(i) for k, i in (n.split(".tar:") for n in names)])
+
+    def quality_of(order):
+        classes = [len(set(batch // each)) for batch in np.split(order, len(order) // 256)]
+        steps = np.argsort(order) // 256
+        return f"{np.mean(classes):.0f} shards in a batch, {np.mean(steps[1:] == steps[:-1]):.1%}"
+
+    full = np.random.default_rng(0).permutation(streamed)
+    return f"{quality_of(streamed)} of neighbours in one batch; a full shuffle: {quality_of(full)}"
+
+
+WORKLOADS = {
+    "tfrecord": image_train(tfrecord_of, read_tfrecord),
+    "tfrecord-streamed": image_train(tfrecord_of, read_tfrecord, stream=True),
+    "shards": image_train(shard_of, read_shards),
+    "shards-streamed": image_train(shard_of, read_shards, stream=True),
+    "stream-start": stream_start,
+    "stream-shuffle": stream_shuffle,
+}
+
+
+def main(folder, *requests):
+    for request in requests:
+        name, *settings = request.split(":")
+        pairs = (setting.split("=") for setting in settings)
+        options = {key: int(value) if value.isdigit() else value for key, value in pairs}
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                result = WORKLOADS[name](folder, Path(scratch), **options)
+            except fl.NoGpuError:
+                result = "skipped: no GPU"
+        print(f"{request:24} {result}", flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    main(*sys.argv[1:])
