@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "data/copy.h"
+#include "exec/damaged_sets.h"
 #include "exec/numbers_as_text.h"
 #include "graph/host_function.h"
 
@@ -20,6 +21,7 @@ Executor::Executor(Plan plan) : plan_(std::move(plan)) {
   for (const PlannedNode& planned : plan_.nodes) {
     const Node& node = planned.node;
     readers_.push_back(open_reader(*node.schema, node.args, node.name));
+    check_undamaged(readers_.back().get(), plan_.options.skipping);
     has_reader_ = has_reader_ || (readers_.back() && !readers_.back()->is_independent());
     works_on_host_ = works_on_host_ || needs_host_data(planned);
     has_host_function_ = has_host_function_ || is_host_function(*node.schema);

@@ -22,9 +22,9 @@ struct ReadSizes {
 
 // A local read stays within the processor's cache. A remote one outlasts its 30 ms of waiting.
 constexpr ReadSizes kLocal = {4 << 10, 2, 256 << 10, 4 << 10};
-constexpr ReadSizes kRemote = {256 << 10, 16, 4 << 20, 4 << 20};
+constexpr ReadSizes kRemote = {256 << 10, 64, 4 << 20, 4 << 20};
 
-constexpr int64_t kRequestsOfAllFiles = 32;
+constexpr int64_t kRequestsOfAllFiles = 64;
 constexpr int64_t kMostRequestsOfOneFile = 16;
 
 const ReadSizes& sizes_for(int requests) { return requests == 0 ? kLocal : kRemote; }

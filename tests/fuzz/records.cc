@@ -26,8 +26,9 @@ void check_example(std::string_view example) {
 }
 
 void check_frame(std::string frame, const Framing& framing) {
-  accepts({Status::kBadData},
-          [&] { expect(lies_within(framing.record_in(frame), frame), "a record is in its frame"); });
+  accepts({Status::kBadData}, [&] {
+    expect(lies_within(framing.record_in(frame), frame), "a record is in its frame");
+  });
 }
 
 void check_file(const std::shared_ptr<const File>& file, const Framing& framing) {

@@ -209,7 +209,9 @@ for target in (
     npy,
     png,
     progressive,
+    records,
     shard,
+    shard_counts,
     urls,
 ):
     corpus = FOLDER / "corpus" / target.__name__.rstrip("_")

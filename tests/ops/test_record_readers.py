@@ -47,7 +47,7 @@ def test_features_of_each_type_and_shape(tmp_path, stream, packed):
         {
             "image": noise(size).tobytes(),
             "a:b": [-(2**63), 2**63 - 1, -1, size],
-            "boxes": noise((rows, 4), dtype="float32"),
+            "boxes": noise(rows, 4, dtype="float32"),
             "names": [b"cat", b"", b"zebra"][: rows + 1],
         }
         for size, rows in [(70_001, 2), (0, 0), (1536, 1)]
@@ -276,7 +276,7 @@ def from_dali(count, read):
 
 
 def test_tfrecord_against_dali(tmp_path):
-    records = [{"s": noise(9 * n).tobytes(), "n": n, "f": noise(2 * n, dtype="f")} for n in (3, 1)]
+    records = [{"s": noise(9 * n).tobytes(), "n": n, "f": [0.5, n] * n} for n in (3, 1)]
     path, index = write_tfrecord(tmp_path / "a", records), tmp_path / "a.idx"
     first = len(framed(example(records[0])))
     index.write_text(f"0 {first}\n{first} {path.stat().st_size - first}\n")

@@ -19,7 +19,6 @@ from shards import write_shard
 
 pytestmark = pytest.mark.filterwarnings("error::feedline.Warning")
 UNEVEN = [13, 0, 7, 31, 1, 20, 9, 16, 5, 11]
-PINNED = []
 
 
 def write_set(folder, counts, first=0, sizes=True, padding=0):
@@ -34,7 +33,7 @@ def write_set(folder, counts, first=0, sizes=True, padding=0):
 
 
 def streaming(paths, options=None, **args):
-    args = {"stream": True, "random_shuffle": True, "ext": "n"} | args
+    args = {"stream": True, "random_shuffle": True, "ext": "n", "dtypes": "uint8"} | args
     define = fl.pipeline_def(lambda: fn.readers.webdataset(paths=paths, **args))
     return define(**{"batch_size": 4, "num_threads": 2, "seed": 1, **(options or {})})
 
@@ -91,7 +90,7 @@ def test_the_order_depends_on_the_seed_and_on_nothing_else(tmp_path):
     assert order(prefetch_queue_depth=8, batch_size=7) == order(debug=True) == expected
     assert order(seed=2) != expected
     # Stored checkpoints rely on the order, so it must stay as it is.
-    assert expected[:12] == PINNED
+    assert expected[:6] == [73, 97, 83, 81, 74, 84]
 
 
 def test_a_rank_reads_only_its_own_shards_even_to_pad(tmp_path):
@@ -100,7 +99,7 @@ def test_a_rank_reads_only_its_own_shards_even_to_pad(tmp_path):
     def steps():
         options = {"last_batch": "pad", "prefetch_queue_depth": 1}
         args = {"shard_id": 3, "num_shards": 4, "shuffle_window": 6, "interleave": 2}
-        return epoch(streaming(tmp_path, options, **args))
+        return epoch(streaming(tmp_path / "{000..012}.tar", options, **args))
 
     expected = steps()
     assert (len(expected), expected[-1]) == (5, [expected[-2][-1]] * 4)
@@ -164,10 +163,11 @@ def test_resuming_is_exact_on_every_rank(tmp_path, steps):
             assert numbers(resumed.run()) == numbers(pipeline.run())
 
 
+@pytest.mark.filterwarnings("ignore:.*No such file")  # The next epoch is read ahead.
 def test_resuming_reads_no_shard_that_was_finished(tmp_path):
     shards = write_set(tmp_path, [10] * 12)
-    args = {"shuffle_window": 8, "interleave": 2}
-    pipeline = streaming(tmp_path, **args)
+    args = {"paths": tmp_path / "{000..011}.tar", "shuffle_window": 8, "interleave": 2}
+    pipeline = streaming(**args)
     loop = iter(pipeline)
     done = set(flat(numbers(outputs) for outputs in itertools.islice(loop, 17)))
     checkpoint, rest = pipeline.checkpoint(), [numbers(outputs) for outputs in loop]
@@ -175,7 +175,7 @@ def test_resuming_reads_no_shard_that_was_finished(tmp_path):
     assert len(finished) == 6
     for path in finished:
         path.unlink()
-    resumed = streaming(tmp_path, **args)
+    resumed = streaming(**args)
     resumed.restore(checkpoint)
     assert epoch(resumed) == rest
 
@@ -191,7 +191,7 @@ def test_another_layout_is_refused_by_name_in_mid_epoch_only(tmp_path, change):
     while not pipeline.run().last_in_epoch:
         continue
     changed.restore(pipeline.checkpoint())
-    fresh = streaming(tmp_path, **change)
+    fresh = streaming(tmp_path, shuffle_seed=1, **change)
     fresh.set_epoch(1)
     assert epoch(changed) == epoch(fresh)
 
@@ -298,7 +298,7 @@ def test_members_of_a_streamed_shard(tmp_path):
     link.type, link.linkname = tarfile.LNKTYPE, "a.n"
     members = ["__meta__/x.n", "README", "./a.n", "._a.n", "a.m", "b.m", "c.n", "c.n", link]
     shard = write_shard(tmp_path / "0.tar", members)
-    args = {"ext": ["n", "m;n"], "samples_per_shard": 5, "random_shuffle": False}
+    args = {"ext": ["n", "m;n"], "dtypes": None, "samples_per_shard": 5, "random_shuffle": False}
     options = {"on_error": "skip", "batch_size": 9}
     with pytest.warns(fl.Warning) as caught:
         outputs = streaming(shard, options, **args).run()

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/outage.h"
+#include "exec/damaged_sets.h"
 #include "exec/eager/shared.h"
 #include "exec/executor.h"
 
@@ -100,6 +101,7 @@ void DebugProducer::learn_gpu(std::shared_ptr<Gpu> gpu) {
 void DebugProducer::learn_call(const std::shared_ptr<const Op>& op, const PlannedNode& planned,
                                std::span<const Batch> inputs) {
   const Node& node = op->node();
+  check_undamaged(op->reader().get(), resources_.options.skipping);
   Description description = *queue_.description;
   description.add_node(node, op->reader());
   queue_.cursor.check_indices(description.readers, resources_.warnings);

@@ -3,12 +3,14 @@
 #include "base/outage.h"
 #include "device/profiling.h"
 #include "device/reclaimer.h"
+#include "exec/damaged_sets.h"
 #include "exec/eager/shared.h"
 
 namespace feedline {
 
 Step EagerOp::choose_step(std::span<const Batch> inputs, const CallContext& context) {
   const Reader* reader = op_->reader().get();
+  check_undamaged(reader, Skipping::kNone);
   require(!inputs.empty() || context.batch_size > 0, op_->node().label(),
           ": it has no input, so it needs a batch_size");
   const int64_t size = inputs.empty() ? context.batch_size : inputs[0].size();

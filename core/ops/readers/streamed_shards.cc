@@ -12,8 +12,8 @@ namespace {
 
 constexpr int64_t kDefaultInterleave = 16;
 
-// A streamed set may have so many shards without a count. They are read through to count them.
-constexpr size_t kMostShardsCounted = 32;
+// So many shards are read through without being asked to, for their counts or a remote index.
+constexpr int64_t kMostShardsCounted = 32;
 
 // Where the samples' sizes are known, a window is by default of about this size.
 constexpr int64_t kWindowBytes = 256 << 20;
@@ -50,6 +50,15 @@ std::vector<std::optional<int64_t>> given_counts(const Args& args, const Store& 
   return {given.begin(), given.end()};
 }
 
+// A wrong path or wrong credentials hide the metadata too.
+void require_readable(const Store& store, const Paths& paths, int64_t shard) {
+  try {
+    store.call([path = paths.absolute(shard)](auto& files) { return files.size_of(path); });
+  } catch (const Error& error) {
+    throw error.within(cat("the shard '", paths.as_given(shard), "'"));
+  }
+}
+
 // Fills in the counts that are missing. That of a damaged shard is of its samples up to there.
 void count_by_reading(const Store& store, const std::shared_ptr<const Paths>& paths,
                       const OpenStream& open, const std::vector<int64_t>& shards,
@@ -84,8 +93,8 @@ std::vector<ArgSpec> streaming_args() {
       {.name = "stream",
        .type = ArgType::kBool,
        .doc = "Make no index, and read the shards from front to back, several at a time. Their "
-              "counts come from the set's metadata.",
-       .default_value = false},
+              "counts come from the set's metadata. For more than 32 remote shards it must be "
+              "given, as true or false."},
       {.name = "sizes_file",
        .type = ArgType::kString,
        .doc = "For `stream`: a JSON file with each shard's count, if it is not beside them under a "
@@ -107,9 +116,11 @@ std::vector<ArgSpec> streaming_args() {
   return specs;
 }
 
+bool is_streamed(const Args& args) { return args.has("stream") && args.flag("stream"); }
+
 void check_streaming_args(const GivenArgs& given) {
   given.at_most_one_of({"sizes_file", "samples_per_shard"});
-  if (given.values.flag("stream")) return;
+  if (is_streamed(given.values)) return;
   for (const char* name : {"sizes_file", "samples_per_shard"}) {
     given.warn_if_given(name, "without 'stream'");
   }
@@ -131,7 +142,10 @@ StreamedSet open_streamed(const Args& args, std::shared_ptr<const Store> store, 
     const char* remedy =
         "; put a sizes.json such as {\"000.tar\": 5000} beside the shards, or give 'sizes_file' or "
         "'samples_per_shard'";
-    if (unknown.size() > kMostShardsCounted) fail(Status::kNotFound, lack, remedy);
+    if (std::ssize(unknown) > kMostShardsCounted) {
+      require_readable(*store, *paths, unknown[0]);
+      fail(Status::kNotFound, lack, remedy);
+    }
     count_by_reading(*store, paths, open, unknown, counts, damage);
     if (damage.first && std::ranges::max(counts) == 0) throw Error(*damage.first);
     damage.warnings.push_back(cat(lack, ", and so read through to count", remedy));
@@ -181,7 +195,14 @@ int64_t open_shards(const Blocks& blocks, const Args& args) {
                   of_this_rank);
 }
 
-std::vector<std::string> advice_for_indexed(const Args& args, bool read_remote_shards) {
+void require_worth_indexing(const Args& args, const Paths& paths) {
+  require(args.has("stream") || paths.size() <= kMostShardsCounted || !paths.has_remote(),
+          "indexing would download all ", paths.size(),
+          " shards before the first batch; stream=true starts at once, and stream=false indexes "
+          "them all the same");
+}
+
+std::vector<std::string> advice_for_indexed(const Args& args, const Paths& paths) {
   std::vector<std::string> advice;
   for (const char* name : {"shuffle_window", "interleave"}) {
     if (!args.has(name)) continue;
@@ -189,10 +210,10 @@ std::vector<std::string> advice_for_indexed(const Args& args, bool read_remote_s
                          "' has no effect without 'stream', as plain shards are shuffled as a "
                          "whole"));
   }
-  if (read_remote_shards) {
+  if (!args.has("stream") && paths.has_remote()) {
     advice.emplace_back(
-        "remote shards were read through to index them, and each sample takes a request; "
-        "stream=true starts at once and reads them far faster");
+        "remote shards are read by an index, with a request for each sample; stream=true reads "
+        "them far faster");
   }
   return advice;
 }

@@ -13,6 +13,8 @@ namespace feedline {
 std::vector<ArgSpec> streaming_args();
 void check_streaming_args(const GivenArgs& given);
 
+bool is_streamed(const Args& args);
+
 // Runs on a store's threads, so it must own all that it touches.
 using OpenStream = std::function<std::unique_ptr<SampleStream>(std::unique_ptr<ByteStream>)>;
 
@@ -41,8 +43,11 @@ OpenBlock open_by_stream(const StreamedSet& set, const Args& args, OpenStream op
 // How many shards of the set are being read at once.
 int64_t open_shards(const Blocks& blocks, const Args& args);
 
-// The warnings for arguments that do nothing, as the set is read by its index after all.
-std::vector<std::string> advice_for_indexed(const Args& args, bool read_remote_shards);
+// To index remote shards is to download them. That is refused for many, unless `stream` is given.
+void require_worth_indexing(const Args& args, const Paths& paths);
+
+// The warnings of a set that is read by its index after all.
+std::vector<std::string> advice_for_indexed(const Args& args, const Paths& paths);
 
 class StreamedSource : public BlockSource {
  public:

@@ -78,7 +78,7 @@ class IndexedShards final : public Source {
         shards_(std::move(shards)),
         warnings_(shards_->describe_passed_over()),
         outputs_(args) {
-    std::ranges::move(advice_for_indexed(args, shards_->paths().has_remote()),
+    std::ranges::move(advice_for_indexed(args, shards_->paths()),
                       std::back_inserter(warnings_));
   }
 
@@ -166,7 +166,7 @@ StreamedSet in_blocks(const Args& args, std::shared_ptr<const Store> store, Expa
 std::unique_ptr<Source> open_shards_of(const Args& args) {
   const std::shared_ptr<const Store> store(new Store(open_store(args)));
   Expanded files = find_files(*store, args.strings("paths"), {{"*.tar", "*.tar.gz", "*.tgz"}});
-  if (args.flag("stream")) {
+  if (is_streamed(args)) {
     const OpenStream open = [wanted = std::make_shared<const Components>(components_from(args))](
                                 std::unique_ptr<ByteStream> bytes) {
       return stream_tar(std::move(bytes), wanted);
@@ -174,6 +174,7 @@ std::unique_ptr<Source> open_shards_of(const Args& args) {
     return std::make_unique<ShardsInBlocks>(args,
                                             open_streamed(args, store, std::move(files), open));
   }
+  require_worth_indexing(args, files.paths);
   const auto set = std::make_shared<const ShardSet>(*store, files.paths, components_from(args));
   if (args.has("proportions") || std::ranges::any_of(set->shards(), &ShardIndex::is_compressed)) {
     return std::make_unique<ShardsInBlocks>(args, in_blocks(args, store, std::move(files), set));

@@ -176,11 +176,12 @@ std::unique_ptr<Source> open_records(const Args& args, const RecordFormat& forma
   const OpenStream open = [&framing = format.framing](std::unique_ptr<ByteStream> bytes) {
     return std::make_unique<RecordStream>(std::move(bytes), framing);
   };
-  if (args.flag("stream")) {
+  if (is_streamed(args)) {
     return std::make_unique<StreamedRecords>(open_streamed(args, store, std::move(shards), open),
                                              format.make_outputs);
   }
   const bool has_index = args.has("index_path") && !args.has("proportions");
+  if (!has_index) require_worth_indexing(args, shards.paths);
   const Paths index_paths =
       has_index ? find_files(*store, args.strings("index_path"), {}).paths : Paths();
   const auto paths = std::make_shared<const Paths>(shards.paths);
@@ -190,13 +191,13 @@ std::unique_ptr<Source> open_records(const Args& args, const RecordFormat& forma
     set.open = open_by_stream(set, args, open);
     return std::make_unique<StreamedRecords>(std::move(set), format.make_outputs);
   }
-  std::ranges::move(advice_for_indexed(args, paths->has_remote()),
+  std::ranges::move(advice_for_indexed(args, *paths),
                     std::back_inserter(index.damage.warnings));
   return std::make_unique<IndexedRecords>(format, store, paths, std::move(index));
 }
 
 void check_index_path(const GivenArgs& given) {
-  if (given.values.flag("stream")) return given.warn_if_given("index_path", "with 'stream'");
+  if (is_streamed(given.values)) return given.warn_if_given("index_path", "with 'stream'");
   if (given.has("proportions")) given.warn_if_given("index_path", "with 'proportions'");
 }
 
