@@ -8,14 +8,13 @@ and `stream-shuffle` tells how well a stream is shuffled.
 import contextlib
 import io
 import json
+import os
 import re
 import struct
 import sys
 import tarfile
 import tempfile
-import threading
 import time
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 import numpy as np
@@ -23,6 +22,7 @@ import numpy as np
 import feedline as fl
 from data_sets import photos_in
 from feedline import fn
+from slow_server import slow_server
 from timing import MEAN, REPEATS, SECONDS, STD, images_per_second
 
 SHARDS = 4
@@ -113,45 +113,6 @@ def image_train(pack, read, stream=False):
     return workload
 
 
-@contextlib.contextmanager
-def serving(content_of):
-    """A server on loopback that waits 30 ms before each answer. Gives its address."""
-
-    class Handler(BaseHTTPRequestHandler):
-        protocol_version = "HTTP/1.1"
-
-        def do_GET(self):
-            time.sleep(0.03)
-            content = content_of(self.path)
-            if content is None:
-                return self.send_error(404)
-            wanted = re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers.get("Range", ""))
-            first, last = (int(wanted[1]), int(wanted[2] or 2**62)) if wanted else (0, 2**62)
-            part = memoryview(content)[first : last + 1]
-            self.send_response(206 if wanted else 200)
-            if wanted:
-                span = f"{first}-{first + len(part) - 1}/{len(content)}"
-                self.send_header("Content-Range", f"bytes {span}")
-            self.send_header("Content-Length", str(len(part)))
-            self.send_header("ETag", '"1"')
-            self.end_headers()
-            return self.wfile.write(part)
-
-        def log_message(self, *_):
-            pass
-
-    class Server(ThreadingHTTPServer):
-        request_queue_size = 256
-
-        def handle_error(self, *_):
-            """A pipeline that closes drops the requests under way."""
-
-    with Server(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
-
-
 def resident_megabytes():
     return int(re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000
 
@@ -161,14 +122,12 @@ def stream_start(folder, _scratch, shards=100_000, each=1000):
     photos = [path.read_bytes() for path in photos_in(folder)[:128]]
     shard = shard_of(photos[i % len(photos)] for i in range(each))
     sizes = json.dumps({f"{k:06}.tar": each for k in range(shards)}).encode()
-
-    def content_of(path):
-        return shard if path.endswith(".tar") else sizes if path == "/sizes.json" else None
-
-    with serving(content_of) as address:
+    os.environ["no_proxy"] = "127.0.0.1"
+    with slow_server({"shards": [shard], "sizes": [sizes]}, 0.03) as address:
         before, start = resident_megabytes(), time.perf_counter()
-        paths = f"{address}/{{000000..{shards - 1:06}}}.tar"
-        define = fl.pipeline_def(lambda: read_shards(paths, stream=True, random_shuffle=True))
+        paths = f"{address}/shards/{{000000..{shards - 1:06}}}.tar"
+        args = {"stream": True, "sizes_file": f"{address}/sizes/0.json", "random_shuffle": True}
+        define = fl.pipeline_def(lambda: read_shards(paths, **args))
         with contextlib.closing(define(batch_size=256)) as pipeline:
             samples = len(pipeline.run()[0])
             report = f"{time.perf_counter() - start:.2f} s to the first batch of {shards} shards"

@@ -1,0 +1,108 @@
+"""Shards and records on a web server: few requests, outages, and reading ahead."""
+
+import json
+import time
+
+import numpy as np
+import pytest
+
+import feedline as fl
+from feedline import fn
+from record_files import write_tfrecord
+from remote_support import bytes_in, epoch_of, reading
+from shards import write_shard
+from web_server import Answer
+
+pytestmark = pytest.mark.filterwarnings("error::feedline.Warning")
+
+
+def serve_shards(web, folder, shards, each, size=100):
+    """Returns the reader's arguments, and the samples."""
+    rng, samples = np.random.default_rng(0), []
+    for k in range(shards):
+        members = [(f"{i}.bin", rng.bytes(size)) for i in range(each)]
+        web.objects[f"{k}.tar"] = write_shard(folder / "shard", members).read_bytes()
+        samples += [content for _, content in members]
+    web.objects["sizes.json"] = json.dumps(dict.fromkeys(web.objects, each)).encode()
+    return {"paths": f"{web.url}/{{0..{shards - 1}}}.tar", "ext": "bin"}, samples
+
+
+def test_a_stream_is_read_in_large_ranges_several_at_once(web, tmp_path):
+    args, samples = serve_shards(web, tmp_path, 1, 130, 100_000)
+    web.delay = 0.2
+    pipe = reading(fn.readers.webdataset, stream=True, shuffle_window=10, **args)
+    pipe.build()
+    web.most_open_requests = 0
+    assert epoch_of(pipe) == samples
+    # The start of the shard and four ranges, and as many for the next epoch.
+    assert len(web.requests_for("0.tar")) <= 10
+    assert web.most_open_requests >= 3
+
+
+def test_indexing_takes_no_request_for_each_header(web, tmp_path):
+    args, samples = serve_shards(web, tmp_path, 1, 300, 10_000)
+    pipe = reading(fn.readers.webdataset, **args)
+    with pytest.warns(fl.Warning, match="stream=true reads them far faster"):
+        pipe.build()
+    ranges = [request.headers["range"] for request in web.requests_for("0.tar")]
+    assert ranges[1].endswith(f"-{len(web.objects['0.tar']) - 1}")
+    assert bytes_in(pipe.run()) == samples[:4]
+
+
+def test_many_remote_shards_are_not_indexed_unasked(web, tmp_path):
+    args, samples = serve_shards(web, tmp_path, 33, 1)
+    with pytest.raises(fl.Error, match=r"download all 33 shards.*stream=true"):
+        reading(fn.readers.webdataset, **args).build()
+    assert web.requests == []
+    assert epoch_of(reading(fn.readers.webdataset, stream=False, **args)) == samples
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_records(web, tmp_path, stream):
+    samples = [b"record %d" % i for i in range(9)]
+    path = write_tfrecord(tmp_path / "a", [{"x": sample} for sample in samples])
+    web.objects |= {"a": path.read_bytes(), "sizes.json": b'{"a": 9}'}
+    pipe = reading(fn.readers.tfrecord, path=f"{web.url}/a", features="x:string", stream=stream)
+    assert epoch_of(pipe) == samples
+
+
+def test_metadata_that_is_forbidden_counts_as_missing(web, tmp_path):
+    args, samples = serve_shards(web, tmp_path, 2, 3)
+    web.tamper = lambda _, answer: Answer(403) if answer.status == 404 else None
+    assert epoch_of(reading(fn.readers.webdataset, stream=True, **args)) == samples
+
+
+def test_an_outage_fails_the_call_and_is_then_forgotten(web, tmp_path):
+    args, _ = serve_shards(web, tmp_path, 12, 8)
+    args |= {"stream": True, "random_shuffle": True, "shuffle_window": 4, "interleave": 2}
+    options = {"on_error": "skip", "seed": 1}
+    expected = epoch_of(reading(fn.readers.webdataset, options, **args))
+    pipe = reading(fn.readers.webdataset, options, retry_seconds=0.1, **args)
+    found = bytes_in(pipe.run())
+    web.tamper = lambda *_: Answer(503)
+    with pytest.raises(fl.FileError, match="503"):
+        for _ in range(20):
+            found += bytes_in(pipe.run())
+    with pytest.raises(fl.FileError, match="503"):
+        pipe.run()
+    web.tamper = lambda *_: None
+    while len(found) < len(expected):
+        found += bytes_in(pipe.run())
+    assert found == expected
+
+
+def test_shards_are_read_ahead_but_not_far_and_a_stuck_read_is_left_behind(web, tmp_path):
+    args, _ = serve_shards(web, tmp_path, 40, 10)
+    options = {"prefetch_queue_depth": 1}
+    pipe = reading(fn.readers.webdataset, options, stream=True, shuffle_window=20, **args)
+    stuck = Answer(200, cut=-1, ending="silence")
+    web.tamper = lambda request, _: stuck if request.name == "2.tar" else None
+    pipe.run()
+    deadline = time.monotonic() + 60
+    while not web.requests_for("2.tar"):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    pipe.close()
+    assert time.monotonic() < deadline - 30
+    shards = {request.name for request in web.requests if request.name.endswith(".tar")}
+    assert shards == {"0.tar", "1.tar", "2.tar"}
