@@ -128,7 +128,8 @@ void BlockSource::deliver(RunContext& context, std::span<const int64_t> indices,
     if (!is_lost || context.failed(i)) continue;
     context.fail_sample(i, *all.damage);
     warn(context, "cannot be read to their end", block,
-         cat("cannot be read to its end, which makes bad samples of the rest: ", all.damage->what()));
+         cat("cannot be read to its end, which makes bad samples of the rest: ",
+             all.damage->what()));
   }
   make_outputs(context, indices, rows);
   for (Batch& output : context.outputs()) output.origins = origins;

@@ -8,6 +8,7 @@
 
 #include "base/error.h"
 #include "base/host_device.h"
+#include "io/abandoning.h"
 #include "io/io_threads.h"
 
 namespace feedline {
@@ -29,37 +30,13 @@ constexpr int64_t kMostRequestsOfOneFile = 16;
 
 const ReadSizes& sizes_for(int requests) { return requests == 0 ? kLocal : kRemote; }
 
-// Lets a wait within a store's task end when the task is abandoned.
-class HeedingAbandonment {
- public:
-  HeedingAbandonment() { set_interrupt_check(is_abandoned, nullptr); }
-  ~HeedingAbandonment() { set_interrupt_check(nullptr, nullptr); }
-  HeedingAbandonment(const HeedingAbandonment&) = delete;
-  HeedingAbandonment& operator=(const HeedingAbandonment&) = delete;
-
- private:
-  static int is_abandoned(void* /*context*/) {
-    try {
-      check_not_abandoned();
-      return 0;
-    } catch (const Error&) {
-      return 1;
-    }
-  }
-};
-
-void read_in_ranges(const std::shared_ptr<const File>& file, int64_t offset,
-                    const std::shared_ptr<char[]>& to, int64_t count) {
+void read_in_ranges(const File& file, int64_t offset, char* to, int64_t count) {
   const int64_t ranges = div_up(count, kRemote.largest);
-  if (ranges == 1) return file->read(offset, to.get(), count);
-  const auto read_range = [=, each = div_up(count, ranges)](int64_t i) {
-    file->read(offset + i * each, to.get() + i * each, std::min(each, count - i * each));
-  };
-  const HeedingAbandonment heeding;
-  for (const std::optional<Error>& failure :
-       IoThreads().run(ranges, read_range, {.threads = static_cast<int>(ranges)})) {
-    if (failure) throw Error(*failure);
-  }
+  if (ranges == 1) return file.read(offset, to, count);
+  const int64_t each = div_up(count, ranges);
+  call_in_parallel(ranges, static_cast<int>(ranges), [&](int64_t i) {
+    file.read(offset + i * each, to + i * each, std::min(each, count - i * each));
+  });
 }
 
 }  // namespace
@@ -148,10 +125,10 @@ std::string_view ByteStream::read_on(int64_t wanted) {
       std::min({std::max(read_size_, wanted), largest, version_.size - file_offset_});
   if (count == 0) return {};
   if (count > capacity_) {
-    buffer_ = std::make_shared_for_overwrite<char[]>(count);
+    buffer_ = std::make_unique_for_overwrite<char[]>(count);
     capacity_ = count;
   }
-  read_in_ranges(file_, file_offset_, buffer_, count);
+  read_in_ranges(*file_, file_offset_, buffer_.get(), count);
   file_offset_ += count;
   read_size_ = std::min(read_size_ * sizes.growth, largest);
   return {buffer_.get(), static_cast<size_t>(count)};

@@ -62,7 +62,7 @@ class ByteStream {
   FileVersion version_;
   int64_t file_offset_ = 0;  // Of the next read.
   int64_t read_size_;        // It grows while reads follow each other, and a long gap resets it.
-  std::shared_ptr<char[]> buffer_;
+  std::unique_ptr<char[]> buffer_;
   int64_t capacity_ = 0;
   std::unique_ptr<Inflater> inflater_;
   std::string_view ready_;

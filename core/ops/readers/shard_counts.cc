@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/outage.h"
 #include "base/urls.h"
 
 namespace feedline {
@@ -39,7 +40,8 @@ CountsFile read_counts(const FileSystem& files, const std::string& path, bool op
     file->read(0, text.data(), size);
     return CountsFile(text);
   } catch (const Error& error) {
-    if (optional && text.empty() && error.fault() == Fault::kBadSample) return {};
+    const bool is_absent = error.fault() == Fault::kBadSample || says_forbidden(error);
+    if (optional && text.empty() && is_absent) return {};
     throw error.within(cat("the counts in '", without_secrets(path), "'"));
   }
 }

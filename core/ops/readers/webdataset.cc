@@ -78,8 +78,7 @@ class IndexedShards final : public Source {
         shards_(std::move(shards)),
         warnings_(shards_->describe_passed_over()),
         outputs_(args) {
-    std::ranges::move(advice_for_indexed(args, shards_->paths()),
-                      std::back_inserter(warnings_));
+    std::ranges::move(advice_for_indexed(args, shards_->paths()), std::back_inserter(warnings_));
   }
 
   int64_t size() const override { return shards_->size(); }

@@ -191,8 +191,7 @@ std::unique_ptr<Source> open_records(const Args& args, const RecordFormat& forma
     set.open = open_by_stream(set, args, open);
     return std::make_unique<StreamedRecords>(std::move(set), format.make_outputs);
   }
-  std::ranges::move(advice_for_indexed(args, *paths),
-                    std::back_inserter(index.damage.warnings));
+  std::ranges::move(advice_for_indexed(args, *paths), std::back_inserter(index.damage.warnings));
   return std::make_unique<IndexedRecords>(format, store, paths, std::move(index));
 }
 
