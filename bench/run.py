@@ -45,6 +45,7 @@ IDENTITIES = "identity-cupy identity-cupy-stacked identity-torch identity-torch-
 RECIPES = """rand-augment dali-rand-augment torchvision-rand-augment deit timm-deit
     multi-crop multi-crop-twist dali-multi-crop"""
 LOADERS = "loader loader-mixup loader-defer loader-own-code loader-resnet18"
+RECORDS = "tfrecord tfrecord-streamed shards shards-streamed stream-start stream-shuffle"
 
 ROWS = [
     native("images", "image-train", bar="Feedline"),
@@ -78,6 +79,7 @@ ROWS = [
     python("workers", "source-workers", "workers.py", "scaling", seconds=3),
     python("workers", "source-blocking", "workers.py", "blocking"),
     python("storage", "remote", "remote.py", ""),
+    *(python("records", name, "records.py", name) for name in RECORDS.split()),
     native("plugins", "plugin-copy", seconds=0.3),
     native("plugins", "plugin-copy-cpu", seconds=0.3),
     python("functions", "functions", "bench.py", f"image-train {IDENTITIES}"),

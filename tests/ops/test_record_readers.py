@@ -83,7 +83,9 @@ def test_missing_features(tmp_path):
     assert [x.tobytes() for x in strings] == [b"own", b"a=b"]
     assert [x.tolist() for x in floats] == [[0.5, 2]] * 2
     assert [x.tolist() for x in lists] == [[4, 5], []]
-    assert "lack the feature 'f' get its default; one of them has [n, s]" in warnings_of(pipeline)[0]
+    assert (
+        "lack the feature 'f' get its default; one of them has [n, s]" in warnings_of(pipeline)[0]
+    )
     with refuses(r"a:1\): it has no feature 's', but \[other\]"):
         build(path, "s:string").run()
     with refuses(r"a:0\): its feature 'n' holds int64, expected float32"):

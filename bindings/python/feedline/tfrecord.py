@@ -1,12 +1,12 @@
 """Describes the features that `fn.readers.tfrecord` reads, as TensorFlow and DALI do.
 
-    features = {
-        "image/encoded": FixedLenFeature((), string, ""),
-        "image/class/label": FixedLenFeature([1], int64, -1),
-        "image/object/bbox/xmin": VarLenFeature(float32),
-    }
-    inputs = fn.readers.tfrecord(path="train-*", features=features)
-    files = inputs["image/encoded"]
+features = {
+    "image/encoded": FixedLenFeature((), string, ""),
+    "image/class/label": FixedLenFeature([1], int64, -1),
+    "image/object/bbox/xmin": VarLenFeature(float32),
+}
+inputs = fn.readers.tfrecord(path="train-*", features=features)
+files = inputs["image/encoded"]
 """
 
 import operator
