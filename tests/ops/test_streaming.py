@@ -6,6 +6,7 @@ import itertools
 import json
 import re
 import tarfile
+import warnings
 from pathlib import Path
 
 import numpy as np
@@ -163,7 +164,6 @@ def test_resuming_is_exact_on_every_rank(tmp_path, steps):
             assert numbers(resumed.run()) == numbers(pipeline.run())
 
 
-@pytest.mark.filterwarnings("ignore:.*No such file")  # The next epoch is read ahead.
 def test_resuming_reads_no_shard_that_was_finished(tmp_path):
     shards = write_set(tmp_path, [10] * 12)
     args = {"paths": tmp_path / "{000..011}.tar", "shuffle_window": 8, "interleave": 2}
@@ -177,6 +177,7 @@ def test_resuming_reads_no_shard_that_was_finished(tmp_path):
         path.unlink()
     resumed = streaming(**args)
     resumed.restore(checkpoint)
+    warnings.filterwarnings("ignore", ".*No such file")  # The next epoch is read ahead.
     assert epoch(resumed) == rest
 
 
@@ -287,10 +288,10 @@ def test_wrong_counts_and_lost_shards(tmp_path):
     with pytest.warns(fl.Warning) as caught:
         batches = epoch(pipeline)
     assert (len(batches), sorted(flat(batches))) == (4, list(range(8)))
-    warnings = "\n".join(str(warning.message) for warning in caught)
-    assert re.search(r"shard '.*001\.tar' cannot be read to its end.*ends after 3", warnings)
-    assert re.search(r"shard '.*002\.tar' has more samples than its count.* 2;", warnings)
-    assert re.search(r"shard '.*003\.tar' cannot be read.*No such file", warnings)
+    text = "\n".join(str(warning.message) for warning in caught)
+    assert re.search(r"shard '.*001\.tar' cannot be read to its end.*ends after 3", text)
+    assert re.search(r"shard '.*002\.tar' has more samples than its count.* 2;", text)
+    assert re.search(r"shard '.*003\.tar' cannot be read.*No such file", text)
 
 
 def test_members_of_a_streamed_shard(tmp_path):
