@@ -288,7 +288,7 @@ class PadIfSmaller(v2.Transform):
 
     def transform(self, inpt, params):
         fill = 255 if isinstance(inpt, tv_tensors.Mask) else 0
-        return self._call_kernel(v2.functional.pad, inpt, padding=params["padding"], fill=fill)
+        return v2.functional.pad(inpt, padding=params["padding"], fill=fill)
 
 
 FILL = {tv_tensors.Image: (123, 117, 104), "others": 9}
@@ -386,7 +386,8 @@ def blacken(image, mask):
 
 
 def mask_by_size(image, mask):
-    return image, mask + v2.functional.get_size(image)[0]
+    image, mask = (v2.functional.crop(x, 1, 2, 9, 40) for x in (image, mask))
+    return v2.functional.hflip(image), mask + v2.functional.get_size(image)[0]
 
 
 def test_own_code_beside_targets_runs_without_pixels_only_if_it_needs_none(voc):

@@ -195,6 +195,13 @@ def test_odd_photos_are_opened_as_the_data_set_opens_them(tmp_path, device):
     compare(ImageFolder(tmp_path, FIXED, is_valid_file=lambda name: name.endswith("tiff")), device)
 
 
+def test_16_bit_gray_is_left_to_pillow(tmp_path):
+    (tmp_path / "deep").mkdir()
+    Image.linear_gradient("L").convert("I;16").save(tmp_path / "deep/ramp.png")
+    with pytest.warns(fl.Warning, match="16-bit gray, which Pillow clips"):
+        compare(ImageFolder(tmp_path, FIXED))
+
+
 @pytest.mark.parametrize("collate_fn", [None, lambda samples: data.default_collate(samples)[::-1]])
 def test_pillow_opens_a_file_that_the_graph_cannot(dataset, device, collate_fn):
     for index in (1, 5, 6, 7, 8, 9):

@@ -7,10 +7,11 @@ from typing import Any
 
 from torch.utils.data import ConcatDataset, Subset
 
-from feedline.plugin.pytorch._loader.data.deferring import defer, size_of
+from feedline.plugin.pytorch._loader.data.deferring import defer
 from feedline.plugin.pytorch._loader.data.folders import is_image_folder, loads_like
+from feedline.plugin.pytorch._loader.data.headers import size_of
 from feedline.plugin.pytorch._loader.translate.picture import Kind
-from feedline.plugin.pytorch._loader.translate.targets import stand_in
+from feedline.plugin.pytorch._loader.translate.stand_ins import stand_in
 
 _WRAPPER = ("torchvision.tv_tensors._dataset_wrapper", "VisionDatasetTVTensorWrapper")
 

@@ -1,6 +1,5 @@
 """`defer`, with which a data set of the program's own leaves its images to the graph."""
 
-import io
 import os
 import threading
 from collections.abc import Callable, Hashable, Iterator
@@ -8,7 +7,13 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, NoReturn
 
 from feedline._abi.errors import WrongTypeError
-from feedline.plugin.pytorch._loader.data.folders import TIFF_SUFFIXES
+from feedline.plugin.pytorch._loader.data.headers import (
+    File,
+    check_first_file,
+    is_tiff,
+    opened,
+    size_of,
+)
 from feedline.plugin.pytorch._loader.structures import Leaf, map_leaves
 from feedline.plugin.pytorch._loader.translate.motions import Motion
 from feedline.plugin.pytorch._loader.translate.program import Decoding, Output, Program
@@ -20,10 +25,6 @@ from feedline.plugin.pytorch._loader.translate.translation import (
 )
 
 _MOST_TRANSFORMS = 16  # Each gets a pipeline.
-_TIFF_STARTS = (b"II*\0", b"MM\0*")
-_ORIENTATION_TAG = 0x0112
-
-File = str | os.PathLike[str] | bytes | bytearray | memoryview
 
 
 class Translated(NamedTuple):
@@ -60,21 +61,6 @@ class Deferred(Leaf):
         )
 
 
-def _opened(file: File) -> Any:
-    from PIL import Image
-
-    return Image.open(file if isinstance(file, str | os.PathLike) else io.BytesIO(file))
-
-
-def size_of(file: File, turns_upright: bool = False) -> tuple[int, int]:
-    """The height and width, from the header."""
-    with _opened(file) as image:
-        may_turn = turns_upright and image.format != "TIFF"  # A TIFF's size is upright as it is.
-        is_turned = may_turn and image.getexif().get(_ORIENTATION_TAG) in (5, 6, 7, 8)
-        width, height = image.size
-    return (width, height) if is_turned else (height, width)
-
-
 class Scope:
     """While one is open, `defer` defers. It reads each transform once."""
 
@@ -102,17 +88,12 @@ class Scope:
         """What the transform returns, with stand-ins for the images. None if it must run now."""
         is_path = isinstance(file, str | os.PathLike)
         source = os.fsencode(file) if isinstance(file, str | os.PathLike) else bytes(file)
-        is_tiff = (
-            source[-5:].lower().endswith(TIFF_SUFFIXES) if is_path else source[:4] in _TIFF_STARTS
-        )
-        decoding = Decoding(is_path, upright or is_tiff)
-        key = (
-            transform if isinstance(transform, Hashable) else id(transform),
-            decoding,
-            len(targets),
-        )
+        decoding = Decoding(is_path, upright or is_tiff(source, is_path))
+        identity = transform if isinstance(transform, Hashable) else id(transform)
+        key = identity, decoding, len(targets)
         try:
             if key not in self._translated:
+                check_first_file(file)
                 self._translated[key] = self._translate(transform, decoding, 1 + len(targets))
             if (translated := self._translated[key]) is None:
                 return None
@@ -177,7 +158,7 @@ class defer:
                 return deferred
         from PIL import ImageOps
 
-        with _opened(file) as image:
+        with opened(file) as image:
             upright = ImageOps.exif_transpose(image) if self.exif_transpose else image
             return self.transform(upright.convert("RGB"), *targets)
 

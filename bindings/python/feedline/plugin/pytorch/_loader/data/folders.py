@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from feedline._abi.dtypes import Array
+from feedline.plugin.pytorch._loader.data.headers import check_first_file, is_tiff
 from feedline.plugin.pytorch._loader.data.rows import Remembered, Taken, objects
 from feedline.plugin.pytorch._loader.translate.program import Decoding, Field, Step
 from feedline.plugin.pytorch._loader.translate.translation import (
@@ -14,9 +15,6 @@ from feedline.plugin.pytorch._loader.translate.translation import (
     Translation,
     translate,
 )
-
-# Pillow turns these upright by itself, and no others.
-TIFF_SUFFIXES = (b".tif", b".tiff")
 
 _listings = Remembered()
 
@@ -70,7 +68,7 @@ def _listing_of(samples: list[Any]) -> _Listing:
     kinds = set(map(type, labels))
     if type(None) in kinds:
         raise NeedsWorkers("some of its samples have no label")
-    num_tiffs = sum(path[-5:].lower().endswith(TIFF_SUFFIXES) for path in paths)
+    num_tiffs = sum(map(is_tiff, paths))
     column = np.array(labels, np.int64) if kinds == {int} else objects(labels)
     return _Listing(list(samples), np.array(paths, bytes), column, num_tiffs)
 
@@ -91,6 +89,8 @@ class FolderRows:
         self._listing = _listings.value_for(
             dataset, lambda: _listing_of(samples), lambda listing: _is_current(listing, samples)
         )
+        if samples:
+            check_first_file(os.fsdecode(samples[0][0]))
         self.runs_user_code = self._target_transform is not None
         self.has_mixed_formats = 0 < self._listing.num_tiffs < len(samples)
 

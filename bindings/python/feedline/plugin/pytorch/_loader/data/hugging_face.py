@@ -8,6 +8,7 @@ import numpy as np
 
 from feedline._abi.dtypes import Array
 from feedline.plugin.pytorch._loader.data.folders import loads_like
+from feedline.plugin.pytorch._loader.data.headers import check_first_file
 from feedline.plugin.pytorch._loader.data.rows import Remembered, Taken, objects
 from feedline.plugin.pytorch._loader.structures import leaves_of
 from feedline.plugin.pytorch._loader.translate.conversions import as_tensor
@@ -92,11 +93,9 @@ class ArrowRows:
         self._rows = None if indices is None else indices.column(0).to_numpy()
         decoding = Decoding(self._sources.ndim == 1, True, dataset.features[name].mode == "RGB")
         self.program = translate(decoding, lambda each: _sample_of(each, form, name))
-        if (
-            self.program.channels_output is not None
-            and dataset.with_format(None)[0][name].mode != "RGB"
-        ):
-            raise NeedsWorkers("its images are not RGB, and its transform does not convert them")
+        first = self._table.column(name)[0].as_py() or {}
+        must_be_rgb = self.program.channels_output is not None
+        check_first_file(first.get("bytes") or first.get("path", ""), must_be_rgb)
         self._choose_fields(dataset, is_torch=form["type"] == "torch")
 
     def _column(self, name: str, convert: Any) -> Array:

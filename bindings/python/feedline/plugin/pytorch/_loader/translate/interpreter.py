@@ -6,6 +6,7 @@ instead, and anything but a few constructs without effects is refused.
 """
 
 import ast
+import builtins
 import functools
 import inspect
 import operator
@@ -94,7 +95,7 @@ def interpret(callee: Any, args: Sequence[Any], caller: Caller, **keywords: Any)
     given.apply_defaults()
     cells = zip(code.co_freevars, function.__closure__ or (), strict=True)
     closure = {name: cell.cell_contents for name, cell in cells}
-    names = ChainMap(dict(given.arguments), closure, function.__globals__, function.__builtins__)
+    names = ChainMap(dict(given.arguments), closure, function.__globals__, vars(builtins))
     frame = _Frame(names, caller, own=[arg for arg in args if _has_symbol(arg)])
     if isinstance(node, ast.Lambda):
         return frame.value(node.body)

@@ -29,6 +29,7 @@ from feedline.plugin.pytorch._loader.translate.rules import (
     require,
     title_of,
 )
+from feedline.plugin.pytorch._loader.translate.stand_ins import record
 from feedline.plugin.pytorch._loader.translate.translation import (
     SURPRISES,
     NeedsWorkers,
@@ -59,16 +60,6 @@ _MOTIONS = {
 }
 _MOTIONS_OF_UNKNOWN = ("window", "resize", "window", "flip")
 _CONVERSIONS = _v2("ToImage PILToTensor ToTensor ToPILImage ToDtype ConvertImageDtype ToPureTensor")
-
-
-def stand_in(kind: Kind, size: tuple[int, int]) -> Any:
-    """Whatever reads its pixels fails, or gives another object."""
-    if kind.form == "pillow":
-        image = python_type_of(kind)()
-        image._mode, image._size = kind.mode, size[::-1]
-        return image
-    tensor = torch.empty(kind.channels, *size, dtype=getattr(torch, kind.dtype), device="meta")
-    return tensor.as_subclass(python_type_of(kind))
 
 
 @dataclass
@@ -137,26 +128,8 @@ class _Recorded(_Node):
 
     def run(self, sample: Sample) -> None:
         recorder = Recorder(self.transform, self.motions, self.kind, sample.size)
-        image = stand_in(self.kind, sample.size)
-
-        def call_kernel(function: Any, given: Any, *args: Any, **keywords: Any) -> Any:
-            nonlocal image
-            if given is not image:
-                return self.transform._call_kernel(function, given, *args, **keywords)
-            name, is_known = function.__name__, function.__module__.startswith("torchvision.")
-            require(is_known and name in Recorder.FUNCTIONS, f"it calls {name}")
-            getattr(recorder, name)(*args, **keywords)
-            image = stand_in(self.kind, recorder.size)
-            return image
-
-        transform = self.transform
-        if self.motions:
-            transform = copy.copy(transform)
-            transform._call_kernel = call_kernel
         try:
-            returned, *targets = transform(image, *sample.targets)
-            is_untouched = returned is image and getattr(image, "_version", 0) == 0
-            require(is_untouched, "it works on the pixels")
+            targets = record(self.transform, recorder, self.kind, sample.targets)
         except Exception as error:
             why = (
                 str(error)
@@ -221,9 +194,7 @@ class Paired:
             if (called := _called_in_turn(transform, place.num_arguments)) is not None:
                 return _InTurn([self._node(each, place) for each in called])
             self._has_user_code = True
-            return self._recorded(
-                transform, _MOTIONS_OF_UNKNOWN if hasattr(transform, "_call_kernel") else ()
-            )
+            return self._recorded(transform, _MOTIONS_OF_UNKNOWN)
         except SURPRISES as error:
             raise NeedsWorkers(
                 f"{title_of(transform)} cannot be translated: {reason_of(error)}"
