@@ -461,6 +461,27 @@ def test_a_loader_in_use_is_pickled_copied_and_forked(dataset):
     assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 12
 
 
+LEAVES_A_LOOP = """
+import os, sys, torch
+from torchvision import datasets, transforms as v1
+from feedline.plugin.pytorch import DataLoader
+
+transform = v1.Compose([v1.Resize((4, 4)), v1.ToTensor(), torch.neg])
+batches = iter(DataLoader(datasets.ImageFolder(sys.argv[1], transform), num_workers=2))
+print(len(next(batches)), flush=True)
+if sys.argv[2] == "killed":
+    os.kill(os.getpid(), 9)
+"""
+
+
+@pytest.mark.parametrize("how", ["exits", "killed"])
+def test_a_program_that_ends_within_a_loop_leaves_no_worker_and_no_noise(dataset, how):
+    command = [sys.executable, "-Wignore", "-c", LEAVES_A_LOOP, dataset.root, how]
+    # It returns only once every process that has the pipes has ended.
+    done = subprocess.run(command, capture_output=True, text=True, timeout=200)
+    assert (done.stdout, done.stderr, done.returncode) == ("2\n", "", 0 if how == "exits" else -9)
+
+
 def test_importing_feedline_does_not_import_torch():
     subprocess.run(
         [sys.executable, "-c", "import feedline, sys; assert 'torch' not in sys.modules"],

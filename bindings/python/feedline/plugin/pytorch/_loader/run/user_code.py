@@ -1,6 +1,10 @@
 """Runs the transforms that were not translated: in worker processes, as PyTorch would."""
 
 import multiprocessing
+import os
+import signal
+import threading
+import weakref
 from collections.abc import Callable, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from typing import Any, NamedTuple
@@ -24,7 +28,21 @@ class WorkerOptions(NamedTuple):
     seed: int
 
 
+def _end_with_program() -> None:
+    """A program that is killed cannot stop its workers."""
+    if (program := multiprocessing.parent_process()) is not None:
+        program.join()
+        os._exit(1)
+
+
+def _shut_down(pool: ProcessPoolExecutor, process: int) -> None:
+    if process == os.getpid():
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
 def _start_worker(steps: dict[str, UserStep], options: WorkerOptions, counter: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the program to handle.
+    threading.Thread(target=_end_with_program, daemon=True).start()
     with counter.get_lock():
         number, counter.value = counter.value, counter.value + 1
     torch.set_num_threads(1)
@@ -56,6 +74,7 @@ class UserCode:
     def __init__(self) -> None:
         self._steps: dict[str, UserStep] = {}
         self._pool: ProcessPoolExecutor | None = None
+        self._end_pool: Callable[[], object] = lambda: None
         self._num_workers = 0
 
     def start(self, steps: dict[str, UserStep], options: WorkerOptions) -> None:
@@ -67,12 +86,12 @@ class UserCode:
             context = options.context or multiprocessing.get_context()
             given = (steps, options._replace(context=None), context.Value("i", 0))
             self._pool = ProcessPoolExecutor(options.num_workers, context, _start_worker, given)
+            self._end_pool = weakref.finalize(self, _shut_down, self._pool, os.getpid())
             self._pool.submit(int)  # So that they are forked now, from the program's own thread.
 
     def stop(self) -> None:
-        pool, self._pool, self._steps = self._pool, None, {}
-        if pool is not None:
-            pool.shutdown(wait=False, cancel_futures=True)
+        self._pool, self._steps = None, {}
+        self._end_pool()
 
     def _results(self, name: str, images: Sequence[Array], seeds: Sequence[int]) -> list[Any]:
         step, pool = self._steps[name], self._pool
