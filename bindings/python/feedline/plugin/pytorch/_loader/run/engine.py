@@ -18,6 +18,8 @@ from feedline.plugin.pytorch._loader.run.results import Result
 from feedline.plugin.pytorch._loader.run.user_code import UserCode
 from feedline.plugin.pytorch._loader.translate.program import SOURCE, Program
 
+MOST_FEEDS = 16
+
 # The loader does these things on purpose, and has warnings of its own.
 _EXPECTED_WARNINGS = ("on_error=skip", "moving to another epoch")
 
@@ -42,6 +44,7 @@ class Engine:
             program.graph,
             functions={name: partial(self.user_code.call, name) for name in program.user_steps},
             device_id=gpu,
+            input_queue_depth=MOST_FEEDS,
             on_error="skip",
             skip_unfit=True,
             **on_gpu,
@@ -51,7 +54,6 @@ class Engine:
             self._pipeline._built().ignore_warnings(_EXPECTED_WARNINGS)
         self._checkpoint = json.loads(self._pipeline.checkpoint())
         self._inputs = frozenset(self._pipeline.input_names)
-        self.depth = self._pipeline.prefetch_queue_depth
 
     def move_to(self, seed: int, offset: int) -> None:
         """Drops what was fed. The next sample gets the draws of that seed and position."""

@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 from feedline._abi.errors import WrongTypeError
 from feedline.plugin.pytorch._loader.data.plans import plan_for
 from feedline.plugin.pytorch._loader.run.devices import Placement
-from feedline.plugin.pytorch._loader.run.engine import Engine
+from feedline.plugin.pytorch._loader.run.engine import MOST_FEEDS, Engine
 from feedline.plugin.pytorch._loader.run.finishing import Finisher
 from feedline.plugin.pytorch._loader.run.jobs import Done, Job
 from feedline.plugin.pytorch._loader.run.notices import Notices
@@ -19,6 +19,9 @@ from feedline.plugin.pytorch._loader.run.suppliers import RowSupplier, Workers, 
 from feedline.plugin.pytorch._loader.run.user_code import WorkerOptions
 from feedline.plugin.pytorch._loader.seeding import mixed_seed
 from feedline.plugin.pytorch._loader.translate.program import SOURCE, Program
+
+# Rows cost nothing to feed, and let a pipeline begin slow files early. Workers must be waited for.
+_FROM_WORKERS_AHEAD = 5
 
 
 @dataclass
@@ -95,7 +98,8 @@ class Epoch(Iterator[Any]):
             engine.feed(inputs, owner=self._plan.rows)
             # Without workers the program's code runs in this process, so only while it waits.
             if self._loader.num_workers > 0 or not program.user_steps:
-                self._depth = max(2, (engine.depth + 1) // len(job.feeds))
+                ahead = _FROM_WORKERS_AHEAD if self._plan.rows is None else MOST_FEEDS
+                self._depth = max(2, ahead // len(job.feeds))
 
     def _work_ahead(self) -> None:
         while len(self._jobs) < self._depth and self._supplier is not None:
