@@ -31,13 +31,14 @@ class Served:
         self.photos = [path.read_bytes() for path in photos_in(folder)[:256]]
         file = io.BytesIO()
         with tarfile.open(fileobj=file, mode="w") as archive:
-            for self.count, photo in enumerate(itertools.cycle(self.photos)):
+            for count, photo in enumerate(itertools.cycle(self.photos)):
                 if file.tell() > SHARD_BYTES:
                     break
-                member = tarfile.TarInfo(f"{self.count}.jpg")
+                member = tarfile.TarInfo(f"{count}.jpg")
                 member.size = len(photo)
                 archive.addfile(member, io.BytesIO(photo))
-        self.shard, self.url, self.plain_rate = file.getvalue(), "", None
+        self.shard, self.count = file.getvalue(), count
+        self.url, self.plain_rate = "", None
 
     def shard_rate(self, step):
         """`step` returns how many samples it has read."""

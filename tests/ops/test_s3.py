@@ -8,9 +8,8 @@ import pytest
 
 import feedline as fl
 from feedline import fn
-from pipelines import in_child
 from reader_support import npy, write_files
-from remote_support import bytes_in, epoch_of, noise, read_all, reading
+from remote_support import bytes_in, epoch_of, noise, read_all, reading, run_beside_pyarrow
 from s3_server import GUEST_ID, GUEST_SECRET, KEY_ID, SECRET
 from web_server import Answer, WebServer
 
@@ -43,11 +42,12 @@ def test_a_bucket_is_listed_and_read_as_a_folder_is(s3, folder, tmp_path):
 
 
 def test_a_long_listing_is_paged(s3, s3_proxy, folder):
-    root = s3.upload(folder, {f"{i:04}.jpg": b"%d" % i for i in range(1030)})
+    root = s3.upload(folder, {f"{i:04}.jpg": b"" for i in range(1030)})
     failures = iter([None, Answer(503)])
     s3_proxy.tamper = lambda *_: next(failures, None)
     pipe = reading(file_root=root, shard_id=29, num_shards=100, max_requests=2)
-    assert epoch_of(pipe) == [b"%d" % i for i in range(29, 1030, 100)]
+    found = [origin for outputs in pipe for origin in outputs[0].origins()]
+    assert found == [f"{root}/{i:04}.jpg" for i in range(29, 1030, 100)]
     assert ["continuation" in r.target for r in s3_proxy.requests[:3]] == [False, True, True]
 
 
@@ -105,16 +105,16 @@ def test_a_refusal_names_the_path_and_the_source_and_skips_nothing(s3, folder, m
 
 
 def test_anonymous_access_is_asked_for(s3, folder, no_keys):
-    root = s3.upload("public/open", {"a.jpg": b"a"})
+    root = s3.upload("public/open", {"a.jpg": b""})
     with pytest.raises(fl.FileError, match=r"found no AWS credentials.*anonymous=true"):
         read_all(file_root=root)
-    assert read_all(file_root=root, anonymous=True) == [b"a"]
+    assert read_all(file_root=root, anonymous=True) == [b""]
     with pytest.raises(fl.FileError, match=r"403.*no credentials were sent"):
         read_all(file_root=f"s3://{folder}", anonymous=True)
 
 
 def test_named_files_need_no_right_to_list(s3, monkeypatch):
-    root = s3.upload("shared/set", {"a.jpg": b"a", "list": b"name label\na.jpg 1"})
+    root = s3.upload("private/shared", {"a.jpg": b"a", "list": b"name label\na.jpg 1"})
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", GUEST_ID)
     monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", GUEST_SECRET)
     assert read_all(file_root=root, files=["a.jpg"]) == read_all(file_list=root + "/list") == [b"a"]
@@ -193,28 +193,4 @@ def test_the_bucket_s_region_is_learnt_and_no_redirect_takes_the_keys_along(s3, 
 def test_exit_and_fork_beside_pyarrow(s3, folder, order):
     if "theirs" in order:
         pytest.importorskip("pyarrow")
-    code = """
-        root, order = sys.argv[1:]
-
-        def ours():
-            with fl.Pipeline(2, 1) as pipe:
-                pipe.set_outputs(fn.readers.file(file_root=root)[0])
-            assert len(pipe.run()[0]) == 2
-            return pipe
-
-        def theirs():
-            from pyarrow import fs
-            env = os.environ
-            files = fs.S3FileSystem(endpoint_override=env["AWS_ENDPOINT_URL"], region="us-east-1",
-                access_key=env["AWS_ACCESS_KEY_ID"], secret_key=env["AWS_SECRET_ACCESS_KEY"])
-            assert files.open_input_file(root[5:] + "/0000.jpg").size() == 300
-
-        kept = [globals()[name]() for name in order.split()]
-        if "theirs" not in order:
-            if (child := os.fork()) == 0:
-                kept = ours()
-                sys.exit()
-            assert os.waitpid(child, 0)[1] == 0
-        print("done")
-    """
-    assert in_child(code, s3.upload(folder, noise(20)), order) == ["done"]
+    run_beside_pyarrow(s3.upload(folder, noise(20)), order)

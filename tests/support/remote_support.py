@@ -7,6 +7,7 @@ import pytest
 
 import feedline as fl
 from feedline import fn
+from pipelines import in_child
 
 IMPATIENT = {"retry_seconds": 0.05, "max_requests": 2, "options": {"on_error": "skip"}}
 
@@ -59,3 +60,32 @@ def epoch_with_outage(pipe, web, failure):
     found += epoch_of(loop)
     assert pipe.stats()["skipped_samples"] == 0
     return found
+
+
+def run_beside_pyarrow(root, order):
+    """In a new process, which must end cleanly, both read the `noise` at this s3:// path."""
+    code = """
+        root, order = sys.argv[1:]
+
+        def ours():
+            with fl.Pipeline(2, 1) as pipe:
+                pipe.set_outputs(fn.readers.file(file_root=root)[0])
+            assert len(pipe.run()[0]) == 2
+            return pipe
+
+        def theirs():
+            from pyarrow import fs
+            env = os.environ
+            files = fs.S3FileSystem(endpoint_override=env["AWS_ENDPOINT_URL"], region="us-east-1",
+                access_key=env["AWS_ACCESS_KEY_ID"], secret_key=env["AWS_SECRET_ACCESS_KEY"])
+            assert files.open_input_file(root[5:] + "/0000.jpg").size() == 300
+
+        kept = [globals()[name]() for name in order.split()]
+        if "theirs" not in order:
+            if (child := os.fork()) == 0:
+                kept = ours()
+                sys.exit()
+            assert os.waitpid(child, 0)[1] == 0
+        print("done")
+    """
+    assert in_child(code, root, order) == ["done"]

@@ -19,8 +19,11 @@ from urllib.parse import quote, urlencode
 
 REGION = "us-east-1"
 KEY_ID, SECRET = "TESTKEY", "test/secret+of+the+owner"
-# These may read the bucket `shared` alone, and not list it. Anyone may read the bucket `public`.
+# These may read `private/shared` alone, and not list it. Anyone may read the bucket `public`.
 GUEST_ID, GUEST_SECRET = "GUESTKEY", "secret-of-the-guest"
+
+# How many volumes a bucket starts with. One is enough, and is quicker to make.
+GROWTH = "WEED_MASTER_VOLUME_GROWTH_COPY_1"
 
 
 def identity(name, actions, key=None, secret=None):
@@ -30,7 +33,7 @@ def identity(name, actions, key=None, secret=None):
 
 IDENTITIES = [
     identity("owner", ["Admin", "Read", "List", "Write"], KEY_ID, SECRET),
-    identity("guest", ["Read:shared"], GUEST_ID, GUEST_SECRET),
+    identity("guest", ["Read:private/shared/*"], GUEST_ID, GUEST_SECRET),
     identity("anonymous", ["Read:public", "List:public"]),
 ]
 
@@ -88,15 +91,15 @@ def start(folder, owner):
     names = [f"{part}.port" for part in ("s3", "master", "volume", "filer")]
     ports = dict(zip([*names, *(f"{name}.grpc" for name in names)], free_ports(8), strict=True))
     flags = """-ip=127.0.0.1 -ip.bind=127.0.0.1 -s3.ip.bind=127.0.0.1 -master.telemetry=false
-        -master.peers=none -master.volumeSizeLimitMB=64 -volume.max=40 -volume.minFreeSpace=0
-        -dir=data -filer.localSocket=filer.sock -filer.saveToFilerLimit=1024 -s3 -s3.config=s3.json
+        -master.peers=none -master.volumeSizeLimitMB=1000 -volume.max=4 -volume.minFreeSpace=0
+        -dir=data -filer.localSocket=filer.sock -s3 -s3.config=s3.json
         -s3.localSocket=s3.sock -s3.port.iceberg=0"""
     command = ["weed", "server", *flags.split(), *(f"-{k}={v}" for k, v in ports.items())]
     with (folder / "log").open("w") as log:
         keeper = subprocess.Popen(
             [sys.executable, __file__, str(owner), *command],
             cwd=folder,
-            env={"PATH": os.environ["PATH"], "HOME": str(folder)},
+            env={"PATH": os.environ["PATH"], "HOME": str(folder), GROWTH: "1"},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
@@ -104,9 +107,9 @@ def start(folder, owner):
     server, deadline = S3Server(ports["s3.port"]), time.monotonic() + 120
     while True:
         try:
-            for bucket in ("private", "shared", "public"):
+            for bucket in ("private", "public"):
                 server.put(bucket)
-            server.put("private/ready", bytes(2048))
+            server.put("private/ready", b"1")
             _keepers.append(keeper)
             return ports["s3.port"]
         except OSError as error:
