@@ -63,9 +63,13 @@ std::string path_without_secrets(std::string_view path) {
     shown.append(kSecretMask).append("@");
     rest.remove_prefix(host);
   }
-  const size_t mark = to_lower(scheme) == "s3" ? npos : rest.find('?');
-  if (mark == npos) return shown.append(rest);
-  return shown.append(rest.substr(0, mark + 1)).append(masked_query(rest.substr(mark + 1)));
+  return to_lower(scheme) == "s3" ? shown.append(rest) : shown + query_without_secrets(rest);
+}
+
+std::string query_without_secrets(std::string_view name) {
+  const size_t mark = name.find('?');
+  if (mark == npos) return std::string(name);
+  return std::string(name.substr(0, mark + 1)) + masked_query(name.substr(mark + 1));
 }
 
 std::string without_secrets(std::string_view text) {

@@ -29,6 +29,9 @@ bool is_web_url(std::string_view path);
 // those are known to be harmless. A URL that is signed again gives the same result.
 std::string path_without_secrets(std::string_view path);
 
+// The same for a name under a web server's root, which may have a query of its own.
+std::string query_without_secrets(std::string_view name);
+
 // The same for every URL in a message.
 std::string without_secrets(std::string_view text);
 

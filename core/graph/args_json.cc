@@ -14,7 +14,7 @@ namespace {
 constexpr std::pair<std::string_view, double> kNonFinite[] = {
     {"inf", HUGE_VAL}, {"-inf", -HUGE_VAL}, {"nan", NAN}};
 
-Json item_to_json(const std::string& item, const ArgSpec& spec) { return as_stored(item, spec); }
+Json item_to_json(const std::string& item, const ArgSpec& /*spec*/) { return item; }
 
 template <class Number>
 Json item_to_json(Number item, const ArgSpec& spec) {
@@ -74,7 +74,7 @@ OwnedJson value_to_json(const Value& value, const ArgSpec& spec) {
 
 OwnedJson args_to_json(const Args& args, std::span<const ArgSpec> specs) {
   auto object = OwnedJson::object();
-  for (const auto& [name, value] : args) {
+  for (const auto& [name, value] : as_stored(args, specs)) {
     object.set(name, value_to_json(value, find_spec(specs, name)));
   }
   return object;

@@ -22,15 +22,10 @@ std::string escaped(std::string_view text) {
   return result;
 }
 
-std::string shown(const std::string& item, const ArgSpec& spec) { return as_stored(item, spec); }
-std::string shown(auto number, const ArgSpec& /*spec*/) { return cat(number); }
-
-std::string summary(const Value& value, const ArgSpec& spec) {
+std::string summary(const Value& value) {
   const std::string first = std::visit(
-      [&](const auto& items) {
-        std::vector<std::string> texts(std::min(items.size(), kMostItems));
-        for (size_t i = 0; i < texts.size(); ++i) texts[i] = shown(items[i], spec);
-        return join(texts);
+      [](const auto& items) {
+        return join(std::span(items).first(std::min(items.size(), kMostItems)));
       },
       value.items());
   return value.size() > kMostItems ? cat(first, ", ... (", value.size(), ")") : first;
@@ -58,9 +53,8 @@ std::string graph_to_dot(const Graph& graph) {
     const Node& node = graph.nodes()[i];
     const std::string id = cat("node", i);
     dot += cat("  ", id, " [label=\"", escaped(node.label()), "\\n");
-    for (const auto& [name, value] : node.args) {
-      dot +=
-          cat(name, " = ", escaped(summary(value, find_spec(node.schema->arguments, name))), "\\l");
+    for (const auto& [name, value] : as_stored(node.args, node.schema->arguments)) {
+      dot += cat(name, " = ", escaped(summary(value)), "\\l");
     }
     dot += "\"];\n";
     for (const Port port : node.inputs) dot += edge(graph, port, id, "");

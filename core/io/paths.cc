@@ -39,6 +39,12 @@ std::string url_in(std::string_view folder, std::string_view name) {
   return url.append(folder.substr(query));
 }
 
+// Of a URL whose secrets are masked. A signature differs from one run to the next, or is not there.
+std::string unsigned_form(std::string url) {
+  if (url.ends_with("?***") || url.ends_with("&***")) url.resize(url.size() - 4);
+  return url;
+}
+
 std::string normal_form(std::string path) {
   // lexically_normal is slow, and few paths need it.
   if (path.find("./") == std::string::npos && path.find("//") == std::string::npos) return path;
@@ -101,11 +107,13 @@ bool Paths::has_remote() const {
 
 void Paths::add_to(Fingerprint& fingerprint) const {
   const auto in_root = [&](int64_t i) { return !root.empty() && !stands_alone(names[i]); };
-  // Without a signature, which differs from one run to the next.
   const auto full_path = [&](int64_t i) {
-    std::string path = path_without_secrets(absolute(i));
-    if (is_url(path) && path.ends_with("?***")) path.resize(path.size() - 4);
-    return normal_form(std::move(path));
+    const std::string path = absolute(i);
+    return normal_form(is_url(path) ? unsigned_form(path_without_secrets(path)) : path);
+  };
+  const auto name_of = [&, is_on_web = is_web_url(root)](int64_t i) {
+    return normal_form(is_on_web ? unsigned_form(query_without_secrets(names[i]))
+                                 : std::string(names[i]));
   };
   std::optional<std::string> shared;
   for (int64_t i = 0; i < size(); ++i) {
@@ -117,7 +125,7 @@ void Paths::add_to(Fingerprint& fingerprint) const {
   const size_t folder_length = shared.value_or("").rfind('/') + 1;
   fingerprint.add(size());
   for (int64_t i = 0; i < size(); ++i) {
-    fingerprint.add(in_root(i) ? normal_form(std::string(names[i]))
+    fingerprint.add(in_root(i) ? name_of(i)
                                : full_path(i).substr(folder_length));
   }
 }

@@ -21,7 +21,8 @@ constexpr size_t npos = std::string_view::npos;
 constexpr int kDeepestBraces = 16;
 constexpr int kDeepestFolders = 64;
 
-// Asking a bucket whether a name is a folder's costs a request, so a long list is taken by its look.
+// Asking a bucket whether a name is a folder's costs a request, so a long list is taken by its
+// look.
 constexpr size_t kMostRemoteLookups = 8;
 
 void require_not_too_many(size_t count) {
@@ -149,7 +150,8 @@ class Expander {
   void add_file_or_folder(const std::string& path) {
     if (!is_folder(path)) return paths_.names.push_back(path);
     const Paths found = list_tree(files_, {path, in_folders_}).paths;
-    for (int64_t i = 0; i < found.size(); ++i) paths_.names.push_back(path_in(path, found.names[i]));
+    for (int64_t i = 0; i < found.size(); ++i)
+      paths_.names.push_back(path_in(path, found.names[i]));
   }
 
   void add_matches(const std::string& pattern) {
@@ -189,7 +191,8 @@ class Expander {
       const bool descends = is_any_depth && !entry.name.starts_with('.');
       if (!fits && !descends) continue;
       const std::string path = path_in(folder, entry.name);
-      const bool is_a_folder = (entry.kind ? *entry.kind : files_.kind_of(path)) == PathKind::kFolder;
+      const bool is_a_folder =
+          (entry.kind ? *entry.kind : files_.kind_of(path)) == PathKind::kFolder;
       if (fits && own.size() == 1) matches.emplace_back(path, is_a_folder);
       if (!is_a_folder) continue;
       if (fits && own.size() > 1) match(path, own.subspan(1), depth + 1, matches);
@@ -221,7 +224,8 @@ Strings expand_braces(const std::string& pattern) {
   return paths;
 }
 
-Expanded expand_paths(const FileSystem& files, const Strings& patterns, const NameFilter& in_folders) {
+Expanded expand_paths(const FileSystem& files, const Strings& patterns,
+                      const NameFilter& in_folders) {
   Expander expander(files, in_folders, patterns.size() <= kMostRemoteLookups);
   Expanded expanded;
   for (const std::string& pattern : patterns) {

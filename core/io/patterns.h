@@ -27,6 +27,6 @@ struct Expanded {
 // `in_folders` matches. Both give their files sorted, pass over hidden names, and fail if there is
 // none. A local file that has the very name of a pattern is taken as it is.
 Expanded expand_paths(const FileSystem& files, const std::vector<std::string>& patterns,
-                   const NameFilter& in_folders);
+                      const NameFilter& in_folders);
 
 }  // namespace feedline

@@ -6,6 +6,15 @@
 #include "base/urls.h"
 
 namespace feedline {
+namespace {
+
+// What does not look like a variable's name may be the token itself, given by mistake.
+bool may_be_token(const std::string& text) {
+  return std::getenv(text.c_str()) == nullptr &&
+         text.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != std::string::npos;
+}
+
+}  // namespace
 
 std::vector<ArgSpec> storage_args() {
   return {
@@ -63,13 +72,28 @@ bool is_storage_arg(std::string_view name) {
   return std::ranges::count(storage_args(), name, &ArgSpec::name) != 0;
 }
 
-std::string as_stored(const std::string& value, const ArgSpec& spec) {
-  if (spec.is_path || spec.name == "endpoint_url") return path_without_secrets(value);
-  // What does not look like a variable's name may be the token itself, given by mistake.
-  const bool may_be_token =
-      spec.name == "token_variable" && std::getenv(value.c_str()) == nullptr &&
-      value.find_first_not_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_") != std::string::npos;
-  return may_be_token ? std::string(kSecretMask) : value;
+Args as_stored(const Args& args, std::span<const ArgSpec> specs) {
+  Args stored = args;
+  const Value* root = args.find("file_root");
+  const auto* roots = root != nullptr ? std::get_if<Value::Strings>(&root->items()) : nullptr;
+  const bool is_on_web = roots != nullptr && std::ranges::any_of(*roots, is_web_url);
+  for (const auto& [name, value] : args) {
+    const auto* texts = std::get_if<Value::Strings>(&value.items());
+    if (texts == nullptr) continue;
+    if (name == "token_variable" && std::ranges::any_of(*texts, may_be_token)) {
+      stored.set(name, Value::Strings{std::string(kSecretMask)});
+    }
+    if (!find_spec(specs, name).is_path && name != "endpoint_url") continue;
+    const bool has_queries = is_on_web && name == "files";
+    if (!has_queries && std::ranges::none_of(*texts, is_url)) continue;
+    Value::Strings masked;
+    for (const std::string& text : *texts) {
+      const bool is_name = has_queries && !is_url(text) && !text.starts_with('/');
+      masked.push_back(is_name ? query_without_secrets(text) : path_without_secrets(text));
+    }
+    stored.set(name, std::move(masked));
+  }
+  return stored;
 }
 
 }  // namespace feedline

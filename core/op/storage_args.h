@@ -12,7 +12,7 @@ std::vector<ArgSpec> storage_args();
 
 bool is_storage_arg(std::string_view name);
 
-// A value of any argument as a stored graph has it, which is without secrets.
-std::string as_stored(const std::string& value, const ArgSpec& spec);
+// Any node's arguments as a stored graph has them, which is without secrets.
+Args as_stored(const Args& args, std::span<const ArgSpec> specs);
 
 }  // namespace feedline

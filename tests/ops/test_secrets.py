@@ -13,7 +13,7 @@ from web_server import Answer, WebServer
 SECRET = "hunter2"
 
 
-@pytest.fixture(params=["token", "password", "query"])
+@pytest.fixture(params=["token", "password", "query", "names"])
 def guarded(request, web, monkeypatch):
     """The arguments that read a server which wants a secret."""
     web.objects = noise(3)
@@ -24,6 +24,8 @@ def guarded(request, web, monkeypatch):
     elif request.param == "password":
         args["file_root"] = web.url.replace("//", f"//me:{SECRET}@")
         expected = "Basic " + base64.b64encode(f"me:{SECRET}".encode()).decode()
+    elif request.param == "names":
+        args["files"], expected = [f"{name}?key={SECRET}" for name in web.objects], f"key={SECRET}"
     else:
         args["file_root"], expected = f"{web.url}?id=1&key={SECRET}", f"id=1&key={SECRET}"
 
@@ -36,7 +38,8 @@ def guarded(request, web, monkeypatch):
 
 
 def test_a_secret_opens_the_files_and_is_stored_and_shown_nowhere(web, guarded):
-    pipe = reading(**guarded | {"files": [*web.objects, "none.jpg"]}, options={"on_error": "skip"})
+    files = [*guarded["files"], guarded["files"][0].replace("0000", "none")]
+    pipe = reading(**guarded | {"files": files}, options={"on_error": "skip"})
     with warnings.catch_warnings(record=True, action="always") as caught:
         outputs = pipe.run()
     assert bytes_in(outputs) == list(web.objects.values())
@@ -50,7 +53,7 @@ def test_a_secret_opens_the_files_and_is_stored_and_shown_nowhere(web, guarded):
 def test_no_error_shows_it(web, guarded, status):
     web.tamper = lambda request, _: Answer(status, body=str(request).encode())
     as_list = guarded | {"file_list": guarded["file_root"], "files": None}
-    for args in (guarded, as_list):
+    for args in [guarded] if "?" in guarded["files"][0] else [guarded, as_list]:
         with pytest.raises(fl.Error, match=str(status)) as failure:
             read_all(**args, retry_seconds=0)
         assert SECRET not in str(failure.value) and "127.0.0.1" in str(failure.value)
@@ -81,7 +84,7 @@ def test_a_stored_graph_says_what_it_lacks_and_can_be_given_it(web, guarded):
     if "token_variable" not in guarded:
         with pytest.raises(fl.InvalidArgumentError, match="left out when the graph was stored"):
             fl.Pipeline.deserialize(stored).build()
-    pipe = fl.Pipeline.deserialize(stored, **{"Reader.file_root": guarded["file_root"]})
+    pipe = fl.Pipeline.deserialize(stored, **{f"Reader.{k}": v for k, v in guarded.items()})
     assert bytes_in(pipe.run()) == list(web.objects.values())
 
 
