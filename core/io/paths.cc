@@ -125,8 +125,7 @@ void Paths::add_to(Fingerprint& fingerprint) const {
   const size_t folder_length = shared.value_or("").rfind('/') + 1;
   fingerprint.add(size());
   for (int64_t i = 0; i < size(); ++i) {
-    fingerprint.add(in_root(i) ? name_of(i)
-                               : full_path(i).substr(folder_length));
+    fingerprint.add(in_root(i) ? name_of(i) : full_path(i).substr(folder_length));
   }
 }
 
