@@ -23,3 +23,4 @@ dependencies:
       - accelerate
       - datasets
       - torchdata
+      - webdataset

@@ -109,7 +109,8 @@ def start(folder, owner):
         try:
             for bucket in ("private", "public"):
                 server.put(bucket)
-            server.put("private/ready", b"1")
+            for _ in range(2):  # It takes one object at once, and the next after about 15 s.
+                server.put("private/ready", b"1")
             _keepers.append(keeper)
             return ports["s3.port"]
         except OSError as error:

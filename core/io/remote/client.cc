@@ -286,8 +286,9 @@ void Client::handle_failure(const Request& request, const Reply& reply, Patience
   if (!has_succeeded_ && reply.mishap == Mishap::kNoCredentials) fail(kOutage, describe(reply));
   if (!patience.pause(limit, Seconds(reply.retry_after_seconds))) {
     const int tries = patience.failures();
-    fail(kOutage, "gave up on ", server_of(request.url), " after ", tries,
-         tries == 1 ? " try" : " tries", " in ", std::lround(patience.spent().count()),
+    const std::string endpoint = is_web_url(request.url) ? "" : transport_->s3_endpoint();
+    fail(kOutage, "gave up on ", endpoint.empty() ? server_of(request.url) : endpoint, " after ",
+         tries, tries == 1 ? " try" : " tries", " in ", std::lround(patience.spent().count()),
          " s: ", describe(reply));
   }
   const std::scoped_lock lock(mutex_);
