@@ -179,6 +179,8 @@ def checkpoint():
     stored |= {"seed": "-1", "shuffle_seed": "7", "graph": "9f", "data_set": "c0ffee"}
     for size in (0, 42, 2**61):
         yield json.dumps(stored | {"data_set_size": size}).encode()
+    order = {"version": 2, "order": "9 indices", "rank": 1, "num_ranks": 2, "sampler": "eJw="}
+    yield json.dumps(stored | order | {"data_set_size": 7}).encode()
 
 
 def graph():

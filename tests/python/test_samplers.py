@@ -391,6 +391,7 @@ def test_a_functions_own_parameter_named_sampler_is_no_option():
         ({"sampler": [1 << 70]}, "too large an index"),
         ({"sampler": []}, "gave no indices for epoch 0"),
         ({"sampler": [0.5]}, "gave a float in the place of an index"),
+        ({"sampler": np.arange(SIZE) > 3}, "gave a bool in the place of an index"),
         ({"sampler": [[0, 1]]}, "use 'batch_sampler'"),
         ({"sampler": 3}, "is a int, expected an iterable"),
         ({"sampler": [0], "last_batch": "drop"}, "leaves nothing"),

@@ -91,7 +91,7 @@ class Runner:
         self.progress = 0  # It changes whenever the step that was next is gone.
         self._asking_loops: dict[int, LoopPlace] = {}  # By thread; see `run_in_loop`.
         self._body = definition if isinstance(definition, Body) else None
-        self._sampling = options.sampler and Sampling(options.sampler, handle, definition)
+        self._sampling = Sampling(options.sampler, handle, definition) if options.sampler else None
         self._sources_must_seek = False  # They can do so only once the epoch has its indices.
         self.is_debug = self._body is not None
         self.function_threads = FunctionThreads(handle, definition.functions)
@@ -469,7 +469,7 @@ class Runner:
     def restore(self, checkpoint: str | bytes) -> None:
         with self._locked():
             self._check_can_resume()
-            note = self._sampling and note_in(checkpoint)
+            note = note_in(checkpoint) if self._sampling else None
             _native.fdl_pipeline_restore(self.handle, checkpoint)
             self._moved(note)
             self._moves += 1
@@ -477,7 +477,7 @@ class Runner:
     def resume_from(self, checkpoint: str | bytes) -> None:
         """Brings sources and sampler to the checkpoint with which the pipeline was created."""
         self._check_can_resume()
-        self._moved(self._sampling and note_in(checkpoint))
+        self._moved(note_in(checkpoint) if self._sampling else None)
 
     def _check_can_resume(self) -> None:
         for source in self._sources:

@@ -147,14 +147,13 @@ class Sampler:
 
     def _indices_in(self, items: Iterable[Any]) -> Iterator[int]:
         for item in items:
-            try:
-                yield operator.index(item)
-            except TypeError:
+            if type(item) is not int and (type(item) is bool or not hasattr(item, "__index__")):
                 is_batch = not self.gives_batches and isinstance(item, list | tuple)
                 raise WrongTypeError(
                     f"'{self.name}' gave a {type(item).__name__} in the place of an index"
                     + ("; for lists of indices use 'batch_sampler'" if is_batch else "")
-                ) from None
+                )
+            yield operator.index(item)
 
     def _in_batches(self, batches: Iterable[Any], sizes: list[int]) -> Iterator[Any]:
         for batch in map(_items, batches):
