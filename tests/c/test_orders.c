@@ -1,4 +1,4 @@
-/* Indices that the program sets, independent readers, and restoring onto a changed graph. */
+/* Indices that the program sets, buckets, independent readers, and a changed graph. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -153,6 +153,32 @@ static void wrong_indices_are_refused_and_change_nothing(void** state) {
   fdl_pipeline_release(pipeline);
 }
 
+static void buckets_hold_clips_of_similar_durations(void** state) {
+  (void)state;
+  /* A second of silence, in 8 bits at 8 kHz. */
+  static const char wav[44 + 8000] =
+      "RIFF\x64\x1f\0\0WAVEfmt \x10\0\0\0\1\0\1\0\x40\x1f\0\0\x40\x1f\0\0\1\0\x08\0"
+      "data\x40\x1f\0\0";
+  write_file(scratch("clips/a.wav"), wav, sizeof wav);
+#define CLIP(seconds) \
+  "{\"audio_filepath\": \"a.wav\", \"duration\": " #seconds ", \"text\": \"\"}\n"
+  write_text(scratch("clips/m.json"), CLIP(0.2) CLIP(0.9) CLIP(0.2) CLIP(0.9) CLIP(0.9));
+  fdl_graph* graph = new_graph();
+  fdl_args* args =
+      args_of("manifest_filepaths=%s read_idxs=1 read_text=0", scratch("clips/m.json"));
+  fdl_value read[3];
+  int64_t count = 0;
+  OK(fdl_graph_add(graph, "readers.nemo_asr", args, NULL, NULL, 0, read, COUNT(read), &count));
+  fdl_args_release(args);
+  fdl_pipeline* pipeline =
+      build(graph, &read[count - 1], 1, "batch_size=8 bucket_by=duration max_batch_length=2");
+  assert_int_equal(pipeline_props(pipeline).num_steps, 3);
+  expect_step(pipeline, INDICES(1, 3));
+  expect_step(pipeline, INDICES(4));
+  expect_step(pipeline, INDICES(0, 2));
+  fdl_pipeline_release(pipeline);
+}
+
 static void an_independent_reader_has_no_epoch(void** state) {
   (void)state;
   fdl_pipeline* pipeline = labels_as("int64", "independent=1 weights=0,0,0,0,1,0,0,0,0,0", "");
@@ -186,6 +212,7 @@ int main(void) {
       cmocka_unit_test(a_checkpoint_takes_only_the_indices_that_it_had),
       cmocka_unit_test(an_input_is_told_the_indices_to_feed),
       cmocka_unit_test(wrong_indices_are_refused_and_change_nothing),
+      cmocka_unit_test(buckets_hold_clips_of_similar_durations),
       cmocka_unit_test(an_independent_reader_has_no_epoch),
       cmocka_unit_test(a_changed_graph_restores_if_that_is_allowed),
   };

@@ -31,6 +31,24 @@ internal static class SpeechTests
         }
     }
 
+    public static void BucketsHoldClipsOfSimilarDurations()
+    {
+        using var folder = new Folder();
+        folder.Add("a.wav", Wave(1000, 1));
+        byte[] pair = [.. """
+            {"audio_filepath": "a.wav", "duration": 0.2, "text": ""}
+            {"audio_filepath": "a.wav", "duration": 0.9, "text": ""}
+
+            """u8];
+        string manifest = folder.Add("m.json", [.. pair, .. pair, .. pair]);
+        using var graph = new Graph();
+        var (audio, _, _, _) = Fn.Readers.NemoAsr(graph, manifestFilepaths: [manifest]);
+        graph.SetOutputs(audio);
+        using var pipeline =
+            new Pipeline(graph, new() { BatchSize = 8, BucketBy = "duration", MaxBatchLength = 2 });
+        Same(["13", "5", "024"], pipeline.Select(o => string.Concat(o[0].Select(s => s.Index))));
+    }
+
     public static void AManifestGivesFeaturesAndTranscripts()
     {
         using var folder = new Folder();

@@ -81,6 +81,24 @@ class SpeechTest {
   }
 
   @Test
+  void bucketsHoldClipsOfSimilarDurations() throws IOException {
+    Files.write(root.resolve("a.wav"), wav(1000, 1));
+    String line = "{\"audio_filepath\": \"a.wav\", \"duration\": %s, \"text\": \"\"}\n";
+    String lines = (line.formatted("0.2") + line.formatted("0.9")).repeat(3);
+    Path manifest = Files.writeString(root.resolve("m.json"), lines);
+    var options = Pipelines.batchOf(8).bucketBy("duration").maxBatchLength(2);
+    var seen = new StringBuilder();
+    try (Pipeline pipeline = Pipelines.of(options,
+             g -> List.of(Fn.Readers.nemoAsr(g).manifestFilepaths(manifest).apply().audio()))) {
+      for (Outputs step : pipeline) {
+        step.get(0).forEach(sample -> seen.append(sample.index().getAsLong()));
+        seen.append('|');
+      }
+    }
+    assertEquals("13|5|024|", seen.toString());
+  }
+
+  @Test
   void aManifestGivesFeaturesAndTranscripts() throws IOException {
     Files.write(root.resolve("a.wav"), wav(1000, 1));
     Path manifest = Files.writeString(root.resolve("m.json"),
