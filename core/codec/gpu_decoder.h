@@ -39,13 +39,14 @@ class GpuDecoder {
   // About how long a claimed sample takes, in microseconds, with the GPU to itself.
   virtual int64_t latency(int64_t sample) const = 0;
 
-  // Queues the kernels for some of the claimed samples, and does not wait. It may be called again
-  // for others, on another stream too. It takes its device memory from `work`, which may reuse that
-  // at once for what it queues later, and its pinned memory from `lasting`, which outlives `finish`.
+  // Queues the kernels for some of the claimed samples, and waits for none but a very long one. It
+  // may be called again for others, on another stream too. It takes its device memory from `work`,
+  // which may reuse that at once for what it queues later, and its pinned memory from `lasting`,
+  // which outlives `finish`.
   virtual void start(std::span<const Place> places, Work& work, Work& lasting) = 0;
 
-  // For when all that was started has run. The started samples whose pixels are not written, because
-  // they are damaged or do not suit the method.
+  // For when all that was started has run. The started samples whose pixels are not written,
+  // because they are damaged or do not suit the method.
   virtual std::vector<int64_t> finish() = 0;
 };
 

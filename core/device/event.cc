@@ -1,5 +1,6 @@
 #include "device/event.h"
 
+#include <algorithm>
 #include <chrono>
 #include <thread>
 
@@ -28,10 +29,13 @@ bool Event::done() const noexcept {
 void Event::wait(const CancelFlag* cancelled) const {
   using namespace std::chrono_literals;
   if (cancelled != nullptr) {
-    const auto stop_spinning = std::chrono::steady_clock::now() + 50us;
+    const auto start = std::chrono::steady_clock::now();
     while (!done()) {
       check_not_cancelled(*cancelled);
-      if (std::chrono::steady_clock::now() > stop_spinning) std::this_thread::sleep_for(20us);
+      // A long wait is looked at less often, as many lanes may be in one.
+      const std::chrono::nanoseconds waited = std::chrono::steady_clock::now() - start;
+      if (waited < 50us) continue;
+      std::this_thread::sleep_for(std::clamp<std::chrono::nanoseconds>(waited / 128, 20us, 1ms));
     }
   } else if (!done_) {
     const auto in_context = gpu_->scope();

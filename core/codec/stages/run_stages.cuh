@@ -21,7 +21,10 @@ __global__ void __launch_bounds__(Stage::kThreads)
 
 // `jobs` is pinned memory. Returns where, in the pinned memory of `lasting`, the progress of each
 // job will be once the stream has run. The first stage must initialize it.
-template <class Stages, class Progress, class Job>
+//
+// Streams share eight hardware queues, and a kernel that waits there for a long one holds up those
+// of other streams too. So the host waits for the stage `Long`, if one is named, before it goes on.
+template <class Stages, class Progress, class Job, class Long = void>
 const Progress* run_stages(std::span<const Job> jobs, Work& work, Work& lasting) {
   std::vector<size_t> counts;
   Stages::for_each([&]<class Stage>(std::type_identity<Stage>) {
@@ -46,6 +49,7 @@ const Progress* run_stages(std::span<const Job> jobs, Work& work, Work& lasting)
     launch<run_stage<Stage, Job, Progress>>(*count, Stage::kThreads, work.stream(), device_jobs,
                                             device_progress, tasks);
     tasks += *count++;
+    if (std::is_same_v<Stage, Long>) work.wait();
   });
   Progress* progress = lasting.scratch<Progress>(jobs.size(), MemoryKind::kPinned);
   work.copy(progress, device_progress, jobs.size() * sizeof(Progress));

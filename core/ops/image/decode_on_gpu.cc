@@ -46,7 +46,6 @@ class GpuDecoding {
       : ctx_(ctx),
         decoding_(decoding),
         lasting_(ctx.work().nested()),
-        scratch_(ctx.work().nested()),
         baseline_(ctx.size(), decoding.options(), lasting_) {}
 
   void run() {
@@ -55,12 +54,13 @@ class GpuDecoding {
     StepLoad* const load = StepLoad::current();
     const bool has_slow_files = claims_.size() > 1 || !on_host_.empty();
     if (load != nullptr && !has_slow_files && decoding_.output_bytes() > kLargeOutputBytes) {
-      load->take_turn(scratch_.cancelled());
+      load->take_turn(lasting_.cancelled());
     }
     const Batch& output = decoding_.add_output();
-    for (const Claim& claim : claims_) start(claim, output);
-    const std::chrono::microseconds on_host = decode_and_upload(on_host_, output);
-    if (load != nullptr) load->slowest_file = std::max({load->slowest_file, on_host, latency_});
+    start(claims_[0], output);
+    latency_ += decode_and_upload(on_host_, output);
+    for (size_t i = 1; i < claims_.size(); ++i) start(claims_[i], output);
+    if (load != nullptr) load->slowest_file = std::max(load->slowest_file, latency_);
     finish(output);
   }
 
@@ -137,9 +137,10 @@ class GpuDecoding {
   void start(const Claim& claim, const Batch& output) {
     if (claim.samples.empty()) return;
     if (!files_.buffer()) files_ = copy_of(ctx_.input(), MemoryKind::kDevice, lasting_);
+    Work scratch = lasting_.nested();
     for (const Part& part : parts_of(claim, output)) {
-      claim.decoder->start(part.places, scratch_, lasting_);
-      scratch_.recycle();
+      claim.decoder->start(part.places, scratch, lasting_);
+      scratch.recycle();
       int64_t longest = 0;
       for (const auto& place : part.places) {
         longest = std::max(longest, claim.decoder->latency(place.sample));
@@ -147,6 +148,7 @@ class GpuDecoding {
       latency_ += std::chrono::microseconds(longest);
       started_ += std::ssize(part.places);
     }
+    kernels_done_ = scratch.finish();
   }
 
   // Returns how long the slowest file took.
@@ -170,7 +172,7 @@ class GpuDecoding {
 
   // Waits for the kernels, and lets the host judge the files that they hand back.
   void finish(const Batch& output) {
-    if (started_ > 0) scratch_.wait();
+    if (kernels_done_) lasting_.wait_for(*kernels_done_);
     std::vector<int64_t> handed_back;
     for (const Claim& claim : claims_) {
       const std::vector<int64_t> samples = claim.decoder->finish();
@@ -185,7 +187,6 @@ class GpuDecoding {
       std::erase_if(handed_back, [&](int64_t i) { return ctx_.failed(i); });
     }
     files_ = Batch();
-    scratch_.finish();
     lasting_.finish();
 
     std::ranges::sort(handed_back);
@@ -197,13 +198,13 @@ class GpuDecoding {
   RunContext& ctx_;
   Decoding& decoding_;
   Work lasting_;  // The files, and what the decoders read when they finish.
-  Work scratch_;  // Each part reuses it.
   Batch files_;   // On the GPU, unless none is decoded there.
   jpeg::BaselineDecoder baseline_;
   std::vector<std::unique_ptr<GpuDecoder>> others_;  // Made only if there are other files.
   std::vector<Claim> claims_;                        // The first is the baseline decoder's.
   std::vector<int64_t> on_host_;
   int64_t started_ = 0;
+  EventPtr kernels_done_;
   std::chrono::microseconds latency_{0};
 };
 

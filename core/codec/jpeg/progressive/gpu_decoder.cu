@@ -12,6 +12,8 @@ namespace feedline::jpeg {
 namespace progressive {
 namespace {
 
+constexpr int64_t kLongMicroseconds = 2000;
+
 // Puts the image's arrays one after another from `next` on, and returns their end.
 uintptr_t lay_out(Job& job, uintptr_t next) {
   constexpr size_t kAlignment = 32;  // A sector of the L2 cache.
@@ -63,7 +65,10 @@ class Decoder : public GpuDecoder {
       next = lay_out(jobs[i], next);
     }
     upload_scripts(places, jobs, work, lasting);
-    const Progress* progress = run_stages<Stages, Progress, Job>(jobs, work, lasting);
+    const Progress* progress =
+        latency(places[0].sample) > kLongMicroseconds
+            ? run_stages<Stages, Progress, Job, IndexScans>(jobs, work, lasting)
+            : run_stages<Stages, Progress, Job>(jobs, work, lasting);
     for (const Place& place : places) samples_[place.sample].progress = progress++;
   }
 

@@ -11,7 +11,7 @@ namespace feedline::jpeg {
 
 // A Huffman decoder that starts in the wrong state soon falls into step with the right one. So
 // every thread guesses its state from a short run-up, walks its subsequence, and walks it again
-// whenever the one before ends in another state than it assumed. A photo takes about six rounds.
+// whenever the one before ends in another state than it assumed. A photo takes about four rounds.
 //
 // This is the costliest stage, bound by the chain of dependent lookups in shared memory. The
 // subsequences to redo are therefore gathered into dense warps. Each block also starts a little
@@ -21,13 +21,18 @@ struct Synchronize : ThreadBlock<256> {
   static constexpr uint32_t kRunUpBits = 528;  // Enough for six guesses in ten to be right.
   static constexpr uint32_t kPatience = 16;    // Rounds before asking whether the data repeats.
 
-  using Scan = StagedScan<kThreads, kMaxSharedBytes - 8 * kThreads>;
+  static constexpr uint16_t kNoWalk = UINT16_MAX;  // As a state. No MCU has so many blocks.
+
+  using Scan = StagedScan<kThreads, kMaxSharedBytes - 14 * kThreads>;
 
   struct Shared {
     Scan scan;
     WalkResult exits[kThreads];
     WalkState entries[kThreads];
+    WalkResult earlier_exits[kThreads];  // Each subsequence's other walk, if it has had two.
+    WalkState earlier_entries[kThreads];
     uint8_t to_walk[kThreads];
+    uint32_t walks_recalled;
     uint32_t to_walk_counts[2];  // For even and odd rounds.
     uint32_t periods_found;
   };
@@ -47,7 +52,8 @@ struct Synchronize : ThreadBlock<256> {
     phase([&](uint32_t thread) {
       shared.scan.fill(job, bit_count, first, count, thread);
       shared.to_walk[thread] = thread;
-      if (thread == 0) shared.periods_found = 0;
+      shared.earlier_entries[thread] = {kNoWalk};
+      if (thread == 0) shared.periods_found = shared.walks_recalled = 0;
     });
     const Walker walker = shared.scan.walker(job, bit_count, first);
     phase([&](uint32_t i) {
@@ -71,10 +77,13 @@ struct Synchronize : ThreadBlock<256> {
       });
       // Data that repeats would take them all, and is left to the next stage.
       if (round % kPatience == 0 && is_repeating(job, progress, first, shared)) break;
+      if (round > 1) recall_earlier_walks(count, shared);
       phase([&](uint32_t i) {
         if (i == 0 || i >= count) return;
         const WalkState entry = shared.exits[i - 1].state();
         if (entry.packed == shared.entries[i].packed) return;
+        shared.earlier_entries[i] = shared.entries[i];
+        shared.earlier_exits[i] = shared.exits[i];
         shared.entries[i] = entry;
         shared.to_walk[atomic_add(next_pending, 1)] = i;
       });
@@ -89,6 +98,31 @@ struct Synchronize : ThreadBlock<256> {
   }
 
  private:
+  // A right guess is often undone by a wrong one that comes from before it, and the right state
+  // would then follow that for one subsequence in each round. Recalling the walk that was undone
+  // halves the rounds of the slowest photos, which are the stage's time.
+  static FDL_INLINE void recall_earlier_walks(uint32_t count, Shared& shared) {
+    PerThread<bool> recalls;
+    uint32_t before = 0;
+    do {
+      before = shared.walks_recalled;
+      phase([&](uint32_t i) {
+        recalls[i] = i != 0 && i < count &&
+                     shared.exits[i - 1].state().packed == shared.earlier_entries[i].packed;
+      });
+      phase([&](uint32_t i) {
+        if (!recalls[i]) return;
+        const WalkState entry = shared.earlier_entries[i];
+        const WalkResult exit = shared.earlier_exits[i];
+        shared.earlier_entries[i] = shared.entries[i];
+        shared.earlier_exits[i] = shared.exits[i];
+        shared.entries[i] = entry;
+        shared.exits[i] = exit;
+        atomic_add(shared.walks_recalled, 1);
+      });
+    } while (shared.walks_recalled != before);
+  }
+
   // Looks at one of the subsequences that were just walked.
   static FDL_INLINE bool is_repeating(const ImageJob& job, const Progress& progress, uint32_t first,
                                       Shared& shared) {
