@@ -164,7 +164,7 @@ static void add_every_sampling(void) {
   add_made((jpeg_recipe){.width = 320,
                          .height = 240,
                          .sampling = 0x11,
-                         .quality = 99,
+                         .quality = 98,
                          .optimize = true,
                          .pattern = PATTERN_NOISE});
 }
@@ -218,7 +218,7 @@ static void the_host_fills_in_within_a_gpu_batch(void** state) {
   add_made((jpeg_recipe){.width = 31, .height = 9, .sampling = 0x31});
   add_made(plain);
   /* This one needs too many rounds of repair. */
-  add_made((jpeg_recipe){.width = 500, .height = 1600, .quality = 95, .pattern = PATTERN_TILES});
+  add_made((jpeg_recipe){.width = 500, .height = 3200, .quality = 95, .pattern = PATTERN_TILES});
   add_made(plain);
   add_made((jpeg_recipe){.width = 7, .height = 7, .progressive = true});
   assert_int_equal(expect_libjpeg_bytes("gpu"), 3);

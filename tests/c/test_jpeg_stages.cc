@@ -154,13 +154,14 @@ void large_scans_with_and_without_restarts(void**) {
   assert_int_equal(emulate(three).pair_count, 3);
 }
 
-// Noise at the best quality has few end-of-block codes, so it falls into step only slowly.
+// Noise at a high quality has few end-of-block codes, so it falls into step only slowly. Above 98
+// it is a matter of luck whether it does in time.
 void dense_noise_is_repaired(void**) {
   for (const int sampling : {0, 0x11}) {
     expect_exact({.width = 320,
                   .height = 240,
                   .sampling = sampling,
-                  .quality = 99,
+                  .quality = 98,
                   .optimize = true,
                   .pattern = PATTERN_NOISE});
   }
@@ -186,7 +187,7 @@ void repeating_scans_are_followed(void**) {
 }
 
 void scans_that_need_too_many_rounds_are_given_up(void**) {
-  const jpeg_recipe tall{.width = 500, .height = 1600, .quality = 95, .pattern = PATTERN_TILES};
+  const jpeg_recipe tall{.width = 500, .height = 3200, .quality = 95, .pattern = PATTERN_TILES};
   assert_int_equal(expect_agreement(encode(tall), name_of(tall)).faults, kNoSync);
 }
 

@@ -12,7 +12,7 @@ namespace feedline::jpeg {
 // Otherwise each round carries the true state one subsequence further, at the speed of one thread,
 // or across a whole stretch that repeats. The host is faster at scans that need very many rounds.
 struct Repair : ThreadBlock<256> {
-  static constexpr uint32_t kMaxRounds = 96;
+  static constexpr uint32_t kMaxRounds = 192;
 
   // The subsequences whose entry is not the exit of the one before.
   struct Mismatches {
