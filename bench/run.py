@@ -46,6 +46,7 @@ RECIPES = """rand-augment dali-rand-augment torchvision-rand-augment deit timm-d
     multi-crop multi-crop-twist dali-multi-crop"""
 LOADERS = "loader loader-mixup loader-defer loader-own-code loader-resnet18"
 RECORDS = "tfrecord tfrecord-streamed shards shards-streamed stream-start stream-shuffle"
+TABLES = "parquet parquet-snappy read-parquet read-parquet-snappy open-table"
 
 ROWS = [
     native("images", "image-train", bar="Feedline"),
@@ -65,6 +66,7 @@ ROWS = [
     python("detection", "dali-detection", "detection.py", "dali"),
     python("detection", "dali-detection-encode", "detection.py", "dali:encode"),
     *(python("recipes", name, "recipes.py", name) for name in RECIPES.split()),
+    *(python("tables", name, "tables.py", name) for name in TABLES.split()),
     native("speech", "audio"),
     native("speech", "audio-host-decoder"),
     native("speech", "audio-host-decoder-kept", "audio-host-decoder:optimize=0"),

@@ -6,10 +6,22 @@ using namespace feedline::capi;
 
 namespace {
 
-void set(fdl_args* handle, const char* name, Value value) {
+void set(fdl_args* handle, const char* name, Value value, std::optional<ArrayForm> form = {},
+         const std::shared_ptr<const HandedTable>& table = nullptr) {
   const auto args = resolve(handle);
+  const std::string key = not_null(name, "name");
   const std::scoped_lock lock(args->mutex);
-  args->args.set(not_null(name, "name"), std::move(value));
+  args->args.set(key, std::move(value));
+  args->forms.erase(key);
+  args->tables.erase(key);
+  if (form) args->forms.emplace(key, *form);
+  if (table) args->tables.emplace(key, table);
+}
+
+std::shared_ptr<const TableFile> table_of(const fdl_args* handle) {
+  const auto columns = resolve(handle);
+  const std::scoped_lock lock(columns->mutex);
+  return table_from_lists(columns->args, columns->forms);
 }
 
 template <class T>
@@ -78,7 +90,30 @@ fdl_status fdl_args_set_strings(fdl_args* args, const char* name, const char* co
 }
 
 fdl_status fdl_args_set_batch(fdl_args* args, const char* name, const fdl_batch* batch) {
-  return guarded([&] { set(args, name, value_of(resolve(batch)->batch, not_null(name, "name"))); });
+  return guarded([&] {
+    const auto given = resolve(batch);
+    const Value value = value_of(given->batch, not_null(name, "name"));
+    set(args, name, value, ArrayForm{given->batch.dtype(), given->batch.shape(0)});
+  });
+}
+
+fdl_status fdl_args_set_table(fdl_args* args, const char* name, void* arrow_stream,
+                              const fdl_args* columns, const fdl_args* options, const char** key) {
+  return guarded([&] {
+    if (key != nullptr) *key = nullptr;
+    // A stream can be read only once, so this much is checked first.
+    resolve(args);
+    not_null(name, "name");
+    const Args given = args_of(options);
+    require((arrow_stream == nullptr) != (columns == nullptr),
+            "give one of 'arrow_stream' and 'columns', and NULL for the other");
+    const auto table = hand_over(
+        columns != nullptr ? table_of(columns)
+                           : table_from_stream(*static_cast<ArrowArrayStream*>(arrow_stream)),
+        given);
+    if (key != nullptr) *key = keep_text(table->key);
+    set(args, name, table->key.c_str(), std::nullopt, table);
+  });
 }
 
 void fdl_args_release(fdl_args* args) {

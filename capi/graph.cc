@@ -33,6 +33,12 @@ std::vector<Port> decode(const fdl_graph* graph, std::span<const fdl_value> valu
 
 }  // namespace
 
+fdl_graph::fdl_graph(Graph graph) : graph(std::move(graph)) {
+  for (const Node& node : this->graph.nodes()) {
+    if (auto table = find_handed_table(node.args)) tables.push_back(std::move(table));
+  }
+}
+
 fdl_status fdl_graph_create(const fdl_args* options, fdl_graph** graph) {
   return guarded([&] {
     fdl_graph*& made = result(graph, "graph");
@@ -52,6 +58,7 @@ fdl_status fdl_graph_add(fdl_graph* graph, const char* op, const fdl_args* args,
         SortedInputs(not_null(op, "op"), ports, optional_names(input_names, num_inputs));
     const Args constants = args_of(args);
     const std::scoped_lock lock(handle->mutex);
+    if (auto table = find_handed_table(constants)) handle->tables.push_back(std::move(table));
     const int node = handle->graph.add(op, constants, positional, per_sample);
     const auto count = static_cast<int64_t>(handle->graph.nodes()[node].num_outputs());
     for (int i = 0; i < std::ssize(results); ++i) {

@@ -13,11 +13,14 @@
 #include "exec/eager/eager_op.h"
 #include "exec/pipeline.h"
 #include "graph/graph.h"
+#include "table/handed_table.h"
 
 struct fdl_args {
   static constexpr const char* kName = "args";
   std::mutex mutex;
   feedline::Args args;
+  feedline::ArrayForms forms;  // Of those that were set from batches.
+  std::map<std::string, std::shared_ptr<const feedline::HandedTable>> tables;
 };
 
 struct fdl_batch {
@@ -33,10 +36,11 @@ struct fdl_batch {
 
 struct fdl_graph {
   static constexpr const char* kName = "graph";
-  explicit fdl_graph(feedline::Graph graph) : graph(std::move(graph)) {}
+  explicit fdl_graph(feedline::Graph graph);
 
   std::mutex mutex;
   feedline::Graph graph;
+  std::vector<std::shared_ptr<const feedline::HandedTable>> tables;  // Those that its nodes name.
 };
 
 struct fdl_pipeline {

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: build.sh BUILD_FOLDER DIST_FOLDER
-# Builds the four packages around one portable library.
+# Builds the four packages around one portable library, and four more for each module.
 set -euo pipefail
 
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
@@ -19,22 +19,24 @@ CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) python -m pip wheel --verbose --no-deps --no
   -C cmake.define.CMAKE_CUDA_ARCHITECTURES="$architectures" \
   -C cmake.define.FEEDLINE_LANGUAGES='python;java;csharp' \
   -Ccmake.define.CMAKE_{C,CXX,CUDA}_COMPILER_LAUNCHER=ccache
-cmake --build "$build" --target package_java package_csharp
+cmake --build "$build" --target package_java package_csharp package_modules
 
 python -m wheel unpack --dest "$stage" "$stage"/*.whl
 rm "$stage"/*.whl
 name=$(basename "$stage"/feedline-*)
+rm -f "$stage/$name"/feedline/libfeedline_*.so # The modules have packages of their own.
 cp -r "$build"/portable/* "$stage/$name/feedline"
 patchelf --force-rpath --set-rpath "\$ORIGIN" "$stage/$name"/feedline/_native*.so
 python -m wheel pack --dest-dir "$build/packages" "$stage/$name"
-python -m wheel tags --remove --platform-tag manylinux_2_28_x86_64 "$build"/packages/*.whl
+python -m wheel tags --remove --platform-tag manylinux_2_28_x86_64 "$build"/packages/feedline-*.whl
 
 archive=$name-linux-x86_64
 cmake --install "$build" --prefix "$stage/$archive"
+rm -f "$stage/$archive"/lib/libfeedline_*.so
 cp "$build"/portable/*.so* "$stage/$archive/lib"
 cp -r "$build/portable/licenses" "$stage/$archive"
 tar -C "$stage" --owner 0 --group 0 -czf "$build/packages/$archive.tar.gz" "$archive"
 
 mkdir -p "$dist"
-rm -f "$dist"/[Ff]eedline[-.]*
+rm -f "$dist"/[Ff]eedline[-._]*
 cp "$build"/packages/* "$dist"

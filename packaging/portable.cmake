@@ -12,3 +12,18 @@ add_custom_command(OUTPUT ${FEEDLINE_PORTABLE}/libfeedline.so.1
     --version ${PROJECT_VERSION} --nm ${CMAKE_NM} --strip ${CMAKE_STRIP}
   COMMENT "Making the portable library" VERBATIM)
 add_custom_target(portable DEPENDS ${FEEDLINE_PORTABLE}/libfeedline.so.1)
+
+# The target `package_modules`: each module's four packages, in <build>/packages.
+add_custom_target(package_modules)
+get_property(modules GLOBAL PROPERTY FEEDLINE_MODULES)
+foreach(name IN LISTS modules)
+  add_custom_target(package_${name}
+    COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/packaging/portable.py
+      $<TARGET_FILE:feedline_${name}> ${PROJECT_BINARY_DIR} ${FEEDLINE_PORTABLE}-${name}
+      --version ${PROJECT_VERSION} --nm ${CMAKE_NM} --strip ${CMAKE_STRIP}
+      --module-of $<TARGET_SONAME_FILE:feedline>
+    COMMAND Python::Interpreter ${PROJECT_SOURCE_DIR}/packaging/module_packages.py
+      ${name} ${PROJECT_VERSION} ${FEEDLINE_PORTABLE}-${name} ${PROJECT_BINARY_DIR}/packages
+    COMMENT "Packing the ${name} module" VERBATIM)
+  add_dependencies(package_modules package_${name})
+endforeach()

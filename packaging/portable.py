@@ -3,6 +3,8 @@
 The environment's libraries that it loads go beside it. Both their files and their symbols get
 names of their own: a host may have loaded another libjpeg or an older libstdc++ into the global
 scope, whose symbols the loader would prefer even to those of a renamed file.
+
+A module is copied likewise, without the libraries that the library itself brings.
 """
 
 import argparse
@@ -44,14 +46,19 @@ def private_symbols(library: Path, dependencies: list[Path], nm: str) -> set[str
     return defined - system
 
 
-def copy_libraries(options: argparse.Namespace, dependencies: dict[str, Path]) -> None:
+def copy_libraries(
+    options: argparse.Namespace, dependencies: dict[str, Path], shared: dict[str, Path]
+) -> None:
+    """`shared` are those that a module shares with the library."""
     # Two releases may share a process, so the names hold the version.
     tag = "fdl" + options.version.replace(".", "_")
-    names = {name: name.replace(".so", f"-{tag}.so", 1) for name in dependencies}
+    names = {name: name.replace(".so", f"-{tag}.so", 1) for name in dependencies | shared}
     replace = [word for pair in names.items() for word in ("--replace-needed", *pair)]
     files = {names[name]: path for name, path in dependencies.items()}
     files[options.library.name] = options.library
     symbols = private_symbols(options.library, list(dependencies.values()), options.nm)
+    if options.module_of:
+        symbols |= private_symbols(options.module_of, list(shared.values()), options.nm)
     with tempfile.NamedTemporaryFile("w") as renames:
         renames.writelines(f"{name} {tag}_{name}\n" for name in sorted(symbols))
         renames.flush()
@@ -66,11 +73,12 @@ def copy_libraries(options: argparse.Namespace, dependencies: dict[str, Path]) -
     output("patchelf", "--add-needed", "libgcc_s.so.1", options.destination / options.library.name)
 
 
-def build_inputs(build: Path) -> set[Path]:
+def build_inputs(build: Path, library: Path) -> set[Path]:
     """The headers and static libraries that went into the library, from Ninja's records."""
     names: set[str] = set()
+    target = library.name.removeprefix("lib").partition(".")[0]
     for record in output("ninja", "-C", build, "-n", "-t", "deps").split("\n\n"):
-        if re.match(r"CMakeFiles/feedline(_core)?\.dir/|lib/libfeedline\.so", record):
+        if re.match(rf"(modules/)?CMakeFiles/{target}(_core)?\.dir/|lib/lib{target}\.so", record):
             names.update(line.strip() for line in record.splitlines()[1:])
     return {(build / name).resolve() for name in names if ".so" not in Path(name).suffixes}
 
@@ -114,16 +122,21 @@ def main() -> None:
         parser.add_argument(name, type=Path)
     for name in ("--version", "--nm", "--strip"):
         parser.add_argument(name, required=True)
+    parser.add_argument("--module-of", type=Path, help="the library, if `library` is a module")
     options = parser.parse_args()
     if "CONDA_PREFIX" not in os.environ:
         parser.error("the libraries and their notices come from the environment: use ./dev build")
     prefix = Path(os.environ["CONDA_PREFIX"]).resolve()
-    dependencies = loaded_libraries(options.library, prefix)
+    shared = loaded_libraries(options.module_of, prefix) if options.module_of else {}
+    loaded = loaded_libraries(options.library, prefix)
+    dependencies = {name: path for name, path in loaded.items() if name not in shared}
     shutil.rmtree(options.destination, ignore_errors=True)
     options.destination.mkdir(parents=True)
-    packages = owners(build_inputs(options.build) | set(dependencies.values()), prefix)
+    packages = owners(
+        build_inputs(options.build, options.library) | set(dependencies.values()), prefix
+    )
     copy_notices(packages, prefix, options.destination / "licenses")
-    copy_libraries(options, dependencies)
+    copy_libraries(options, dependencies, shared)
 
 
 if __name__ == "__main__":

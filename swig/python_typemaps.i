@@ -143,6 +143,8 @@ NAMED(const fdl_batch* const* inputs, names, count, to_batches)
 
 %typemap(in) void* destination { if (!to_address($input, &$1)) SWIG_fail; }
 
+%typemap(in) void* arrow_stream { if (!to_handle($input, "arrow_array_stream", &$1)) SWIG_fail; }
+
 /* ---- Handles ---- */
 
 %define HANDLE(type)

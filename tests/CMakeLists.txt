@@ -47,6 +47,9 @@ add_subdirectory(c/plugins)
 add_dependencies(test_plugin_loading test_plugin_files)
 add_dependencies(test_plugins test_plugin_files)
 add_dependencies(test_cpp sample_plugin)
+if(NOT FEEDLINE_SANITIZER)  # Arrow itself is not instrumented, and is slow to compile against.
+  add_dependencies(test_tables modules)
+endif()
 
 # The wrapper must be free of warnings in the oldest language that it serves.
 add_library(cpp17_check OBJECT ${PROJECT_SOURCE_DIR}/samples/cpp/augment.cc)

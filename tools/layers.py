@@ -8,13 +8,14 @@ ROOT = Path(__file__).resolve().parent.parent
 
 # Each folder may include itself, the folders listed for it, and whatever those may include.
 BELOW = {
-    "capi": ["plugin", "show"],
+    "capi": ["plugin", "show", "table"],
     "plugin": ["exec"],
     "exec": ["graph"],
     "graph": ["dataset"],
     "show": ["op"],
-    "ops": ["dataset", "io", "codec"],
     "dataset": ["op", "io"],
+    "ops": ["dataset", "table", "codec"],
+    "table": ["op", "io"],
     "io": ["device"],
     "op": ["data"],
     "codec": ["data"],

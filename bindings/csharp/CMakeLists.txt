@@ -44,7 +44,7 @@ add_custom_command(OUTPUT ${folder}/built
   COMMAND ${CMAKE_COMMAND} -E touch ${folder}/built
   COMMENT "Building the C# projects" VERBATIM)
 add_custom_target(csharp ALL DEPENDS ${folder}/built)
-add_dependencies(csharp feedline_csharp)
+add_dependencies(csharp feedline_csharp modules)
 
 add_custom_target(lint_csharp
   COMMAND ${msbuild} -restore -p:RunAnalyzers=true ${folder}/all.proj VERBATIM)

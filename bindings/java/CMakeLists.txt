@@ -19,6 +19,7 @@ set_target_properties(feedline_jni PROPERTIES BUILD_WITH_INSTALL_RPATH ON INSTAL
 
 feedline_generate(java ${generated} ${generated}/Fn.java ${generated}/PipelineOptions.java)
 add_custom_target(feedline_java ALL DEPENDS feedline_jni ${generated}/Fn.java)
+add_dependencies(feedline_java modules)
 
 # USES_TERMINAL also keeps two runs of Maven from sharing its folders at once.
 add_custom_target(lint_java COMMAND ${java}/mvn --quiet test-compile

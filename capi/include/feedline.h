@@ -159,6 +159,23 @@ FDL_API fdl_status fdl_args_set_strings(fdl_args* args, const char* name, const 
 /* Copies the elements of a batch of one sample, in row-major order, from either device. */
 FDL_API fdl_status fdl_args_set_batch(fdl_args* args, const char* name, const fdl_batch* batch);
 
+/* Hands a table over, as the argument `table` of "readers.table". Give one of the two, and NULL for
+ * the other:
+ *
+ *   arrow_stream  A struct ArrowArrayStream* of Apache Arrow's C stream interface. It is read to
+ *                 its end, and stays yours to release. Its arrays are not copied; they are released
+ *                 as an fdl_release_fn runs, once nothing holds the table.
+ *   columns       A column for each name. A batch keeps its dtype, and its first axis counts rows.
+ *
+ * `options` may hold `rows`: the rows that count, in their order.
+ *
+ * The table is held by `args`, and by each graph, pipeline and operator that has been given it.
+ * Meanwhile `key`, which may be NULL, is a string that stands for it in any arguments. A graph's
+ * JSON has only the key, so in another process give the table again, as in "Reader.table". */
+FDL_API fdl_status fdl_args_set_table(fdl_args* args, const char* name, void* arrow_stream,
+                                      const fdl_args* columns, const fdl_args* options,
+                                      const char** key);
+
 FDL_API void fdl_args_release(fdl_args* args);
 
 /* ---- Batches -------------------------------------------------------------------------------- */

@@ -101,6 +101,7 @@ void add_to_fingerprint(const Node& node, Fingerprint& hash) {
     const Value* by_default = defaults.find(name);
     if ((by_default != nullptr && *by_default == value) ||
         find_spec(node.schema->arguments, name).is_path || (reads_files && is_storage_arg(name)) ||
+        (name == "table" && node.schema->name == "readers.table") ||
         std::ranges::count(kLocalArguments, name) != 0) {
       continue;
     }

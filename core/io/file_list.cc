@@ -261,7 +261,7 @@ class ListParser {
     if (header_) column = cat("'", header_->titles[header_->label_column.value_or(0)], "'");
     refuse("expected a whole number in the column of the labels (", column, "), but it ",
            found.empty() ? "is empty" : cat("holds '", shortened(found), "'"),
-           "; number the classes, or give the reader `files` and `labels`");
+           "; readers.table reads labels of other kinds");
   }
 
   // The current row names no file. This finds the likeliest cause.
@@ -296,7 +296,8 @@ class ListParser {
     refuse("but none of the columns [", shortened(join(header.titles)), "] on line ", heading.line,
            " is known to hold the ", header.name_column ? "labels" : "files' names",
            "; give that column one of the titles [",
-           header.name_column ? join(kLabelTitles) : join(kNameTitles), "]");
+           header.name_column ? join(kLabelTitles) : join(kNameTitles),
+           "], or name the columns to readers.table");
   }
 
   void require_some_file() const {

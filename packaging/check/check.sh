@@ -63,7 +63,7 @@ check_cpp() {
 }
 
 check_c() {
-  tar -xzf "$dist"/feedline-*.tar.gz
+  tar -xzf "$dist"/feedline-[0-9]*.tar.gz
   mv feedline-* feedline
   inspect feedline
   cp "$root"/samples/c/{evaluate.c,check.h} "$root/packaging/check/CMakeLists.txt" .
@@ -84,12 +84,24 @@ check_c() {
   bare ./evaluate "$photos"
 }
 
+# The module's wheel, in the environment of check_python.
+check_arrow_module() {
+  cp "$root/packaging/check/read_table.py" .
+  printf 'n\n3\n4\n' >table.csv
+  [[ $(bare venv/bin/python read_table.py table.csv 2>&1) == *'package feedline-arrow'* ]] ||
+    fail "the missing module is not named"
+  python -m pip --python venv/bin/python install --quiet "$dist"/feedline_arrow-*.whl
+  inspect venv/lib/python3.??/site-packages/feedline
+  [[ $(bare venv/bin/python read_table.py table.csv) == 7 ]] || fail "the arrow module fails"
+}
+
 check_python() {
   local wheel=("$dist"/feedline-*.whl)
   (($(stat -c %s "${wheel[0]}") < 40 * 1000 * 1000)) || fail "the wheel is over 40 MB"
   python -m venv --without-pip venv
   python -m pip --python venv/bin/python install --quiet --no-compile "${wheel[0]}"
   inspect venv/lib/python3.??/site-packages/feedline
+  check_arrow_module >&2
   cp "$root/samples/python/evaluate.py" .
   bare venv/bin/python evaluate.py "$photos"
 }

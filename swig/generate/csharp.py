@@ -53,6 +53,8 @@ def xml(tag: str, text: str, name: str | None = None) -> str:
 def argument_type(argument: Argument) -> str:
     if argument.name == "device":
         return "Device"
+    if argument.is_table:
+        return "Table"
     if argument.choice_type:
         return argument.choice_type
     one = {"bool": "bool", "int": "long", "float": "double", "string": "string", "dtype": "DType"}

@@ -205,6 +205,8 @@ def constant_forms(argument: Argument) -> Iterator[tuple[str, str]]:
     types = [VALUE_TYPES.get(argument.type, "String")]
     if argument.name == "device":
         types = ["Device"]
+    elif argument.is_table:
+        types = ["Table"]
     elif argument.choice_type:
         types.insert(0, argument.choice_type)
     elif argument.path:
@@ -379,6 +381,10 @@ def options_class(options: list[Argument]) -> str:
         body = "".join(refuse_null(name, f"'{name}'") for name in ("node", "argument", "value"))
         body += 'arguments.set(node + "." + argument, value);\nreturn this;\n'
         members.append(javadoc(doc) + block(head, body))
+    head = "public PipelineOptions override(String node, Table table)"
+    body = refuse_null("node", "'node'") + refuse_null("table", "'table'")
+    body += 'arguments.set(node + ".table", table);\nreturn this;\n'
+    members.append(javadoc("For a pipeline: replaces this reader's table.") + block(head, body))
     return OPTIONS + textwrap.indent("\n".join(members), "  ") + "}\n"
 
 

@@ -51,6 +51,7 @@ _Data = TypeVar("_Data", bound=Operand)
 def type_of(arg: Argument) -> str:
     one = {"bool": "bool | int", "int": "int", "float": "float", "string": "str", "dtype": "Any"}
     item = "str | PathLike[str]" if arg.path else one.get(arg.type, arg.type)
+    item = "Any" if arg.is_table else item
     forms = [item] if arg.may_be_one else []
     if arg.may_be_list:
         forms.append(f"Sequence[{item}]")

@@ -69,6 +69,11 @@ class Argument:
         return self.name in COMMON_ARGUMENTS
 
     @property
+    def is_table(self) -> bool:
+        """Each language takes a table here, for which the library knows only a key."""
+        return (self.owner, self.name) == ("readers.table", "table")
+
+    @property
     def choice_type(self) -> str | None:
         """The name in Java and C# of the type that lists its choices, if there is one."""
         if self.type != "string" or not self.choices or self.may_be_list or self.is_common:

@@ -18,6 +18,7 @@ dependencies:
   - pip:
       - kaldi-native-fbank
       - transformers
+      - polars
       - jax  # conda-forge's cannot load after Paddle, which brings another oneDNN.
       - paddlepaddle>=3.1
       - accelerate

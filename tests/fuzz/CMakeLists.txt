@@ -41,6 +41,7 @@ part(listings io/*.cc device/thread_pool.cc ops/readers/shard_index.cc
   ops/readers/shard_counts.cc ops/readers/shard_streams.cc)
 part(record_files ops/readers/records/example.cc ops/readers/records/feature_spec.cc
   ops/readers/records/framing.cc ops/readers/records/record_index.cc)
+part(cells table/cell_text.cc)
 
 function(fuzz_target name)
   add_executable(${name} ${name}.cc)
@@ -48,6 +49,7 @@ function(fuzz_target name)
 endfunction()
 
 fuzz_target(audio codecs)
+fuzz_target(cell_text cells)
 fuzz_target(checkpoint positions graphs arguments)
 fuzz_target(coco annotations listings)
 fuzz_target(exif codecs)

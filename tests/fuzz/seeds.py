@@ -174,6 +174,10 @@ def coco():
         yield json.dumps(listed).encode()
 
 
+def cell_text():
+    return b"12|-0.5e3| +7 |007|1,234.5|N/A|True|-inf|18446744073709551615|.5".split(b"|")
+
+
 def checkpoint():
     stored = {"format": "feedline.checkpoint", "version": 1, "epoch": 2, "step": 1, "offset": 16}
     stored |= {"seed": "-1", "shuffle_seed": "7", "graph": "9f", "data_set": "c0ffee"}
@@ -199,6 +203,7 @@ def graph():
 
 for target in (
     audio,
+    cell_text,
     checkpoint,
     coco,
     exif,

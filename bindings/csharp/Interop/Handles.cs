@@ -49,6 +49,9 @@ internal abstract class NativeHandle(bool owns = true) : SafeHandle(0, owns)
 
 internal sealed class ArgsHandle : NativeHandle
 {
+    /// <summary>Those that it names, whose keys are good only while they live.</summary>
+    public List<Table>? Tables { get; set; }
+
     protected override void Release() => Native.fdl_args_release(handle);
 }
 

@@ -8,6 +8,7 @@ namespace Feedline.Interop;
 internal sealed unsafe class NamedArguments
 {
     private readonly List<(string Name, Array Values)> items = [];
+    private readonly List<Table> tables = [];
 
     public NamedArguments(params (string Name, object? Value)[] arguments)
     {
@@ -23,12 +24,14 @@ internal sealed unsafe class NamedArguments
     /// <summary>A null value stands for the default, and is left out.</summary>
     public void Add(string name, object? value)
     {
+        if (value is Table table) tables.Add(table);
         if (value is not null) items.Add((name, ToValues(name, value)));
     }
 
     public ArgsHandle ToHandle()
     {
         Native.fdl_args_create(out ArgsHandle args);
+        args.Tables = tables;
         foreach (var (name, values) in items)
         {
             if (values is string[] texts)
@@ -54,6 +57,7 @@ internal sealed unsafe class NamedArguments
     {
         Arg { Values: { } values } => values,
         string text => new[] { text },
+        Table table => new[] { table.Key },
         IChoice choice => new[] { choice.ToString() },
         Device device => new[] { device.ToString().ToLowerInvariant() },
         bool or byte or sbyte or short or ushort or int or uint or long or DType =>

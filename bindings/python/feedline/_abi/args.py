@@ -31,6 +31,13 @@ class Table:
         return np.frombuffer(self.data, self.dtype)
 
 
+class TableKey(str):
+    """Stands for a table that has been handed over to `readers.table`, and keeps it alive."""
+
+    owner: object
+    table: Any
+
+
 def _encoded(text: str | bytes) -> bytes:
     """What the locale cannot spell is no file's name, but text such as a class's."""
     try:
@@ -57,9 +64,9 @@ def _set(args: object, name: str, values: tuple[Any, ...]) -> None:
         raise InvalidArgumentError(f"argument '{name}': {error}") from None
 
 
-def _set_table(args: object, name: str, table: Table) -> None:
-    array = table.as_array()
-    kind = (code_of(array.dtype), 1, _native.FDL_DEVICE_CPU, None)
+def set_array(args: object, name: str, array: Array) -> None:
+    array = np.require(array, array.dtype.newbyteorder("="), "CA")
+    kind = (code_of(array.dtype), array.ndim, _native.FDL_DEVICE_CPU, None)
     desc = (1, *kind, array.shape, 1, array.ctypes.data, None, 0)
     _native.fdl_args_set_batch(args, name, _native.fdl_batch_wrap(desc, NONE, array))
 
@@ -68,7 +75,10 @@ def make_args(frozen: Frozen) -> object:
     args = _native.fdl_args_create()
     for name, value in frozen:
         if type(value) is Table:
-            _set_table(args, name, value)
+            set_array(args, name, value.as_array())
+        elif type(value) is TableKey:
+            _set(args, name, (value,))
+            _native.keep_with(args, value)
         else:
             _set(args, name, value if type(value) is tuple else (value,))
     return args

@@ -9,6 +9,7 @@ from feedline._abi.args import Frozen, Table
 from feedline._abi.dtypes import Array, name_of
 from feedline._abi.errors import WrongTypeError
 from feedline._arrays.exports import host_array_of
+from feedline._arrays.tables import hand_over, is_table
 
 PLAIN = frozenset((int, float, bool, str, bytes))
 _MOST_IN_A_TUPLE = 1024
@@ -40,6 +41,8 @@ def freeze(name: str, value: Any) -> Any:
             f"argument '{name}' has a {type(value).__name__} among its values; to let it vary per "
             "sample, give one for all of it, which fn.stack can make"
         )
+    if name.endswith(".table") and is_table(value):  # A pipeline's option for a stored graph.
+        return hand_over(value)
     array = host_array_of(value)
     if array.dtype.kind not in "biufUS":
         raise WrongTypeError(

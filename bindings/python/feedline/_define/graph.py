@@ -8,12 +8,13 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from feedline import _native
-from feedline._abi.args import Frozen, make_args
+from feedline._abi.args import Frozen, TableKey, make_args
 from feedline._abi.errors import Error, InvalidArgumentError, WrongTypeError
 from feedline._abi.library import plugin_paths, schema_of
 from feedline._abi.messages import in_fn_spelling, reword
 from feedline._arrays.exports import host_array_of
 from feedline._arrays.freezing import freeze_all
+from feedline._arrays.tables import hand_over
 from feedline._define.definition import Definition, split_outputs
 from feedline._define.locations import users_line
 from feedline._functions.function import Function
@@ -49,6 +50,7 @@ class Pickled(NamedTuple):
     text: str
     functions: dict[str, Function | None]
     plugins: dict[str, str]  # The files of its operators that are plug-ins'.
+    tables: tuple[tuple[str, Any], ...] = ()  # Those handed over, with their readers' names.
 
 
 class Graph(Definition):
@@ -79,7 +81,10 @@ class Graph(Definition):
 
     def pickled(self) -> Pickled:
         plugins = {n.op: plugin_paths[n.op] for n in self.nodes.values() if n.op in plugin_paths}
-        return Pickled(_native.fdl_graph_to_json(self.handle), dict(self.functions), plugins)
+        keys = ((name, node.args.get("table")) for name, node in self.nodes.items())
+        tables = tuple((name, key.table) for name, key in keys if isinstance(key, TableKey))
+        text = _native.fdl_graph_to_json(self.handle)
+        return Pickled(text, dict(self.functions), plugins, tables)
 
     def unpickle(self, pickled: Pickled) -> None:
         """Like a stored graph, a pickle never loads a library by itself."""
@@ -89,7 +94,12 @@ class Graph(Definition):
                     f"the pipeline uses '{op}' of a plug-in that this process has not loaded; call "
                     f"feedline.load_plugin({path!r}) here before you use the pipeline"
                 )
-        self.load(pickled.text.encode())
+        stored = json.loads(pickled.text)
+        keys = {f"{name}.table": hand_over(table) for name, table in pickled.tables}
+        for option, key in keys.items():
+            _override_node(stored["nodes"], option, key)
+        self.load(json.dumps(stored).encode())
+        self.override(keys)
         self.functions |= pickled.functions
 
     def override(self, options: dict[str, Any]) -> None:

@@ -12,9 +12,10 @@ from feedline._abi.messages import in_fn_spelling, reword
 from feedline._abi.ops import create_op
 from feedline._abi.warnings import warn
 from feedline._arrays.freezing import PLAIN, freeze, freeze_table
+from feedline._arrays.tables import key_for
 from feedline._values.branches import Branch, open_branch, scope_of
 from feedline._values.several import Several, advice_for
-from feedline._values.targets import Inputs, Names, Operator, PerSample, target_of
+from feedline._values.targets import Inputs, Names, Operator, PerSample, definition, target_of
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
@@ -60,6 +61,8 @@ def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
             elif isinstance(value, PerSample):
                 inputs += (value,)
                 names += (name,)
+            elif name == "table" and op.name == "readers.table" and value is not None:
+                frozen.append((name, key_for(value, definition.get())))
             elif value is not None:
                 frozen.append((name, freeze(name, value)))
         sets = None

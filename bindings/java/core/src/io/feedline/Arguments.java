@@ -1,5 +1,6 @@
 package io.feedline;
 
+import java.lang.ref.Reference;
 import java.nio.file.FileSystems;
 import java.nio.file.Path;
 import java.util.Arrays;
@@ -10,7 +11,9 @@ import java.util.Map;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 
-/** Named constants, each a list of Longs, Doubles or Strings. The library checks them. */
+/**
+ * Named constants, each a list of Longs, Doubles or Strings, or a Table. The library checks them.
+ */
 record Arguments(Map<String, List<?>> values) {
   Arguments() {
     this(new HashMap<>());
@@ -53,6 +56,10 @@ record Arguments(Map<String, List<?>> values) {
     set(name, Arrays.stream(items).mapToLong(type -> type.code).toArray());
   }
 
+  void set(String name, Table table) {
+    values.put(name, List.of(table));
+  }
+
   void set(String name, Path... items) {
     setPaths(name, List.of(items));
   }
@@ -80,6 +87,7 @@ record Arguments(Map<String, List<?>> values) {
       return body.apply(args);
     } finally {
       Native.fdl_args_release(args);
+      Reference.reachabilityFence(values); // A table's key is good only while the table lives.
     }
   }
 
@@ -88,6 +96,8 @@ record Arguments(Map<String, List<?>> values) {
     if (count == 0 || items.get(0) instanceof Long) {
       Native.fdl_args_set_ints(
           args, name, items.stream().mapToLong(item -> (Long) item).toArray(), count);
+    } else if (items.get(0) instanceof Table table) {
+      Native.fdl_args_set_strings(args, name, List.of(table.key()), 1);
     } else if (items.get(0) instanceof Double) {
       Native.fdl_args_set_floats(
           args, name, items.stream().mapToDouble(item -> (Double) item).toArray(), count);

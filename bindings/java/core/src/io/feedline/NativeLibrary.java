@@ -7,11 +7,13 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Loads the native libraries: from the jar, or the folder that feedline.library.path names. */
 final class NativeLibrary {
   private static final String JNI_LIBRARY = "libfeedline_jni.so";
+  private static final List<String> MODULES = List.of("arrow"); // Each has a jar of its own.
 
   private NativeLibrary() {}
 
@@ -37,9 +39,13 @@ final class NativeLibrary {
    * can be deleted at once, which leaves nothing behind even if the JVM is later killed.
    */
   private static void loadFromJar() throws IOException {
-    List<String> names;
-    try (InputStream index = open("index")) {
-      names = new String(index.readAllBytes(), UTF_8).lines().toList();
+    List<String> names = new ArrayList<>(namesIn("index"));
+    List<String> modules =
+        MODULES.stream()
+            .filter(name -> NativeLibrary.class.getResource(pathOf("index-" + name)) != null)
+            .toList();
+    for (String module : modules) {
+      names.addAll(namesIn("index-" + module));
     }
     Path folder = Files.createTempDirectory("feedline").toAbsolutePath();
     try {
@@ -49,8 +55,17 @@ final class NativeLibrary {
         }
       }
       System.load(folder.resolve(JNI_LIBRARY).toString());
+      // The library would load a module on first use, when its files are gone.
+      modules.forEach(
+          module -> System.load(folder.resolve("libfeedline_" + module + ".so").toString()));
     } finally {
       delete(folder, names);
+    }
+  }
+
+  private static List<String> namesIn(String index) throws IOException {
+    try (InputStream text = open(index)) {
+      return new String(text.readAllBytes(), UTF_8).lines().toList();
     }
   }
 
@@ -72,9 +87,13 @@ final class NativeLibrary {
     }
   }
 
-  private static InputStream open(String name) throws IOException {
+  private static String pathOf(String name) {
     String platform = System.getProperty("os.name") + "-" + System.getProperty("os.arch");
-    String resource = "native/" + platform + "/" + name;
+    return "native/" + platform + "/" + name;
+  }
+
+  private static InputStream open(String name) throws IOException {
+    String resource = pathOf(name);
     InputStream stream = NativeLibrary.class.getResourceAsStream(resource);
     if (stream == null) {
       throw new IOException("the jar has no " + resource);
