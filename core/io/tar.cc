@@ -84,7 +84,9 @@ class TarReader::Archive {
 
   static la_int64_t skip(archive* /*archive*/, void* opaque, la_int64_t wanted) {
     Archive& self = *static_cast<Archive*>(opaque);
-    return self.guarded([&] { return self.stream_.skip(std::max<int64_t>(wanted, 0)); });
+    const auto skip_some = [&] { return self.stream_.skip(std::max<int64_t>(wanted, 0)); };
+    // libarchive would ask again for ever after an error. After 0 it reads, which then fails.
+    return std::max<int64_t>(self.guarded(skip_some), 0);
   }
 
   // An exception must not pass through libarchive's C code.

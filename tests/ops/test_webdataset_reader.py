@@ -158,6 +158,15 @@ def test_a_gzipped_shard_gives_what_the_plain_one_does(tmp_path, window):
     assert "an empty component to 2 samples" in warning
 
 
+@pytest.mark.parametrize("stream", [False, True])
+def test_a_gzipped_shard_that_is_cut_within_a_member_that_is_passed_over(tmp_path, stream):
+    shard = write_shard(tmp_path / "0.tgz", ["a.x", "b.x", ("b.y", noise(900_000).tobytes())])
+    shard.write_bytes(gzip.compress(shard.read_bytes(), 1)[:500_000])
+    with refuses(r"0\.tgz': the compressed file is truncated"):
+        build(shard, "x", stream=stream)
+    assert texts(build(shard, "x", {"on_error": "skip"}, stream=stream).run()) == [("a.x",)]
+
+
 def test_real_shards(data_folder):
     for name, ext in [("webdataset_sample.tgz", ["png", "cls"]), ("curator_00000.tar", ["txt"])]:
         path = data_folder / "records" / name
