@@ -31,7 +31,7 @@ def whisper(
         files, device="auto", downmix=True, sample_rate=RATE, duration=LONGEST_SECONDS
     )
     noisy = fn.add_noise(audio, noise, snr=fn.random.uniform(range=(5, 20)), device="auto")
-    features, length = fn.whisper_features(noisy, chunk_length=chunk_length, save_length=True)
+    features, length = fn.whisper_features(noisy, chunk_length=chunk_length, return_length=True)
     features = fn.spec_augment(features, length=length, time_mask_param=40, freq_mask_param=27)
     return fn.pad(features), length, text
 

@@ -26,7 +26,7 @@ static void a_manifest_gives_features_and_transcripts(void** state) {
   fdl_value outputs[3];
   OK(try_add(graph, "readers.nemo_asr", 0, read, "manifest_filepaths=%s read_sample_rate=0",
              scratch("m.json")));
-  OK(try_add(graph, "whisper_features", read[0], outputs, "save_length=1 device=%s",
+  OK(try_add(graph, "whisper_features", read[0], outputs, "return_length=1 device=%s",
              device_of(state)));
   outputs[2] = read[1];
   fdl_pipeline* pipeline = build(graph, outputs, 3, "batch_size=2");

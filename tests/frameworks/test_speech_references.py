@@ -33,7 +33,7 @@ def assert_same_fbanks(got, expected):
 def test_whisper_features_are_those_of_transformers(apply, clips, n_mels):
     extractor = pytest.importorskip("transformers").WhisperFeatureExtractor(feature_size=n_mels)
     expected = extractor(clips, sampling_rate=16000, return_attention_mask=True)
-    features, lengths = apply("whisper_features", clips, n_mels=n_mels, save_length=True)
+    features, lengths = apply("whisper_features", clips, n_mels=n_mels, return_length=True)
     assert_near(features, expected["input_features"], 1e-4)
     assert list(lengths) == [sum(mask) for mask in expected["attention_mask"]]
 

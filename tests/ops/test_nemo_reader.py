@@ -170,8 +170,8 @@ def test_buckets_go_by_the_stated_durations(tmp_path, files):
     lines = [{"audio_filepath": next(iter(files)), "duration": n} for n in (4, 1, 4, 1, 1, 1)]
     options = {"bucket_by": "duration", "max_batch_length": 8, "on_error": "skip"}
     pipeline = build(write_manifest(tmp_path / "m.json", [*lines, "{"]), options)
-    batches = [[len(clip) // 16000 for clip in pipeline.run()[0]] for _ in range(2)]
-    assert (sorted(batches), pipeline.last_in_epoch) == ([[1, 1, 1, 1], [4, 4]], True)
+    batches = [[len(clip) // 16000 for clip in pipeline.run()[0]] for _ in range(3)]
+    assert (sorted(batches), pipeline.last_in_epoch) == ([[], [1, 1, 1, 1], [4, 4]], True)
     with refuses("line 7 of .* gives no 'duration'"):
         build(write_manifest(tmp_path / "m.json", [*lines, {"audio_filepath": "b.wav"}]), options)
     with refuses("no column 'length', expected 'duration'"):

@@ -17,7 +17,7 @@ def test_whisper_at_every_edge_of_the_padding(apply, n_mels, chunk_length):
     lengths = [1, 119, 120, 121, 280, 281, 9000, 31700, 31959, 31999, 32000]
     clips = [*map(hiss, lengths), utterance(20000), np.zeros(500, "float32"), hiss(0)]
     args = {"n_mels": n_mels, "chunk_length": chunk_length}
-    features, counts = apply("whisper_features", clips, save_length=True, **args)
+    features, counts = apply("whisper_features", clips, return_length=True, **args)
     assert_near(features, [ref.whisper_features(clip, **args) for clip in clips], 1e-4)
     assert (features.layout, counts.device) == ("ft", "cpu")
     masks = [np.arange(16000 * chunk_length or len(c) // 160 * 160) < len(c) for c in clips]
@@ -27,7 +27,7 @@ def test_whisper_at_every_edge_of_the_padding(apply, n_mels, chunk_length):
 def test_whisper_cuts_at_30_seconds_and_says_so(device):
     clips = [hiss(16000), hiss(31 * 16000)]
     with pytest.warns(fl.Warning, match="sample 1 lasts 31 s.*cut to the 30 s"):
-        features = fn.whisper_features(clips, device=device).as_array()
+        features = fn.whisper_features(clips, device=device, name=device).as_array()
     assert features.shape == (2, 80, 3000)
     assert_near(features, map(ref.whisper_features, clips), 1e-4)
 

@@ -28,7 +28,7 @@ const Registration kWhisperFeatures(
         .output({.name = "length",
                  .doc = "The windows that are not padding, as the attention mask counts them: an "
                         "int32 scalar.",
-                 .only_if = "save_length",
+                 .only_if = "return_length",
                  .on_host = true})
         .arg({.name = "n_mels",
               .type = ArgType::kInt,
@@ -51,7 +51,7 @@ const Registration kWhisperFeatures(
               .default_value = 30,
               .min = 0,
               .max = 3600})
-        .arg({.name = "save_length",
+        .arg({.name = "return_length",
               .type = ArgType::kBool,
               .doc = "Whether to give `length`.",
               .default_value = false})
@@ -125,7 +125,7 @@ void run(RunContext& ctx) {
       levels[i] = {sums[i], output.data<float>(i), count, clips[i].windows, output.shape(i)[1]};
     }
   }
-  if (ctx.args().flag("save_length")) {
+  if (ctx.args().flag("return_length")) {
     const Batch& lengths = ctx.add_host_output({DType::kInt32, 0}, [](int64_t) { return Shape(); });
     ctx.for_each_sample([&](int64_t i) {
       const int64_t length = std::min(div_up(clips[i].frames, kStep), levels[i].length);

@@ -45,7 +45,7 @@ EXAMPLES = {
         Example([Samples(FEATURES, "tf")], {"zero_masking": True, "p": 0.5}),
     ],
     "whisper_features": [
-        Example([CLIPS], {"chunk_length": 2, "save_length": True}),
+        Example([CLIPS], {"chunk_length": 2, "return_length": True}),
         Example([CHANNELS], {"chunk_length": 0, "n_mels": 128, "sample_rate": 8000}),
     ],
 }
