@@ -36,6 +36,7 @@ internal static class RecordTests
     private static byte[] WithChecksum(byte[] bytes)
     {
         uint crc = ~bytes.Aggregate(~0u, (sum, next) => BitOperations.Crc32C(sum, next));
-        return [.. bytes, .. BitConverter.GetBytes(BitOperations.RotateRight(crc, 15) + 0xA282EAD8)];
+        uint masked = BitOperations.RotateRight(crc, 15) + 0xA282EAD8;
+        return [.. bytes, .. BitConverter.GetBytes(masked)];
     }
 }

@@ -64,9 +64,10 @@ def VarLenFeature(*args: Any, **named: Any) -> Feature:
     Its rows have `partial_shape`. A record that lacks it gives no rows, so as in DALI the default
     is never used.
     """
-    has_shape = bool(args) and isinstance(args[0], (list, tuple))
+    if args and isinstance(args[0], (list, tuple)):
+        args, named = args[1:], named | {"partial_shape": args[0]}
 
     def bind(dtype: Any, default_value: Any = None, partial_shape: Sequence[int] = ()) -> Feature:
         return Feature(_type_and_shape(dtype, [-1, *partial_shape]))
 
-    return bind(*args[1:], partial_shape=args[0], **named) if has_shape else bind(*args, **named)
+    return bind(*args, **named)
