@@ -1,6 +1,7 @@
 // A data set that was opened without some of its files needs a pipeline that skips bad samples.
 #pragma once
 
+#include "base/error.h"
 #include "dataset/reader.h"
 #include "graph/options.h"
 
