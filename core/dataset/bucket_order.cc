@@ -1,8 +1,6 @@
 #include "dataset/bucket_order.h"
 
 #include <algorithm>
-#include <cmath>
-#include <numeric>
 
 #include "base/error.h"
 #include "base/fingerprint.h"
@@ -19,14 +17,29 @@ constexpr double kMostPadding = 0.08;
 // Many samples of one length must not take much shorter ones along.
 constexpr double kShortestShare = 0.75;
 
+struct Sample {
+  double length;
+  int64_t index;
+};
+
+// The lengths move with the indices, as looking each one up would miss the cache.
+std::vector<Sample> sorted_by_length(std::span<const double> lengths) {
+  std::vector<Sample> samples;
+  samples.reserve(lengths.size());
+  for (const double length : lengths) samples.push_back({length, std::ssize(samples)});
+  std::ranges::sort(samples, [](const Sample& a, const Sample& b) {
+    return a.length != b.length ? a.length > b.length : a.index < b.index;
+  });
+  return samples;
+}
+
 // How many of the samples, from the first on, form a bucket.
-int64_t bucket_size(std::span<const int64_t> longest_first, std::span<const double> lengths,
-                    double max_batch_length) {
-  const double longest = lengths[longest_first[0]];
+int64_t bucket_size(std::span<const Sample> longest_first, double max_batch_length) {
+  const double longest = longest_first[0].length;
   double padding = 0;  // In multiples of the longest.
   int64_t count = 1;
   for (; count < std::ssize(longest_first); ++count) {
-    const double length = lengths[longest_first[count]];
+    const double length = longest_first[count].length;
     if (length < longest) padding += 1 - length / longest;
     if (length < kShortestShare * longest ||
         padding > kMostPadding * static_cast<double>(count + 1) ||
@@ -46,19 +59,19 @@ int64_t samples_that_fit(double longest, int64_t batch_size, double max_batch_le
 
 BucketOrder::BucketOrder(std::span<const double> lengths, int64_t batch_size,
                          double max_batch_length, bool shuffles)
-    : Order(std::ssize(lengths)), longest_first_(lengths.size()), shuffles_(shuffles) {
-  std::iota(longest_first_.begin(), longest_first_.end(), int64_t{0});
-  std::ranges::stable_sort(longest_first_, std::greater(), [&](int64_t i) { return lengths[i]; });
+    : Order(std::ssize(lengths)), shuffles_(shuffles) {
+  const std::vector<Sample> samples = sorted_by_length(lengths);
   Fingerprint hash;
-  for (const int64_t index : longest_first_) hash.add(index);
+  longest_first_.reserve(samples.size());
+  for (const Sample& sample : samples) hash.add(longest_first_.emplace_back(sample.index));
   Bucket next = {0, 0};
   while (next.first_position < size()) {
     buckets_.push_back(next);
-    const auto rest = std::span<const int64_t>(longest_first_).subspan(next.first_position);
-    const int64_t count = bucket_size(rest, lengths, max_batch_length);
+    const auto rest = std::span(samples).subspan(next.first_position);
+    const int64_t count = bucket_size(rest, max_batch_length);
     next.first_position += count;
     next.first_batch +=
-        div_up(count, samples_that_fit(lengths[rest[0]], batch_size, max_batch_length));
+        div_up(count, samples_that_fit(rest[0].length, batch_size, max_batch_length));
     hash.add(next.first_position);
     hash.add(next.first_batch);
   }
