@@ -13,6 +13,7 @@ import feedline as fl
 from feedline import fn
 from pipelines import values
 from reader_support import write_files
+from shards import write_shard
 
 SIZE = 23
 both_modes = pytest.mark.parametrize("debug", [False, True], ids=["graph", "debug"])
@@ -425,3 +426,20 @@ def test_a_source_that_cannot_follow_is_refused():
 
     with pytest.raises(fl.InvalidArgumentError, match="'sampler' needs a source that can give any"):
         stream().run()
+
+
+@pytest.mark.parametrize("independent", [False, True])
+def test_a_stream_takes_another_order_only_if_it_fits_its_window(tmp_path, independent):
+    for shard in range(3):
+        members = [(f"{n}.bin", bytes([n])) for n in range(4 * shard, 4 * shard + 4)]
+        write_shard(tmp_path / f"{shard}.tar", members)
+
+    @fl.pipeline_def(batch_size=50, num_threads=1, sampler=None if independent else [11, 0, 5, 5])
+    def streamed(window):
+        args = {"samples_per_shard": 4, "shuffle_window": window, "independent": independent}
+        return fn.readers.webdataset(paths=tmp_path / "*.tar", ext="bin", stream=True, **args)
+
+    with pytest.raises(fl.InvalidArgumentError, match="shuffle_window=12 allows"):
+        streamed(8).build()
+    numbers = streamed(12).run()[0].as_array().ravel().tolist()
+    assert len(set(numbers)) > 8 if independent else numbers == [11, 0, 5, 5]
