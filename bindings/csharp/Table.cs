@@ -41,9 +41,9 @@ public sealed class Table : IDisposable
         }
     }
 
-    /// <summary>Reads an ArrowArrayStream of Apache Arrow's C stream interface to its end, and keeps
-    /// its arrays without a copy. The stream stays yours to release. With Apache.Arrow, fill one by
-    /// <c>CArrowArrayStreamExporter.ExportArrayStream</c>.</summary>
+    /// <summary>Reads an ArrowArrayStream of Apache Arrow's C stream interface to its end, and
+    /// keeps its arrays without a copy. The stream stays yours to release. With Apache.Arrow, fill
+    /// one by <c>CArrowArrayStreamExporter.ExportArrayStream</c>.</summary>
     public static Table FromArrowStream(nint address)
     {
         using var none = new ArgsHandle();
@@ -72,11 +72,12 @@ public sealed class Table : IDisposable
             float[] items => Copy(items),
             double[] items => Copy(items),
             _ => throw new ArgumentException(
-                $"The column '{name}' is {values?.GetType().ToString() ?? "null"}; give a list of " +
-                "strings, an array of bool, byte, short, int, long, float or double, or a Batch."),
+                $"The column '{name}' is {values?.GetType().ToString() ?? "null"}; give strings, " +
+                "an array of bool, byte, short, int, long, float or double, or a Batch."),
         };
         Native.fdl_args_set_batch(args, name, (copy ?? (Batch)values).Handle);
     }
 
-    private static Batch Copy<T>(T[] items) where T : unmanaged => Batch.From(items, [1, items.Length]);
+    private static Batch Copy<T>(T[] items) where T : unmanaged =>
+        Batch.From(items, [1, items.Length]);
 }

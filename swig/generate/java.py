@@ -206,7 +206,7 @@ def constant_forms(argument: Argument) -> Iterator[tuple[str, str]]:
     if argument.name == "device":
         types = ["Device"]
     elif argument.is_table:
-        types = ["Table"]
+        types = ["io.feedline.Table"]  # The reader's own builder is a Table too.
     elif argument.choice_type:
         types.insert(0, argument.choice_type)
     elif argument.path:

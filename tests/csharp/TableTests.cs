@@ -33,9 +33,11 @@ internal static class TableTests
         Batch[] row;
         try
         {
-            row = Fn.Readers.Table(1, ["id", "label"], [file], readFiles: ["id"], fileSuffix: ".txt");
+            row = Fn.Readers.Table(
+                1, ["id", "label"], [file], readFiles: ["id"], fileSuffix: ".txt");
         }
-        catch (Exception error) when (error.Message.Contains("there is no ", StringComparison.Ordinal))
+        catch (Exception error)
+            when (error.Message.Contains("there is no ", StringComparison.Ordinal))
         {
             throw new SkippedException("no arrow module");
         }

@@ -22,7 +22,20 @@ pq = pytest.importorskip("pyarrow.parquet")
 pytestmark = needs_module
 expects_warnings = pytest.mark.filterwarnings("ignore::feedline.Warning")
 
-NUMBERS = "int8 int16 int32 int64 uint16 uint32 uint64 uint8 float16 float32 float64 bool".split()
+NUMBERS = [
+    "int8",
+    "int16",
+    "int32",
+    "int64",
+    "uint16",
+    "uint32",
+    "uint64",
+    "uint8",
+    "float16",
+    "float32",
+    "float64",
+    "bool",
+]
 
 
 def write_ipc(path, table, new, compression=None):
@@ -124,7 +137,7 @@ def test_members_of_structs(given):
     assert sizes == list(range(103, 112))
     vectors = read_table(names[1:2], multi_label=names[1], **args)
     assert vectors == [[[0, 0], [0, 1], [1, 1]] * 3]
-    with pytest.raises(fl.WrongTypeError, match="'objects': it is a struct.*one of bbox, name"):
+    with pytest.raises(fl.WrongTypeError, match=r"'objects': it is a struct.*one of bbox, name"):
         read_table(["objects"], **args)
     with pytest.raises(fl.WrongTypeError, match="lists of text, which can be read only as"):
         read_table(["objects.name"], **args)
@@ -154,7 +167,7 @@ def test_what_is_no_tensor_is_refused_only_if_it_is_asked_for(given):
     assert read_table(["n"], **args) == [[7]]
     with pytest.raises(fl.WrongTypeError, match="column 'price': it holds decimals"):
         read_table(["price"], **args)
-    with pytest.raises(fl.BadDataError, match="row 0.*'ragged': it has lists of 1 and of 2"):
+    with pytest.raises(fl.BadDataError, match=r"row 0.*'ragged': it has lists of 1 and of 2"):
         read_table(["ragged"], **args)
     with pytest.raises(fl.InvalidArgumentError, match="its columns are 'price', 'ragged', 'n'"):
         read_table(["m"], **args)

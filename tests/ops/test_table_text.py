@@ -58,7 +58,7 @@ def test_a_table_gives_the_same_however_it_was_saved(tmp_path, how):
 
 
 def test_titles_above_the_header_are_passed_over_with_a_warning(tmp_path):
-    with pytest.warns(fl.Warning, match="t.csv.*above its header.*'Birds of 2024'"):
+    with pytest.warns(fl.Warning, match=r"t.csv.*above its header.*'Birds of 2024'"):
         path = written(tmp_path / "t.csv", "Birds of 2024\n\n" + CLEAN)
         assert read_table(COLUMNS, paths=path) == VALUES
 
@@ -133,7 +133,7 @@ def test_decimal_commas_fill_value_and_dtype(tmp_path):
     assert read_table(["x", "y", "none", "text"], **args) == expected
     arrays = arrays_of(table_pipeline(["x", "y"], dtype="float32", **args))
     assert [column[0].dtype for column in arrays] == ["float32"] * 2
-    with pytest.raises(fl.BadDataError, match="column 'x': int32 cannot hold 1.5"):
+    with pytest.raises(fl.BadDataError, match=r"column 'x': int32 cannot hold 1.5"):
         read_table(["x"], dtype="int32", **args)
     with pytest.raises(fl.InvalidArgumentError, match="'fill_value' is -1, which uint8 cannot"):
         read_table(["y"], {"on_error": "skip"}, dtype="uint8", **args)
@@ -198,6 +198,12 @@ def test_class_names_keep_the_numbers_of_another_split(tmp_path):
     assert "row 2): column 'c': 'pugg' is not among the 3 class names" in message
 
 
+def test_names_that_are_nearly_the_same_are_warned_of(tmp_path):
+    path = written(tmp_path / "t.csv", "c\npug\nPug.\n")
+    with pytest.warns(fl.Warning, match=r"column 'c' has both 'Pug.' and 'pug'"):
+        assert read_table(["c"], paths=path, categories="c") == [[1, 0]]
+
+
 def test_several_labels_in_one_cell(tmp_path):
     path = written(tmp_path / "t.csv", "tags,ids,n\nroad  haze,10|2,0\n,,1\nwater road,0,2\n")
     pipeline = table_pipeline(["tags"], paths=path, multi_label="tags")
@@ -219,12 +225,12 @@ def test_json_lines_keep_their_values(tmp_path):
     for name, content in ("m.json", text), ("m.jsonl.gz", gzip.compress(text.encode())):
         path = written(tmp_path / name, content)
         assert read_table(["day", "T", "o.box", "id"], paths=path) == expected
-    with pytest.raises(fl.WrongTypeError, match="int64 from .*row 0 on, but text from .*row 1"):
+    with pytest.raises(fl.WrongTypeError, match=r"int64 from .*row 0 on, but text from .*row 1"):
         read_table(["odd"], paths=path)
     assert read_table(["odd"], paths=path, as_text="odd") == [[b"1", b"x"]]
-    with pytest.raises(fl.InvalidArgumentError, match="no column 'tt'.*'day'"):
+    with pytest.raises(fl.InvalidArgumentError, match=r"no column 'tt'.*'day'"):
         read_table(["tt"], paths=path)
-    with pytest.raises(fl.BadDataError, match="one JSON array.*lines=True"):
+    with pytest.raises(fl.BadDataError, match=r"one JSON array.*lines=True"):
         read_table(["t"], paths=written(tmp_path / "a.json", json.dumps(rows)))
 
 

@@ -117,7 +117,7 @@ def test_a_stored_graph_and_a_checkpoint_need_the_same_table_again():
     assert "1005" not in graph.replace(graph.split("handed-over:")[1][:24], "")
     del first
     gc.collect()
-    with pytest.raises(fl.InvalidArgumentError, match="give that again.*'NODE.table'"):
+    with pytest.raises(fl.InvalidArgumentError, match=r"give that again.*'NODE.table'"):
         fl.Pipeline.deserialize(graph).build()
     again = {"Reader.table": {"n": range(1000, 1006)}, "checkpoint": checkpoint}
     assert values(fl.Pipeline.deserialize(graph, **again)) == rest

@@ -8,6 +8,7 @@
 #include <arrow/ipc/message.h>
 #include <arrow/ipc/reader.h>
 
+#include <cstring>
 #include <deque>
 
 #include "base/error.h"
@@ -59,6 +60,22 @@ bool has_dictionary(const arrow::DataType& type) {
                              [](auto& field) { return has_dictionary(*field->type()); });
 }
 
+// Polars writes a file's schema with no length before it. It ends where the next message begins.
+MessagePlace read_bare_schema(ArrowInput& input) {
+  constexpr int64_t kLongest = 4 << 20;
+  const int64_t start = *input.Tell();
+  const auto bytes = value_of(input.Read(kLongest));
+  for (int64_t end = 0; end + 4 <= bytes->size(); end += 4) {
+    if (std::memcmp(bytes->data() + end, "\xff\xff\xff\xff", 4) != 0) continue;
+    const auto metadata = value_of(bytes->CopySlice(0, end));
+    const auto message = Message::Open(metadata, nullptr);
+    if (!message.ok()) continue;
+    check(input.Seek(start + end));
+    return {metadata, (*message)->type(), start + end, 0};
+  }
+  fail(Status::kBadData, "it is damaged or cut short: its schema cannot be read");
+}
+
 std::vector<MessagePlace> list_messages(const File& file) {
   ArrowInput input(file);
   const int64_t size = *input.GetSize();
@@ -70,17 +87,20 @@ std::vector<MessagePlace> list_messages(const File& file) {
     return number;
   };
   // The magic number's padding is zeros, and every message begins with -1.
-  if (read_int() != -1) {
+  int32_t first = read_int();
+  const bool is_file = first != -1;
+  if (is_file) {
     read_int();
-    while (read_int() == 0) continue;
+    while ((first = read_int()) == 0) continue;
   }
   check(input.Seek(*input.Tell() - 4));
 
   std::vector<MessagePlace> places;
+  if (first != -1) places.push_back(read_bare_schema(input));
   while (*input.Tell() < size) {
     int32_t length = read_int();
     if (length == -1) length = read_int();
-    if (length == 0) return places;
+    if (length == 0) break;
     const auto metadata = value_of(input.Read(length));
     if (metadata->size() < length) fail(Status::kBadData, "it is cut short");
     const auto message = value_of(Message::Open(metadata, nullptr));
@@ -91,6 +111,9 @@ std::vector<MessagePlace> list_messages(const File& file) {
     places.push_back(place);
     check(input.Seek(place.body_start + place.body_size));
   }
+  // In a file, unlike a stream, a dictionary may follow the batches that use it.
+  const auto is_no_batch = [](auto& place) { return place.type != MessageType::RECORD_BATCH; };
+  if (is_file) std::ranges::stable_partition(places, is_no_batch);
   return places;
 }
 

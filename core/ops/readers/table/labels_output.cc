@@ -37,6 +37,7 @@ class LabelsOutput : public Output {
       return;
     } else {
       collect_names(setup);
+      warn_of_near_twins(setup);
     }
     for (int32_t i = 0; i < std::ssize(names_); ++i) {
       require(numbers_.emplace(trimmed(names_[i]), i).second, "argument 'class_names' has '",
@@ -113,6 +114,19 @@ class LabelsOutput : public Output {
     std::ranges::sort(names_);
     if (has_typed_text || !tally.has_only_integers()) return;
     std::ranges::stable_sort(names_, {}, [](auto& name) { return read_cell(name, '.').number; });
+  }
+
+  void warn_of_near_twins(const OutputSetup& setup) const {
+    std::unordered_map<std::string, std::string_view> by_loose_name;
+    for (const std::string& name : names_) {
+      const std::string loose = loose_name(name.substr(0, name.find_last_not_of(".,;") + 1));
+      const auto [earlier, is_new] = by_loose_name.emplace(loose, name);
+      if (is_new) continue;
+      return setup.warnings.push_back(
+          cat("column '", setup.name(), "' has both '", printable(earlier->second), "' and '",
+              printable(name),
+              "', which are taken for two classes; to confirm that, give 'class_names'"));
+    }
   }
 
   int32_t number_of(std::string_view name) const {
