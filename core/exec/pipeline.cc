@@ -69,6 +69,8 @@ Outputs Pipeline::wait_for_step(int64_t ticket, Timeout timeout,
   Lock lock(queue_.mutex);
   feeder_.note_run_called();
   producer_->note_run_called();
+  bool may_try_again = !timeout || *timeout >= kTimeForAnotherTry;
+  std::optional<StepQueue::Clock::time_point> waits_since;
   for (bool first_look = true;; first_look = false) {
     check_not_cancelled(resources_.cancelled);
     if (loop_epoch) enter_loop(*loop_epoch);
@@ -76,8 +78,11 @@ Outputs Pipeline::wait_for_step(int64_t ticket, Timeout timeout,
     if (QueuedStep* stopped = stopped_by_outage(queue_)) {
       const Error error = *std::exchange(stopped->error, std::nullopt);
       stopped->state = QueuedStep::State::kWaiting;
-      // The server may have come back since the step failed, so a call that has time tries first.
-      if (!first_look || (timeout && *timeout < kTimeForAnotherTry)) {
+      // A failure that comes at once may be of a request from before the server was back. So a call
+      // that has time makes a try of its own first.
+      const bool is_fresh =
+          waits_since && StepQueue::Clock::now() > *waits_since + kTimeForAnotherTry;
+      if (is_fresh || !std::exchange(may_try_again, false)) {
         fail(kOutage, error.what(), "; no sample is lost, as the next call tries this step again");
       }
     }
@@ -95,6 +100,7 @@ Outputs Pipeline::wait_for_step(int64_t ticket, Timeout timeout,
             ": it has been collected, or was dropped when the pipeline moved to another place");
     if (queue_.steps.empty()) queue_.cursor.schedule().check_has_indices();
     const Waiting waiting(resources_.statistics, reason_to_wait());
+    if (!waits_since && queue_.description->readers.first()) waits_since = StepQueue::Clock::now();
     Producer::Advice advice = Producer::Advice::kWait;
     if (queue_.steps.empty() && queue_.inputs.complete() == 0) {
       queue_.inputs.refuse_to_wait();

@@ -246,7 +246,20 @@ def test_an_outage_fails_the_call_and_uses_up_no_sample(web, failure):
     assert epoch_with_outage(pipe, web, failure) == list(web.objects.values())
 
 
-def test_nor_does_it_in_debug_mode(web):
+def test_a_failure_from_before_the_call_is_not_held_against_it(web):
+    def fail_late(request, answer):
+        web.tamper = lambda *_: None
+        time.sleep(0.2)
+        return Answer(503)
+
+    web.objects, web.tamper = noise(1), fail_late
+    pipe = reading(files=web.urls(), retry_seconds=0, max_requests=1)
+    pipe.build()
+    wait_until(lambda: web.requests)
+    assert bytes_in(pipe.run()) == list(web.objects.values())
+
+
+def test_an_outage_uses_up_no_sample_in_debug_mode(web):
     @fl.pipeline_def(batch_size=2, num_threads=1, debug=True)
     def body():
         return fn.readers.file(files=web.urls(), retry_seconds=0)[0]

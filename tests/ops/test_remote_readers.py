@@ -80,7 +80,7 @@ def test_no_reader_is_left_out():
         assert not schema["name"].startswith("readers.") or schema["name"] in tested
 
 
-@pytest.mark.parametrize("make", [m for m in DATA_SETS if hasattr(fn.readers, m.__name__)])
+@pytest.mark.parametrize("make", DATA_SETS)
 def test_a_bucket_is_read_as_a_folder_is(s3, s3_proxy, tmp_path, make):
     objects, args = make(tmp_path)
     write_files(tmp_path / "set", objects)
@@ -96,7 +96,6 @@ def test_a_bucket_is_read_as_a_folder_is(s3, s3_proxy, tmp_path, make):
     assert remote.stats()["storage"]["requests"] > 0
 
 
-@pytest.mark.skipif(not hasattr(fn.readers, "table"), reason="there is no table reader")
 def test_parquet(s3):
     parquet = pytest.importorskip("pyarrow.parquet")
     columns = pytest.importorskip("pyarrow").table({"image": list(SAMPLES.values())})
