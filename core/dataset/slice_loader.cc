@@ -39,7 +39,7 @@ struct SliceLoader::State {
       const auto next =
           std::ranges::find_if(queue, [](const auto& load) { return !load->track->is_busy; });
       if (next != queue.end()) {
-        const std::shared_ptr<Load> load = *next;
+        const std::shared_ptr<Load> load = std::move(*next);
         queue.erase(next);
         read(files, *load, lock);
       } else if (reading > 0) {
