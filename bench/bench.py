@@ -88,7 +88,7 @@ def resnet_trainer(name="resnet50", device="cuda"):
     return train
 
 
-def fed_training(folder, **options):
+def fed_training(folder, model="resnet50", **options):
     if not find_spec("torchvision"):
         return "skipped: no torchvision"
     from feedline.plugin.pytorch import ClassificationIterator
@@ -97,7 +97,7 @@ def fed_training(folder, **options):
     def on_gpu(files):
         return [output.gpu() for output in training_batch(files, "gpu")]
 
-    pipeline, train = on_gpu(listing(folder), **options), resnet_trainer()
+    pipeline, train = on_gpu(listing(folder), **options), resnet_trainer(model)
     loader = ClassificationIterator(pipeline)
     sources = itertools.repeat(next(loader)), loader
     for batches in sources:
@@ -158,6 +158,7 @@ WORKLOADS = {
     "identity-torch": through_python("torch", True),
     "identity-torch-stacked": through_python("torch", "stacked"),
     "fed-training": fed_training,
+    "fed-resnet18": lambda folder, **options: fed_training(folder, "resnet18", **options),
     "round-trip": round_trip,
     "eager-call": eager_call,
 }

@@ -51,9 +51,10 @@ def png(photos):
         return list(pool.map(lambda path: saved(Image.open(path).convert("RGB"), "PNG"), photos))
 
 
-def host_files(photos):
-    """Only the progressive JPEGs and the PNGs of `mixed`."""
-    return list(mixed(photos))[::10] * 10
+def mixed_webp(photos):
+    """One file in a hundred is a WebP, which the host decodes."""
+    for i, path in enumerate(photos):
+        yield saved(Image.open(path), "WEBP", quality=90) if i % 100 == 0 else path.read_bytes()
 
 
 def framed(photos):
@@ -81,7 +82,7 @@ def corrupt(photos):
 
 MAKERS = {
     make.__name__: make
-    for make in (camera, mixed, progressive, png, host_files, framed, repeating, corrupt)
+    for make in (camera, mixed, progressive, png, mixed_webp, framed, repeating, corrupt)
 }
 
 
