@@ -83,14 +83,20 @@ def use_narrower_vectors(request):
     disable(c_int64(0))
 
 
+@pytest.fixture(scope="session")
+def arrow_module():
+    if not Path(os.environ["FEEDLINE_LIBRARY"]).with_name("libfeedline_arrow.so").exists():
+        pytest.skip("no arrow module")
+
+
 @pytest.fixture
-def web():
+def web(arrow_module):
     with WebServer() as server:
         yield server
 
 
 @pytest.fixture(scope="session")
-def running_s3(tmp_path_factory):
+def running_s3(arrow_module, tmp_path_factory):
     if shutil.which("weed") is None:
         pytest.skip("there is no S3 server, weed")
     folder, owner = tmp_path_factory.getbasetemp(), os.getpid()

@@ -58,12 +58,20 @@ static int stop_server(void** state) {
   return pthread_join(server.thread, NULL) | close(server.listener);
 }
 
+/* It skips the test without the arrow module. */
 static fdl_pipeline* reading(const char* args) {
   fdl_graph* graph = new_graph();
   const fdl_value data =
       add(graph, "readers.file", 0, "file_root=http://127.0.0.1:%d files=0.a,1.a,2.a,3.a %s",
           server.port, args);
-  return build(graph, &data, 1, "batch_size=2 num_threads=1 on_error=skip");
+  OK(fdl_graph_set_outputs(graph, &data, NULL, 1));
+  fdl_pipeline* pipeline = NULL;
+  const fdl_status status =
+      try_create(graph, &pipeline, "batch_size=2 num_threads=1 on_error=skip");
+  fdl_graph_release(graph);
+  if (status == FDL_ERROR_NOT_FOUND) skip();
+  OK(status);
+  return pipeline;
 }
 
 static void expect_step(fdl_pipeline* pipeline, const char* expected) {

@@ -225,7 +225,7 @@ def test_an_object_that_changes_in_mid_read_is_never_mixed(web):
         read_all(files=web.urls())
 
 
-@pytest.mark.filterwarnings("ignore:.*skipped")
+@pytest.mark.filterwarnings("ignore:on_error=skip")
 def test_missing_and_forbidden_objects_are_bad_samples(web):
     web.objects = noise(6)
     web.tamper = lambda request, _: Answer(403) if request.name == "0004.jpg" else None
@@ -272,7 +272,7 @@ def test_an_outage_uses_up_no_sample_in_debug_mode(web):
     assert bytes_in(pipe.run()) + bytes_in(pipe.run()) == list(web.objects.values())
 
 
-def test_a_server_that_never_answered_is_given_up_early():
+def test_a_server_that_never_answered_is_given_up_early(arrow_module):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{closed.getsockname()[1]}"
