@@ -25,9 +25,8 @@ std::string_view trimmed(std::string_view text) {
 template <class T>
 std::optional<ExactNumber> read_as(std::string_view text) {
   T value = 0;
-  const char* end = text.data() + text.size();
-  const auto result = std::from_chars(text.data(), end, value);
-  if (result.ec != std::errc() || result.ptr != end) return {};
+  const auto result = std::from_chars(text.data(), text.data() + text.size(), value);
+  if (result.ec != std::errc() || result.ptr != text.data() + text.size()) return {};
   return value;
 }
 
