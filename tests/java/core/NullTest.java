@@ -29,7 +29,8 @@ class NullTest {
       CudaStream.NONE, new PipelineOptions(), new Eager(), Duration.ZERO, Path.of("x"),
       ByteBuffer.allocateDirect(1), (Runnable) () -> {}, List.of(node), Feed.of("x", batch),
       HostFunction.perBatch(call -> call.input(0)), (HostFunction.Body<?, ?>) call -> null,
-      (Supplier<?>) () -> node, EpochIndices.of(0));
+      (Supplier<?>) () -> node, EpochIndices.of(0),
+      Table.builder().column("x", new int[1]).build());
   private int checked;
 
   @AfterEach
@@ -106,7 +107,8 @@ class NullTest {
   void theClasses() {
     pipeline.feed("x", batch);
     List.of(graph, pipeline, pipeline.run(), batch, batch.contactSheet(), spec, new Eager(),
-            new PipelineOptions(), Feed.of("x", batch), exampleOf(HostFunction.class))
+            new PipelineOptions(), Feed.of("x", batch), exampleOf(HostFunction.class),
+            Table.builder())
         .forEach(this::checkAllOf);
     assertTrue(checked > 80, checked + " were checked");
   }

@@ -65,7 +65,7 @@ def _set(args: object, name: str, values: tuple[Any, ...]) -> None:
 
 
 def set_array(args: object, name: str, array: Array) -> None:
-    array = np.require(array, array.dtype.newbyteorder("="), "CA")
+    array = np.require(array, array.dtype.newbyteorder("="), ["C", "A"])
     kind = (code_of(array.dtype), array.ndim, _native.FDL_DEVICE_CPU, None)
     desc = (1, *kind, array.shape, 1, array.ctypes.data, None, 0)
     _native.fdl_args_set_batch(args, name, _native.fdl_batch_wrap(desc, NONE, array))

@@ -66,21 +66,25 @@ public final class Table implements AutoCloseable {
 
     /** Adds a column of int32. */
     public Builder column(String name, int[] values) {
+      Nulls.refuse(values, "'values'");
       return column(name, Batch.copyOf(values, one(DType.INT32, values.length)));
     }
 
     /** Adds a column of int64. */
     public Builder column(String name, long[] values) {
+      Nulls.refuse(values, "'values'");
       return column(name, Batch.copyOf(values, one(DType.INT64, values.length)));
     }
 
     /** Adds a column of float32. */
     public Builder column(String name, float[] values) {
+      Nulls.refuse(values, "'values'");
       return column(name, Batch.copyOf(values, one(DType.FLOAT32, values.length)));
     }
 
     /** Adds a column of float64. */
     public Builder column(String name, double[] values) {
+      Nulls.refuse(values, "'values'");
       return column(name, Batch.copyOf(values, one(DType.FLOAT64, values.length)));
     }
 
