@@ -17,7 +17,8 @@ dependencies:
   - pip
   - pip:
       - kaldi-native-fbank
-      - transformers
+      - transformers==5.24.1  # Later ones refuse conda-forge's huggingface_hub, which timm brings.
+      - tokenizers<0.24
       - polars
       - jax  # conda-forge's cannot load after Paddle, which brings another oneDNN.
       - paddlepaddle>=3.1

@@ -72,6 +72,19 @@ def under_accelerate(kind, root, cpu=True, **config):
     return [accelerator.gather_for_metrics(batch) for loop in loops for batch in loop]
 
 
+def resumed_under_accelerate(root):
+    """The rest of an epoch whose batches the first rank deals out, with and without a break."""
+    import accelerate
+
+    config = accelerate.DataLoaderConfiguration(dispatch_batches=True, use_stateful_dataloader=True)
+    accelerator = accelerate.Accelerator(cpu=True, dataloader_config=config)
+    first, second = (accelerator.prepare(DataLoader(photos_for(DataLoader, root))) for _ in "ab")
+    next(batches := iter(first)), next(batches)
+    state, rest = first.state_dict(), list(batches)
+    second.load_state_dict(state)
+    return list(second)[:-1], rest[:-1]  # It fills the last step up with its loop's first batch.
+
+
 def under_ddp(kind, root):
     torch.manual_seed(0)
     model = torch.nn.parallel.DistributedDataParallel(torch.nn.Linear(48, 3))
@@ -114,6 +127,7 @@ def run_rank(rank, root, folder, sent, has_accelerate):
             under_lightning(kind, root, folder / name, devices=2, strategy="ddp"),
         ]
         seen[name] += under_accelerate(kind, root) if has_accelerate else []
+    seen["resumed"] = resumed_under_accelerate(root) if has_accelerate else ([], [])
     torch.save(seen, folder / f"rank{rank}.pt")
     torch.distributed.barrier()
     torch.distributed.destroy_process_group()

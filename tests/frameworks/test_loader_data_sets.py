@@ -2,6 +2,7 @@
 
 import csv
 import json
+import threading
 from pathlib import Path
 
 import numpy as np
@@ -373,6 +374,38 @@ def test_an_image_is_warped_with_its_mask(voc, device, warp):
     ((their_images, their_masks),) = data.DataLoader(dataset, 8)
     assert torch.equal(masks.cpu(), their_masks)
     assert (images.cpu() != their_images).float().mean() < 0.005
+
+
+@pytest.mark.parametrize("policy", [v2.RandAugment, v2.TrivialAugmentWide, v2.AutoAugment])
+def test_a_policy_does_not_warp_an_image_away_from_its_mask(voc, photos, policy):
+    with pytest.raises(TypeError, match="not supported"):
+        list(DataLoader(voc(v2.CenterCrop(30), policy(), v2.ToImage())))
+    transform = defer(v2.Compose([v2.CenterCrop(30), policy(), v2.ToImage()]))
+    assert len(list(DataLoader(Table(photos, lambda path: transform(path, 7)), 4))) == 3
+
+
+def test_a_torchvision_with_other_insides_is_left_to_itself(voc, monkeypatch):
+    monkeypatch.setattr(v2.functional, "_utils", None)
+    with pytest.warns(fl.Warning, match="no faster.*CenterCrop"):
+        compare(voc(v2.CenterCrop(30), v2.ToImage()))
+
+
+def test_other_threads_transform_and_fork_while_one_follows_a_transform(voc):
+    entered, released = threading.Event(), threading.Event()
+
+    def waiting(image, mask):
+        entered.set()
+        released.wait()
+        return image, mask
+
+    held = DataLoader(voc(v2.CenterCrop(30), waiting, v2.ToImage()), 8, device="cpu")
+    (thread := threading.Thread(target=list, args=(held,))).start()
+    try:
+        assert entered.wait(60)
+        compare(voc(v2.CenterCrop(20), FLIP, v2.ToImage()), num_workers=1, timeout=30)
+    finally:
+        released.set()
+        thread.join()
 
 
 def darken(image, mask):

@@ -139,6 +139,45 @@ def test_random_transforms_follow_the_seed_and_differ_between_epochs(dataset, de
     assert_alike(list(DataLoader(dataset, 5, num_workers=1, device="cpu")), first, 0)
 
 
+@pytest.mark.parametrize("options", [lambda: {"generator": seeded()}, lambda: {"num_workers": 1}])
+def test_random_transforms_leave_the_order_of_later_epochs_alone(dataset, options):
+    dataset.transform = RANDOM
+    dataset.samples = [(path, i) for i, (path, _) in enumerate(dataset.samples)]
+
+    def orders(kind):
+        torch.manual_seed(0)
+        loader = kind(dataset, 5, True, **options())
+        return [labels.tolist() for _ in range(3) for _, labels in loader]
+
+    assert orders(DataLoader) == orders(TorchLoader)
+
+
+def test_ranks_that_are_seeded_alike_draw_apart_only_if_they_divide_the_data(dataset):
+    dataset.transform, dataset.samples = RANDOM, dataset.samples[:1] * 12
+
+    def images_of(rank):
+        torch.manual_seed(0)
+        return next(iter(DataLoader(dataset, 6, sampler=data.DistributedSampler(dataset, 2, rank))))
+
+    assert_alike(images_of(1), images_of(1), 0)
+    assert not torch.equal(images_of(0)[0], images_of(1)[0])
+
+
+def blot(image):
+    image[:, :2] = 0
+    return image
+
+
+@pytest.mark.parametrize("in_place", [v1.Normalize(0.5, 2, inplace=True), v1.Lambda(blot)])
+def test_an_image_that_is_changed_in_place_is_changed_for_its_other_uses(dataset, in_place):
+    def views(image):
+        return torch.stack([in_place(image), image])
+
+    dataset.transform = v1.Compose([FIXED, views])
+    with pytest.warns(fl.Warning, match="views.*changed in place"):
+        compare(dataset)
+
+
 def test_changes_between_epochs_count_and_only_a_new_graph_is_built(dataset, monkeypatch):
     built = []
     build = engine.Engine.__init__
@@ -200,6 +239,15 @@ def test_16_bit_gray_is_left_to_pillow(tmp_path):
     Image.linear_gradient("L").convert("I;16").save(tmp_path / "deep/ramp.png")
     with pytest.warns(fl.Warning, match="16-bit gray, which Pillow clips"):
         compare(ImageFolder(tmp_path, FIXED))
+
+
+@pytest.mark.parametrize("kind", ["PNG", "TIFF", "PPM"])
+def test_so_is_a_stray_16_bit_gray_file(dataset, device, kind):
+    Image.linear_gradient("L").convert("I").point(lambda x: 3 * x).convert("I;16").save(
+        dataset.samples[6][0], kind
+    )
+    with pytest.warns(fl.Warning, match="asks the data set itself.*more than 8 bits"):
+        compare(dataset, device)
 
 
 @pytest.mark.parametrize("collate_fn", [None, lambda samples: data.default_collate(samples)[::-1]])
@@ -311,11 +359,17 @@ def test_by_default_images_follow_the_program_to_the_gpu_and_labels_stay(dataset
     assert images.is_pinned()
 
 
-def test_a_collate_fn_that_needs_the_cpu_gets_it(dataset, gpu):
+def asserting_the_cpu(samples):
+    assert all(image.is_cpu for image, _ in samples)
+    return data.default_collate(samples)
+
+
+@pytest.mark.parametrize(
+    "collate_fn", [lambda samples: [torch.tensor(x.numpy()) for x, _ in samples], asserting_the_cpu]
+)
+def test_a_collate_fn_that_needs_the_cpu_gets_it(dataset, gpu, collate_fn):
     with pytest.warns(fl.Warning, match="collate_fn has raised"):
-        compare(
-            dataset, "gpu", collate_fn=lambda samples: [torch.tensor(x.numpy()) for x, _ in samples]
-        )
+        compare(dataset, "gpu", collate_fn=collate_fn)
 
 
 def test_any_other_data_set_is_uploaded_if_a_device_is_given(gpu):

@@ -1,5 +1,6 @@
 """The DataLoader under Lightning, Accelerate and several ranks, and what a model learns."""
 
+import itertools
 import re
 import runpy
 from importlib.util import find_spec
@@ -10,7 +11,7 @@ import pytest
 import torch
 from lightning.pytorch.callbacks import ModelCheckpoint
 from lightning_runs import trainer
-from loader_runs import Noting, run_rank, under_accelerate, under_lightning
+from loader_runs import Noting, photos_for, run_rank, under_accelerate, under_lightning
 from loader_support import MEAN, STD, STRICT, assert_alike, write_photos
 from PIL import Image
 from torch import nn
@@ -62,6 +63,35 @@ def test_lightning_resumes_with_the_next_batch(root, tmp_path, step):
     assert_alike(fit(1, ckpt_path=tmp_path / f"0/step={step}.ckpt"), whole[step:])
 
 
+@pytest.mark.parametrize("when", [{}, {"every_n_train_steps": 5}], ids=["epoch", "step"])
+def test_lightning_resumes_with_a_new_epoch_after_one_that_it_cut_short(root, tmp_path, when):
+    def fit(seed, **how):
+        torch.manual_seed(seed)
+        model = Noting(DataLoader, root, generator=torch.Generator().manual_seed(seed))
+        saving = ModelCheckpoint(tmp_path / str(seed), "{step}", save_top_k=-1, **when)
+        limits = {"max_steps": 15, "limit_train_batches": 5, "limit_val_batches": 0}
+        trainer(tmp_path, callbacks=[saving], **limits).fit(model, **how)
+        return model.seen
+
+    whole = fit(0)
+    assert_alike(fit(1, ckpt_path=tmp_path / "0/step=5.ckpt"), whole[5:])
+
+
+def test_lightning_resumes_with_the_batch_that_it_had_taken_ahead(root, tmp_path):
+    class Endless(Noting):
+        def train_dataloader(self):
+            return DataLoader(self.photos, 2, sampler=itertools.cycle(range(13)))
+
+    def fit(name, **how):
+        model = Endless(DataLoader, root)
+        saving = ModelCheckpoint(tmp_path / name, "{step}", save_top_k=-1, every_n_train_steps=2)
+        trainer(tmp_path, max_steps=5, limit_val_batches=0, callbacks=[saving]).fit(model, **how)
+        return model.seen
+
+    whole = fit("whole")
+    assert_alike(fit("rest", ckpt_path=tmp_path / "whole/step=2.ckpt"), whole[2:])
+
+
 @pytest.mark.parametrize("config", [{}, {"use_seedable_sampler": True}, {"dispatch_batches": True}])
 def test_accelerate_keeps_the_graph_and_sees_the_same(root, config):
     pytest.importorskip("accelerate")
@@ -78,17 +108,32 @@ def test_accelerate_leaves_other_loaders_alone():
     assert not isinstance(theirs, DataLoader)
 
 
+def test_accelerates_constructor_may_have_other_arguments(root, monkeypatch):
+    module = pytest.importorskip("accelerate.data_loader")
+
+    class Adapter:
+        def __init__(self, novelty, dataset, batch_size, timeout):
+            self.base_dataloader = TorchLoader(dataset, batch_size, timeout=timeout)
+
+    monkeypatch.setattr(module, "DataLoaderAdapter", Adapter)
+    ours = DataLoader(photos_for(DataLoader, root))
+    theirs = Adapter("new", photos_for(TorchLoader, root), 5, 0).base_dataloader
+    assert_alike(list(Adapter("new", ours.dataset, 5, ours.timeout).base_dataloader), list(theirs))
+    assert type(Adapter("new", [1], 5, 0).base_dataloader) is TorchLoader
+
+
 def test_two_ranks_under_ddp_lightning_and_accelerate(root, tmp_path):
     crop = transforms.Compose([transforms.RandomResizedCrop(4), transforms.ToTensor()])
     sent = DataLoader(ImageFolder(root, crop), 4, device="cpu")
     list(sent)
-    given = (root, tmp_path, sent, find_spec("accelerate") is not None)
+    given = (root, tmp_path, sent, all(map(find_spec, ("accelerate", "torchdata"))))
     torch.multiprocessing.spawn(run_rank, given, nprocs=2)
     first, second = (torch.load(tmp_path / f"rank{rank}.pt") for rank in range(2))
     for seen in first, second:
         assert_alike(seen["ours"], seen["theirs"])
+        assert_alike(*seen["resumed"])
     assert not torch.equal(first["ours"][1][-1][0], second["ours"][1][-1][0])
-    assert not torch.equal(first["sent"], second["sent"])  # Seeded alike, they still draw apart.
+    assert torch.equal(first["sent"], second["sent"])  # As ranks that divide a model need.
 
 
 def final_loss(kind, folder, seed):

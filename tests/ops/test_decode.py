@@ -12,6 +12,7 @@ from image_files import (
     as_batch,
     chunk,
     decode,
+    decode_or_none,
     exif_with,
     expect_pillows,
     expect_pillows_verdicts,
@@ -74,6 +75,13 @@ def test_orientation_in_xmp_after_the_pixels_or_damaged(device):
         saved(picture(), "JPEG", exif=b"Exif\0\0not a TIFF structure"),
     ]
     expect_pillows(turned + unturned, device)
+
+
+def test_16_bit_gray_alone_can_be_refused(device):
+    files = [png_16(noise(5, 7, channels, dtype=np.uint16)) for channels in (3, 1, 2, 4)]
+    files.append(saved(Image.new("L", (7, 5)), "PNG"))
+    images = decode_or_none(files, device, allow_16_bit_gray=False)
+    assert [image is None for image in images] == [False, True, False, False, False]
 
 
 def test_16_bit_values_are_scaled_or_kept(device):

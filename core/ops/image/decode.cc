@@ -17,6 +17,15 @@ ArgSpec depth_arg() {
           .choices = {"uint8", "uint16"}};
 }
 
+ArgSpec deep_gray_arg() {
+  return {.name = "allow_16_bit_gray",
+          .type = ArgType::kBool,
+          .doc =
+              "Whether to take gray files of more than 8 bits, which Pillow clips to 255 where "
+              "rgb, bgr and gray keep the high byte. If false, each is a bad sample.",
+          .default_value = true};
+}
+
 void check_args(const GivenArgs& args) {
   require(!args.has("dtype") || args.values.dtype("dtype") == DType::kUint8 ||
               decode_options_from(args.values).type == OutputType::kAnyData,
@@ -40,6 +49,7 @@ Schema decoder_schema(const char* name, const char* doc, const char* output_doc)
       .output(matrix_output("the image as it is stored, before it is turned upright,"))
       .args(decoding_args())
       .arg(depth_arg())
+      .arg(deep_gray_arg())
       .arg(return_matrix_arg())
       .check(check_args)
       .makes_window();

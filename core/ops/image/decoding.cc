@@ -29,6 +29,10 @@ void Decoding::read_headers(const RunContext::SampleTask& peek) {
 }
 
 void Decoding::take_header(int64_t i, const ImageHeader& header) {
+  if (header.bit_depth == 16 && header.model == ColorModel::kGray &&
+      !ctx_.args().flag("allow_16_bit_gray")) {
+    fail(Status::kBadData, "it is gray of more than 8 bits, and allow_16_bit_gray is false");
+  }
   const DecodedShape shape = decoded_shape(header, options_);
   ctx_.check_pixels(shape.height, shape.width);
   const Rect whole = {0, 0, shape.height, shape.width};

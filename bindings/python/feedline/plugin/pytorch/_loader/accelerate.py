@@ -7,38 +7,34 @@ Accelerate's constructor knows to make ours instead. Other loaders are not affec
 
 import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 
 class MarkedTimeout(float):
-    loader_class: Any
-    device: Any
+    convert: Callable[[Any], Any]  # Makes our loader of PyTorch's.
 
 
-def marked(timeout: float, loader_class: type, device: object) -> float:
+def marked(timeout: float, convert: Callable[[Any], Any]) -> float:
     adapter = getattr(sys.modules.get("accelerate.data_loader"), "DataLoaderAdapter", None)
     if adapter is None:
         return timeout
     if not hasattr(adapter.__init__, "knows_feedline"):
         adapter.__init__ = _wrapped(adapter.__init__)
     mark = MarkedTimeout(timeout)
-    mark.loader_class, mark.device = loader_class, device
+    mark.convert = convert
     return mark
 
 
 def _wrapped(initialize: Any) -> Any:
+    """It looks only at what the constructor has made, so that may have any arguments."""
+
     @functools.wraps(initialize)
-    def wrapper(
-        self: Any,
-        dataset: Any,
-        use_stateful_dataloader: bool = False,
-        batch_sampler: Any = None,
-        **options: Any,
-    ) -> None:
-        initialize(self, dataset, use_stateful_dataloader, batch_sampler, **options)
-        if isinstance(mark := options.get("timeout"), MarkedTimeout):
-            options |= {"batch_sampler": batch_sampler, "device": mark.device}
-            self.base_dataloader = mark.loader_class(dataset, **options)
+    def wrapper(self: Any, /, *args: Any, **options: Any) -> None:
+        initialize(self, *args, **options)
+        made = vars(self).get("base_dataloader")
+        if isinstance(mark := getattr(made, "timeout", None), MarkedTimeout):
+            self.base_dataloader = mark.convert(made)
             self.dl_state_dict = self.base_dataloader.state_dict()
 
     vars(wrapper)["knows_feedline"] = True

@@ -1,12 +1,14 @@
 """The public class."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import torch
 
 from feedline.plugin.pytorch._loader.accelerate import marked
 from feedline.plugin.pytorch._loader.explaining import explain
+from feedline.plugin.pytorch._loader.lightning import as_lightning_expects
 from feedline.plugin.pytorch._loader.run.devices import Device, check_device
 from feedline.plugin.pytorch._loader.run.epoch import Epoch, Kept
 from feedline.plugin.pytorch._loader.run.progress import progress_of, state_of
@@ -68,7 +70,7 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc, type-arg, u
 
     @property
     def timeout(self) -> float:
-        return marked(self.__dict__["timeout"], DataLoader, self.device)
+        return marked(self.__dict__["timeout"], partial(_converted, device=self.device))
 
     @timeout.setter
     def timeout(self, seconds: float) -> None:
@@ -87,7 +89,7 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc, type-arg, u
 
     def state_dict(self) -> dict[str, Any]:
         """The place of the latest loop's next batch, whatever has been prefetched."""
-        return state_of(self, self._kept.progress)
+        return as_lightning_expects(state_of(self, self._kept.progress))
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """The next loop gives the rest of that epoch, or a new one if nothing of it is left."""
@@ -97,3 +99,11 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc, type-arg, u
         self.__dict__.update(members)
         if self._kept.loaded is not None and self._kept.progress is None:
             self.load_state_dict(self._kept.loaded)
+
+
+def _converted(other: Any, device: Device) -> DataLoader:
+    """One of ours with the data set, samplers and options of one of PyTorch's."""
+    loader = DataLoader.__new__(DataLoader)
+    own = {"device": device, "_kept": Kept(), "_iterator": None, "timeout": float(other.timeout)}
+    vars(loader).update(vars(other) | own)
+    return loader

@@ -51,7 +51,7 @@ class Finisher:
             return self._collate(job.samples(on_cpu=True))
         try:
             return self._collate(job.samples(on_cpu=False))
-        except (RuntimeError, TypeError) as error:
+        except Exception as error:
             if isinstance(error, MemoryError) or "out of memory" in str(error):
                 raise
             on_gpu = error

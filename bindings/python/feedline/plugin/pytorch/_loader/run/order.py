@@ -32,6 +32,9 @@ class Samplers:
             x for x in every if hasattr(x, "set_epoch") and type(getattr(x, "epoch", None)) is int
         ]
         self.stateful = next((each for each in every if hasattr(each, "load_state_dict")), None)
+        # Ranks that divide a model and not the data have the same one here, or none.
+        ranks = (getattr(x, name, None) for x in every for name in ("rank", "process_index"))
+        self.rank: int = next((rank for rank in ranks if type(rank) is int and rank >= 0), 0)
 
     def generator_states(self) -> list[torch.Tensor]:
         return [generator.get_state() for generator in self.generators]
@@ -70,7 +73,7 @@ class Order:
     """
 
     def __init__(self, samplers: Samplers, lead: int) -> None:
-        self._samplers, self._lead = samplers, lead
+        self._samplers, self._lead, self.rank = samplers, lead, samplers.rank
         self._waiting: deque[_Drawn] = deque()
         self._handed_out = 0  # Of those that are waiting.
         self._latest = _Drawn(None, [], samplers.own_state())

@@ -62,13 +62,10 @@ class Progress:
         return Progress(order, seed_state)
 
     def seed(self) -> int:
-        """Of the epoch's random transforms. It differs between ranks that are seeded alike."""
+        """Of the epoch's random transforms. It differs between ranks with different samples."""
         generator = torch.Generator()
         generator.set_state(self.seed_state.cpu())
-        is_rank = torch.distributed.is_available() and torch.distributed.is_initialized()
-        return mixed_seed(
-            _draw_seed(generator), self.repeat, torch.distributed.get_rank() if is_rank else 0
-        )
+        return mixed_seed(_draw_seed(generator), self.repeat, self.order.rank)
 
 
 def state_of(loader: Any, progress: Progress | None) -> dict[str, Any]:
@@ -76,7 +73,10 @@ def state_of(loader: Any, progress: Progress | None) -> dict[str, Any]:
     if progress is None:
         return state | {"generators": _samplers_of(loader).generator_states()}
     seeds = {"seed_state": progress.seed_state, "repeat": progress.repeat}
-    return state | seeds | {"order": progress.order.state(), "offsets": dict(progress.offsets)}
+    order = progress.order.state()
+    # Under torchdata's name, by which Accelerate takes off the batches that it has fetched ahead.
+    place = {"order": order, "_num_yielded": order["batches"], "offsets": dict(progress.offsets)}
+    return state | seeds | place
 
 
 def progress_of(loader: Any, state: dict[str, Any]) -> Progress | None:
@@ -87,10 +87,13 @@ def progress_of(loader: Any, state: dict[str, Any]) -> Progress | None:
     if "order" not in state:
         samplers.set_generator_states(state["generators"])
         return None
-    if state["shape"] != _shape_of(loader) and not state["order"]["is_finished"]:
+    place = state["order"]
+    if state["_num_yielded"] < place["batches"] and not place["has_ended"]:
+        place = place | {"batches": max(state["_num_yielded"], 0), "is_finished": False}
+    if state["shape"] != _shape_of(loader) and not place["is_finished"]:
         raise InvalidArgumentError(
             f"the state is from the middle of an epoch with {state['shape']}, but this DataLoader "
             f"has {_shape_of(loader)}"
         )
-    order = Order.resumed(samplers, _lead_of(loader), state["order"])
+    order = Order.resumed(samplers, _lead_of(loader), place)
     return Progress(order, state["seed_state"], state["repeat"], dict(state["offsets"]))

@@ -207,11 +207,9 @@ class _Frame:
                 if not isinstance(value, Symbol):
                     return (value is None) == isinstance(how, ast.Is)
             case ast.BinOp(left, how, right) | ast.Compare(left, [how], [right]):
-                if type(how) in _OPERATORS:
-                    kinds = (
-                        (*_CONSTANTS, list, tuple) if isinstance(node, ast.BinOp) else _CONSTANTS
-                    )
-                    operands = self._of_type(left, kinds), self._of_type(right, kinds)
+                kinds = (*_CONSTANTS, list, tuple) if isinstance(node, ast.BinOp) else _CONSTANTS
+                operands = self.value(left), self.value(right)
+                if type(how) in _OPERATORS and all(type(each) in kinds for each in operands):
                     return self._made(_OPERATORS[type(how)](*operands))
             case ast.Call():
                 return self._call(node)

@@ -1,5 +1,6 @@
 """An image without pixels, on which torchvision's geometric functions are only noted."""
 
+import os
 import sys
 import threading
 from collections.abc import Callable
@@ -15,6 +16,15 @@ from feedline.plugin.pytorch._loader.translate.rules import require
 
 _FUNCTIONAL = "torchvision.transforms.v2.functional"
 _replacing_kernels = threading.RLock()
+
+
+def _renew_lock() -> None:
+    """A worker may be forked while another thread holds it."""
+    global _replacing_kernels
+    _replacing_kernels = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_lock)
 
 
 def stand_in(kind: Kind, size: tuple[int, int]) -> Any:

@@ -59,6 +59,7 @@ _MOTIONS = {
     for name in _v2(names)
 }
 _MOTIONS_OF_UNKNOWN = ("window", "resize", "window", "flip")
+_POLICIES = _v2("RandAugment TrivialAugmentWide AutoAugment AugMix")
 _CONVERSIONS = _v2("ToImage PILToTensor ToTensor ToPILImage ToDtype ConvertImageDtype ToPureTensor")
 
 
@@ -118,6 +119,19 @@ class _Conversion(_OfPixels):
         super().run(sample)
         pixel = as_given(np.zeros((1, 1, self.kind.channels), self.kind.dtype), self.kind)
         sample.targets = tuple(self.transform(pixel, *sample.targets)[1:])
+
+
+@dataclass
+class _Policy(_OfPixels):
+    """It would warp the image away from its boxes and masks, so torchvision refuses those."""
+
+    title: str
+
+    def run(self, sample: Sample) -> None:
+        geometric = sys.modules["torchvision.tv_tensors"].TVTensor
+        if any(isinstance(leaf, geometric) for leaf in leaves_of(sample.targets)):
+            raise NeedsWorkers(f"{self.title} cannot be translated: it is given boxes or masks")
+        super().run(sample)
 
 
 @dataclass
@@ -184,6 +198,8 @@ class Paired:
                 return self._container(name, transform, place)
             if name in _MOTIONS:
                 return self._recorded(transform, _MOTIONS[name])
+            if name in _POLICIES:
+                return _Policy(self._edit_pixels(transform, place), title_of(transform))
             if name:
                 happening = self._edit_pixels(transform, place)
                 return (

@@ -10,7 +10,7 @@ import torch
 from feedline import fn
 from feedline._abi.errors import Error
 from feedline.pipeline import Pipeline
-from feedline.plugin.pytorch._loader.structures import map_leaves
+from feedline.plugin.pytorch._loader.structures import leaves_of, map_leaves
 
 # Importing them fills the table of rules.
 from feedline.plugin.pytorch._loader.translate import policies, presets, warps  # noqa: F401
@@ -79,6 +79,7 @@ class Translation:
         self._device_nodes = ["decoder"]
         self._counts_on_rgb = False
         self._outputs: list[Any] = []
+        self._overwritten: list[Any] = []  # The symbols that a transform has changed in place.
         fed = fn.external_source(name=SOURCE, dtype="uint8", ndim=1, no_copy=not decoding.is_path)
         self._encoded = fn.io.file.read(fed) if decoding.is_path else fed
         pillow = sys.modules.get("PIL.ImageFile")
@@ -86,17 +87,18 @@ class Translation:
             self._encoded,
             name="decoder",
             adjust_orientation=decoding.turns_upright,
+            allow_16_bit_gray=False,
             allow_truncated=bool(pillow and pillow.LOAD_TRUNCATED_IMAGES),
         )
         self.decoded = Picture(node, has_mode_of_file=not decoding.converts_to_rgb)
 
     def apply(self, transform: Callable[..., Any], value: Any) -> Any:
         """What the transform makes of a symbol, or of a structure of them."""
-        first_step = len(self.steps)
+        first_step, first_overwritten = len(self.steps), len(self._overwritten)
         try:
             return self.translated(transform, value)
         except SURPRISES as error:
-            del self.steps[first_step:]
+            del self.steps[first_step:], self._overwritten[first_overwritten:]
             return self._as_user_code(transform, value, reason_of(error))
 
     def translated(self, transform: Any, value: Any) -> Any:
@@ -113,15 +115,24 @@ class Translation:
             if not isinstance(transform, Convert) or picture.node is not self.decoded.node:
                 picture = self._as_rgb(picture)
             self.steps.append(Step(title_of(transform)))
+            if getattr(transform, "inplace", False):
+                self._overwritten.append(value)
             return RULES[name].translate(transform, picture)
         if transform is torch.stack:
             pictures = [self.picture_of(each) for each in value]
             require(not any(picture.is_pillow for picture in pictures), "it stacks Pillow images")
             return _Stack(fn.stack(*(picture.planar().node for picture in pictures)))
         require(not name, "Feedline has no operator for it")
-        return interpret(transform, [value], self._call)
+        return self._intact(interpret(transform, [value], self._call))
+
+    def _intact(self, value: Any) -> Any:
+        """A graph changes nothing in place, so there a later use would see the old pixels."""
+        is_stale = any(leaf is each for leaf in leaves_of(value) for each in self._overwritten)
+        require(not is_stale, "it uses an image again that a transform has changed in place")
+        return value
 
     def _call(self, callee: Any, args: Sequence[Any]) -> Any:
+        self._intact(args)
         if len(args) > 1:
             return interpret(callee, args, self._call)
         # A function that is only a step of another is named better by that other.
@@ -142,9 +153,12 @@ class Translation:
             raise NeedsWorkers(f"{refusal}; and it is given the whole photo")
         self.steps.append(Step(title, "your code", why))
         try:
-            return (value if isinstance(value, Pending) else Pending.of(value)).then(transform)
+            result = (value if isinstance(value, Pending) else Pending.of(value)).then(transform)
         except Untranslatable as error:
             raise NeedsWorkers(f"{refusal}; and {error}") from None
+        if result.has_overwritten:
+            self._overwritten.append(value)
+        return result
 
     def _function_node(self, pending: Pending, returned: Kind | TensorKind) -> Any:
         name = f"function{len(self._user_steps)}"

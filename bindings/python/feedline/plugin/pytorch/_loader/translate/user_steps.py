@@ -61,6 +61,10 @@ def as_given(pixels: Array, kind: Kind) -> Any:
     return tensor.as_subclass(python_type_of(kind))
 
 
+def _pixels_of(value: Any) -> bytes:
+    return np.asarray(value).tobytes() if kind_of(value) or tensor_kind_of(value) else b""
+
+
 @dataclass(frozen=True, eq=False)
 class Pending(Symbol):
     """A picture after some of the program's transforms. More may follow in the same function."""
@@ -68,6 +72,7 @@ class Pending(Symbol):
     picture: Picture
     transforms: tuple[Callable[..., Any], ...]
     example: Any  # What they have made of noise, which tells the type that they return.
+    has_overwritten: bool = False  # The last of them changed the noise that it was given.
 
     @staticmethod
     def of(picture: Picture) -> "Pending":
@@ -79,12 +84,14 @@ class Pending(Symbol):
         return Pending(picture, (), as_given(pixels, kind))
 
     def then(self, transform: Callable[..., Any]) -> "Pending":
+        before = _pixels_of(self.example)
         try:
             with own_draws(0), warnings.catch_warnings(action="ignore"):
                 example = transform(self.example)
         except Exception as error:
             raise Untranslatable(f"on a trial image it raised {error!r}") from None
-        return Pending(self.picture, (*self.transforms, transform), example)
+        has_overwritten = _pixels_of(self.example) != before
+        return Pending(self.picture, (*self.transforms, transform), example, has_overwritten)
 
 
 class UserStep(NamedTuple):
