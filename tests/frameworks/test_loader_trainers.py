@@ -69,12 +69,14 @@ def test_lightning_resumes_with_a_new_epoch_after_one_that_it_cut_short(root, tm
         torch.manual_seed(seed)
         model = Noting(DataLoader, root, generator=torch.Generator().manual_seed(seed))
         saving = ModelCheckpoint(tmp_path / str(seed), "{step}", save_top_k=-1, **when)
-        limits = {"max_steps": 15, "limit_train_batches": 5, "limit_val_batches": 0}
+        limits = {"max_epochs": 3, "limit_train_batches": 5, "limit_val_batches": 0}
         trainer(tmp_path, callbacks=[saving], **limits).fit(model, **how)
         return model.seen
 
-    whole = fit(0)
-    assert_alike(fit(1, ckpt_path=tmp_path / "0/step=5.ckpt"), whole[5:])
+    whole, rest = fit(0), fit(1, ckpt_path=tmp_path / "0/step=5.ckpt")
+    assert len(rest) == 10
+    if when:  # Lightning loads no loader's state from a checkpoint between epochs.
+        assert_alike(rest, whole[5:])
 
 
 def test_lightning_resumes_with_the_batch_that_it_had_taken_ahead(root, tmp_path):
