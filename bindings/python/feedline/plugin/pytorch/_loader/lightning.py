@@ -19,7 +19,7 @@ def _saving_loop() -> Any:
 
 def as_lightning_expects(state: dict[str, Any]) -> dict[str, Any]:
     """Unchanged unless Lightning is saving a checkpoint."""
-    loop = _saving_loop() if "order" in state else None
+    loop: Any = _saving_loop() if "order" in state else None
     try:
         is_over, trained = loop.trainer.is_last_batch, loop.batch_idx + 1
     except AttributeError:

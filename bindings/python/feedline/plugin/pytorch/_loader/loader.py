@@ -105,5 +105,5 @@ def _converted(other: Any, device: Device) -> DataLoader:
     """One of ours with the data set, samplers and options of one of PyTorch's."""
     loader = DataLoader.__new__(DataLoader)
     own = {"device": device, "_kept": Kept(), "_iterator": None, "timeout": float(other.timeout)}
-    vars(loader).update(vars(other) | own)
+    loader.__dict__.update(vars(other) | own)
     return loader
