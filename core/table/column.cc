@@ -165,6 +165,7 @@ bool Column::descend_into_struct(const ArrowSchema& schema, const ArrowArray& ar
   const int64_t bytes = find_member(schema, "bytes").first;
   if (bytes < 0) {
     std::vector<std::string_view> names;
+    names.reserve(schema.n_children);
     for (int64_t i = 0; i < schema.n_children; ++i) names.push_back(name_of(*schema.children[i]));
     fail(Status::kWrongType, "it is a struct; to read a member, add a dot and one of ",
          join(names));

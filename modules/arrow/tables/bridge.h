@@ -13,7 +13,7 @@ namespace feedline::tables {
 void check(const arrow::Status& status);
 
 template <class T>
-T value_of(arrow::Result<T> result) {
+T value_of(arrow::Result<T>&& result) {
   check(result.status());
   return std::move(result).ValueUnsafe();
 }

@@ -195,7 +195,7 @@ class IpcFile : public TableFile {
     }
     const auto reader =
         value_of(arrow::ipc::RecordBatchStreamReader::Open(std::move(listed), options));
-    const std::shared_ptr<arrow::RecordBatch> batch = value_of(reader->Next());
+    std::shared_ptr<arrow::RecordBatch> batch = value_of(reader->Next());
     if (!batch) fail(Status::kBadData, "it is damaged: a record batch is missing");
     if (std::ssize(options.included_fields) == schema_->num_fields()) return batch;
     // A copy, or the columns that are not wanted would stay in memory too.

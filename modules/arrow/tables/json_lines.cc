@@ -59,6 +59,7 @@ class JsonReader {
     if (lines.empty() || try_to_add(lines).ok()) return;
     // Arrow also refuses members that change their type from line to line, wanted or not.
     std::vector<std::string> shortened;
+    shortened.reserve(lines.size());
     for (const std::string_view line : lines) shortened.push_back(only_wanted_members(line));
     add_by_halves(std::vector<std::string_view>(shortened.begin(), shortened.end()));
   }
@@ -115,7 +116,7 @@ class JsonReader {
     Parsed all = arrow::json::ParseOne(options, text);
     if (!all.ok()) return all;
     for (const std::string& name : (*all)->schema()->field_names()) note_column(name);
-    const auto batch = value_of((*all)->SelectColumns(wanted_fields(*(*all)->schema(), wanted_)));
+    auto batch = value_of((*all)->SelectColumns(wanted_fields(*(*all)->schema(), wanted_)));
     arrow::FieldVector fields = batch->schema()->fields();
     for (auto& field : fields) field = with_dates_as_text(field);
     options.explicit_schema = arrow::schema(fields);

@@ -59,7 +59,7 @@ bool OutputSetup::is_in(const char* argument) const {
 CellType type_of_column(const OutputSetup& setup, bool reads_text) {
   std::optional<CellType> in_text_files;
   CellType all;
-  const Piece* last = nullptr;  // That has made `all` what it is.
+  const Piece* last = setup.rows.typed_pieces()[0].get();  // It has made `all` what it is.
   for (const auto& piece : setup.rows.typed_pieces()) {
     CellType own = piece->column(setup.place).type();
     if (!reads_text && own.kind == ValueKind::kNumber) own.kind = ValueKind::kText;
