@@ -197,4 +197,15 @@ BlockPlan::Place BlockPlan::place_of(int64_t offset) const {
   }
 }
 
+std::vector<int64_t> BlockPlan::offsets_in_sets(int64_t offset) const {
+  std::vector<int64_t> offsets;
+  int64_t left = size_;
+  for (const Stretch& set : sets_) {
+    offsets.push_back(left == 0 ? 0 : scaled(offset, set.size(), left));
+    offset -= offsets.back();
+    left -= set.size();
+  }
+  return offsets;
+}
+
 }  // namespace feedline

@@ -80,6 +80,9 @@ class BlockPlan {
   // `offset` counts the rank's own samples. The sets take turns as evenly as their sizes allow.
   Place place_of(int64_t offset) const;
 
+  // How many samples of each set come before that one.
+  std::vector<int64_t> offsets_in_sets(int64_t offset) const;
+
  private:
   std::vector<Stretch> sets_;
   int64_t size_ = 0;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "dataset/block_cache.h"
+#include "dataset/bookmarks.h"
 #include "dataset/schedule.h"
 #include "dataset/source.h"
 
@@ -29,6 +30,9 @@ class BlockSource : public Source {
   // For any other order. The blocks then stay in memory, so it refuses a data set that is larger
   // than the window.
   void read(RunContext& context, std::span<const int64_t> indices) const final;
+
+  // Null if its blocks need none.
+  virtual Bookmarks* bookmarks() const { return nullptr; }
 
  protected:
   // For messages, such as "the shard 'a.tar'".

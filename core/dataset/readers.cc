@@ -6,6 +6,7 @@
 #include "base/fingerprint.h"
 #include "base/host_device.h"
 #include "base/warnings.h"
+#include "dataset/block_source.h"
 #include "dataset/bucket_order.h"
 
 namespace feedline {
@@ -19,6 +20,11 @@ void check_has_steps(const Share& share) {
   fail(Status::kInvalidArgument, "last_batch=drop leaves nothing: ", share.order->size(),
        " samples do not fill a batch of ", share.batch_size, " on each of ", share.num_ranks,
        " shards");
+}
+
+Bookmarks* bookmarks_of(const Reader& reader) {
+  const auto* source = dynamic_cast<const BlockSource*>(&reader.source());
+  return source != nullptr ? source->bookmarks() : nullptr;
 }
 
 }  // namespace
@@ -137,6 +143,28 @@ uint64_t Readers::fingerprint() const {
   Fingerprint hash;
   for (const auto& reader : readers_) hash.add(static_cast<int64_t>(reader->fingerprint()));
   return hash.value();
+}
+
+std::vector<Bookmark> Readers::bookmarks_at(Position position, Seeds seeds) const {
+  std::vector<Bookmark> all;
+  for (int64_t i = 0; i < std::ssize(readers_); ++i) {
+    const Bookmarks* known = bookmarks_of(*readers_[i]);
+    const Share share = readers_[i]->share(batch_size_, last_batch_);
+    const auto* order = dynamic_cast<const BlockOrder*>(share.order.get());
+    if (known == nullptr || order == nullptr) continue;
+    for (Bookmark one : known->needed_at(*order, seeds.shuffle, position.epoch, position.offset)) {
+      one.reader = i;
+      all.push_back(one);
+    }
+  }
+  return all;
+}
+
+void Readers::add_bookmarks(std::span<const Bookmark> bookmarks) const {
+  for (const Bookmark& one : bookmarks) {
+    if (one.reader >= std::ssize(readers_)) continue;
+    if (Bookmarks* known = bookmarks_of(*readers_[one.reader])) known->add(one);
+  }
 }
 
 Schedule Readers::schedule(std::optional<Seeds> seeds, const ListedOrders& listed) const {

@@ -4,6 +4,7 @@
 #include <memory>
 #include <optional>
 
+#include "dataset/bookmark.h"
 #include "dataset/listed_order.h"
 #include "dataset/order_options.h"
 #include "dataset/reader.h"
@@ -44,6 +45,10 @@ class Readers {
   // At the start of the first epoch. Seeds that are not given are the options' and the readers'.
   Schedule schedule(std::optional<Seeds> seeds = std::nullopt,
                     const ListedOrders& listed = {}) const;
+
+  // What would let the readers go on from there without reading what came before.
+  std::vector<Bookmark> bookmarks_at(Position position, Seeds seeds) const;
+  void add_bookmarks(std::span<const Bookmark> bookmarks) const;
 
  private:
   void make_buckets(const Reader& reader);

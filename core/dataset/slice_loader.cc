@@ -26,6 +26,8 @@ void stop_all_loaders() {
   for (SliceLoader* loader : live->all) loader->stop();
 }
 
+bool can_begin(const std::shared_ptr<Load>& load) { return !load->track->is_busy; }
+
 }  // namespace
 
 // The threads work in shifts, each of which ends when there is nothing left to read. So an idle
@@ -36,8 +38,7 @@ struct SliceLoader::State {
   void work(const FileSystem& files, int64_t own_shift) {
     Lock lock(mutex);
     while (shift == own_shift && !stopped) {
-      const auto next =
-          std::ranges::find_if(queue, [](const auto& load) { return !load->track->is_busy; });
+      const auto next = std::ranges::find_if(queue, can_begin);
       if (next != queue.end()) {
         const std::shared_ptr<Load> load = std::move(*next);
         queue.erase(next);
@@ -121,7 +122,8 @@ void SliceLoader::withdraw(const std::shared_ptr<Load>& load) {
 
 void SliceLoader::start(const IoOptions& options) {
   check_not_cancelled(state_->stopped);
-  if (state_->queue.empty()) return;
+  // A load whose track is busy is begun by that track's thread, and waking the others costs.
+  if (std::ranges::none_of(state_->queue, can_begin)) return;
   if (!driver_.joinable()) {
     driver_ = start_thread([this, own = IoOptions{.threads = options.threads,
                                                   .cancelled = &state_->stopped,

@@ -63,17 +63,38 @@ OrderMark read_mark(const Json& json, const Members& top) {
   return mark;
 }
 
+std::vector<Bookmark> read_bookmarks(const Members& top) {
+  std::vector<Bookmark> bookmarks;
+  for (const Json& json : top.array("bookmarks")) {
+    const Members one(json, {"reader", "shard", "sample", "byte", "check"});
+    bookmarks.push_back({one.count("reader"), one.count("shard"), one.count("sample"),
+                         one.count("byte"), from_text<uint64_t>(one, "check", 16)});
+  }
+  return bookmarks;
+}
+
+OwnedJson bookmark_to_json(const Bookmark& bookmark) {
+  return OwnedJson::object({{"reader", bookmark.reader},
+                            {"shard", bookmark.block},
+                            {"sample", bookmark.sample},
+                            {"byte", bookmark.offset},
+                            {"check", to_text(bookmark.check, 16)}});
+}
+
 Checkpoint read_checkpoint(const Json& json) {
   std::vector<std::string> known = {"format", "version",      "epoch", "step",     "offset",
                                     "seed",   "shuffle_seed", "graph", "data_set", "data_set_size"};
   // `sampler` is a binding's, to make the same indices again.
-  if (json["version"] == 2) known.insert(known.end(), {"order", "rank", "num_ranks", "sampler"});
+  if (json["version"] == 2) {
+    known.insert(known.end(), {"order", "rank", "num_ranks", "sampler", "bookmarks"});
+  }
   const Members top(json, known);
   return {{top.count("epoch"), top.count("step"), top.count("offset")},
           {from_text<int64_t>(top, "seed", 10), from_text<int64_t>(top, "shuffle_seed", 10)},
           {from_text<uint64_t>(top, "graph", 16), from_text<uint64_t>(top, "data_set", 16),
            top.count("data_set_size")},
-          read_mark(json, top)};
+          read_mark(json, top),
+          read_bookmarks(top)};
 }
 
 std::string in_words(const OrderMark& mark) {
@@ -126,7 +147,7 @@ void check_order(const OrderMark& stored, const OrderMark& own) {
 }
 
 std::string checkpoint_to_json(const Checkpoint& checkpoint) {
-  const auto& [position, seeds, identity, order] = checkpoint;
+  const auto& [position, seeds, identity, order, bookmarks] = checkpoint;
   auto json = OwnedJson::object({{"format", kFormat.name},
                                  {"version", order.layout.empty() ? 1 : 2},
                                  {"epoch", position.epoch},
@@ -142,12 +163,15 @@ std::string checkpoint_to_json(const Checkpoint& checkpoint) {
     json.set("rank", order.owner->id);
     json.set("num_ranks", order.owner->count);
   }
+  if (!order.layout.empty() && !bookmarks.empty()) {
+    json.set("bookmarks", OwnedJson::array(bookmarks, bookmark_to_json));
+  }
   return json->dump(2);
 }
 
 Checkpoint checkpoint_from_json(std::string_view text) {
   try {
-    const Checkpoint checkpoint = read_checkpoint(*parse_document(text, kFormat));
+    Checkpoint checkpoint = read_checkpoint(*parse_document(text, kFormat));
     const int64_t size = checkpoint.identity.data_set_size;
     const bool may_repeat = !checkpoint.order.layout.empty();
     require(size == 0 || may_repeat || checkpoint.position.offset <= size, "'offset' is ",

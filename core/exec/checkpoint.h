@@ -4,8 +4,10 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/fingerprint.h"
+#include "dataset/bookmark.h"
 #include "dataset/order.h"
 #include "dataset/schedule.h"
 #include "graph/graph.h"
@@ -36,6 +38,7 @@ struct Checkpoint {
   Seeds seeds;
   Identity identity;
   OrderMark order = {};
+  std::vector<Bookmark> bookmarks = {};
 };
 
 // Adds a node's operator and arguments to a graph's fingerprint, less what may differ between ranks

@@ -263,13 +263,19 @@ Checkpoint Pipeline::checkpoint() const {
   if (!own) own = queue_.cursor.unchecked_identity();
   require(own.has_value(), "a debug pipeline has no checkpoint before its body has run once");
   const Position next = queue_.next_to_deliver();
-  return {next, queue_.cursor.schedule().seeds(), *own, queue_.cursor.mark_in(next.epoch)};
+  Checkpoint result = {next, queue_.cursor.schedule().seeds(), *own,
+                       queue_.cursor.mark_in(next.epoch)};
+  const std::shared_ptr<const Description> description = queue_.description;
+  lock.unlock();
+  result.bookmarks = description->readers.bookmarks_at(next, result.seeds);
+  return result;
 }
 
 void Pipeline::restore(const Checkpoint& checkpoint) {
   Lock lock(queue_.mutex);
   check_not_cancelled(resources_.cancelled);
   if (identity(lock)) Cursor::check_suits(checkpoint, *queue_.description);
+  queue_.description->readers.add_bookmarks(checkpoint.bookmarks);
   const Position now = queue_.next_to_deliver();
   move(lock, [&] { queue_.cursor.restore(checkpoint, *queue_.description, now); });
 }

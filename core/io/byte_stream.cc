@@ -4,11 +4,10 @@
 
 #include <algorithm>
 #include <array>
+#include <functional>
 #include <utility>
 
 #include "base/error.h"
-#include "base/host_device.h"
-#include "io/abandoning.h"
 #include "io/io_threads.h"
 
 namespace feedline {
@@ -16,28 +15,20 @@ namespace {
 
 struct ReadSizes {
   int64_t first;
-  int64_t growth;
-  int64_t largest;   // Of one request.
   int64_t long_gap;  // Reading through a shorter one is as cheap as a call that starts after it.
 };
 
-// A local read stays within the processor's cache. A remote one outlasts its 30 ms of waiting.
-constexpr ReadSizes kLocal = {4 << 10, 2, 256 << 10, 4 << 10};
-constexpr ReadSizes kRemote = {256 << 10, 64, 4 << 20, 4 << 20};
+constexpr ReadSizes kLocal = {4 << 10, 4 << 10};
+constexpr ReadSizes kRemote = {256 << 10, RangesAhead::kRangeBytes};
 
-constexpr int64_t kRequestsOfAllFiles = 64;
+// A read into the stream's own buffer stays within the processor's cache.
+constexpr int64_t kLargestRead = 256 << 10;
+
+// At 30 ms for a request, that allows 17 GB/s.
+constexpr int64_t kRequestsOfAllFiles = 128;
 constexpr int64_t kMostRequestsOfOneFile = 16;
 
 const ReadSizes& sizes_for(int requests) { return requests == 0 ? kLocal : kRemote; }
-
-void read_in_ranges(const File& file, int64_t offset, char* to, int64_t count) {
-  const int64_t ranges = div_up(count, kRemote.largest);
-  if (ranges == 1) return file.read(offset, to, count);
-  const int64_t each = div_up(count, ranges);
-  call_in_parallel(ranges, static_cast<int>(ranges), [&](int64_t i) {
-    file.read(offset + i * each, to + i * each, std::min(each, count - i * each));
-  });
-}
 
 }  // namespace
 
@@ -119,18 +110,22 @@ bool ByteStream::is_corrupt() const { return is_compressed() && inflater_->is_co
 
 // The file's next bytes: at least `wanted`, if one read may be so large.
 std::string_view ByteStream::read_on(int64_t wanted) {
-  const ReadSizes& sizes = sizes_for(requests_);
-  const int64_t largest = sizes.largest * std::max(requests_, 1);
+  if (file_offset_ == version_.size) return {};
+  if (is_remote() && read_size_ > kRemote.first) {
+    if (!ahead_) ahead_ = std::make_unique<RangesAhead>(file_, version_.size, requests_);
+    range_ = ahead_->take(file_offset_);
+    file_offset_ += std::ssize(range_.bytes);
+    return range_.bytes;
+  }
   const int64_t count =
-      std::min({std::max(read_size_, wanted), largest, version_.size - file_offset_});
-  if (count == 0) return {};
+      std::min({std::max(read_size_, wanted), kLargestRead, version_.size - file_offset_});
   if (count > capacity_) {
     buffer_ = std::make_unique_for_overwrite<char[]>(count);
     capacity_ = count;
   }
-  read_in_ranges(*file_, file_offset_, buffer_.get(), count);
+  file_->read(file_offset_, buffer_.get(), count);
   file_offset_ += count;
-  read_size_ = std::min(read_size_ * sizes.growth, largest);
+  read_size_ = 2 * std::min(read_size_, kLargestRead);
   return {buffer_.get(), static_cast<size_t>(count)};
 }
 
@@ -161,10 +156,27 @@ int64_t ByteStream::skip(int64_t count) {
     done += some;
   }
   const int64_t gap = std::min(count - done, version_.size - file_offset_);
-  if (gap >= sizes_for(requests_).long_gap) read_size_ = sizes_for(requests_).first;
+  const int64_t asked_for = std::max(file_offset_, ahead_ ? ahead_->end() : 0);
   file_offset_ += gap;
   position_ += gap;
+  if (file_offset_ - asked_for >= sizes_for(requests_).long_gap) {
+    read_size_ = sizes_for(requests_).first;
+    ahead_.reset();
+  }
   return done + gap;
+}
+
+void ByteStream::move_to(int64_t offset) {
+  ready_ = {};
+  file_offset_ = position_ = offset;
+}
+
+SharedBytes ByteStream::share(std::string_view bytes) const {
+  const std::less_equal<> in_order;
+  const bool is_within =
+      in_order(range_.bytes.data(), bytes.data()) &&
+      in_order(bytes.data() + bytes.size(), range_.bytes.data() + range_.bytes.size());
+  return is_within ? SharedBytes{range_.memory, bytes} : SharedBytes();
 }
 
 int requests_for(bool is_remote, int64_t open_files) {

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "io/file_system.h"
+#include "io/ranges_ahead.h"
 
 namespace feedline {
 
@@ -15,11 +16,19 @@ constexpr int64_t kMostStreamedBytes = (int64_t{1} << 31) - 1;
 // The most memory that is set aside on the word of a length field, before the bytes have come.
 constexpr int64_t kMostBytesOnTrust = 64 << 20;
 
+// A part of a file: a copy, or else a share in the memory that it was fetched to.
+struct Content {
+  std::string copy;
+  SharedBytes shared = {};
+
+  std::string_view bytes() const { return shared.memory ? shared.bytes : copy; }
+};
+
 // Its calls block, so a Store makes them. A damaged or truncated compressed file is kBadData.
 class ByteStream {
  public:
   // `requests` is 0 for a local file. A remote one is read by up to that many large requests at
-  // once, and through short gaps too.
+  // once, ahead of need, and through short gaps too.
   ByteStream(std::shared_ptr<const File> file, int requests);
   ~ByteStream();
   ByteStream(const ByteStream&) = delete;
@@ -32,6 +41,7 @@ class ByteStream {
   bool looks_like_gzip() { return head().starts_with("\x1F\x8B\x08"); }
   void start_inflating();  // For gzip, also in several parts, and for zlib.
 
+  bool is_remote() const { return requests_ > 0; }
   bool is_compressed() const { return inflater_ != nullptr; }
 
   // Whether inflating has failed in a way that puts what came before in doubt too.
@@ -52,6 +62,12 @@ class ByteStream {
   int64_t append(std::string& to, int64_t count);
   int64_t skip(int64_t count);
 
+  // Goes to an offset within a plain file.
+  void move_to(int64_t offset);
+
+  // A share in bytes that `take` has just given. It has no memory if they have to be copied.
+  SharedBytes share(std::string_view bytes) const;
+
  private:
   class Inflater;
 
@@ -64,6 +80,8 @@ class ByteStream {
   int64_t read_size_;        // It grows while reads follow each other, and a long gap resets it.
   std::unique_ptr<char[]> buffer_;
   int64_t capacity_ = 0;
+  std::unique_ptr<RangesAhead> ahead_;  // Once a remote file's reads follow each other.
+  SharedBytes range_;                   // The latest from there.
   std::unique_ptr<Inflater> inflater_;
   std::string_view ready_;
   int64_t position_ = 0;

@@ -39,12 +39,14 @@ class PlainLocale {
 // Each call may come from another thread.
 class TarReader::Archive {
  public:
-  explicit Archive(ByteStream& stream) : stream_(stream) {
+  explicit Archive(ByteStream& stream) : stream_(stream), start_(stream.position()) {
     if (!archive_ || archive_read_support_format_tar(archive_.get()) != ARCHIVE_OK) {
       throw std::bad_alloc();
     }
     // Otherwise all but the first of several archives joined by `cat` would be lost unnoticed.
     archive_read_set_format_option(archive_.get(), "tar", "read_concatenated_archives", "1");
+    // Telling the format is stricter about a header than reading it is.
+    if (start_ > 0) archive_read_set_format(archive_.get(), ARCHIVE_FORMAT_TAR);
     if (archive_read_open2(archive_.get(), this, nullptr, read, skip, nullptr) != ARCHIVE_OK) {
       throw_if_not_the_archives_fault();
       fail(Status::kBadData, "it is not a tar archive, plain or gzipped (", cause(),
@@ -70,7 +72,8 @@ class TarReader::Archive {
     return {static_cast<const char*>(data), status == ARCHIVE_EOF ? 0 : size};
   }
 
-  int64_t position() const { return archive_filter_bytes(archive_.get(), 0); }
+  int64_t position() const { return start_ + archive_filter_bytes(archive_.get(), 0); }
+  int64_t header_offset() const { return start_ + archive_read_header_position(archive_.get()); }
 
  private:
   static la_ssize_t read(archive* /*archive*/, void* opaque, const void** data) {
@@ -119,6 +122,7 @@ class TarReader::Archive {
   }
 
   ByteStream& stream_;
+  int64_t start_;
   std::exception_ptr read_failure_;
   std::unique_ptr<archive, decltype(&archive_read_free)> archive_{archive_read_new(),
                                                                   archive_read_free};
@@ -157,19 +161,31 @@ std::optional<TarMember> TarReader::next() {
   return std::nullopt;
 }
 
-std::string TarReader::content() {
+int64_t TarReader::header_offset() const { return archive_->header_offset(); }
+
+void TarReader::move_to(int64_t header_offset) {
+  const PlainLocale locale;
+  archive_.reset();
+  stream_.move_to(header_offset);
+  archive_ = std::make_unique<Archive>(stream_);
+}
+
+Content TarReader::content(bool may_share) {
   if (latest_.size > kMostStreamedBytes) {
     fail(Status::kBadData, "a member has ", latest_.size, " bytes, but a streamed one may have ",
          kMostStreamedBytes);
   }
   std::string bytes;
-  bytes.reserve(std::min(latest_.size, kMostBytesOnTrust));
   while (std::ssize(bytes) < latest_.size) {
     const std::string_view some = archive_->more_content();
     if (some.empty()) fail(Status::kBadData, "the archive is truncated within a member");
+    if (may_share && std::ssize(some) == latest_.size) {
+      if (SharedBytes shared = stream_.share(some); shared.memory) return {{}, std::move(shared)};
+    }
+    if (bytes.empty()) bytes.reserve(std::min(latest_.size, kMostBytesOnTrust));
     bytes.append(some);
   }
-  return bytes;
+  return {std::move(bytes)};
 }
 
 bool TarReader::lacks_end() const {

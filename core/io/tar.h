@@ -37,8 +37,12 @@ class TarReader {
   // Empty at the end. Content that is not asked for is not read, unless it is compressed.
   std::optional<TarMember> next();
 
-  // Of the regular file that `next` has just given.
-  std::string content();
+  // Of the regular file that `next` has just given. A share keeps its neighbours in memory too.
+  Content content(bool may_share);
+
+  // Where the headers of that member begin. In a plain archive, `move_to` makes it the next again.
+  int64_t header_offset() const;
+  void move_to(int64_t header_offset);
 
   // At the end: whether the zeros that end an archive were missing. It may have been cut short.
   bool lacks_end() const;

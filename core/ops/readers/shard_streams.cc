@@ -6,6 +6,27 @@
 namespace feedline {
 namespace {
 
+// Tells whether most of a shard is wanted. Only then may samples share the memory of whole ranges.
+class Density {
+ public:
+  bool is_high() const { return is_high_; }
+
+  void note_wanted(Extent extent) {
+    wanted_ += extent.size;
+    const int64_t passed = extent.offset + extent.size - start_;
+    if (passed < kBytesToTell) return;
+    is_high_ = std::exchange(wanted_, 0) >= passed / 4 * 3;
+    start_ += passed;
+  }
+
+ private:
+  static constexpr int64_t kBytesToTell = 1 << 20;
+
+  int64_t start_ = 0;
+  int64_t wanted_ = 0;
+  bool is_high_ = false;
+};
+
 class TarStream final : public SampleStream {
  public:
   TarStream(std::unique_ptr<ByteStream> bytes, std::shared_ptr<const Components> wanted)
@@ -17,7 +38,7 @@ class TarStream final : public SampleStream {
     const std::string key(name_.key);
     std::set<std::string, std::less<>> extensions;
     std::vector<bool> has_part(wanted_->extensions.size());
-    if (sample != nullptr) *sample = {key, std::vector<std::string>(has_part.size())};
+    if (sample != nullptr) *sample = {key, std::vector<Content>(has_part.size())};
     for (; member_ && name_.key == key && extensions.emplace(name_.extension).second; advance()) {
       if (sample != nullptr) take_member(*sample, has_part);
     }
@@ -26,6 +47,15 @@ class TarStream final : public SampleStream {
       note_lack(*sample, wanted_->extensions[missing - has_part.begin()], join(extensions), rows);
     }
     return true;
+  }
+
+  const ByteStream& bytes() const override { return *bytes_; }
+  int64_t offset() const override { return member_ ? tar_.header_offset() : 0; }
+
+  void move_to(int64_t offset, int64_t /*sample*/) override {
+    member_.reset();
+    has_begun_ = false;
+    tar_.move_to(offset);
   }
 
  private:
@@ -40,7 +70,7 @@ class TarStream final : public SampleStream {
   }
 
   void take_member(StreamedSample& sample, std::vector<bool>& has_part) {
-    const std::string* content = nullptr;
+    const Content* content = nullptr;
     for (const size_t output : choices_.outputs_of(name_.extension)) {
       if (has_part[output]) continue;
       has_part[output] = true;
@@ -51,7 +81,8 @@ class TarStream final : public SampleStream {
                               "tar --dereference --hard-dereference")};
         continue;
       }
-      sample.parts[output] = content != nullptr ? *content : tar_.content();
+      if (content == nullptr) density_.note_wanted(member_->extent);
+      sample.parts[output] = content != nullptr ? *content : tar_.content(density_.is_high());
       content = &sample.parts[output];
     }
   }
@@ -80,6 +111,7 @@ class TarStream final : public SampleStream {
   Choices choices_;
   std::optional<TarMember> member_;  // Its content is yet to be read.
   MemberName name_;                  // Within `member_`.
+  Density density_;
   bool has_begun_ = false;
   bool has_warned_ = false;
 };
@@ -97,10 +129,10 @@ class IndexedReader final : public BlockReader {
     std::vector<std::pair<Extent, std::string*>> wanted;
     for (int64_t i = 0; i < count; ++i) {
       StreamedSample& sample = rows->samples[i];
-      sample = {std::string(index_->keys[first + i]), std::vector<std::string>(outputs_)};
+      sample = {std::string(index_->keys[first + i]), std::vector<Content>(outputs_)};
       for (size_t k = 0; k < outputs_; ++k) {
         const Extent extent = index_->extents[(first + i) * outputs_ + k];
-        if (extent.size > 0) wanted.emplace_back(extent, &sample.parts[k]);
+        if (extent.size > 0) wanted.emplace_back(extent, &sample.parts[k].copy);
       }
     }
     std::ranges::sort(wanted, {}, [](const auto& part) { return part.first.offset; });

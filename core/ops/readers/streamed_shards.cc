@@ -180,9 +180,10 @@ StreamedSet indexed_in_blocks(const Args& args, std::shared_ptr<const Store> sto
 
 OpenBlock open_by_stream(const StreamedSet& set, const Args& args, OpenStream open) {
   return [paths = set.paths, blocks = std::make_shared<const Blocks>(set.blocks),
-          at_once = open_shards(set.blocks, args),
+          at_once = open_shards(set.blocks, args), bookmarks = set.bookmarks,
           open = std::move(open)](const FileSystem& files, int64_t block) {
-    return read_as_block(open_shard(files, *paths, block, at_once, open), blocks->count_in(block));
+    return read_as_block(open_shard(files, *paths, block, at_once, open), block,
+                         blocks->count_in(block), bookmarks);
   };
 }
 
@@ -222,7 +223,8 @@ StreamedSource::StreamedSource(StreamedSet set)
     : BlockSource(std::move(set.blocks), std::move(set.store), std::move(set.open)),
       paths_(std::move(set.paths)),
       warnings_(std::move(set.warnings)),
-      damage_(std::move(set.damage)) {}
+      damage_(std::move(set.damage)),
+      bookmarks_(std::move(set.bookmarks)) {}
 
 std::string StreamedSource::name_of(int64_t index) const {
   const int64_t shard = blocks().block_of(index);

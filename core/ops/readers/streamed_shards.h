@@ -26,6 +26,7 @@ struct StreamedSet {
   OpenBlock open;  // Its rows are SampleRows.
   std::vector<std::string> warnings = {};
   std::optional<Error> damage = {};
+  std::shared_ptr<Bookmarks> bookmarks = std::make_shared<Bookmarks>();
 };
 
 // For `stream=true`. The counts come from the arguments or from metadata.
@@ -58,6 +59,7 @@ class StreamedSource : public BlockSource {
   std::span<const std::string> warnings() const override { return warnings_; }
   const Error* damage() const override { return damage_ ? &*damage_ : nullptr; }
   uint64_t fingerprint() const override;
+  Bookmarks* bookmarks() const override { return bookmarks_.get(); }
 
  protected:
   // The sample of a slot that has failed is null.
@@ -73,6 +75,7 @@ class StreamedSource : public BlockSource {
   std::shared_ptr<const Paths> paths_;
   std::vector<std::string> warnings_;
   std::optional<Error> damage_;
+  std::shared_ptr<Bookmarks> bookmarks_;
 };
 
 }  // namespace feedline

@@ -116,7 +116,7 @@ class RecordStream final : public SampleStream {
   }
 
   bool next(StreamedSample* sample, Rows& /*rows*/) override {
-    std::string* frame = sample != nullptr ? &sample->parts.emplace_back() : nullptr;
+    std::string* frame = sample != nullptr ? &sample->parts.emplace_back().copy : nullptr;
     const int64_t start = bytes_->position();
     try {
       if (!framing_.next_frame(*bytes_, frame)) return false;
@@ -134,6 +134,14 @@ class RecordStream final : public SampleStream {
     return true;
   }
 
+  const ByteStream& bytes() const override { return *bytes_; }
+  int64_t offset() const override { return bytes_->position(); }
+
+  void move_to(int64_t offset, int64_t sample) override {
+    bytes_->move_to(offset);
+    count_ = sample;
+  }
+
  private:
   std::unique_ptr<ByteStream> bytes_;
   const Framing& framing_;
@@ -149,7 +157,7 @@ class StreamedRecords final : public StreamedSource {
   void assemble(RunContext& context,
                 std::span<const StreamedSample* const> samples) const override {
     Records records = {std::vector<std::string_view>(samples.size())};
-    context.for_each_sample([&](int64_t i) { records.all[i] = samples[i]->parts[0]; });
+    context.for_each_sample([&](int64_t i) { records.all[i] = samples[i]->parts[0].bytes(); });
     make_outputs_(context, records);
   }
 
