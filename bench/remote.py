@@ -1,15 +1,15 @@
 """usage: remote.py FOLDER [WORKLOAD...]
 
 Only reading, from a server on loopback that delays each request by 30 ms: the photos as files and
-as shards of 64 MB. Beside the shards are a plain download of whole ones by 16 threads, and the
-webdataset library with a worker for each core.
+as shards of 64 MB. Beside the shards are a plain download of whole ones into memory by 16 threads,
+the same with the bytes thrown away, and the webdataset library with a worker for each core.
 """
 
-import http.client
 import importlib.util
 import io
 import itertools
 import os
+import socket
 import statistics
 import sys
 import tarfile
@@ -24,6 +24,7 @@ from slow_server import slow_server
 from timing import rates_of
 
 DELAY, SHARD_BYTES, SHARDS, THREADS = 0.03, 64 << 20, 100_000, 16
+MEGABYTE = 1 << 20
 
 
 class Served:
@@ -38,13 +39,13 @@ class Served:
                 member.size = len(photo)
                 archive.addfile(member, io.BytesIO(photo))
         self.shard, self.count = file.getvalue(), count
-        self.url, self.plain_rate = "", None
+        self.url, self.plain_rates = "", {}
 
     def shard_rate(self, step):
         """`step` returns how many samples it has read."""
         rate = statistics.median(rates_of(step)) * len(self.shard) / self.count / 1e6
-        share = f", {rate / self.plain_rate:.0%} of the plain download" if self.plain_rate else ""
-        return rate, f"{rate:7.0f} MB/s{share}"
+        shares = (f", {rate / plain:.0%} of {label}" for label, plain in self.plain_rates.items())
+        return rate, f"{rate:7.0f} MB/s{''.join(shares)}"
 
 
 def files(served, batch_size=256):
@@ -59,15 +60,21 @@ def files(served, batch_size=256):
     return f"{statistics.median(rates):7.0f} files/s {spread} of {size:.0f} kB"
 
 
-def plain(served):
+def plain(served, label="the download", piece=None):
+    """A thread's buffer holds a shard, or else just one `piece`, which stays in the core's cache.
+    The threads spend their time in system calls, so Python does not slow them."""
+
     def download(number):
-        connection = http.client.HTTPConnection(served.url.removeprefix("http://"))
-        piece = bytearray(1 << 20)
-        while not done.is_set():
-            connection.request("GET", f"/shards/{number}.tar")
-            reply = connection.getresponse()
-            while count := reply.readinto(piece):
-                totals[number] += count
+        size = len(served.shard)
+        buffer = memoryview(bytearray(piece or size))
+        with socket.create_connection(("127.0.0.1", int(served.url.split(":")[-1]))) as server:
+            while not done.is_set():
+                server.sendall(b"GET /shards/%d.tar HTTP/1.1\r\n\r\n" % number)
+                server.recv(server.recv(1024, socket.MSG_PEEK).index(b"\r\n\r\n") + 4)
+                for start in range(0, size, MEGABYTE):
+                    count = min(MEGABYTE, size - start)
+                    to = buffer[start % len(buffer) :]
+                    totals[number] += server.recv_into(to, count, socket.MSG_WAITALL)
 
     def step():
         before = sum(totals)
@@ -78,7 +85,7 @@ def plain(served):
     threads = [threading.Thread(target=download, args=(i,)) for i in range(THREADS)]
     for thread in threads:
         thread.start()
-    served.plain_rate, result = served.shard_rate(step)
+    served.plain_rates[label], result = served.shard_rate(step)
     done.set()
     for thread in threads:
         thread.join()
@@ -130,6 +137,7 @@ WORKLOADS = {
     "files": files,
     "files-batch-1": lambda served: files(served, 1),
     "plain-download": plain,
+    "plain-discarding": lambda served: plain(served, "the discarding one", MEGABYTE),
     "shards": shards,
     "first-batch": first_batch,
     "webdataset": webdataset,

@@ -95,14 +95,23 @@ def web(arrow_module):
         yield server
 
 
-@pytest.fixture(scope="session")
-def running_s3(arrow_module, tmp_path_factory):
-    if shutil.which("weed") is None:
-        pytest.skip("there is no S3 server, weed")
+@pytest.fixture(scope="session", autouse=True)
+def s3_place(request, tmp_path_factory):
+    """The server's folder and owner. It idles for its first 15 s, so other tests run meanwhile."""
     folder, owner = tmp_path_factory.getbasetemp(), os.getpid()
     if "PYTEST_XDIST_WORKER" in os.environ:
         folder, owner = folder.parent, os.getppid()
-    return s3_server.shared_server(folder / "s3", owner)
+    is_needed = any("running_s3" in item.fixturenames for item in request.session.items)
+    if is_needed and shutil.which("weed"):
+        s3_server.start_early(folder / "s3", owner)
+    return folder / "s3", owner
+
+
+@pytest.fixture(scope="session")
+def running_s3(arrow_module, s3_place):
+    if shutil.which("weed") is None:
+        pytest.skip("there is no S3 server, weed")
+    return s3_server.shared_server(*s3_place)
 
 
 @pytest.fixture

@@ -45,8 +45,6 @@ class TarReader::Archive {
     }
     // Otherwise all but the first of several archives joined by `cat` would be lost unnoticed.
     archive_read_set_format_option(archive_.get(), "tar", "read_concatenated_archives", "1");
-    // Telling the format is stricter about a header than reading it is.
-    if (start_ > 0) archive_read_set_format(archive_.get(), ARCHIVE_FORMAT_TAR);
     if (archive_read_open2(archive_.get(), this, nullptr, read, skip, nullptr) != ARCHIVE_OK) {
       throw_if_not_the_archives_fault();
       fail(Status::kBadData, "it is not a tar archive, plain or gzipped (", cause(),

@@ -41,6 +41,7 @@ class TarReader {
   Content content(bool may_share);
 
   // Where the headers of that member begin. In a plain archive, `move_to` makes it the next again.
+  // That fails for an odd header that may not begin an archive, but may be called again.
   int64_t header_offset() const;
   void move_to(int64_t header_offset);
 

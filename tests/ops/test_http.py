@@ -4,6 +4,7 @@ import itertools
 import shutil
 import socket
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,7 @@ from remote_support import (
     read_all,
     reading,
 )
+from shards import write_shard
 from web_server import Answer, WebServer, make_certificate
 
 
@@ -270,6 +272,33 @@ def test_an_outage_uses_up_no_sample_in_debug_mode(web):
         pipe.run()
     web.tamper = lambda *_: None
     assert bytes_in(pipe.run()) + bytes_in(pipe.run()) == list(web.objects.values())
+
+
+@pytest.mark.parametrize("stream", [False, True])
+def test_an_outage_uses_up_no_sample_of_an_eager_call(web, tmp_path, stream):
+    contents = noise(12)
+    if stream:
+        for name, content in contents.items():
+            web.objects[name] = write_shard(tmp_path / "shard", [(name, content)]).read_bytes()
+        args = {"ext": "jpg", "stream": True, "samples_per_shard": 1, "shuffle_window": 1}
+        read = partial(fn.readers.webdataset, paths=web.urls(), **args)
+    else:
+        web.objects = contents
+        read = partial(fn.readers.file, files=web.urls(), max_requests=1)
+
+    def call():
+        outputs = read(batch_size=2, retry_seconds=0)
+        return bytes_in([outputs] if stream else outputs)
+
+    failed = list(contents)[7]
+    web.tamper = lambda request, _: Answer(503) if request.name == failed else None
+    found = call() + call() + call()
+    for _ in range(2):
+        with pytest.raises(fl.FileError, match="503"):
+            call()
+    time.sleep(0.2)  # What was being read ahead has failed.
+    web.tamper = lambda *_: None
+    assert found + call() + call() + call() == list(contents.values())
 
 
 def test_a_server_that_never_answered_is_given_up_early(arrow_module):

@@ -1,6 +1,7 @@
 """Shards and records on a web server: few requests, outages, and reading ahead."""
 
 import json
+import re
 import time
 
 import numpy as np
@@ -27,6 +28,10 @@ def serve_shards(web, folder, shards, each, size=100):
     return {"paths": f"{web.url}/{{0..{shards - 1}}}.tar", "ext": "bin"}, samples
 
 
+def starts_of(requests):
+    return [int(re.match(r"bytes=(\d+)", request.headers["range"])[1]) for request in requests]
+
+
 def test_a_stream_is_read_in_large_ranges_several_at_once(web, tmp_path):
     args, samples = serve_shards(web, tmp_path, 1, 130, 100_000)
     web.delay = 0.2
@@ -37,6 +42,38 @@ def test_a_stream_is_read_in_large_ranges_several_at_once(web, tmp_path):
     # The start of the shard and four ranges, and as many for the next epoch.
     assert len(web.requests_for("0.tar")) <= 10
     assert web.most_open_requests >= 3
+
+
+def test_ranges_are_fetched_before_their_samples_are_wanted(web, tmp_path):
+    args, samples = serve_shards(web, tmp_path, 1, 130, 100_000)
+    pipe = reading(fn.readers.webdataset, stream=True, shuffle_window=4, **args)
+    found = bytes_in(pipe.run())
+    deadline = time.monotonic() + 60
+    while len(web.requests_for("0.tar")) < 5:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    assert found + epoch_of(pipe) == samples
+    # They are whole blocks of the disk cache, which would otherwise fetch some twice.
+    assert sorted(starts_of(web.requests_for("0.tar")[:5])) == [0, 1 << 18, 4 << 20, 8 << 20, 3 << 22]
+
+
+def test_a_range_that_failed_unseen_is_fetched_again(web, tmp_path):
+    args, samples = serve_shards(web, tmp_path, 1, 130, 100_000)
+    pipe = reading(fn.readers.webdataset, stream=True, shuffle_window=4, **args)
+    failures = [Answer(404)]
+
+    def tamper(request, _):
+        is_far = request.headers.get("range", "").startswith(f"bytes={12 << 20}-")
+        return failures.pop() if is_far and failures else None
+
+    web.tamper = tamper
+    found = bytes_in(pipe.run())
+    deadline = time.monotonic() + 60
+    while failures:
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    time.sleep(0.2)
+    assert found + epoch_of(pipe) == samples
 
 
 def test_indexing_takes_no_request_for_each_header(web, tmp_path):

@@ -67,8 +67,14 @@ class StreamReader final : public BlockReader {
         found->check != check_of(found->sample, found->offset)) {
       return;
     }
-    stream_->move_to(found->offset, found->sample);
-    position_ = found->sample;
+    try {
+      stream_->move_to(found->offset, found->sample);
+      position_ = found->sample;
+    } catch (const Error& error) {
+      if (error.status() != Status::kBadData) throw;
+      stream_->move_to(0, 0);
+      position_ = 0;
+    }
   }
 
   void read_one(int64_t first, SampleRows& rows) {
