@@ -78,7 +78,9 @@ def serve(web, folder, pack=tar_of, size=20_000, **args):
         reader, args = fn.readers.tfrecord, {"path": paths, "features": "x:string", **args}
     else:
         reader, args = fn.readers.webdataset, {"paths": paths, "ext": "bin", **args}
-    return lambda **options: reading(reader, {"seed": 1, "prefetch_queue_depth": 1, **options}, **args)
+    return lambda **options: reading(
+        reader, {"seed": 1, "prefetch_queue_depth": 1, **options}, **args
+    )
 
 
 def stop_after(pipe, steps):
@@ -167,7 +169,9 @@ def test_another_ranks_checkpoint_serves_too(web, tmp_path):
         serve(web, tmp_path, size=100, random_shuffle=True, num_shards=2, shard_id=rank)
         for rank in range(2)
     ]
-    assert epoch_of(ranks[1](checkpoint=stop_after(ranks[0](), 9)[0])) == stop_after(ranks[1](), 9)[1]
+    assert (
+        epoch_of(ranks[1](checkpoint=stop_after(ranks[0](), 9)[0])) == stop_after(ranks[1](), 9)[1]
+    )
 
 
 def test_gzipped_shards_have_none(web, tmp_path):

@@ -54,7 +54,13 @@ def test_ranges_are_fetched_before_their_samples_are_wanted(web, tmp_path):
         time.sleep(0.01)
     assert found + epoch_of(pipe) == samples
     # They are whole blocks of the disk cache, which would otherwise fetch some twice.
-    assert sorted(starts_of(web.requests_for("0.tar")[:5])) == [0, 1 << 18, 4 << 20, 8 << 20, 3 << 22]
+    assert sorted(starts_of(web.requests_for("0.tar")[:5])) == [
+        0,
+        1 << 18,
+        4 << 20,
+        8 << 20,
+        3 << 22,
+    ]
 
 
 def test_a_range_that_failed_unseen_is_fetched_again(web, tmp_path):

@@ -136,7 +136,9 @@ def shared_server(folder, owner):
 def start_early(folder, owner):
     """Has that done by a process that is no child of this one, as tests count their children."""
     code = "import os, pathlib, sys, s3_server\n"
-    code += "if os.fork() == 0: s3_server.shared_server(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
+    code += (
+        "if os.fork() == 0: s3_server.shared_server(pathlib.Path(sys.argv[1]), int(sys.argv[2]))"
+    )
     quiet = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.DEVNULL)
     command = [sys.executable, "-c", code, str(folder), str(owner)]
     subprocess.run(command, cwd=os.path.dirname(__file__), check=True, **quiet)
