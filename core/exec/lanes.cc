@@ -41,12 +41,12 @@ void warm_up(Gpu& gpu, const Plan& plan) {
 
 // What the steps that begin early may take. The rest of a small card is the model's.
 int64_t memory_for_early_steps(const Gpu& gpu) {
-  constexpr size_t kMost = size_t{4} << 30;
+  constexpr size_t kMost = size_t{6} << 30;
   const auto in_context = gpu.scope();
   size_t free = 0;
   size_t total = 0;
   check(cudaMemGetInfo(&free, &total), "measure the GPU's memory");
-  return static_cast<int64_t>(std::min(total / 16, kMost));
+  return static_cast<int64_t>(std::min(total / 12, kMost));
 }
 
 }  // namespace

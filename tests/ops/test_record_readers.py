@@ -68,6 +68,25 @@ def test_features_of_each_type_and_shape(tmp_path, stream, packed):
     assert images.origins == [f"{path}:{i}" for i in range(3)]
 
 
+def test_photos_are_decoded_from_within_their_records(tmp_path, device):
+    files = []
+    for i, kind in enumerate(["JPEG", "PNG", "JPEG", None, "JPEG"]):
+        file = io.BytesIO()
+        if kind:
+            Image.fromarray(noise(60 + i, 80, 3)).save(file, kind, progressive=i == 2)
+        files.append(file.getvalue())
+    expected = [np.asarray(Image.open(io.BytesIO(file))) for file in files if file]
+    for padding in (3, 100_000):  # The photos are most of each record, or little of it.
+        path = tmp_path / f"{padding}.tfrecord"
+        path.write_bytes(b"".join(framed(example({"p": bytes(padding), "x": f})) for f in files))
+        with fl.Pipeline(5, on_error="skip") as pipe:
+            data = fn.readers.tfrecord(path=path, features=["x:string"])
+            pipe.set_outputs(fn.decoders.image(data, device=device))
+        with pytest.warns(fl.Warning, match="skip"):
+            images = pipe.run()[0].as_cpu()
+        assert_same([np.asarray(image) for image in images], expected)
+
+
 def test_checksums_without_the_processors_instruction(tmp_path, use_narrower_vectors):
     contents = [noise(size).tobytes() for size in (1, 1500, 1530, 4000)]
     path = write_tfrecord(tmp_path / "a", [{"x": content} for content in contents])

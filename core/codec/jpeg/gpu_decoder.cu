@@ -38,6 +38,22 @@ void allocate_scratch(ImageJob* jobs, std::span<const int64_t> samples, Work& wo
   for (const int64_t i : samples) next = lay_out(jobs[i], next);
 }
 
+// Whether it has more long codes than the tables have room for.
+bool has_codes_to_search(const HuffmanCode& code) {
+  uint32_t windows = 0;
+  for (uint32_t length = kCoarseBits + 1; length <= kMaxCodeBits; ++length) {
+    windows += uint32_t{code.counts[length - 1]} << (kMaxCodeBits - length);
+  }
+  return windows >= kFineEntries;
+}
+
+// Walks take longer to fall into step the more bytes an MCU has, and least long in 4:4:4.
+int64_t slowness_to_settle(const Frame& frame) {
+  const int64_t bytes = frame.scan_size / frame.mcu_count + 1;
+  return bytes * (frame.blocks_per_mcu == 3 ? 1 : 2) *
+         (has_codes_to_search(frame.pairs[0].ac) ? 4 : 1);
+}
+
 // Images differ in size, so each block looks up its work. The lists follow the order of the stages.
 const Task* upload_tasks(const ImageJob* jobs, std::span<const int64_t> samples,
                          std::span<const size_t> counts, Work& work) {
@@ -50,8 +66,8 @@ const Task* upload_tasks(const ImageJob* jobs, std::span<const int64_t> samples,
       const uint32_t parts = Stage::parts(jobs[image]);
       for (uint32_t part = 0; part < parts; ++part) *next++ = {image, part};
     }
-    // The files that settle soonest have the shortest blocks, and so the longest single walks.
-    if (std::is_same_v<Stage, IndexBlocks>) std::reverse(first, next);
+    // The files that settle soonest have the shortest blocks, and so long single walks too.
+    if (std::is_same_v<Stage, IndexBlocks>) std::rotate(first, next - (next - first) / 4, next);
   });
   return work.upload_pinned(tasks, total);
 }
@@ -91,9 +107,7 @@ bool BaselineDecoder::claim(int64_t sample, FileBytes file, const ImageHeader& h
                   .orientation = options_.orientation_of(header),
                   .window = stored_window(header, options_, window)});
   files_[sample].scratch_bytes = static_cast<int64_t>(lay_out(job, 0));
-  const Frame& frame = job.frame;
-  files_[sample].slowness_to_settle =
-      int64_t{frame.scan_size} * frame.blocks_per_mcu / frame.mcu_count;
+  files_[sample].slowness_to_settle = slowness_to_settle(job.frame);
   return true;
 }
 

@@ -33,8 +33,7 @@ class BaselineDecoder : public GpuDecoder {
   struct File {
     bool has_frame = false;
     int64_t scratch_bytes = 0;
-    // Walks take longer to fall into step the more bits and blocks an MCU has. Such files go first,
-    // so that their last rounds overlap with the other files' work.
+    // The slowest go first, so that their last rounds overlap with the other files' work.
     int64_t slowness_to_settle = 0;
     const Progress* progress = nullptr;  // In pinned memory, once it has been started.
   };

@@ -31,6 +31,15 @@ struct WalkResult {
   uint32_t packed;
 };
 
+// Of the threads that happen to be here together, so no result may depend on it.
+FDL_INLINE bool any_in_warp(bool is_so) {
+#ifdef __CUDA_ARCH__
+  return __any_sync(__activemask(), is_so) != 0;
+#else
+  return is_so;
+#endif
+}
+
 // For walks that only want the result. `blocks` counts those that have ended in the walk.
 struct NoObserver {
   FDL_INLINE void enter_interval(uint32_t /*interval*/) {}
@@ -52,6 +61,7 @@ class Walker {
         words_(words),
         first_word_(first_subsequence * kSubsequenceWords),
         bit_count_(bit_count),
+        has_long_intervals_(bit_count / job.frame.interval_count > 8 * kSubsequenceBits),
         // With one pair of tables no walk could tell the slots apart, so none would ever agree.
         slot_count_(job.frame.pair_count == 1 ? 1 : job.frame.blocks_per_mcu) {
     for (uint32_t i = 1; i < job.frame.component_count; ++i) {
@@ -72,17 +82,24 @@ class Walker {
   FDL_INLINE WalkResult walk_bits(uint32_t start, uint32_t end, WalkState entry,
                                   Observer&& observer = {}) const {
     Place at = {start + entry.overshoot(), entry.zigzag(), entry.slot()};
-    for (uint32_t interval = interval_at(at.position); at.position < end; ++interval) {
-      const uint32_t interval_end = job_.interval_ends[interval];
-      const uint32_t stop = std::min(end, interval_end);
-      const uint32_t clear_of_end = interval_end - std::min(interval_end, uint32_t{kMargin});
-      observer.enter_interval(interval);
-      while (at.position < stop) {
-        if (at.position < clear_of_end) run(at, std::min(stop, clear_of_end), observer);
-        if (at.position < stop) step_with_care(at, interval_end, observer);
+    uint32_t interval = interval_at(at.position);
+    uint32_t interval_end = job_.interval_ends[interval];
+    observer.enter_interval(interval);
+    while (at.position < end) {
+      if (at.position + kMargin < interval_end) {
+        const uint32_t stop = std::min(end, interval_end - kMargin);
+        run(at, stop, stop < end && has_long_intervals_, observer);
+        if (at.position >= end) break;
       }
-      at.position = std::min(at.position, interval_end);
-      if (at.position == interval_end) at.zigzag = at.slot = 0;  // A restart puts all in step.
+      do {
+        step_with_care(at, interval_end, observer);
+        if (at.position < interval_end) continue;
+        at = {interval_end, 0, 0, at.blocks};  // A restart puts every walk in step.
+        while (at.position < end && interval_end == at.position) {
+          interval_end = job_.interval_ends[++interval];
+          observer.enter_interval(interval);
+        }
+      } while (at.position < end && at.position + kMargin >= interval_end);
     }
     return {WalkState::of(at.position - end, at.zigzag, at.slot).packed | at.blocks << 16};
   }
@@ -119,7 +136,7 @@ class Walker {
   // branches: past `stop`, and at a code that the table lacks, the stride is zero and the walk
   // stands still.
   template <class Observer>
-  FDL_INLINE void run(Place& at, uint32_t stop, Observer& observer) const {
+  FDL_INLINE void run(Place& at, uint32_t stop, bool gathers_at_stop, Observer& observer) const {
     constexpr uint32_t kBelowPlaces = Stride::kPlace - 1;
     const uint32_t origin = at.position / 32 * 32;
     const uint32_t length = stop - origin;
@@ -152,7 +169,8 @@ class Walker {
         ring = ends ? ring >> 2 | (ring & 3) << ring_top : ring;
         blocks += ends ? 1 : 0;
       }
-    } while (stride.packed != 0);
+    } while (!any_in_warp(stride.packed == 0 && (bits < length || gathers_at_stop)) &&
+             stride.packed != 0);
     if (blocks != at.blocks) observer.end_block(blocks, false);
     at = {origin + bits, sum / Stride::kPlace, (at.slot + blocks - at.blocks) % slot_count_,
           blocks};
@@ -202,6 +220,7 @@ class Walker {
   const uint32_t* words_;
   uint32_t first_word_;
   uint32_t bit_count_;
+  bool has_long_intervals_;
   uint32_t slot_count_;
   uint32_t slot_pairs_ = 0;  // Two bits for each slot. Luma's pair is always the first.
 };

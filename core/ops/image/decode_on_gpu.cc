@@ -29,6 +29,31 @@ int64_t most_scratch_bytes() {
 // Steps whose pixels take more memory than this have the GPU in turns.
 constexpr int64_t kLargeOutputBytes = int64_t{512} << 20;
 
+// Files that lie close together in pinned memory, as within their records, go in one copy with what
+// is between them. Gathering them by a kernel would be slower.
+Batch uploaded(const Batch& files, Work& work) {
+  if (files.packed() || files.strided() || files.kind() != MemoryKind::kPinned ||
+      files.buffer()->is_foreign()) {
+    return copy_of(files, MemoryKind::kDevice, work);
+  }
+  std::byte* const start = files.buffer()->data();
+  int64_t size = 0;
+  for (int64_t i = 0; i < files.size(); ++i) {
+    if (files.bytes(i) > 0) size = std::max(size, files.data(i) + files.bytes(i) - start);
+  }
+  if (size > files.total_bytes() * 3 / 2) return copy_of(files, MemoryKind::kDevice, work);
+  Batch whole({DType::kUint8, 1}, {{start, {size}, size}}, {}, files.buffer());
+  whole.ready = files.ready;
+  whole = copy_of(whole, MemoryKind::kDevice, work);
+  std::vector<Batch::Sample> samples;
+  samples.reserve(files.size());
+  for (int64_t i = 0; i < files.size(); ++i) {
+    const int64_t offset = files.bytes(i) > 0 ? files.data(i) - start : 0;
+    samples.push_back({whole.data(0) + offset, files.shape(i), files.elements(i)});
+  }
+  return {files.type(), std::move(samples), {}, whole.buffer()};
+}
+
 // A decoder and the samples that it has claimed.
 struct Claim {
   GpuDecoder* decoder;
@@ -71,7 +96,7 @@ class GpuDecoding {
       const FileBytes file = decoding_.file(i);
       any_suits = any_suits || jpeg::matches(file) || (ctx_.size() > 1 && png::matches(file));
     });
-    if (any_suits) files_ = copy_of(ctx_.input(), MemoryKind::kDevice, lasting_);
+    if (any_suits) files_ = uploaded(ctx_.input(), lasting_);
   }
 
   bool offer(GpuDecoder& decoder, int64_t i) const {
@@ -136,7 +161,7 @@ class GpuDecoding {
 
   void start(const Claim& claim, const Batch& output) {
     if (claim.samples.empty()) return;
-    if (!files_.buffer()) files_ = copy_of(ctx_.input(), MemoryKind::kDevice, lasting_);
+    if (!files_.buffer()) files_ = uploaded(ctx_.input(), lasting_);
     Work scratch = lasting_.nested();
     for (const Part& part : parts_of(claim, output)) {
       claim.decoder->start(part.places, scratch, lasting_);
