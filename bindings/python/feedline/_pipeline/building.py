@@ -12,9 +12,10 @@ from feedline._arrays.freezing import freeze_all
 from feedline._define.debug import Body
 from feedline._define.graph import Graph
 from feedline._pipeline.defining import Defining
+from feedline._run.driving.supplying import RunOptions
 from feedline._run.parallel import start_workers
 from feedline._run.requests import Requests
-from feedline._run.runner import Runner, RunOptions
+from feedline._run.runner import Runner
 from feedline._run.sampler import Sampler
 from feedline._run.workers.pool import Workers
 
