@@ -19,6 +19,14 @@ int64_t count_draw(const fdl_op_context& given, const Op& op) {
   return given.same_draws != 0 ? previous : previous = handle->draws.count(op);
 }
 
+// An independent reader with a seed of its own goes by its own position instead.
+bool is_counted(const fdl_op_context& given, const Op& op) {
+  const Reader* reader = op.reader().get();
+  if (reader == nullptr) return op.node().schema->is_random;
+  const bool has_own_seed = reader->seed_for(0) == reader->seed_for(1);
+  return reader->is_independent() && !has_own_seed && given.step == FDL_NEXT_STEP;
+}
+
 CallContext context_of(const fdl_op_context& given, const Op& op) {
   constexpr int64_t kMostSteps = int64_t{1} << 40;
   check_epoch(given.epoch);
@@ -32,7 +40,7 @@ CallContext context_of(const fdl_op_context& given, const Op& op) {
       .batch_size = in_range(given.batch_size, 0, kMaxBatchSize, "batch_size"),
       .max_pixels = in_range(given.max_pixels, 0, INT64_MAX, "max_pixels")};
   if (given.step != FDL_NEXT_STEP) context.step = in_range(given.step, 0, kMostSteps, "step");
-  if (given.draws != nullptr && op.node().schema->is_random) {
+  if (given.draws != nullptr && is_counted(given, op)) {
     context.epoch = count_draw(given, op);
     context.step = 0;
   }

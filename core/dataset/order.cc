@@ -19,6 +19,7 @@ class SequentialOrder : public Order {
     return position;
   }
   bool depends_on_seed() const override { return false; }
+  std::string layout() const override { return "a reader's sequence"; }
 };
 
 // A new permutation for each epoch.
@@ -30,6 +31,7 @@ class ShuffledOrder : public Order {
     return permuted(random_key(seed, kShuffleOrdinal, epoch), size(), position);
   }
   bool depends_on_seed() const override { return true; }
+  std::string layout() const override { return "a reader's shuffle"; }
 };
 
 // Draws with replacement, in proportion to a weight for each sample.
@@ -49,6 +51,9 @@ class WeightedOrder : public Order {
     return std::ranges::upper_bound(running_sums_, point) - running_sums_.begin();
   }
   bool depends_on_seed() const override { return true; }
+
+  // Other weights may take over in mid-epoch, as no draw depends on the earlier ones.
+  std::string layout() const override { return "a reader's draws by weight"; }
 
   bool same_as(const Order& other) const override {
     const auto* weighted = dynamic_cast<const WeightedOrder*>(&other);

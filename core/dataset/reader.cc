@@ -51,9 +51,17 @@ Reader::Reader(std::unique_ptr<Source> source, const Args& args, std::string lab
 void Reader::check_any_order(std::string_view asked_by) const {
   const auto* in_blocks = dynamic_cast<const BlockSource*>(source_.get());
   const int64_t size = source_->size();
-  require(in_blocks == nullptr || size <= in_blocks->blocks().window, "its ", size,
-          " samples are read in blocks, in an order of their own; ", asked_by,
-          " needs them all in memory, which shuffle_window=", size, " allows");
+  if (in_blocks == nullptr || size <= in_blocks->blocks().window) return;
+  const char* in_any_order =
+      label_.starts_with("readers.table")
+          ? "give 'table' a datasets.Dataset or a memory-mapped Arrow table, or keep the large "
+            "cells in files of their own ('read_files')"
+          : "use shards that are not gzipped, with stream=false and no 'proportions'";
+  fail(Status::kInvalidArgument, "its ", size,
+       " samples are read in blocks, in an order of their own; ", asked_by,
+       " needs them all in memory, which shuffle_window=", size,
+       " allows. If they do not fit there, ", in_any_order,
+       ". The reader's own random_shuffle, shard_id and num_shards work at any size");
 }
 
 Share Reader::share(int64_t batch_size, LastBatch last_batch) const {

@@ -12,7 +12,7 @@
 namespace feedline {
 namespace {
 
-// Version 2 adds the order's mark, and is written only where there is one.
+// Version 2 adds the order's mark, and is written wherever there is an order.
 constexpr Format kFormat = {"feedline.checkpoint", 2};
 
 // Stored checkpoints depend on this list, so nothing on it may go, and only new arguments may join.
@@ -98,7 +98,7 @@ Checkpoint read_checkpoint(const Json& json) {
 }
 
 std::string in_words(const OrderMark& mark) {
-  if (mark.layout.empty()) return "a reader's plain order";
+  if (mark.layout.empty()) return "a reader's own order";
   if (!mark.owner) return cat("'", mark.layout, "'");
   return cat("'", mark.layout, "' on rank ", mark.owner->id, " of ", mark.owner->count);
 }

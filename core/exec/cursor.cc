@@ -3,8 +3,17 @@
 #include <utility>
 
 #include "base/error.h"
+#include "dataset/block_order.h"
 
 namespace feedline {
+namespace {
+
+// Whether the first release had such an order. Its checkpoints have no mark.
+bool may_be_unmarked(const Order& order) {
+  return order.num_batches() == 0 && dynamic_cast<const BlockOrder*>(&order) == nullptr;
+}
+
+}  // namespace
 
 void Cursor::move_to(Position position, const Readers& readers) {
   schedule_ = readers.schedule(restored_seeds_, listed_);
@@ -83,7 +92,12 @@ void Cursor::check_suits(const Checkpoint& checkpoint, const Description& descri
   if (checkpoint.position.offset == 0 || description.readers.has_external_order()) return;
   const Schedule schedule = description.readers.schedule();
   const Share* share = schedule.share_in(checkpoint.position.epoch);
-  check_order(checkpoint.order, mark_of(share != nullptr ? share->order.get() : nullptr));
+  const Order* order = share != nullptr ? share->order.get() : nullptr;
+  if (order != nullptr && checkpoint.order.layout.empty() && may_be_unmarked(*order)) return;
+  check_order(checkpoint.order, mark_of(order));
+  if (order == nullptr) return;
+  require(checkpoint.position.offset <= order->size(), "checkpoint: 'offset' is ",
+          checkpoint.position.offset, ", past the data set's ", order->size(), " samples");
 }
 
 void Cursor::restore(const Checkpoint& checkpoint, const Description& description, Position now) {

@@ -274,7 +274,15 @@ Checkpoint Pipeline::checkpoint() const {
 void Pipeline::restore(const Checkpoint& checkpoint) {
   Lock lock(queue_.mutex);
   check_not_cancelled(resources_.cancelled);
-  if (identity(lock)) Cursor::check_suits(checkpoint, *queue_.description);
+  const std::optional<Identity> own = identity(lock);
+  if (own) Cursor::check_suits(checkpoint, *queue_.description);
+  const bool is_unmarked = checkpoint.identity.data_set_size > 0 && checkpoint.order.layout.empty();
+  if (resources_.options.allow_changed_graph && is_unmarked && checkpoint.position.offset > 0 &&
+      (!own || own->graph != checkpoint.identity.graph)) {
+    resources_.warnings.add(
+        "the checkpoint is from mid-epoch, and too old to say how its reader shuffled; if that has "
+        "changed with the graph, the rest of the epoch repeats some samples and leaves out others");
+  }
   queue_.description->readers.add_bookmarks(checkpoint.bookmarks);
   const Position now = queue_.next_to_deliver();
   move(lock, [&] { queue_.cursor.restore(checkpoint, *queue_.description, now); });

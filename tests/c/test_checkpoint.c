@@ -162,7 +162,7 @@ static void damaged_text_is_refused_with_the_cause(void** state) {
   fdl_pipeline* pipeline = photo_pipeline(folder, "cpu", "batch_size=2");
   const char* good = checkpoint_after(pipeline, 1);
   const char* cases[][3] = {
-      {"\"version\": 1", "\"version\": 3", "format version is 3"},
+      {"\"version\": 2", "\"version\": 3", "format version is 3"},
       {"feedline.checkpoint", "feedline.graph", "'format' must be \"feedline.checkpoint\""},
       {"\"offset\": 2", "\"offset\": 5", "past the data set's 4 samples"},
       {"\"epoch\": 0", "\"epoch\": -1", "'epoch' must be a whole number"},

@@ -192,7 +192,7 @@ static void a_changed_graph_restores_if_that_is_allowed(void** state) {
   fdl_pipeline* pipeline = labels_as("uint8", "", "");
   fdl_outputs_release(run(pipeline));
   char* checkpoint = checkpoint_of(pipeline);
-  assert_non_null(strstr(checkpoint, "\"version\": 1"));
+  assert_non_null(strstr(checkpoint, "a reader's sequence"));
   fdl_pipeline_release(pipeline);
 
   pipeline = labels_as("int64", "", "");

@@ -116,6 +116,19 @@ def test_eager_calls_go_on_drawing(root):
     assert draw() == [first, second]
 
 
+def test_two_eager_readers_of_one_length_draw_apart_unless_they_share_a_seed(root, tmp_path):
+    def draw(folder, **args):
+        return labels_of(folder, independent=True, batch_size=20, **args).as_array().tolist()
+
+    write_files(tmp_path, [f"{i}/x.wav" for i in range(7)])
+    with fl.eager(seed=2):
+        alone = fn.random.uniform(batch_size=4).as_array().tolist()
+    with fl.eager(seed=2):
+        assert draw(root / "noise") != draw(tmp_path)
+        assert draw(root / "noise", seed=5) == draw(tmp_path, seed=5)
+        assert fn.random.uniform(batch_size=4).as_array().tolist() == alone
+
+
 def test_mistakes_are_named(root):
     with pytest.warns(fl.Warning, match="'pad_last_batch' has no effect with 'independent'"):
         assert len(columns(mixed(root, {"pad_last_batch": True}, batch_size=8))[0]) == 30

@@ -12,6 +12,7 @@ import pytest
 import feedline as fl
 from feedline import fn
 from pipelines import contents, echo, in_child, photo_folder, values
+from reader_support import write_files
 
 modes = pytest.mark.parametrize("debug", [False, True])
 
@@ -308,7 +309,7 @@ def test_a_refused_checkpoint_leaves_an_unbuilt_pipeline_at_its_start(files):
 
 @pytest.mark.parametrize("debug", [False, True])
 def test_a_changed_graph_resumes_only_when_that_is_allowed(tmp_path, debug):
-    @fl.pipeline_def(batch_size=3, num_threads=1, debug=debug)
+    @fl.pipeline_def(batch_size=3, num_threads=1, debug=debug, allow_changed_graph=None)
     def sized(size, **reader):
         data, labels = fn.readers.file(file_root=tmp_path, random_shuffle=True, **reader)
         return fn.random_resized_crop(fn.decoders.image(data), size=size), labels
@@ -327,3 +328,25 @@ def test_a_changed_graph_resumes_only_when_that_is_allowed(tmp_path, debug):
     assert list(map(contents, resumed)) == expected
     with pytest.raises(fl.InvalidArgumentError, match="another data set"):
         sized(8, dir_filters="cat", checkpoint=checkpoint, allow_changed_graph=True).run()
+
+
+@modes
+def test_a_changed_graph_must_keep_its_order_in_mid_epoch(tmp_path, debug):
+    @fl.pipeline_def(batch_size=2, num_threads=1, debug=debug, allow_changed_graph=True)
+    def labels(order):
+        return fn.readers.file(file_root=tmp_path, **order)[1]
+
+    write_files(tmp_path, [f"{i}/x.jpg" for i in range(6)])
+    orders = [{}, {"random_shuffle": True}, {"weights": [1, 2, 3] * 2}]
+    for before, now in itertools.permutations(orders, 2):
+        with pytest.raises(fl.InvalidArgumentError, match="middle of an epoch in another order"):
+            labels(now, checkpoint=after(labels(before), 1)).run()
+        assert len(values(labels(now, checkpoint=after(labels(before), 3)))) == 3
+
+    pipe = labels(orders[1])
+    checkpoint, rest = after(pipe, 1), values(pipe)
+    assert values(labels({"shuffle_after_epoch": True}, checkpoint=checkpoint)) == rest
+    released = json.loads(checkpoint) | {"version": 1}
+    del released["order"]
+    with pytest.warns(fl.Warning, match="too old to say how its reader shuffled"):
+        assert values(labels({}, checkpoint=json.dumps(released))) == [[2, 3], [4, 5]]

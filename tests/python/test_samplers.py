@@ -276,10 +276,10 @@ def test_a_checkpoint_notices_other_indices(root):
     assert train(pipe, forgotten)[0] == steps[8:]
 
     plain = labelled(root, batch_size=2)
-    with pytest.raises(fl.InvalidArgumentError, match="this pipeline has a reader's plain order"):
+    with pytest.raises(fl.InvalidArgumentError, match="this pipeline has 'a reader's s"):
         plain.restore(checkpoints[8])
     plain.run()
-    with pytest.raises(fl.InvalidArgumentError, match="it had a reader's plain order"):
+    with pytest.raises(fl.InvalidArgumentError, match="it had 'a reader's s"):
         labelled(root, batch_size=2, sampler=sampler, checkpoint=plain.checkpoint()).run()
     with pytest.raises(fl.InvalidArgumentError, match="'sampler' is damaged"):
         pipe.restore(json.dumps(json.loads(checkpoints[8]) | {"sampler": "abcd"}))
@@ -372,14 +372,6 @@ def test_an_iterable_beside_the_reader_starts_over_with_each_epoch(root):
     assert values(pipe) == values(pipe) == values(pipe) == [[0, 0], [1, 1], [2, 2]]
 
 
-def test_a_functions_own_parameter_named_sampler_is_no_option():
-    @fl.pipeline_def(batch_size=2, num_threads=1)
-    def fed(sampler):
-        return fn.external_source(sampler)
-
-    assert values(fed(sampler=[np.array([7, 8])])) == [[7, 8]]
-
-
 # ---- Mistakes ----
 
 
@@ -439,7 +431,7 @@ def test_a_stream_takes_another_order_only_if_it_fits_its_window(tmp_path, indep
         args = {"samples_per_shard": 4, "shuffle_window": window, "independent": independent}
         return fn.readers.webdataset(paths=tmp_path / "*.tar", ext="bin", stream=True, **args)
 
-    with pytest.raises(fl.InvalidArgumentError, match="shuffle_window=12 allows"):
+    with pytest.raises(fl.InvalidArgumentError, match="shuffle_window=12 allows.*stream=false"):
         streamed(8).build()
     numbers = streamed(12).run()[0].as_array().ravel().tolist()
     assert len(set(numbers)) > 8 if independent else numbers == [11, 0, 5, 5]

@@ -39,14 +39,18 @@ def photo_folder(root, count=10):
     return paths
 
 
-@fl.pipeline_def(batch_size=4, num_threads=2)
+# A function with a ** parameter would get these itself.
+LATER_OPTIONS = dict.fromkeys(["bucket_by", "max_pixels", "max_skipped", "skip_unfit"])
+
+
+@fl.pipeline_def(batch_size=4, num_threads=2, **LATER_OPTIONS)
 def training(root, device="cpu", **reader):
     data, labels = fn.readers.file(file_root=root, name="Reader", **reader)
     images = fn.random_resized_crop(fn.decoders.image(data, device=device), size=(8, 8))
     return fn.crop_mirror_normalize(images, mirror=fn.random.coin_flip(), std=255), labels
 
 
-@fl.pipeline_def(batch_size=4, num_threads=1)
+@fl.pipeline_def(batch_size=4, num_threads=1, **LATER_OPTIONS)
 def echo(source=None, **args):
     return fn.external_source(source, **{"name": "x"} | args)
 

@@ -219,14 +219,15 @@ def pipeline_def(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
     """Turns a function that calls operators and returns their outputs into a maker of pipelines.
 
     The maker takes the function's arguments, and any of `Pipeline`'s, which override `options`.
-    The function may return a dict, to name the outputs.
+    The function may return a dict, to name the outputs. If it takes the name of an option that the
+    first release lacked, such as `sampler`, it has that to itself unless `options` names it too.
     """
     if fn is None:
         return functools.partial(pipeline_def, **options)
 
     @functools.wraps(fn)
     def make(*args: Any, **kwargs: Any) -> Pipeline:
-        own, overrides = split_arguments(fn, kwargs)
+        own, overrides = split_arguments(fn, kwargs, options)
         pipeline = Pipeline(**options | overrides)
         function = functools.partial(fn, *args, **own)
         if pipeline._options.get("debug"):

@@ -91,7 +91,7 @@ class Settings:
                     # On the producer's stream, its later writes to the input wait for this call.
                     stream = data._producer
             context: tuple[Any, ...] = (NONE if stream is None else raw_stream(stream), *rest)
-            if op.random or self.max_pixels:
+            if op.random or op.reader or self.max_pixels:
                 context += (self.max_pixels, draws.handle, bool(results))
             try:
                 made = _native.fdl_op_run(handle, tuple(handles), context)

@@ -2,11 +2,12 @@
 
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from typing import Any
 
 from feedline._abi.errors import InvalidArgumentError
 from feedline._abi.library import schemas
+from feedline._abi.warnings import warn
 from feedline._run.sampler import Sampler
 
 # DALI's options for its Python side, which the library is not given.
@@ -18,7 +19,23 @@ _IGNORED = {
     *_OF_WORKERS,
 }
 
-# A function with a parameter of such a name has it to itself, as it may be meant for a source.
+# The options of the first release. A later one must not take its name away from a function that
+# already had an argument of that name, so this list never grows.
+_FIRST_OPTIONS = {
+    "batch_size",
+    "checkpoint",
+    "debug",
+    "device_id",
+    "input_queue_depth",
+    "last_batch",
+    "num_threads",
+    "on_error",
+    "optimize",
+    "prefetch_queue_depth",
+    "seed",
+    "set_affinity",
+    *_IGNORED,
+}
 _SAMPLERS = {"sampler", "batch_sampler"}
 
 
@@ -51,17 +68,27 @@ def sampler_of(sampler: Any, batch_sampler: Any) -> Sampler | None:
 
 
 def split_arguments(
-    function: Callable[..., Any], given: dict[str, Any]
+    function: Callable[..., Any], given: dict[str, Any], declared: Collection[str]
 ) -> tuple[dict[str, Any], dict[str, Any]]:
-    """The keyword arguments of the function, and those of its pipeline. Some may be both."""
+    """The keyword arguments of the function, and those of its pipeline. Some may be both.
+
+    `declared` has the options that `pipeline_def` was given.
+    """
     parameters = inspect.signature(function).parameters
     takes_any = any(p.kind == p.VAR_KEYWORD for p in parameters.values())
+    all_options = {*default_options(), *_SAMPLERS}
     own, options = {}, {}
     for name, value in given.items():
-        is_option = name in {"checkpoint", *default_options(), *_IGNORED} or "." in name
-        is_option = is_option or (name in _SAMPLERS and name not in parameters)
+        is_declared = name in declared and name in all_options
+        is_option = name in _FIRST_OPTIONS or is_declared or "." in name
         if name in parameters or (takes_any and not is_option):
             own[name] = value
         if is_option or name not in own:
             options[name] = value
+        elif name in all_options and name not in parameters and value is not None:
+            warn(
+                f"'{name}' goes to the function's ** parameter, and is not used as the pipeline's "
+                f"option. For the option, give pipeline_def {name}=None or a value; for the "
+                f"function, give it a parameter named {name}"
+            )
     return own, options
