@@ -72,11 +72,6 @@ CellType TypeTally::type() const {
   return {ValueKind::kNumber, needs_unsigned_ ? DType::kUint64 : DType::kInt64};
 }
 
-bool TypeTally::has_only_integers() const {
-  using enum Spelling;
-  return count(kBool) + count(kFloat) + count(kId) + count(kOtherNumber) + count(kText) == 0;
-}
-
 int64_t TypeTally::misfits() const {
   if (type().kind != ValueKind::kNumber) return 0;
   return count(Spelling::kOtherNumber) + count(Spelling::kText);

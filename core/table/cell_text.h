@@ -35,7 +35,6 @@ class TypeTally {
   void add(const Reading& reading);
 
   CellType type() const;
-  bool has_only_integers() const;
 
   // The cells that are neither null nor of that type.
   int64_t misfits() const;

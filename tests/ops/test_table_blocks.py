@@ -106,6 +106,8 @@ def test_resuming_in_mid_epoch_is_exact(folder, sizes):
 def test_a_set_that_fits_the_window_takes_weights(folder):
     weights = np.arange(FILES * ROWS) % 500 == 7
     assert set(numbers_in(shuffled(folder, weights=weights, shuffle_window=None))) == {7, 507}
+    with pytest.raises(fl.InvalidArgumentError, match=r"If they do not fit.*datasets\.Dataset"):
+        shuffled(folder, weights=weights).build()
 
 
 def test_sets_are_mixed_by_their_proportions(folder):

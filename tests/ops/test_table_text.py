@@ -4,6 +4,7 @@ import bz2
 import csv
 import gzip
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -44,6 +45,7 @@ SAVED = {
     "pandas' index": "".join(f"{i or ''},{row}\n" for i, row in enumerate(CLEAN.splitlines())),
     "line breaks in another column": CLEAN.replace("\n", ',"x\r\n""y"""\n'),
     "spaced numbers": CLEAN.replace(",3,", ", +3 ,"),
+    "spaces after commas": CLEAN.replace(",", ", "),
     "gzip": gzip.compress(CLEAN.encode()),
     "bzip2": bz2.compress(CLEAN.encode()),
 }
@@ -213,6 +215,53 @@ def test_several_labels_in_one_cell(tmp_path):
     assert vectors.as_array().tolist() == [[1, 1, 0], [0, 0, 0], [0, 1, 1]]
     by_number = read_table(["ids"], paths=path, multi_label="ids", label_separator="|")
     assert by_number == [[[0, 1, 1], [0, 0, 0], [1, 0, 0]]]
+
+
+@pytest.mark.filterwarnings("error")
+def test_numbered_classes_as_pandas_and_r_save_them(tmp_path):
+    path = written(tmp_path / "t.csv", "x,y\na,10.0\nb,NA\nc,2.0\nd,2\ne,\nf,-1.00\n")
+    args = {"paths": path, "categories": "y", "fill_value": -1}
+    assert list(table_pipeline(["y"], **args).class_names) == ["-1", "2", "10"]
+    assert read_table(["y"], **args) == [[2, -1, 1, 1, -1, 0]]
+    assert read_table(["y"], class_names=["10", "2", "-1"], **args) == [[0, -1, 1, 1, -1, 2]]
+    written(path, "y\n1.10\n1.1\n1.0\n")
+    assert list(table_pipeline(["y"], **args).class_names) == ["1.0", "1.1", "1.10"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "args", "message"),
+    [
+        ("NA", {"categories": "y"}, "'NA', which is taken for a class"),
+        ("cat|dog", {"multi_label": "y"}, "'label_separator'"),
+        ("['cat', 'dog']", {"multi_label": "y", "label_separator": ","}, "saved as text"),
+    ],
+)
+def test_what_is_hardly_a_class_is_warned_of(tmp_path, cell, args, message):
+    with pytest.warns(fl.Warning, match=message):
+        read_table(["y"], paths=written(tmp_path / "t.csv", f"x;y\n1;cat\n2;{cell}\n"), **args)
+
+
+def test_quotes_that_would_be_lost_are_warned_of(tmp_path):
+    rows = 'n,text,other\r\n0,"a ""b""\nc" ,"x" y\r\n\r\n,,\n1,5" nail,\n2,"Yes" he said,\n'
+    path = written(tmp_path / "t.csv", rows)
+    with pytest.warns(fl.Warning, match="row 2, column 'text' goes on after its closing quote"):
+        read_table(["text"], paths=path)
+    with warnings.catch_warnings(action="error"):
+        assert read_table(["n"], paths=path) == [[0, 1, 2]]
+
+
+def test_files_that_have_been_joined_have_one_header(tmp_path):
+    with pytest.warns(fl.Warning, match="its header comes again before row 3"):
+        both = read_table(COLUMNS, paths=written(tmp_path / "t.csv", CLEAN * 2))
+    assert both == [column * 2 for column in VALUES]
+
+
+def test_a_number_does_not_become_infinite(tmp_path):
+    path = written(tmp_path / "t.csv", "x\n70000\ninf\n65504\n")
+    with warnings.catch_warnings(action="ignore"):
+        numbers, messages = read_skipping(["x"], paths=path, dtype="float16")
+    assert numbers == [[np.inf, 65504]]
+    assert "float16 cannot hold 70000" in messages[0]
 
 
 def test_json_lines_keep_their_values(tmp_path):

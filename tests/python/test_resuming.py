@@ -349,4 +349,4 @@ def test_a_changed_graph_must_keep_its_order_in_mid_epoch(tmp_path, debug):
     released = json.loads(checkpoint) | {"version": 1}
     del released["order"]
     with pytest.warns(fl.Warning, match="too old to say how its reader shuffled"):
-        assert values(labels({}, checkpoint=json.dumps(released))) == [[2, 3], [4, 5]]
+        assert values(labels({}, checkpoint=json.dumps(released))) == [[[2], [3]], [[4], [5]]]

@@ -179,3 +179,16 @@ def test_the_multi_label_sample(tmp_path, capsys):
     sample_script("multi_label.py")["main"](str(table), str(tmp_path))
     printed = capsys.readouterr().out.splitlines()
     assert printed == ["5 images of 224 x 224", "haze: 2", "road: 3", "water: 1"]
+
+
+def test_numpy_changes_no_column_on_its_way():
+    with pytest.raises(fl.WrongTypeError, match="column 'id': Arrow cannot hold it"):
+        read_table(["id"], table={"id": [2**63 + 1, 1]})
+    for masked in np.ma.masked_equal([1, 2], 2), np.ma.masked_equal([[1], [2]], 2):
+        assert np.ravel(read_table(["x"], table={"x": masked}, fill_value=-1)).tolist() == [1, -1]
+
+
+def test_two_columns_of_one_name_are_refused():
+    frame = pytest.importorskip("pandas").DataFrame([[1, 2]], columns=["x", "x"])
+    with pytest.raises(fl.InvalidArgumentError, match="two columns named 'x'"):
+        read_table(["x"], table=frame)

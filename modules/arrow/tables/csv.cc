@@ -5,6 +5,8 @@
 #include <arrow/record_batch.h>
 #include <arrow/util/utf8.h>
 
+#include <utility>
+
 #include "base/error.h"
 #include "bridge.h"
 #include "table/column_names.h"
@@ -95,6 +97,13 @@ FirstRow find_first_row(std::string_view text, const std::string& delimiters, si
   return row_at(text, 0, options, std::ranges::max(delimiters, {}, count_fitting));
 }
 
+// As in "id, name, age".
+bool has_spaces_after(char delimiter, std::string_view header) {
+  return std::ranges::adjacent_find(header, [&](char letter, char next) {
+           return letter == delimiter && next != ' ';
+         }) == header.end();
+}
+
 // Blank lines, comments and Excel's line "sep=;" hold nothing that could be missed.
 void warn_of_titles(std::string_view above, char delimiter, TableFile& file) {
   while (!above.empty()) {
@@ -109,8 +118,13 @@ void warn_of_titles(std::string_view above, char delimiter, TableFile& file) {
 
 class CsvReader {
  public:
-  CsvReader(TableFile& file, ParseOptions options, std::span<const std::string> wanted)
-      : file_(file), options_(std::move(options)), width_(std::ssize(file.column_names)) {
+  // With `is_spaced`, a space after a delimiter belongs to that, and not to the cell.
+  CsvReader(TableFile& file, ParseOptions options, std::span<const std::string> wanted,
+            bool is_spaced)
+      : file_(file),
+        options_(std::move(options)),
+        width_(std::ssize(file.column_names)),
+        is_spaced_(is_spaced) {
     arrow::FieldVector fields;
     for (int i = 0; i < width_; ++i) {
       if (!is_wanted(file.column_names[i], wanted)) continue;
@@ -133,8 +147,10 @@ class CsvReader {
     text = text.substr(0, size);
     rows_.resize(parser.total_num_rows());
     mark_blank_rows(parser);
+    if (width_ > 1) mark_repeated_headers(parser);
     if (!arrow::util::ValidateUTF8(text)) mark_other_encodings(parser);
     if (std::ranges::count(text, '\n') > std::ssize(rows_)) look_for_open_quotes(parser);
+    if (options_.quoting && !has_warned_) look_for_text_after_quotes(text);
 
     arrow::ArrayVector columns;
     for (const int column : wanted_) columns.push_back(cells_of(parser, column));
@@ -156,6 +172,7 @@ class CsvReader {
   struct Row {
     bool is_ragged = false;  // The parser has no cells for it.
     bool is_blank = true;
+    bool is_header = true;
     std::string damage;
   };
 
@@ -194,6 +211,31 @@ class CsvReader {
     }
   }
 
+  // Files that have been joined end to end have them. They count as blank rows.
+  void mark_repeated_headers(const BlockParser& parser) {
+    int64_t headers = parser.num_rows();
+    for (int column = 0; column < width_ && headers > 0; ++column) {
+      for_each_cell(parser, column, [&](Row& row, std::string_view cell) {
+        if (!row.is_header || trimmed(cell) == file_.column_names[column]) return;
+        row.is_header = false;
+        --headers;
+      });
+    }
+    if (headers == 0) return;
+    for (Row& row : rows_) {
+      if (row.is_ragged || !row.is_header) continue;
+      row.is_blank = true;
+      if (std::exchange(has_repeated_header_, true)) continue;
+      file_.warnings.push_back(
+          cat("its header comes again before row ", number_of(row), ", and was passed over"));
+    }
+  }
+
+  int64_t number_of(const Row& row) const {
+    return next_row_ +
+           std::count_if(rows_.data(), &row, [](const Row& each) { return !each.is_blank; });
+  }
+
   void mark_other_encodings(const BlockParser& parser) {
     for (const int column : wanted_) {
       for_each_cell(parser, column, [&](Row& row, std::string_view cell) {
@@ -215,13 +257,42 @@ class CsvReader {
         if (has_warned_ || delimiters == 0) return;
         if (delimiters != breaks * (width_ - 1) && !ends_the_file) return;
         has_warned_ = true;
-        const int64_t before = std::count_if(std::as_const(rows_).data(), &row,
-                                             [](const Row& each) { return !each.is_blank; });
-        file_.warnings.push_back(cat("row ", next_row_ + before, ", column '",
+        file_.warnings.push_back(cat("row ", number_of(row), ", column '",
                                      file_.column_names[column],
                                      "' has a quoted cell that seems to hold further rows: '",
                                      excerpt(cell), "'", kQuoteAdvice));
       });
+    }
+  }
+
+  // The parser drops the quotes of `"Yes," he said` without a word.
+  void look_for_text_after_quotes(std::string_view text) {
+    const char quote = options_.quote_char;
+    if (text.find(quote) == std::string_view::npos) return;
+    const std::string ends = {options_.delimiter, '\r', '\n'};
+    size_t row = 0;
+    int column = 0;
+    for (size_t start = 0; start < text.size() && row < rows_.size();) {
+      size_t end = start;
+      while (end < text.size() && text[end] == quote) {  // A doubled quote opens it again.
+        end = std::min(text.find(quote, end + 1), text.size() - 1) + 1;
+      }
+      const size_t closed = end;
+      end = std::ranges::find_first_of(text.substr(end), ends) - text.begin();
+      const std::string_view cell = text.substr(start, end - start);
+      if (closed > start && !trimmed(text.substr(closed, end - closed)).empty() &&
+          !rows_[row].is_ragged && column < width_ &&
+          (std::ranges::count(wanted_, column) > 0 || std::ranges::count(cell, '\n') > 0)) {
+        has_warned_ = true;
+        return file_.warnings.push_back(
+            cat("row ", number_of(rows_[row]), ", column '", file_.column_names[column],
+                "' goes on after its closing quote, and loses its quotes: '", excerpt(cell), "'",
+                kQuoteAdvice));
+      }
+      const bool ends_row = end == text.size() || text[end] != options_.delimiter;
+      if (ends_row && (column > 0 || !cell.empty())) ++row;
+      column = ends_row ? 0 : column + 1;
+      start = end + 1;
     }
   }
 
@@ -240,6 +311,7 @@ class CsvReader {
     for_each_cell(parser, column, [&](const Row& row, std::string_view cell) {
       add_ragged_rows_up_to(&row);
       ++next;
+      if (is_spaced_ && column > 0 && cell.starts_with(' ')) cell.remove_prefix(1);
       if (!row.is_blank) row.damage.empty() ? cells.UnsafeAppend(cell) : cells.UnsafeAppendNull();
     });
     add_ragged_rows_up_to(rows_.data() + rows_.size());
@@ -249,11 +321,13 @@ class CsvReader {
   TableFile& file_;
   ParseOptions options_;
   int64_t width_;
+  bool is_spaced_;
   std::vector<int> wanted_;
   std::shared_ptr<arrow::Schema> schema_;
   std::vector<Row> rows_;  // Of the piece at hand.
   int64_t next_row_ = 0;
-  bool has_warned_ = false;
+  bool has_warned_ = false;  // Of quotes.
+  bool has_repeated_header_ = false;
 };
 
 }  // namespace
@@ -278,9 +352,12 @@ std::unique_ptr<TableFile> open_csv(TextInput& input, std::string_view name,
   warn_of_titles(input.text().substr(0, first.start), first.delimiter, *file);
   const bool is_header =
       std::ranges::equal(first.cells, file->column_names, {}, loose_name, loose_name);
+  const bool is_spaced =
+      is_header &&
+      has_spaces_after(first.delimiter, input.text().substr(first.start, first.end - first.start));
   input.consume(is_header ? first.end : first.start);
 
-  CsvReader reader(*file, options, request.columns);
+  CsvReader reader(*file, options, request.columns, is_spaced);
   const auto is_there = [&](const std::string& name) { return is_wanted(name, request.columns); };
   if (std::ranges::none_of(file->column_names, is_there)) {
     reader.add_piece("\n", true);  // What is wrong is then the header, not the rows.

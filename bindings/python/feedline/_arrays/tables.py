@@ -13,7 +13,7 @@ import numpy as np
 from feedline import _native
 from feedline._abi.args import TableKey, make_args, set_array
 from feedline._abi.dtypes import Array
-from feedline._abi.errors import WrongTypeError
+from feedline._abi.errors import InvalidArgumentError, WrongTypeError
 from feedline._abi.warnings import warn
 from feedline._arrays.exports import host_array_of
 
@@ -45,7 +45,7 @@ def _with_paths_as_text(values: Any) -> Any:
 def _as_plain(values: Any) -> tuple[str, ...] | Array | None:
     """None if it needs Arrow: for nulls, bytes, or lists of different lengths."""
     is_series = _is_a(values, "pandas", "Series")
-    if is_series and values.hasnans:
+    if (is_series and values.hasnans) or _is_a(values, "numpy.ma", "MaskedArray"):
         return None
     if is_series or isinstance(values, list | tuple | range | np.ndarray):
         if len(values) > 0 and all(isinstance(item, str) for item in values):
@@ -56,6 +56,9 @@ def _as_plain(values: Any) -> tuple[str, ...] | Array | None:
             array = np.asarray(values)
         except ValueError:
             return None
+        is_list = isinstance(values, list | tuple) and len(values) > 0
+        if is_list and array.dtype.kind == "f" and all(type(item) is int for item in values):
+            return None  # NumPy takes integers on both sides of 2^63 for floats.
     elif hasattr(values, "__dlpack__") and not hasattr(values, "__arrow_c_array__"):
         array = host_array_of(values)
     else:
@@ -108,11 +111,14 @@ def _arrow_table(columns: Mapping[str, Any]) -> Any:
 
 
 def _columns_of(table: Any) -> dict[str, Any]:
-    columns = {str(name): values for name, values in table.items()}
-    for name, values in columns.items():
+    columns: dict[str, Any] = {}
+    for title, values in table.items():
+        if (name := str(title)) in columns:
+            raise InvalidArgumentError(f"argument 'table' has two columns named '{name}'")
+        columns[name] = values
         if _is_a(values, "datasets", "Dataset"):
             raise WrongTypeError(f"argument 'table' has several splits; give one, as in [{name!r}]")
-        if isinstance(values, str | bytes | Mapping) or not hasattr(values, "__len__"):
+        if isinstance(values, str | bytes | Mapping | set) or not hasattr(values, "__len__"):
             raise WrongTypeError(
                 f"argument 'table' has a {type(values).__name__} as its column '{name}', expected "
                 "a list or an array"

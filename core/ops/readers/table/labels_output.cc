@@ -17,10 +17,24 @@ struct TextHash : std::hash<std::string_view> {
   using is_transparent = void;
 };
 
+// pandas writes 3.0 for 3 in a column that has nulls, and R writes NA for those. This gives "3" and
+// "" for them, and nothing for what is neither a whole number nor a null.
+std::optional<std::string> plain_whole_number(std::string_view name, char decimal) {
+  const size_t mark = name.find(decimal);
+  if (mark != name.npos && (mark == 0 || name.find_first_not_of('0', mark + 1) != name.npos)) {
+    return std::nullopt;
+  }
+  const Reading reading = read_cell(name.substr(0, mark), decimal);
+  if (reading.spelling == Spelling::kInteger) return number_as_text(reading.number);
+  return reading.spelling == Spelling::kNull ? std::optional<std::string>("") : std::nullopt;
+}
+
 class LabelsOutput : public Output {
  public:
   explicit LabelsOutput(const OutputSetup& setup)
-      : place_(setup.place), is_multi_label_(setup.is_in("multi_label")) {
+      : place_(setup.place),
+        is_multi_label_(setup.is_in("multi_label")),
+        decimal_(setup.args.string("decimal")[0]) {
     if (is_multi_label_) separator_ = setup.args.string("label_separator");
     if (setup.args.has("fill_value")) fill_value_ = setup.args.floats("fill_value")[0];
     const CellType type = type_of_column(setup, false);
@@ -38,7 +52,11 @@ class LabelsOutput : public Output {
     } else {
       collect_names(setup);
       warn_of_near_twins(setup);
+      warn_of_odd_names(setup);
     }
+    are_numbers_ = std::ranges::all_of(names_, [&](const std::string& name) {
+      return plain_whole_number(name, decimal_) == name;
+    });
     for (int32_t i = 0; i < std::ssize(names_); ++i) {
       require(numbers_.emplace(trimmed(names_[i]), i).second, "argument 'class_names' has '",
               names_[i], "' twice");
@@ -79,15 +97,19 @@ class LabelsOutput : public Output {
   void for_each_name(const Column& column, const Cell& cell, const Visit& visit) const {
     const bool splits = is_multi_label_ && column.type().depth == 0;
     std::string scratch;
+    const auto visit_name = [&](std::string_view name) {
+      if (!are_numbers_ || numbers_.contains(name)) return visit(name);
+      visit(plain_whole_number(name, decimal_).value_or(std::string(name)));
+    };
     for (const Cell::Run& run : cell.runs) {
       for (int64_t k = 0; k < run.count; ++k) {
         std::string_view text =
             run.first == Cell::kNulls ? "" : text_of(column, run.first + k, scratch);
         for (size_t end = 0; splits && (end = text.find(separator_)) != text.npos;) {
-          visit(trimmed(text.substr(0, end)));
+          visit_name(trimmed(text.substr(0, end)));
           text.remove_prefix(end + separator_.size());
         }
-        visit(trimmed(text));
+        visit_name(trimmed(text));
       }
     }
   }
@@ -104,16 +126,44 @@ class LabelsOutput : public Output {
         if (!name.empty() && !numbers_.contains(name)) numbers_.emplace(name, 0);
       });
     });
-    TypeTally tally;
-    for (const auto& [name, number] : numbers_) {
-      names_.push_back(name);
-      const Reading reading = read_cell(name, '.');
-      tally.add(reading.spelling == Spelling::kNull ? Reading() : reading);
-    }
+    for (const auto& [name, number] : numbers_) names_.push_back(name);
     numbers_.clear();
     std::ranges::sort(names_);
-    if (has_typed_text || !tally.has_only_integers()) return;
-    std::ranges::stable_sort(names_, {}, [](auto& name) { return read_cell(name, '.').number; });
+    if (!has_typed_text) sort_if_whole_numbers();
+  }
+
+  void sort_if_whole_numbers() {
+    std::vector<std::string> plain;
+    for (const std::string& name : names_) {
+      const std::optional<std::string> number = plain_whole_number(name, decimal_);
+      if (!number) return;
+      if (!number->empty()) plain.push_back(*number);
+    }
+    if (plain.empty()) return;
+    std::ranges::sort(plain, {}, [](auto& name) { return read_cell(name, '.').number; });
+    plain.erase(std::ranges::unique(plain).begin(), plain.end());
+    names_ = std::move(plain);
+  }
+
+  // "none" is left out, as it is a usual name for a class.
+  void warn_of_odd_names(const OutputSetup& setup) const {
+    const Piece& first = *setup.rows.typed_pieces()[0];
+    const bool splits = is_multi_label_ && first.column(place_).type().depth == 0;
+    for (const std::string& name : names_) {
+      const char* advice = nullptr;
+      if (splits && (name.starts_with("['") || name.starts_with("[\""))) {
+        advice = "a list that has been saved as text is not parsed, so save only its names";
+      } else if (splits && separator_ == " " && name.find_first_of(",;|") != name.npos) {
+        advice = "names are split at spaces unless 'label_separator' is given";
+      } else if (first.part().file->is_untyped && loose_name(name) != "none" &&
+                 read_cell(name, decimal_).spelling == Spelling::kNull) {
+        advice = "among names, only an empty cell is null";
+      }
+      if (advice == nullptr) continue;
+      return setup.warnings.push_back(cat(
+          "column '", setup.name(), "' has '", printable(name.substr(0, 100)),
+          "', which is taken for a class: ", advice, "; to confirm the class, give 'class_names'"));
+    }
   }
 
   void warn_of_near_twins(const OutputSetup& setup) const {
@@ -152,6 +202,8 @@ class LabelsOutput : public Output {
 
   size_t place_;
   bool is_multi_label_;
+  char decimal_;
+  bool are_numbers_ = false;  // The classes, which cells may then spell in other ways.
   std::string separator_;
   std::optional<double> fill_value_;
   SampleType type_;

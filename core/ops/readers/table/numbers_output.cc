@@ -19,6 +19,7 @@ bool store_if_it_fits(long double number, DType dtype, std::byte* to) {
       element = static_cast<T>(number);
     } else {
       element = convert<T>(static_cast<double>(number));
+      if (std::isfinite(number) && !std::isfinite(convert<double>(element))) return false;
     }
     std::memcpy(to, &element, sizeof element);
     return true;
