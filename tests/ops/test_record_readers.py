@@ -326,3 +326,33 @@ def test_recordio_against_dali(tmp_path):
     found = build_reader("readers.mxnet", {"batch_size": 6}, **args).run()
     for ours, theirs in zip(found, expected, strict=True):
         assert_same(ours, theirs)
+
+
+@pytest.mark.filterwarnings("ignore:.*lack the feature")
+def test_a_default_of_strings_in_a_list_as_tensorflow_has_it(tmp_path):
+    numbered(tmp_path / "a.tfrecord", count=1)
+    features = {
+        "one": tfrecord.FixedLenFeature([1], tfrecord.string, [b"a,b"]),
+        "two": tfrecord.FixedLenFeature([2], tfrecord.string, ["x", "x"]),
+    }
+    with fl.eager(seed=0):
+        found = fn.readers.tfrecord(path=tmp_path / "a.tfrecord", features=features, batch_size=1)
+    assert [np.array(found[name][0]).tobytes() for name in features] == [b"a,b", b"xx"]
+    with pytest.raises(fl.InvalidArgumentError, match="one string for all its places"):
+        tfrecord.FixedLenFeature([2], tfrecord.string, ["x", "y"])
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_folder_with_several_splits_is_warned_of(tmp_path):
+    def labels(path):
+        with fl.Pipeline(batch_size=20, num_threads=1) as pipeline:
+            pipeline.set_outputs(fn.readers.tfrecord(path=path, features="n:int64[]"))
+        return pipeline.run()[0]
+
+    numbered(tmp_path / "cars-train.tfrecord")
+    numbered(tmp_path / "latest.tfrecord")
+    assert len(labels(tmp_path)) == 10
+    numbered(tmp_path / "cars-test.tfrecord")
+    assert len(labels(tmp_path / "*.tfrecord")) == 15
+    with pytest.warns(fl.Warning, match="cars-train.tfrecord' and .*cars-test.tfrecord' is read"):
+        assert len(labels(tmp_path)) == 15

@@ -256,6 +256,12 @@ def test_files_that_have_been_joined_have_one_header(tmp_path):
     assert both == [column * 2 for column in VALUES]
 
 
+def test_labels_with_leading_zeros_stay_text_with_a_warning_under_dtype(tmp_path):
+    path = written(tmp_path / "t.csv", "month\n12\n01\n")
+    with pytest.warns(fl.Warning, match="stays text in spite of 'dtype'.*'01' in .*row 1"):
+        assert read_table(["month"], paths=path, dtype="int32") == [[b"12", b"01"]]
+
+
 def test_a_number_does_not_become_infinite(tmp_path):
     path = written(tmp_path / "t.csv", "x\n70000\ninf\n65504\n")
     with warnings.catch_warnings(action="ignore"):

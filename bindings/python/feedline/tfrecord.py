@@ -50,9 +50,13 @@ def FixedLenFeature(shape: Sequence[int], dtype: Any, default_value: Any = None)
     text = _type_and_shape(dtype, shape)
     if default_value is None:
         return Feature(text)
-    if isinstance(default_value, bytes):
-        default_value = default_value.decode()
-    values = np.ravel(default_value).tolist()
+    values = [v.decode() if isinstance(v, bytes) else v for v in np.ravel(default_value).tolist()]
+    if text.startswith(string):
+        if len(set(values)) > 1:
+            raise InvalidArgumentError(
+                f"a feature's default is {default_value!r}, expected one string for all its places"
+            )
+        values = values[:1]
     if text.startswith(int64):
         values = [int(v) if isinstance(v, (bool, float)) and v % 1 == 0 else v for v in values]
     return Feature(f"{text}={','.join(map(str, values))}")

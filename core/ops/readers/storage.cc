@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/text.h"
 #include "base/urls.h"
+#include "base/warnings.h"
 #include "io/storage_options.h"
 #include "op/common_args.h"
 
@@ -25,6 +27,37 @@ const std::string* first_url_in(const Args& args) {
     if (url != texts->end()) return &*url;
   }
   return nullptr;
+}
+
+bool has_word(std::string_view name, std::initializer_list<std::string_view> words) {
+  const std::string text = to_lower(name);
+  const auto is_letter = [](char letter) { return letter >= 'a' && letter <= 'z'; };
+  for (auto start = text.begin(); start != text.end();) {
+    const auto end = std::find_if_not(start, text.end(), is_letter);
+    if (std::ranges::count(words, std::string_view(start, end)) > 0) return true;
+    start = std::find_if(end, text.end(), is_letter);
+  }
+  return false;
+}
+
+// Hugging Face and TensorFlow keep all the splits of a data set in one folder.
+void warn_of_mixed_splits(const std::string& entry, const Expanded& found, size_t place) {
+  const std::string folder = entry.ends_with('/') ? entry : entry + '/';
+  int64_t training = -1;
+  int64_t held_out = -1;
+  for (int64_t i = found.starts[place]; i < found.starts[place + 1]; ++i) {
+    std::string_view name = found.paths.names[i];
+    if (!name.starts_with(folder)) return;
+    name.remove_prefix(folder.size());
+    const bool trains = has_word(name, {"train", "training"});
+    const bool is_held_out = has_word(name, {"test", "val", "valid", "validation", "dev", "eval"});
+    if (trains != is_held_out) (trains ? training : held_out) = i;
+  }
+  if (training < 0 || held_out < 0) return;
+  Warnings::of_process().add(cat("a folder with both '", found.paths.as_given(training), "' and '",
+                                 found.paths.as_given(held_out),
+                                 "' is read as one data set; name one split's files, as with ",
+                                 "'train-*', or give a pattern for all to confirm it"));
 }
 
 }  // namespace
@@ -52,9 +85,11 @@ Store open_store(const Args& args) {
 
 Expanded find_files(const Store& store, const std::vector<std::string>& patterns,
                     const NameFilter& in_folders) {
-  return store.call([patterns, in_folders](const FileSystem& files) {
+  Expanded found = store.call([patterns, in_folders](const FileSystem& files) {
     return expand_paths(files, patterns, in_folders);
   });
+  for (size_t k = 0; k < patterns.size(); ++k) warn_of_mixed_splits(patterns[k], found, k);
+  return found;
 }
 
 }  // namespace feedline

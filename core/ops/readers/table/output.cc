@@ -27,6 +27,7 @@ CellType type_in_text_files(const OutputSetup& setup) {
   const char decimal = setup.args.string("decimal")[0];
   TypeTally tally;
   std::string first_word;
+  std::string first_id;
   for (const auto& piece : setup.rows.typed_pieces()) {
     if (!piece->part().file->is_untyped) continue;
     check_not_interrupted();
@@ -37,8 +38,9 @@ CellType type_in_text_files(const OutputSetup& setup) {
       if (value == Cell::kNulls) continue;
       const Reading reading = read_cell(column.text(value), decimal);
       tally.add(reading);
-      if (reading.spelling > Spelling::kId && first_word.empty()) {
-        first_word = cat("'", printable(column.text(value).substr(0, 100)), "' in ", row.name());
+      std::string& first = reading.spelling == Spelling::kId ? first_id : first_word;
+      if (reading.spelling >= Spelling::kId && first.empty()) {
+        first = cat("'", printable(column.text(value).substr(0, 100)), "' in ", row.name());
       }
     }
   }
@@ -46,6 +48,11 @@ CellType type_in_text_files(const OutputSetup& setup) {
     setup.warnings.push_back(cat("column '", setup.name(), "' is taken for numbers, but has ",
                                  counted(tally.misfits(), "bad sample"), ", starting with ",
                                  first_word, "; if it is text, name it in 'as_text'"));
+  }
+  if (setup.args.has("dtype") && !first_id.empty() && first_word.empty()) {
+    setup.warnings.push_back(cat("column '", setup.name(), "' stays text in spite of 'dtype', as ",
+                                 "a number would not keep ", first_id, "; decoders.number reads ",
+                                 "such text, and naming it in 'as_text' confirms it"));
   }
   return tally.type();
 }
