@@ -38,5 +38,7 @@ feedline_module(arrow arrow>=24 parquet>=24 libcurl)
 if(TARGET feedline_arrow)  # Arrow's S3 support brings these, whose pkg-config files are of no use.
   find_library(AWS_CORE_LIBRARY aws-cpp-sdk-core REQUIRED)
   find_library(AWS_CRT_LIBRARY aws-crt-cpp REQUIRED)
-  target_link_libraries(feedline_arrow PRIVATE ${AWS_CORE_LIBRARY} ${AWS_CRT_LIBRARY})
+  find_library(AWS_IO_LIBRARY aws-c-io REQUIRED)
+  target_link_libraries(feedline_arrow PRIVATE
+    ${AWS_CORE_LIBRARY} ${AWS_CRT_LIBRARY} ${AWS_IO_LIBRARY})
 endif()

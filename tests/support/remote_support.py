@@ -65,7 +65,12 @@ def epoch_with_outage(pipe, web, failure):
 def run_beside_pyarrow(root, order):
     """In a new process, which must end cleanly, both read the `noise` at this s3:// path."""
     code = """
+        import ctypes
         root, order = sys.argv[1:]
+
+        # It runs after the SDK's exit handlers, and gives its threads the time to trip over them.
+        libc = ctypes.CDLL(None)
+        libc.__cxa_atexit(libc.usleep, ctypes.c_void_p(100_000), None)
 
         def ours():
             with fl.Pipeline(2, 1) as pipe:

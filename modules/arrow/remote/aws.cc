@@ -9,6 +9,8 @@
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/config/EndpointResolver.h>
 #include <aws/core/utils/xml/XmlSerializer.h>
+#include <aws/io/channel_bootstrap.h>
+#include <aws/io/event_loop.h>
 #include <pthread.h>
 
 #include <chrono>
@@ -46,6 +48,14 @@ std::shared_ptr<io::ClientBootstrap> start_sdk_thread() {
   return {new io::ClientBootstrap(thread, resolver), [](io::ClientBootstrap*) {}};
 }
 
+// If another library has started the SDK, the threads are its own, and must stay too. At exit they
+// would be ended in the background, while the allocator that they use is destroyed.
+void keep_threads_of_others() {
+  const io::ClientBootstrap* theirs = Aws::GetDefaultClientBootstrap();
+  if (sdk_has_our_thread || theirs == nullptr || !*theirs) return;
+  aws_event_loop_group_acquire(theirs->GetUnderlyingHandle()->event_loop_group);
+}
+
 // The SDK counts its users, so pyarrow may start and stop it too. We never stop it.
 void start_sdk() {
   [[maybe_unused]] static const int once = [] {
@@ -53,6 +63,7 @@ void start_sdk() {
     options.httpOptions.initAndCleanupCurl = false;
     options.ioOptions.clientBootstrap_create_fn = start_sdk_thread;
     Aws::InitAPI(options);
+    keep_threads_of_others();
     close_gate_at_exit();
     return pthread_atfork([] { sdk_mutex.lock(); }, [] { sdk_mutex.unlock(); },
                           [] {
