@@ -431,7 +431,7 @@ def test_a_stream_takes_another_order_only_if_it_fits_its_window(tmp_path, indep
         args = {"samples_per_shard": 4, "shuffle_window": window, "independent": independent}
         return fn.readers.webdataset(paths=tmp_path / "*.tar", ext="bin", stream=True, **args)
 
-    with pytest.raises(fl.InvalidArgumentError, match="shuffle_window=12 allows.*stream=false"):
+    with pytest.raises(fl.InvalidArgumentError, match=r"shuffle_window=12 allows.*stream=false"):
         streamed(8).build()
     numbers = streamed(12).run()[0].as_array().ravel().tolist()
     assert len(set(numbers)) > 8 if independent else numbers == [11, 0, 5, 5]
