@@ -42,3 +42,5 @@ if(TARGET feedline_arrow)  # Arrow's S3 support brings these, whose pkg-config f
   target_link_libraries(feedline_arrow PRIVATE
     ${AWS_CORE_LIBRARY} ${AWS_CRT_LIBRARY} ${AWS_IO_LIBRARY})
 endif()
+
+feedline_module(media libavformat>=61 libavcodec libavutil)

@@ -1,6 +1,7 @@
 #include "graph/graph.h"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 #include "base/error.h"
@@ -76,6 +77,11 @@ bool has_output(const Node& node, const OutputSpec& spec) {
     const std::string choice = spec.only_if.substr(sign + 2);
     if (!node.args.has(argument)) return true;
     return choice == "false" ? node.args.flag(argument) : node.args.string(argument) != choice;
+  }
+  if (spec.only_if.find('|') != std::string::npos) {  // Any of these arguments is given.
+    return std::ranges::any_of(std::views::split(spec.only_if, '|'), [&](const auto& name) {
+      return node.args.has(std::string_view(name.begin(), name.end()));
+    });
   }
   const std::vector<InputSpec>& inputs = node.schema->inputs;
   const auto input = std::ranges::find(inputs, spec.only_if, &InputSpec::name);

@@ -11,7 +11,9 @@ namespace {
 
 // DALI's tuning knobs, which never change a result. docs/from-dali.md lists them.
 constexpr std::string_view kIgnoredHints[] = {
+    "additional_decode_surfaces",
     "affine",
+    "build_index",
     "bytes_per_sample",
     "bytes_per_sample_hint",
     "cache_batch_copy",
@@ -47,6 +49,7 @@ constexpr std::string_view kIgnoredHints[] = {
     "reset_interval",
     "register_buffers",
     "seed",
+    "skip_vfr_check",
     "temp_buffer_hint",
     "tensor_init_bytes",
     "use_copy_kernel",

@@ -260,6 +260,8 @@ def result_record(op: Operator) -> str:
 
 def gives(op: Operator, output: Output) -> str:
     """The condition under which an optional output is there."""
+    if output.any_of:
+        return " || ".join(f'isGiven("{name}")' for name in output.any_of)
     if output.unless:
         return '!isChosen("{}", "{}")'.format(*output.unless)
     place = op.input_index(output.only_if)

@@ -181,12 +181,14 @@ def heads(op: Operator) -> Iterator[str]:
 
 
 def stub(op: Operator) -> str:
-    listed = [head for call in usual_calls(op) for head in heads(call)]
+    calls = [] if any(item.any_of for item in op.outputs) else usual_calls(op)
+    listed = [head for call in calls for head in heads(call)]
     if op.output_flags or any(item.unless for item in op.outputs):
         size = "batch_size: int | None = None" * needs_batch_size(op)
         loose = parameters(op, ["Any"] * len(op.inputs), size)
         listed.append(f"def {op.short_name}({loose}) -> Any:")
-    return "".join(f"@overload\n{head}\n{docstring(op)}\n" for head in listed)
+    mark = "@overload\n" * (len(listed) > 1)
+    return "".join(f"{mark}{head}\n{docstring(op)}\n" for head in listed)
 
 
 def write_module(folder: Path, group: str, operators: list[Operator], children: list[str]) -> None:

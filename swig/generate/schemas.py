@@ -42,6 +42,10 @@ CHOICE_TYPES = {
     "mosaic format": "BoxFormat",
     "decoders.inflate algorithm": "InflateAlgorithm",
     "readers.file kind": "FileKind",
+    "sampling": "ClipSampling",
+    "pad_mode": "VideoPadMode",
+    "file_list_format": "FileListFormat",
+    "file_list_rounding": "FileListRounding",
     "annotated_orientation": "AnnotatedOrientation",
     "preemphasis_filter border": "PreemphasisBorder",
 }
@@ -116,7 +120,8 @@ class Input:
 class Output:
     name: str
     doc: str
-    # The flag, or the optional input, without which it is not there; or "argument!=choice".
+    # The flag, or the optional input, without which it is not there; or "argument!=choice"; or
+    # "a|b", for arguments of which one must be given.
     only_if: str | None = None
     on_host: bool = False
 
@@ -126,9 +131,15 @@ class Output:
         argument, _, choice = (self.only_if or "").partition("!=")
         return (argument, choice) if choice else None
 
+    @property
+    def any_of(self) -> list[str]:
+        return self.only_if.split("|") if self.only_if and "|" in self.only_if else []
+
     def full_doc(self, spell: Callable[[str], str] = str) -> str:
         """With when it is there, and where. Code is in backticks."""
         when = f" Only with `{spell(self.only_if)}`." if self.only_if else ""
+        if self.any_of:
+            when = f" Only with {' or '.join(f'`{spell(name)}`' for name in self.any_of)}."
         if self.unless:
             when = f" Not where `{spell(self.unless[0])}` is `{self.unless[1]}`."
         return self.doc + when + " It is always in host memory." * self.on_host
@@ -164,7 +175,8 @@ class Operator:
     @property
     def output_flags(self) -> list[str]:
         """The arguments that add outputs."""
-        names = (item.only_if for item in self.outputs if item.only_if and not item.unless)
+        plain = (item for item in self.outputs if not item.unless and not item.any_of)
+        names = (item.only_if for item in plain if item.only_if)
         return list(dict.fromkeys(name for name in names if self.input_index(name) is None))
 
     @property

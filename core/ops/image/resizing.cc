@@ -64,8 +64,10 @@ Passes passes_for(const Batch& input, int64_t sample, const ImageResize& resize,
   const int64_t channels = input.layout().back() == 'C' ? extents.channels : 1;
   const int64_t corner =
       (resize.y.offset + y.first) * strides.y + (resize.x.offset + x.first) * channels;
+  // Frames of which only a window was made lie closer together than whole ones.
+  const int64_t plane_stride = input.layout() == "FHWC" ? strides.frames : extents.y * strides.y;
   const Pass source = {.in = input.data(sample) + corner * size_of(input.dtype()),
-                       .out_strides = {extents.y * strides.y, strides.y},
+                       .out_strides = {plane_stride, strides.y},
                        .planes = extents.frames * extents.channels / channels,
                        .channels = static_cast<int32_t>(channels)};
   const bool tall =

@@ -16,13 +16,16 @@ class Operator(NamedTuple):
     random: bool = False
     reader: bool = False
     outputs: tuple[str, ...] = ()  # Their names, if there may be several and each has its own.
-    # For each of the last outputs, what it needs: an input's number, a flag or "argument!=choice".
+    # For each of the last outputs, what it needs: an input's number, a flag, "argument!=choice",
+    # or one of "argument|argument".
     only_if: tuple[str | int, ...] = ()
 
     def outputs_given(self, num_inputs: int, args: Mapping[str, Any]) -> tuple[str, ...]:
         def holds(needs: str | int) -> bool:
             if isinstance(needs, int):
                 return needs < num_inputs
+            if "|" in needs:
+                return any(args.get(name) is not None for name in needs.split("|"))
             name, _, choice = needs.partition("!=")
             if choice == "false":
                 return args.get(name) is None or bool(args[name])

@@ -141,6 +141,10 @@ public abstract class Call<T extends Operand<T>, R> {
     return List.of(1L).equals(constants.values().get(flag));
   }
 
+  final boolean isGiven(String name) {
+    return constants.values().containsKey(name);
+  }
+
   final boolean isChosen(String name, String choice) {
     List<?> given = constants.values().get(name);
     if (choice.equals("false")) {

@@ -1,0 +1,101 @@
+// What the media module does for video. A clip is made in three steps, each with its own result:
+//
+//   VideoFile::read        the packets that the clip's frames need; this alone waits for storage
+//   VideoDecoder::decode   those frames, as YUV
+//   ops/video/convert.h    their pixels, as RGB
+//
+// The standards fix every byte of the YUV frames, so any VideoDecoder gives the same clip.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/module.h"
+#include "codec/image_header.h"
+#include "codec/media_bytes.h"
+#include "codec/yuv.h"
+
+namespace feedline {
+
+constexpr int64_t kMostVideoFrames = 1 << 22;  // Of a file: 38 hours at 30 a second.
+
+// The module calls these as it works, and stops if they throw.
+struct VideoChecks {
+  std::function<void(int64_t height, int64_t width)> size = [](int64_t, int64_t) {};
+  std::function<void()> still_wanted = [] {};
+};
+
+// A file's frames, which are numbered in the order in which they are shown. The module's subclass
+// also knows their packets.
+struct VideoIndex {
+  VideoIndex() = default;
+  virtual ~VideoIndex() = default;
+  VideoIndex(const VideoIndex&) = delete;
+  VideoIndex& operator=(const VideoIndex&) = delete;
+
+  int64_t num_frames() const { return std::ssize(timestamps); }
+
+  std::vector<double> timestamps;  // In seconds on the file's clock, ascending. At least one.
+  double end_time = 0;             // When the last frame ends.
+  int64_t height = 0;              // As the container states it, before the orientation.
+  int64_t width = 0;
+  Orientation orientation;
+  bool is_costly = false;  // Making it again would take about as long as a clip does.
+  int64_t bytes = 0;       // Of its memory.
+};
+
+// Packets in memory. It needs nothing of its file.
+struct EncodedClip {
+  EncodedClip() = default;
+  virtual ~EncodedClip() = default;
+  EncodedClip(const EncodedClip&) = delete;
+  EncodedClip& operator=(const EncodedClip&) = delete;
+};
+
+class VideoFile {
+ public:
+  VideoFile() = default;
+  virtual ~VideoFile() = default;
+  VideoFile(const VideoFile&) = delete;
+  VideoFile& operator=(const VideoFile&) = delete;
+
+  virtual std::shared_ptr<const VideoIndex> index() const = 0;
+
+  // `frames` ascend, and lie within the file.
+  virtual std::unique_ptr<EncodedClip> read(std::span<const int64_t> frames) = 0;
+};
+
+struct DecodedFrames {
+  std::vector<YuvFrame> frames;  // Those that were asked for, all of one size, in host memory.
+  std::shared_ptr<const void> memory;
+  bool is_hdr = false;
+};
+
+// Any number of threads may use one. It keeps its sessions from clip to clip.
+class VideoDecoder {
+ public:
+  VideoDecoder() = default;
+  virtual ~VideoDecoder() = default;
+  VideoDecoder(const VideoDecoder&) = delete;
+  VideoDecoder& operator=(const VideoDecoder&) = delete;
+
+  virtual DecodedFrames decode(const EncodedClip& clip, const VideoChecks& checks) = 0;
+};
+
+struct VideoHooks {
+  static constexpr HooksName kName = {"media", "fdl_video_hooks"};
+
+  // `known` is null, or the index that an earlier call gave for the same bytes.
+  std::unique_ptr<VideoFile> (*open)(const MediaBytes& bytes,
+                                     std::shared_ptr<const VideoIndex> known,
+                                     const VideoChecks& checks);
+
+  // One that decodes on the calling thread.
+  std::unique_ptr<VideoDecoder> (*make_host_decoder)();
+};
+
+inline const VideoHooks& video_hooks() { return module_hooks<VideoHooks>("decoding video"); }
+
+}  // namespace feedline

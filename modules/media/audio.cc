@@ -1,0 +1,171 @@
+// Decoding a container's sound, and the module's hooks for that.
+#include <algorithm>
+#include <cmath>
+
+#include "codec/media_audio.h"
+#include "demuxer.h"
+
+namespace feedline::media {
+namespace {
+
+// After a seek, a codec needs some sound before it gives the right samples.
+constexpr double kLeadSeconds = 0.5;
+
+void check_length(int64_t frames, int channels) {
+  if (frames <= kMostAudioSamples / channels) return;
+  fail(Status::kBadData, "its sound has more than ", kMostAudioSamples, " samples, the limit");
+}
+
+template <class T>
+void interleave(const AVFrame& frame, int64_t first, int64_t count, double zero, double scale,
+                float* to) {
+  const int channels = frame.ch_layout.nb_channels;
+  const bool is_planar = av_sample_fmt_is_planar(static_cast<AVSampleFormat>(frame.format)) != 0;
+  const int64_t step = is_planar ? 1 : channels;
+  for (int c = 0; c < channels; ++c) {
+    const T* from = reinterpret_cast<const T*>(frame.extended_data[is_planar ? c : 0]) +
+                    (is_planar ? 0 : c) + first * step;
+    for (int64_t i = 0; i < count; ++i) {
+      to[i * channels + c] = static_cast<float>((from[i * step] - zero) * scale);
+    }
+  }
+}
+
+// Writes the part of the frame, which starts at the file's sample `at`, that `audio` has room for.
+void store(const AVFrame& frame, int64_t at, DecodedAudio& audio) {
+  const int64_t begin = std::max(at, audio.first_frame);
+  const int64_t count = std::min(at + frame.nb_samples, audio.first_frame + audio.frames) - begin;
+  if (count <= 0) return;
+  float* to =
+      reinterpret_cast<float*>(audio.decoded.data()) + (begin - audio.first_frame) * audio.channels;
+  const int64_t first = begin - at;
+  switch (av_get_packed_sample_fmt(static_cast<AVSampleFormat>(frame.format))) {
+    case AV_SAMPLE_FMT_U8:
+      return interleave<uint8_t>(frame, first, count, 128, 0x1p-7, to);
+    case AV_SAMPLE_FMT_S16:
+      return interleave<int16_t>(frame, first, count, 0, 0x1p-15, to);
+    case AV_SAMPLE_FMT_S32:
+      return interleave<int32_t>(frame, first, count, 0, 0x1p-31, to);
+    case AV_SAMPLE_FMT_FLT:
+      return interleave<float>(frame, first, count, 0, 1, to);
+    case AV_SAMPLE_FMT_DBL:
+      return interleave<double>(frame, first, count, 0, 1, to);
+    default:
+      fail(Status::kBadData, "its sound has 64-bit integers, which are not supported");
+  }
+}
+
+void resize(DecodedAudio& audio, int64_t frames) {
+  check_length(frames, audio.channels);
+  audio.frames = frames;
+  audio.decoded.resize(frames * audio.channels * sizeof(float));
+}
+
+// The decoded frames of a stream, which must all have one rate and number of channels.
+class Sound {
+ public:
+  explicit Sound(Demuxer& demuxer)
+      : demuxer_(demuxer), decoder_(new_decoder(*demuxer.stream()->codecpar)) {
+    decoder_->pkt_timebase = demuxer.stream()->time_base;
+    open_decoder(*decoder_);
+  }
+
+  // Null at the end. The first gives `audio` its format. Packets before `lenient_until`, a time of
+  // the stream, may fail, as what they build on has not been read.
+  const AVFrame* next(DecodedAudio& audio, int64_t lenient_until = INT64_MIN) {
+    while (true) {
+      int status = avcodec_receive_frame(decoder_.get(), frame_.get());
+      if (status == AVERROR_EOF) return nullptr;
+      if (status >= 0) break;
+      if (status == AVERROR(EAGAIN)) {
+        const bool has_more = demuxer_.next(*packet_);
+        status = avcodec_send_packet(decoder_.get(), has_more ? packet_.get() : nullptr);
+      }
+      if (packet_->pts == AV_NOPTS_VALUE || packet_->pts >= lenient_until) {
+        check(status, "its sound is cut or damaged");
+      }
+    }
+    const int channels = frame_->ch_layout.nb_channels;
+    if (audio.rate == 0) {
+      audio.rate = frame_->sample_rate;
+      audio.channels = channels;
+    }
+    if (audio.rate <= 0 || channels <= 0 || channels > kMostChannels) {
+      fail(Status::kBadData, "its sound has ", channels, " channels at ", audio.rate, " Hz");
+    }
+    if (frame_->sample_rate != audio.rate || channels != audio.channels) {
+      fail(Status::kBadData, "its sound changes from ", audio.rate, " Hz and ", audio.channels,
+           " channels to ", frame_->sample_rate, " Hz and ", channels,
+           "; convert it, as by 'ffmpeg -i FILE clip.flac'");
+    }
+    return frame_.get();
+  }
+
+ private:
+  Demuxer& demuxer_;
+  CodecPtr decoder_;
+  PacketPtr packet_ = new_packet();
+  FramePtr frame_ = new_frame();
+};
+
+std::optional<DecodedAudio> decode(const MediaBytes& bytes, const ChooseFrames& choose) {
+  Demuxer demuxer(bytes, AVMEDIA_TYPE_AUDIO);
+  if (demuxer.stream() == nullptr) return std::nullopt;
+  if (demuxer.is_cut()) fail(Status::kBadData, "the file is cut: it ends within its sound");
+  Sound sound(demuxer);
+  DecodedAudio audio;
+  const AVFrame* frame = sound.next(audio);
+  if (frame == nullptr) fail(Status::kBadData, "its sound has no samples");
+  const FrameRange range = choose ? choose(audio.rate) : FrameRange();
+  for (int64_t at = 0; frame != nullptr && at < range.end; frame = sound.next(audio)) {
+    const int64_t end = at + frame->nb_samples;
+    audio.first_frame = std::min(range.first, end);
+    resize(audio, end - audio.first_frame);
+    store(*frame, at, audio);
+    at = end;
+  }
+  return audio;
+}
+
+std::optional<DecodedAudio> decode_span(const MediaBytes& bytes, double start, double end) {
+  constexpr double kLatestTime = 1e9;  // It keeps the numbers of samples within range.
+  if (std::abs(start) > kLatestTime || std::abs(end) > kLatestTime) {
+    fail(Status::kBadData, "the clip starts at ", start, " s, which is out of range");
+  }
+  Demuxer demuxer(bytes, AVMEDIA_TYPE_AUDIO);
+  if (demuxer.stream() == nullptr) return std::nullopt;
+  const double tick = av_q2d(demuxer.stream()->time_base);
+  const auto ticks = [&](double seconds) { return static_cast<int64_t>(seconds / tick); };
+  const bool has_sought = start > kLeadSeconds && demuxer.seek(ticks(start - kLeadSeconds));
+  const int64_t lenient_until = has_sought ? ticks(start - kLeadSeconds / 2) : INT64_MIN;
+  Sound sound(demuxer);
+  DecodedAudio audio;
+  const AVFrame* frame = sound.next(audio, lenient_until);
+  if (frame == nullptr) {  // The sound has ended before the clip.
+    audio.rate = demuxer.stream()->codecpar->sample_rate;
+    audio.channels = demuxer.stream()->codecpar->ch_layout.nb_channels;
+    if (audio.rate <= 0 || audio.channels <= 0) return std::nullopt;
+  }
+  audio.first_frame = std::llround(start * audio.rate);
+  resize(audio, std::llround((end - start) * audio.rate));
+  // Containers round their times, so a frame follows the last unless its time is clearly another.
+  const double slack = std::max(2 * tick, 0.005) * audio.rate;
+  std::optional<int64_t> at;
+  for (; frame != nullptr; frame = sound.next(audio, lenient_until)) {
+    const double time = static_cast<double>(frame->pts) * tick;
+    if (frame->pts != AV_NOPTS_VALUE && std::abs(time) <= kLatestTime &&
+        (!at || std::abs(time * audio.rate - static_cast<double>(*at)) > slack)) {
+      at = std::llround(time * audio.rate);
+    }
+    store(*frame, at.value_or(0), audio);
+    at = at.value_or(0) + frame->nb_samples;
+    if (*at >= audio.first_frame + audio.frames) break;
+  }
+  return audio;
+}
+
+}  // namespace
+
+FDL_MODULE_EXPORT const MediaAudioHooks fdl_media_audio_hooks = {decode, decode_span};
+
+}  // namespace feedline::media
