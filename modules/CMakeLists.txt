@@ -43,4 +43,4 @@ if(TARGET feedline_arrow)  # Arrow's S3 support brings these, whose pkg-config f
     ${AWS_CORE_LIBRARY} ${AWS_CRT_LIBRARY} ${AWS_IO_LIBRARY})
 endif()
 
-feedline_module(media libavformat>=61 libavcodec libavutil)
+feedline_module(media libavformat>=61 libavcodec libavutil libavif>=1 libheif libopenjp2)

@@ -10,6 +10,7 @@
 #include "codec/audio/stated_length.h"
 #include "codec/audio/tags.h"
 #include "codec/bytes.h"
+#include "codec/media_audio.h"
 #include "codec/wrong_format.h"
 
 namespace feedline {
@@ -79,10 +80,18 @@ DecodedAudio decode_by_its_start(FileBytes file, DType integer_dtype, const Choo
   return audio;
 }
 
+DecodedAudio decode_in_module(FileBytes file, const ChooseFrames& choose) {
+  const auto& hooks = module_hooks<MediaAudioHooks>("decoding AAC, WMA, AMR and videos' sound");
+  std::optional<DecodedAudio> audio = hooks.decode(media_bytes_of(file), choose);
+  if (!audio) fail(Status::kBadData, "the file has no audio stream");
+  return std::move(*audio);
+}
+
 DecodedAudio decode_content(FileBytes content, DType integer_dtype, const ChooseFrames& choose) {
   try {
     return decode_by_its_start(content, integer_dtype, choose);
   } catch (const Error& error) {
+    if (is_audio_for_media_module(content)) return decode_in_module(content, choose);
     if (const auto cause = explain_wrong_format(content, Medium::kAudio)) {
       fail(Status::kBadData, *cause);
     }

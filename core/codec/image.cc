@@ -10,6 +10,7 @@
 #include "codec/convert.h"
 #include "codec/gif.h"
 #include "codec/jpeg/host.h"
+#include "codec/media_images.h"
 #include "codec/png/host.h"
 #include "codec/pnm.h"
 #include "codec/tiff.h"
@@ -31,6 +32,18 @@ struct Format {
   void (*decode_truncated)(FileBytes file, std::span<uint8_t> pixels, Palette& palette) = nullptr;
 };
 
+const MediaImageHooks& media_hooks() {
+  return module_hooks<MediaImageHooks>("decoding AVIF, HEIC and JPEG 2000");
+}
+
+template <MediaImageHooks::Codec MediaImageHooks::* Member>
+constexpr Format format_of_module(const char* name, bool (*matches)(FileBytes file)) {
+  return {name, matches, [](FileBytes file) { return (media_hooks().*Member).peek(file); },
+          [](FileBytes file, std::span<uint8_t> pixels, Palette&) {
+            return (media_hooks().*Member).decode(file, pixels);
+          }};
+}
+
 constexpr std::array kFormats = {
     Format{"JPEG", jpeg::matches, jpeg::peek,
            [](FileBytes file, std::span<uint8_t> pixels, Palette&) {
@@ -46,6 +59,9 @@ constexpr std::array kFormats = {
     Format{"BMP", bmp::matches, bmp::peek, bmp::decode},
     Format{"GIF", gif::matches, gif::peek, gif::decode},
     Format{"PNM", pnm::matches, pnm::peek, pnm::decode},
+    format_of_module<&MediaImageHooks::avif>("AVIF", is_avif),
+    format_of_module<&MediaImageHooks::heic>("HEIC", is_heic),
+    format_of_module<&MediaImageHooks::jpeg2000>("JPEG 2000", is_jpeg2000),
 };
 
 std::string first_bytes_in_hex(FileBytes file) {

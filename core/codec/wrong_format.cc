@@ -17,6 +17,7 @@ using namespace std::string_view_literals;
 enum class Kind : uint8_t {
   kReadableImage,
   kReadableAudio,
+  kMediaAudio,
   kOtherImage,
   kOtherAudio,
   kVideo,
@@ -44,16 +45,16 @@ constexpr Signature kSignatures[] = {
     {0, "II*\0"sv, "a TIFF image", Kind::kReadableImage},
     {0, "MM\0*"sv, "a TIFF image", Kind::kReadableImage},
     {0, "GIF8", "a GIF image", Kind::kReadableImage},
-    {4, "ftypavi", "an AVIF image", Kind::kOtherImage},
-    {4, "ftyphe", "a HEIC image", Kind::kOtherImage},
-    {4, "ftypmif1", "a HEIC or AVIF image", Kind::kOtherImage},
-    {4, "ftypmsf1", "a HEIC or AVIF image", Kind::kOtherImage},
+    {4, "ftypavi", "an AVIF image", Kind::kReadableImage},
+    {4, "ftyphe", "a HEIC image", Kind::kReadableImage},
+    {4, "ftypmif1", "a HEIC or AVIF image", Kind::kReadableImage},
+    {4, "ftypmsf1", "a HEIC or AVIF image", Kind::kReadableImage},
     {4, "ftypcrx", "a Canon raw image", Kind::kOtherImage},
     {0, "FUJIFILMCCD-RAW", "a Fujifilm raw image", Kind::kOtherImage},
     {0, "\xff\x0a", "a JPEG XL image", Kind::kOtherImage},
     {4, "JXL \r\n", "a JPEG XL image", Kind::kOtherImage},
-    {4, "jP  \r\n", "a JPEG 2000 image", Kind::kOtherImage},
-    {0, "\xff\x4f\xff\x51", "a JPEG 2000 image", Kind::kOtherImage},
+    {4, "jP  \r\n", "a JPEG 2000 image", Kind::kReadableImage},
+    {0, "\xff\x4f\xff\x51", "a JPEG 2000 image", Kind::kReadableImage},
     {128, "DICM", "a DICOM image", Kind::kOtherImage},
     {0, "\x76\x2f\x31\x01", "an OpenEXR image", Kind::kOtherImage},
     {0, "#?RADIANCE", "a Radiance HDR image", Kind::kOtherImage},
@@ -63,15 +64,15 @@ constexpr Signature kSignatures[] = {
     {0, "PF\n", "a PFM image", Kind::kOtherImage},
     {0, "Pf\n", "a PFM image", Kind::kOtherImage},
     {0, "%PDF-", "a PDF document", Kind::kOtherImage},
-    {4, "ftypM4A", "M4A (AAC) audio", Kind::kOtherAudio},
-    {4, "ftypM4B", "M4A (AAC) audio", Kind::kOtherAudio},
-    {0, "\xff\xf1", "AAC audio", Kind::kOtherAudio},
-    {0, "\xff\xf9", "AAC audio", Kind::kOtherAudio},
-    {0, "#!AMR", "AMR audio", Kind::kOtherAudio},
-    {0, "\x30\x26\xb2\x75", "WMA audio or WMV video", Kind::kOtherAudio},
-    {0, "\x0b\x77", "AC-3 audio", Kind::kOtherAudio},
-    {0, "wvpk", "WavPack audio", Kind::kOtherAudio},
-    {0, "MAC ", "Monkey's Audio", Kind::kOtherAudio},
+    {4, "ftypM4A", "M4A (AAC) audio", Kind::kMediaAudio},
+    {4, "ftypM4B", "M4A (AAC) audio", Kind::kMediaAudio},
+    {0, "\xff\xf1", "AAC audio", Kind::kMediaAudio},
+    {0, "\xff\xf9", "AAC audio", Kind::kMediaAudio},
+    {0, "#!AMR", "AMR audio", Kind::kMediaAudio},
+    {0, "\x30\x26\xb2\x75", "WMA audio or WMV video", Kind::kMediaAudio},
+    {0, "\x0b\x77", "AC-3 audio", Kind::kMediaAudio},
+    {0, "wvpk", "WavPack audio", Kind::kMediaAudio},
+    {0, "MAC ", "Monkey's Audio", Kind::kMediaAudio},
     {0, "ajkg", "Shorten audio", Kind::kOtherAudio},
     {0, "MThd", "a MIDI score", Kind::kOtherAudio},
     {28, "Speex   ", "Speex audio", Kind::kOtherAudio},
@@ -87,6 +88,8 @@ constexpr Signature kSignatures[] = {
     {8, "AVI ", "an AVI video", Kind::kVideo},
     {0, "FLV\x01", "a Flash video", Kind::kVideo},
     {0, "\0\0\1\xba"sv, "an MPEG video", Kind::kVideo},
+    {0, "G@\0"sv, "an MPEG transport stream", Kind::kVideo},
+    {0, "G@\x11", "an MPEG transport stream", Kind::kVideo},
     {0, "PK\3\4", "a ZIP archive", Kind::kArchive},
     {0, "\x1f\x8b\x08", "compressed with gzip", Kind::kArchive},
     {257, "ustar", "a tar archive", Kind::kArchive},
@@ -140,17 +143,17 @@ const char* advice_for(Kind kind, Medium wanted) {
     case Kind::kReadableImage:
       return image ? nullptr : other_medium;
     case Kind::kReadableAudio:
+    case Kind::kMediaAudio:
       return image ? other_medium : nullptr;
     case Kind::kOtherImage:
       return image ? ", which is not supported; convert it to JPEG or PNG, with ImageMagick for "
                      "example"
                    : ", not audio; leave it out";
     case Kind::kOtherAudio:
+      return image ? ", not an image; leave it out"
+                   : ", which is not supported; convert it, as by 'ffmpeg -i FILE clip.flac'";
     case Kind::kVideo:
-      if (!image) return ", which is not supported; convert it, as by 'ffmpeg -i FILE clip.flac'";
-      return kind == Kind::kVideo
-                 ? ", not an image; extract its frames, as by 'ffmpeg -i FILE %06d.jpg'"
-                 : ", not an image; leave it out";
+      return image ? ", not an image; leave it out, or give it to decoders.video" : nullptr;
     case Kind::kArchive:
       return "; unpack it first";
     case Kind::kArray:
@@ -168,6 +171,11 @@ const char* advice_for(Kind kind, Medium wanted) {
 }
 
 }  // namespace
+
+bool is_audio_for_media_module(FileBytes file) {
+  const std::optional<Content> content = identify(as_text(file));
+  return content && (content->kind == Kind::kMediaAudio || content->kind == Kind::kVideo);
+}
 
 std::optional<std::string> explain_wrong_format(FileBytes file, Medium wanted) {
   const std::optional<Content> content = identify(as_text(file));

@@ -15,14 +15,6 @@ struct Plane {
 // What the components mean. With kRgb they are red, green and blue.
 enum class ColorMatrix : uint8_t { kBt601, kBt709, kBt2020, kSmpte240, kFcc, kRgb };
 
-// Where a chroma value lies among the pixels that it stands for.
-enum class ChromaSiting : uint8_t {
-  kLeft,     // In their first column, and halfway down.
-  kCenter,   // In their middle.
-  kTopLeft,  // On the first of them.
-  kBlock,    // On all alike, so it is not interpolated.
-};
-
 struct YuvFrame {
   Plane planes[3];  // A gray frame has only the first.
   int32_t height = 0;
@@ -32,7 +24,9 @@ struct YuvFrame {
   uint8_t depth = 8;  // Deeper values are the low bits of a uint16.
   bool is_full_range = false;
   ColorMatrix matrix = ColorMatrix::kBt601;
-  ChromaSiting siting = ChromaSiting::kLeft;
+  // A chroma value lies in the middle of its pixels, and is interpolated, as by swscale. If this is
+  // set they all take it as it is, as in OpenCV.
+  bool repeats_chroma = false;
 };
 
 }  // namespace feedline

@@ -7,6 +7,7 @@
 #include "data/copy.h"
 #include "exec/branch.h"
 #include "exec/functions/asking.h"
+#include "exec/per_frame.h"
 #include "graph/host_function.h"
 
 namespace feedline {
@@ -105,10 +106,12 @@ Origins origins_of(RunContext& context, const NodeInputs& inputs) {
 // Where samples decide a rank, a batch with none may have the wrong one, which a later node would
 // refuse. There is nothing to compute then, so its outputs are left empty. A branch that no sample
 // takes knows whether its types are right, and if so is checked like any other.
-void run_kernel(const PlannedNode& planned, RunContext& context, const Branch& branch) {
+void run_kernel(const PlannedNode& planned, RunContext& context, const Branch& branch,
+                const std::optional<RunContext::Setup>& per_frame) {
   const Schema& schema = *planned.node.schema;
   try {
-    (planned.runs_on_host ? schema.cpu_kernel : schema.gpu_kernel)(context);
+    const Kernel& kernel = planned.runs_on_host ? schema.cpu_kernel : schema.gpu_kernel;
+    per_frame ? run_per_frame(kernel, *per_frame, context) : kernel(context);
   } catch (const Error& error) {
     bool any_sample = false;
     context.for_each_sample([&](int64_t) { any_sample = true; });
@@ -207,14 +210,16 @@ NodeResult run_node(const PlannedNode& planned, const NodeInputs& inputs, NodeEn
   try {
     const Schema& schema = *planned.node.schema;
     Branch branch(env.slots, may_leave_out_samples(planned.node, inputs));
-    RunContext context(prepare(planned, inputs, branch.slots(), env));
+    RunContext::Setup setup = prepare(planned, inputs, branch.slots(), env);
+    const auto per_frame = has_per_frame_args(setup) ? std::optional(setup) : std::nullopt;
+    RunContext context(std::move(setup));
     branch.narrow(context, schema);
     if (inputs.reader != nullptr) {
       inputs.reader->read(context, *inputs.step, inputs.indices);
     } else if (is_host_function(schema)) {
       ask_host_function(planned, context, env);
     } else {
-      run_kernel(planned, context, branch);
+      run_kernel(planned, context, branch, per_frame);
     }
     const std::shared_ptr<const Mask> mask = branch.finish(context);
     const Origins origins = origins_of(context, inputs);

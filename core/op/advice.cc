@@ -215,6 +215,7 @@ std::string advice_on_operator(std::string_view name, std::span<const std::strin
   for (const std::string_view prefix : {"fn.", "experimental."}) {
     if (words.starts_with(prefix)) words.erase(0, prefix.size());
   }
+  if (words == "inputs.video") return " (feed the file to decoders.video, with 'start_frame')";
   if (has_word(kLeftOut, words)) return " (this operator of DALI's is left out)";
   std::string text = look_up(kOperators, words, known);
   if (text.empty()) text = containing(words, '.', known);

@@ -20,24 +20,45 @@ struct Size {
   int64_t width = 0;
 };
 
-// One sample in host memory, as rows of pixels of one or three levels from 0 to 255.
+// -1 unless the samples are clips.
+int frame_axis(const Batch& batch) {
+  const size_t named = batch.layout().find('F');
+  if (batch.rank() > 2 && named != std::string::npos) return static_cast<int>(named);
+  return batch.rank() == 4 && batch.layout().empty() ? 0 : -1;
+}
+
+// One sample in host memory, or one frame of it, as rows of pixels of one or three levels from 0 to 255.
 class Picture {
  public:
-  Picture(const Batch& host, int64_t sample, const SheetStyle& style)
+  Picture(const Batch& host, int64_t sample, int64_t frame, const SheetStyle& style)
       : dtype_(host.dtype()), data_(host.data(sample)) {
-    Shape shape = host.shape(sample);
-    if (shape.rank() == 2) shape.push_back(1);
-    const bool planar = host.rank() == 3 && (host.layout().empty() ? shape[2] > kMostChannels &&
-                                                                         shape[0] <= kMostChannels
-                                                                   : host.layout()[0] == 'C');
-    const Shape strides = dense_strides(shape, 1);
+    choose_levels(host.elements(sample), style);
+    const Shape all_strides = dense_strides(host.shape(sample), 1);
+    Shape shape;
+    Shape strides;
+    std::string layout;
+    for (int axis = 0; axis < host.rank(); ++axis) {
+      if (axis == frame_axis(host)) {
+        data_ += frame * all_strides[axis] * size_of(dtype_);
+        continue;
+      }
+      shape.push_back(host.shape(sample)[axis]);
+      strides.push_back(all_strides[axis]);
+      if (!host.layout().empty()) layout += host.layout()[axis];
+    }
+    const bool planar = shape.rank() == 3 &&
+                        (layout.empty() ? shape[2] > kMostChannels && shape[0] <= kMostChannels
+                                        : layout[0] == 'C');
+    if (shape.rank() == 2) {
+      shape.push_back(1);
+      strides.push_back(1);
+    }
     const int row = planar ? 1 : 0;
     const int channel = planar ? 0 : 2;
     require(shape[channel] <= kMostChannels, "sample ", sample, " has the shape ", shape,
             ", which is no picture: expected at most ", kMostChannels, " channels");
     if (shape.volume() > 0) size_ = {shape[row], shape[row + 1]};
     strides_ = {strides[row], strides[row + 1], shape[channel] < 3 ? 0 : strides[channel]};
-    choose_levels(shape.volume(), style);
   }
 
   Size fitted(int64_t side) const {
@@ -88,6 +109,12 @@ class Picture {
   std::array<double, 3> shift_ = {};
 };
 
+struct Tile {
+  Picture picture;
+  int64_t row;
+  int64_t column;
+};
+
 Batch first_on_host(const Batch& batch, int64_t count) {
   std::vector<int64_t> indices(count);
   std::iota(indices.begin(), indices.end(), 0);
@@ -112,29 +139,45 @@ std::string to_png(const std::vector<uint8_t>& pixels, Size size) {
 }  // namespace
 
 std::string contact_sheet(const Batch& batch, int64_t count, const SheetStyle& style) {
-  require(batch.rank() == 2 || batch.rank() == 3, "the samples have rank ", batch.rank(),
-          ", but pictures have rank 2 or 3");
+  const int frames_at = frame_axis(batch);
+  require(batch.rank() == 2 || batch.rank() == 3 || (batch.rank() == 4 && frames_at >= 0),
+          "the samples have rank ", batch.rank(),
+          ", but pictures have rank 2 or 3, and clips a further axis F");
   const Batch host = first_on_host(batch, count);
-  std::vector<Picture> pictures;
-  Size cell;
+  std::vector<Tile> tiles;
+  int64_t columns = frames_at < 0 ? std::clamp<int64_t>(count, 1, style.columns) : 1;
   for (int64_t i = 0; i < count; ++i) {
-    const Size tile = pictures.emplace_back(host, i, style).fitted(style.tile_size);
+    if (frames_at < 0) {
+      tiles.push_back({{host, i, 0, style}, i / columns, i % columns});
+      continue;
+    }
+    // A clip is a row of frames, spread from its first to its last.
+    const int64_t frames = host.shape(i)[frames_at];
+    const int64_t shown = std::min(frames, style.columns);
+    columns = std::max(columns, shown);
+    for (int64_t k = 0; k < shown; ++k) {
+      tiles.push_back({{host, i, k * (frames - 1) / std::max<int64_t>(shown - 1, 1), style}, i, k});
+    }
+  }
+  Size cell;
+  for (const Tile& each : tiles) {
+    const Size tile = each.picture.fitted(style.tile_size);
     cell = {std::max(cell.height, tile.height + kGap), std::max(cell.width, tile.width + kGap)};
   }
-  const int64_t columns = std::clamp<int64_t>(count, 1, style.columns);
-  const Size sheet = {div_up(count, columns) * cell.height + kGap, columns * cell.width + kGap};
+  const int64_t rows = frames_at < 0 ? div_up(count, columns) : count;
+  const Size sheet = {rows * cell.height + kGap, columns * cell.width + kGap};
   require(sheet.height <= kMostPixels / sheet.width, "the contact sheet would be ", sheet.width,
           " x ", sheet.height, ", expected at most ", kMostPixels, " pixels");
 
   std::vector<uint8_t> pixels(sheet.height * sheet.width * 3);
-  for (int64_t i = 0; i < count; ++i) {
-    const Size tile = pictures[i].fitted(style.tile_size);
-    const int64_t top = i / columns * cell.height + kGap;
-    const int64_t left = i % columns * cell.width + kGap;
+  for (const auto& [picture, row, column] : tiles) {
+    const Size tile = picture.fitted(style.tile_size);
+    const int64_t top = row * cell.height + kGap;
+    const int64_t left = column * cell.width + kGap;
     for (int64_t y = 0; y < tile.height; ++y) {
       uint8_t* to = &pixels[((top + y) * sheet.width + left) * 3];
       for (int64_t x = 0; x < tile.width; ++x) {
-        for (int c = 0; c < 3; ++c) *to++ = pictures[i].level(tile, y, x, c);
+        for (int c = 0; c < 3; ++c) *to++ = picture.level(tile, y, x, c);
       }
     }
   }

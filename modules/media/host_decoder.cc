@@ -33,7 +33,7 @@ std::string session_key(const PacketClip& clip) {
   }
   const int fields[] = {codec.codec_id,    codec.width,     codec.height,
                         codec.color_space, codec.color_trc, codec.color_range,
-                        codec.video_delay, codec.chroma_location};
+                        codec.video_delay};
   std::string key(reinterpret_cast<const char*>(fields), sizeof(fields));
   return key.append(codec.extradata, codec.extradata + codec.extradata_size);
 }

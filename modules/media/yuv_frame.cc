@@ -23,11 +23,6 @@ ColorMatrix matrix_of(const AVFrame& frame) {
   }
 }
 
-ChromaSiting siting_of(const AVFrame& frame) {
-  if (frame.chroma_location == AVCHROMA_LOC_TOPLEFT) return ChromaSiting::kTopLeft;
-  return frame.chroma_location == AVCHROMA_LOC_LEFT ? ChromaSiting::kLeft : ChromaSiting::kCenter;
-}
-
 }  // namespace
 
 YuvFrame yuv_frame_of(const AVFrame& frame) {
@@ -46,8 +41,7 @@ YuvFrame yuv_frame_of(const AVFrame& frame) {
                   .is_full_range = frame.color_range == AVCOL_RANGE_JPEG || is_rgb ||
                                    (is_gray && frame.color_range != AVCOL_RANGE_MPEG) ||
                                    std::string_view(format.name).starts_with("yuvj"),
-                  .matrix = is_rgb ? ColorMatrix::kRgb : matrix_of(frame),
-                  .siting = siting_of(frame)};
+                  .matrix = is_rgb ? ColorMatrix::kRgb : matrix_of(frame)};
   for (int i = 0; i < (is_gray ? 1 : 3); ++i) {
     const AVComponentDescriptor& part = format.comp[i];
     if ((format.flags & kUnsupported) != 0 || part.shift != 0 || part.depth != depth || depth < 8 ||

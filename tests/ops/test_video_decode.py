@@ -11,7 +11,7 @@ from capi import Samples
 from feedline import fn
 from references import assert_same, refuses
 from seeds import RNG
-from video_files import ffmpeg_frames, ffmpeg_sound, moving_frames, sound, video
+from video_files import ffmpeg_frames, ffmpeg_sound, sound, video
 
 B_FRAMES = {"codec": "mpeg2video", "max_b_frames": 2}  # Its groups are open.
 KINDS = {
@@ -72,7 +72,6 @@ def test_the_gpu_gives_the_bytes_of_the_cpu(kind, gpu):
     assert_same(decode(data, "gpu"), decode(data))
 
 
-@pytest.mark.heavy
 def test_real_files(data_folder, device):
     paths = sorted((data_folder / "video").iterdir())
     assert paths
@@ -184,14 +183,14 @@ def test_a_clips_sound_is_that_of_its_span(container, codec):
 
 
 def test_a_video_without_sound_gets_silence_and_a_warning():
-    with pytest.warns(fl.FeedlineWarning, match="has no sound"):
+    with pytest.warns(fl.Warning, match="has no sound"):
         _, audio, rate = fn.decoders.video(fl.as_batch([video(6)]), return_audio=True)
     assert_same([np.asarray(audio[0])], [np.zeros((int(np.asarray(rate[0])) // 5, 1), "f4")])
 
 
 def test_hdr_warns():
     data = video(2, "matroska", "ffv1", pix_fmt="yuv420p10le", color_trc=16)
-    with pytest.warns(fl.FeedlineWarning, match="HDR, which is not tone-mapped"):
+    with pytest.warns(fl.Warning, match="HDR, which is not tone-mapped"):
         fn.decoders.video(fl.as_batch([data]))
 
 
@@ -239,7 +238,7 @@ def test_limits():
 
 @pytest.mark.parametrize("kind", ["h264", "odd vp9", "mpeg4 in avi", "open groups in mpegts"])
 def test_damage_spoils_no_other_clip(kind, capfd):
-    good = video(moving_frames(12), **{**KINDS[kind], "size": None})
+    good = video(12, **KINDS[kind])
     graph = capi.Graph(batch_size=2, num_threads=1, on_error="skip", max_pixels=1 << 20)
     pipeline = graph.build(graph.add("decoders.video", graph.add("external_source", name="x")))
     expected, skipped = decode(good)[0], 0

@@ -70,7 +70,7 @@ def test_step_and_padding(root):
     assert_same(clips, np.split(padded, 2))
     with refuses("no video has the 6 frames of one sequence"):
         pipeline_of(filenames=[name], sequence_length=6)
-    with pytest.warns(fl.FeedlineWarning, match=r"1 of 3 videos lack the 6 frames.*1\.mkv"):
+    with pytest.warns(fl.Warning, match=r"1 of 3 videos lack the 6 frames.*1\.mkv"):
         fl.pipeline_def(fn.readers.video, batch_size=1)(file_root=root, sequence_length=6).run()
 
 

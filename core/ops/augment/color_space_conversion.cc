@@ -1,5 +1,6 @@
 #include "ops/augment/coloring.h"
 #include "ops/image/image.h"
+#include "ops/video/camera.h"
 
 namespace feedline {
 namespace {
@@ -14,9 +15,17 @@ ArgSpec space_arg(const char* name, const char* doc) {
           .choices = {"rgb", "bgr", "gray", "ycbcr"}};
 }
 
+ArgSpec input_space_arg() {
+  ArgSpec spec = space_arg("image_type",
+                           "The input's colour space. A camera's frames are uint8 in OpenCV's "
+                           "shapes: NV12 and I420 [H * 3 / 2, W], YUYV [H, W, 2] and BGRA [H, W, 4].");
+  spec.choices.insert(spec.choices.end(), std::begin(kCameraFormats), std::end(kCameraFormats));
+  return spec;
+}
+
 const Registration kColorSpaceConversion(
     Schema("color_space_conversion",
-           "Converts between RGB, BGR, gray and YCbCr. YCbCr is that of ITU-R BT.601, with Y from "
+           "Converts between RGB, BGR, gray and YCbCr, and to those from cameras' formats. YCbCr is that of ITU-R BT.601, with Y from "
            "16 to 235 for uint8.")
         .input({.name = "images",
                 .doc = "Images or sequences of frames, with one channel if gray and three "
@@ -25,8 +34,10 @@ const Registration kColorSpaceConversion(
         .output({.name = "images",
                  .doc = "The converted images, in the input's type and layout. HW becomes HWC if "
                         "it gains channels."})
-        .arg(space_arg("image_type", "The input's colour space."))
+        .arg(input_space_arg())
         .arg(space_arg("output_type", "The output's colour space."))
+        .args(camera_args())
+        .check(check_camera_args)
         .cpu_and_gpu(run));
 
 ColorMap rgb_to_ycbcr(DType dtype) {
@@ -54,6 +65,9 @@ void run(RunContext& ctx) {
   const std::string& from = ctx.args().string("image_type");
   const std::string& to = ctx.args().string("output_type");
   const DType dtype = ctx.input().dtype();
+  if (is_camera_format(from)) {
+    return convert_camera_frames(ctx, from_rgb(to, dtype), to == "gray" ? 1 : 3);
+  }
   const ColorMap map =
       from == to ? ColorMap::uniform(1) : from_rgb(to, dtype) * to_rgb(from, dtype);
   recolor_pixels(ctx, {from == "gray" ? 1 : 3, to == "gray" ? 1 : 3}, [&](int64_t) { return map; });

@@ -42,11 +42,8 @@ struct ChromaTap {
 
 FDL_HOST_DEVICE inline ChromaTap chroma_tap(const YuvFrame& frame, bool vertical, int32_t pixel) {
   const int shift = vertical ? frame.shift_y : frame.shift_x;
-  if (frame.siting == ChromaSiting::kBlock) return {pixel >> shift, 0};
-  const bool is_centered =
-      frame.siting == ChromaSiting::kCenter || (vertical && frame.siting == ChromaSiting::kLeft);
-  const int64_t eighths = 8 * int64_t{pixel};
-  const int64_t place = is_centered ? ((eighths + 4) >> shift) - 4 : eighths >> shift;
+  if (frame.repeats_chroma) return {pixel >> shift, 0};
+  const int64_t place = ((8 * int64_t{pixel} + 4) >> shift) - 4;
   return {static_cast<int32_t>(place >> 3), static_cast<int32_t>(place & 7)};
 }
 
