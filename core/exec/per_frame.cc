@@ -13,7 +13,9 @@ struct Frame {
   int64_t number;
 };
 
-Shape without_frames(const Shape& shape) { return Shape(std::span(shape.begin() + 1, shape.end())); }
+Shape without_frames(const Shape& shape) {
+  return Shape(std::span(shape.begin() + 1, shape.end()));
+}
 
 // What has no frames, or one, serves all the frames of its sample.
 Batch split(const Batch& batch, std::span<const Frame> frames) {
@@ -52,9 +54,11 @@ int64_t count_frames(const RunContext::Setup& setup, int64_t sample) {
 
 // `starts` has each sample's first frame, and then their end.
 Batch joined(const Batch& frames, std::span<const int64_t> starts, RunContext& context) {
-  const std::string each = frames.layout().empty() ? std::string(frames.rank(), '*') : frames.layout();
+  const std::string each =
+      frames.layout().empty() ? std::string(frames.rank(), '*') : frames.layout();
   const SampleType type = {frames.dtype(), frames.rank() + 1, 'F' + each};
-  std::vector<Batch::Sample> samples(context.size(), {frames.packed_data(), Shape::zeros(type.rank)});
+  std::vector<Batch::Sample> samples(context.size(),
+                                     {frames.packed_data(), Shape::zeros(type.rank)});
   context.for_each_sample([&](int64_t i) {
     const int64_t first = starts[i];
     if (first == starts[i + 1]) return;
@@ -86,9 +90,9 @@ void run_per_frame(const Kernel& kernel, const RunContext::Setup& setup, RunCont
               schema.input_demand == nullptr && schema.recipe_given.empty() &&
               schema.recipe_taken.empty(),
           "this operator treats all frames alike, and takes no argument per frame");
-  require(setup.inputs.empty() || has_frames(setup.inputs[0]) ||
-              schema.name.starts_with("transforms."),
-          "an argument is given per frame, but the input's layout does not start with F");
+  require(
+      setup.inputs.empty() || has_frames(setup.inputs[0]) || schema.name.starts_with("transforms."),
+      "an argument is given per frame, but the input's layout does not start with F");
   std::vector<Frame> frames;
   std::vector<int64_t> starts(context.size() + 1);
   context.for_each_sample([&](int64_t i) { starts[i + 1] = count_frames(setup, i); });

@@ -27,7 +27,8 @@ int frame_axis(const Batch& batch) {
   return batch.rank() == 4 && batch.layout().empty() ? 0 : -1;
 }
 
-// One sample in host memory, or one frame of it, as rows of pixels of one or three levels from 0 to 255.
+// One sample in host memory, or one frame of it, as rows of pixels of one or three levels from 0 to
+// 255.
 class Picture {
  public:
   Picture(const Batch& host, int64_t sample, int64_t frame, const SheetStyle& style)
@@ -46,9 +47,9 @@ class Picture {
       strides.push_back(all_strides[axis]);
       if (!host.layout().empty()) layout += host.layout()[axis];
     }
-    const bool planar = shape.rank() == 3 &&
-                        (layout.empty() ? shape[2] > kMostChannels && shape[0] <= kMostChannels
-                                        : layout[0] == 'C');
+    const bool planar =
+        shape.rank() == 3 &&
+        (layout.empty() ? shape[2] > kMostChannels && shape[0] <= kMostChannels : layout[0] == 'C');
     if (shape.rank() == 2) {
       shape.push_back(1);
       strides.push_back(1);

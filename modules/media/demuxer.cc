@@ -59,8 +59,9 @@ Demuxer::Demuxer(const MediaBytes& bytes, AVMediaType type) : bytes_(bytes) {
   av_probe_input_buffer2(io_.get(), &container, "", nullptr, 0, 0);
   rethrow_read_failure();
   if (container == nullptr || av_match_list(container->name, kContainers, ',') <= 0) {
-    fail(Status::kBadData, "the file is in none of the containers that are read: MP4, QuickTime, "
-                           "Matroska, WebM, AVI, MPEG-TS, MPEG-PS, ASF, FLV and Ogg",
+    fail(Status::kBadData,
+         "the file is in none of the containers that are read: MP4, QuickTime, "
+         "Matroska, WebM, AVI, MPEG-TS, MPEG-PS, ASF, FLV and Ogg",
          container != nullptr ? cat("; it looks like '", container->name, "'") : "");
   }
 

@@ -61,10 +61,11 @@ Omission decode_heic(FileBytes file, std::span<uint8_t> pixels) {
   const Owner<heif_image, heif_image_release> image(decoded);
   check(error);
   // A tile that is missing or damaged is only a warning to the library.
-  if (heif_error warning = {}; heif_image_get_decoding_warnings(decoded, 0, &warning, 1) > 0 &&
-                               warning.subcode != heif_suberror_Unknown_NCLX_color_primaries &&
-                               warning.subcode != heif_suberror_Unknown_NCLX_matrix_coefficients &&
-                               warning.subcode != heif_suberror_Unknown_NCLX_transfer_characteristics) {
+  if (heif_error warning = {};
+      heif_image_get_decoding_warnings(decoded, 0, &warning, 1) > 0 &&
+      warning.subcode != heif_suberror_Unknown_NCLX_color_primaries &&
+      warning.subcode != heif_suberror_Unknown_NCLX_matrix_coefficients &&
+      warning.subcode != heif_suberror_Unknown_NCLX_transfer_characteristics) {
     check(warning);
   }
   int stride = 0;

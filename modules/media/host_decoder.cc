@@ -31,9 +31,8 @@ std::string session_key(const PacketClip& clip) {
       if (av_packet_get_side_data(packet.get(), AV_PKT_DATA_NEW_EXTRADATA, nullptr)) return {};
     }
   }
-  const int fields[] = {codec.codec_id,    codec.width,     codec.height,
-                        codec.color_space, codec.color_trc, codec.color_range,
-                        codec.video_delay};
+  const int fields[] = {codec.codec_id,  codec.width,       codec.height,     codec.color_space,
+                        codec.color_trc, codec.color_range, codec.video_delay};
   std::string key(reinterpret_cast<const char*>(fields), sizeof(fields));
   return key.append(codec.extradata, codec.extradata + codec.extradata_size);
 }

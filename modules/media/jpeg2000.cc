@@ -44,7 +44,8 @@ class Reading {
                                       ColorModel::kRgba};
     const opj_image_t& image = *image_;
     if (image.numcomps < 1 || image.numcomps > 4) refuse("it has ", image.numcomps, " channels");
-    if (image.x1 - image.x0 > INT32_MAX || image.y1 - image.y0 > INT32_MAX) refuse("it is too large");
+    if (image.x1 - image.x0 > INT32_MAX || image.y1 - image.y0 > INT32_MAX)
+      refuse("it is too large");
     const bool is_cmyk = image.numcomps == 4 && image.color_space == OPJ_CLRSPC_CMYK;
     return {.width = image.x1 - image.x0,
             .height = image.y1 - image.y0,
@@ -104,7 +105,8 @@ void store_channel(const opj_image_comp_t& channel, int index, const ImageHeader
   const int64_t white = (1 << header.bit_depth) - 1;
   const int channels = channel_count(header.model);
   for (int64_t y = 0; y < header.height; ++y) {
-    const int32_t* row = channel.data + std::min<int64_t>(y / channel.dy, channel.h - 1) * channel.w;
+    const int32_t* row =
+        channel.data + std::min<int64_t>(y / channel.dy, channel.h - 1) * channel.w;
     for (int64_t x = 0; x < header.width; ++x) {
       const int64_t column = channel.dx == 1 ? x : x / channel.dx;
       const int64_t value = row[std::min<int64_t>(column, channel.w - 1)] + offset;

@@ -77,7 +77,8 @@ static void* produce(void* pipeline) {
     check_cuda(cudaMemset2DAsync(luma, pitch, BLACK, WIDTH, HEIGHT, stream));
     check_cuda(cudaMemset2DAsync(luma + at[1] * pitch + at[0], pitch, WHITE, at[2] - at[0],
                                  at[3] - at[1], stream));
-    check_cuda(cudaMemset2DAsync(luma + HEIGHT * pitch, pitch, NO_COLOR, WIDTH, HEIGHT / 2, stream));
+    check_cuda(
+        cudaMemset2DAsync(luma + HEIGHT * pitch, pitch, NO_COLOR, WIDTH, HEIGHT / 2, stream));
     check(fdl_pipeline_set_external_input(pipeline, "frames", batch, (fdl_stream)stream, 0));
   }
   check(fdl_pipeline_end_input(pipeline, "frames"));

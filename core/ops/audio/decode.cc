@@ -22,7 +22,8 @@ ArgSpec seconds_arg(const char* name, const char* doc) {
 const Registration kDecodeAudio(
     Schema("decoders.audio",
            "Decodes WAV, FLAC, Ogg Vorbis, Opus, MP3 and AIFF files to the samples that soundfile "
-           "gives, and with the media module AAC, WMA, AMR and the sound of videos to FFmpeg's. The content decides the format. Files are decoded on the host; on the GPU, the "
+           "gives, and with the media module AAC, WMA, AMR and the sound of videos to FFmpeg's. "
+           "The content decides the format. Files are decoded on the host; on the GPU, the "
            "samples are converted, mixed and resampled after their upload.")
         .input(encoded_input())
         .output({.name = "audio",

@@ -16,16 +16,18 @@ ArgSpec space_arg(const char* name, const char* doc) {
 }
 
 ArgSpec input_space_arg() {
-  ArgSpec spec = space_arg("image_type",
-                           "The input's colour space. A camera's frames are uint8 in OpenCV's "
-                           "shapes: NV12 and I420 [H * 3 / 2, W], YUYV [H, W, 2] and BGRA [H, W, 4].");
+  ArgSpec spec =
+      space_arg("image_type",
+                "The input's colour space. A camera's frames are uint8 in OpenCV's "
+                "shapes: NV12 and I420 [H * 3 / 2, W], YUYV [H, W, 2] and BGRA [H, W, 4].");
   spec.choices.insert(spec.choices.end(), std::begin(kCameraFormats), std::end(kCameraFormats));
   return spec;
 }
 
 const Registration kColorSpaceConversion(
     Schema("color_space_conversion",
-           "Converts between RGB, BGR, gray and YCbCr, and to those from cameras' formats. YCbCr is that of ITU-R BT.601, with Y from "
+           "Converts between RGB, BGR, gray and YCbCr, and to those from cameras' formats. YCbCr "
+           "is that of ITU-R BT.601, with Y from "
            "16 to 235 for uint8.")
         .input({.name = "images",
                 .doc = "Images or sequences of frames, with one channel if gray and three "

@@ -15,7 +15,8 @@ const Registration kImage(
     decoder_schema(
         "decoders.image",
         "Decodes JPEG, PNG, WebP, TIFF, BMP, GIF and PNM files to the pixels that Pillow gives "
-        "after exif_transpose and convert; with the media module also AVIF, HEIC and JPEG 2000. The content decides the format. The GPU decodes "
+        "after exif_transpose and convert; with the media module also AVIF, HEIC and JPEG 2000. "
+        "The content decides the format. The GPU decodes "
         "the usual JPEG and PNG files itself; others are decoded on the host and uploaded, with "
         "the same result.",
         "HWC images.")

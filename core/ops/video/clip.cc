@@ -169,8 +169,9 @@ void add_frames(RunContext& ctx, std::span<const VideoClip> clips, const ClipFor
     jobs[i] = jobs_for(clips[i], windows[i], format, output, i);
     ctx.count("decoded_pixels", output.elements(i) / 3);
     if (!clips[i].decoded.is_hdr) return;
-    ctx.warn("HDR", cat(name_of(i), " is HDR, which is not tone-mapped and so looks pale. Further "
-                                    "such files are not reported"));
+    ctx.warn("HDR", cat(name_of(i),
+                        " is HDR, which is not tone-mapped and so looks pale. Further "
+                        "such files are not reported"));
   });
   if (ctx.on_gpu()) upload_windows(ctx, jobs);
   convert_frames(ctx, jobs);
@@ -211,8 +212,9 @@ void add_audio_and_rates(RunContext& ctx, std::span<const VideoClip> clips, cons
     std::copy_n(clips[i].audio.data(), audio.bytes(i), audio.data(i));
     *rates.data<float>(i) = static_cast<float>(clips[i].audio.rate);
     if (!clips[i].lacks_audio) return;
-    ctx.warn("no sound", cat(name_of(i), " has no sound, so its clips get silence. Further such "
-                                         "files are not reported"));
+    ctx.warn("no sound", cat(name_of(i),
+                             " has no sound, so its clips get silence. Further such "
+                             "files are not reported"));
   });
 }
 

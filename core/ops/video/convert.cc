@@ -204,7 +204,8 @@ void upload_windows(RunContext& ctx, FrameJobs& jobs) {
   for (int64_t i = 0; i < ctx.size(); ++i) {
     starts[i + 1] = starts[i];
     for (const FrameJob& job : jobs[i]) {
-      for (int c = 0; c < 3; ++c) starts[i + 1] += part_read(job, c).height * row_bytes_read(job, c);
+      for (int c = 0; c < 3; ++c)
+        starts[i + 1] += part_read(job, c).height * row_bytes_read(job, c);
     }
   }
   const int64_t bytes = starts.back();

@@ -27,9 +27,10 @@ void run(RunContext& ctx) {
   const Batch& output = ctx.add_output(type, [&](int64_t i) {
     blue.list(i);
     ImageAxes extents = extents_of(input, i);
-    require_fit(extents.channels == 1 && (input.elements(i) == 0 || (extents.y > 2 && extents.x > 2)),
-                "the image has shape ", input.shape(i),
-                ", expected one channel, and at least 3 rows and columns");
+    require_fit(
+        extents.channels == 1 && (input.elements(i) == 0 || (extents.y > 2 && extents.x > 2)),
+        "the image has shape ", input.shape(i),
+        ", expected one channel, and at least 3 rows and columns");
     extents.channels = 3;
     return shape_of(extents, layout);
   });
@@ -38,7 +39,8 @@ void run(RunContext& ctx) {
     for (int64_t k = 0; input.bytes(i) != 0 && k < extents.frames; ++k) {
       const int64_t offset = k * (input.bytes(i) / extents.frames);
       take(BayerFrame{input.data(i) + offset, output.data(i) + 3 * offset, extents.y, extents.x,
-                      static_cast<int32_t>(blue.list(i)[0]), static_cast<int32_t>(blue.list(i)[1])});
+                      static_cast<int32_t>(blue.list(i)[0]),
+                      static_cast<int32_t>(blue.list(i)[1])});
     }
   };
   if (!ctx.on_gpu()) {

@@ -111,7 +111,8 @@ void check_arguments(const GivenArgs& given) {
   given.at_most_one_of({"frames", "start_frame", "num_frames"});
   given.at_most_one_of({"frames", "stride"});
   if (given.has("num_frames")) {
-    for (const char* name : {"pad_mode", "fill_value"}) given.warn_if_given(name, "with 'num_frames'");
+    for (const char* name : {"pad_mode", "fill_value"})
+      given.warn_if_given(name, "with 'num_frames'");
   }
   check_fill_value(given);
   ClipSampler::check(given);

@@ -17,7 +17,8 @@ class IndexCache {
                                   const VideoChecks& checks) {
     std::unique_lock lock(mutex_);
     const auto found = indexes_.find(key);
-    const std::shared_ptr<const VideoIndex> known = found != indexes_.end() ? found->second : nullptr;
+    const std::shared_ptr<const VideoIndex> known =
+        found != indexes_.end() ? found->second : nullptr;
     lock.unlock();
     std::unique_ptr<VideoFile> file = video_hooks().open(bytes, known, checks);
     const std::shared_ptr<const VideoIndex> index = file->index();

@@ -44,9 +44,8 @@ ArgSpec integer_arg(const char* name, const char* doc, std::optional<Value> usua
 Schema reader_schema(const std::string& name, const char* doc, FinishFrames finish) {
   Schema schema(name, doc);
   schema.output({.name = "video", .doc = "Upright frames in the layout FHWC."})
-      .output({.name = "labels",
-               .doc = "int32 of shape [1].",
-               .only_if = "file_root|file_list|labels"})
+      .output(
+          {.name = "labels", .doc = "int32 of shape [1].", .only_if = "file_root|file_list|labels"})
       .output({.name = "frame_num",
                .doc = "The number of the first frame: int32 of shape [1].",
                .only_if = "enable_frame_num",
@@ -96,8 +95,7 @@ constexpr const char* kReaderDoc =
     "sample, whose clip is drawn anew in each epoch; with `sequence_length` each of its sequences "
     "is. The cores decode. It needs the media module.";
 
-const Registration kVideoReader(
-    reader_schema("readers.video", kReaderDoc, nullptr).makes_window());
+const Registration kVideoReader(reader_schema("readers.video", kReaderDoc, nullptr).makes_window());
 const Registration kExperimentalVideoReader(
     reader_schema("experimental.readers.video", kReaderDoc, nullptr).makes_window());
 

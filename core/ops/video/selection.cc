@@ -9,9 +9,10 @@ namespace feedline {
 ArgSpec pad_mode_arg(const char* default_mode) {
   return {.name = "pad_mode",
           .type = ArgType::kString,
-          .doc = "What follows a video ABC: `none` nothing, `constant` frames of `fill_value`, "
-                 "`edge` or `repeat` CCC, `symmetric` or `reflect_1001` CBA, and `reflect` or "
-                 "`reflect_101` BA.",
+          .doc =
+              "What follows a video ABC: `none` nothing, `constant` frames of `fill_value`, "
+              "`edge` or `repeat` CCC, `symmetric` or `reflect_1001` CBA, and `reflect` or "
+              "`reflect_101` BA.",
           .default_value = default_mode,
           .choices = {"none", "constant", "edge", "repeat", "symmetric", "reflect_1001", "reflect",
                       "reflect_101"}};
@@ -41,8 +42,8 @@ std::vector<int64_t> strided_frames(int64_t first, int64_t count, int64_t stride
     count = std::clamp<int64_t>(div_up(span.end - first, stride), 0, count);
   }
   if (count > kMostClipFrames) {
-    fail(Status::kBadData, "the clip would have ", count, " frames; the limit is ",
-         kMostClipFrames, ", so take it in parts");
+    fail(Status::kBadData, "the clip would have ", count, " frames; the limit is ", kMostClipFrames,
+         ", so take it in parts");
   }
   std::vector<int64_t> frames(count);
   for (int64_t k = 0; k < count; ++k) frames[k] = padded_frame(first + k * stride, span, mode);
@@ -50,25 +51,26 @@ std::vector<int64_t> strided_frames(int64_t first, int64_t count, int64_t stride
 }
 
 std::vector<ArgSpec> ClipSampler::args() {
-  return {{.name = "num_frames",
-           .type = ArgType::kInt,
-           .doc = "Takes one clip of this many frames from each video, as `sampling` says. A "
-                  "video that is too short repeats its last frame.",
-           .min = 1,
-           .max = kMostClipFrames},
-          {.name = "sampling",
-           .type = ArgType::kString,
-           .doc = "Where that clip lies. `random` and `center` take frames that are `stride` apart, "
-                  "or at `fps`. `uniform` spreads them from the first frame to the last, and "
-                  "`segments` draws one from each of `num_frames` equal parts.",
-           .default_value = "random",
-           .choices = {"random", "center", "uniform", "segments"}},
-          {.name = "fps",
-           .type = ArgType::kFloat,
-           .doc = "In place of `stride`: takes the frames that are on show this many times a "
-                  "second, whatever the video's own rate.",
-           .min = 1e-6,
-           .max = 1e6}};
+  return {
+      {.name = "num_frames",
+       .type = ArgType::kInt,
+       .doc = "Takes one clip of this many frames from each video, as `sampling` says. A "
+              "video that is too short repeats its last frame.",
+       .min = 1,
+       .max = kMostClipFrames},
+      {.name = "sampling",
+       .type = ArgType::kString,
+       .doc = "Where that clip lies. `random` and `center` take frames that are `stride` apart, "
+              "or at `fps`. `uniform` spreads them from the first frame to the last, and "
+              "`segments` draws one from each of `num_frames` equal parts.",
+       .default_value = "random",
+       .choices = {"random", "center", "uniform", "segments"}},
+      {.name = "fps",
+       .type = ArgType::kFloat,
+       .doc = "In place of `stride`: takes the frames that are on show this many times a "
+              "second, whatever the video's own rate.",
+       .min = 1e-6,
+       .max = 1e6}};
 }
 
 void ClipSampler::check(const GivenArgs& given) {

@@ -15,8 +15,8 @@ const Batch& sequences_of(const RunContext& ctx) {
 
 Block frame_of(const Batch& sequences, int64_t sample, int64_t frame, const char* argument) {
   const Shape& shape = sequences.shape(sample);
-  require_fit(frame < shape[0], "argument '", argument, "' holds ", frame, ", but the sequence has ",
-              shape[0], " frames");
+  require_fit(frame < shape[0], "argument '", argument, "' holds ", frame,
+              ", but the sequence has ", shape[0], " frames");
   const int64_t bytes = sequences.bytes(sample) / shape[0];
   return {sequences.data(sample) + frame * bytes, Shape(std::span(shape.begin() + 1, shape.end()))};
 }
@@ -38,7 +38,8 @@ InputSpec sequences_input() {
 void mark_per_frame(RunContext& ctx) {
   Batch values = ctx.args().flag("replace") ? ctx.input() : sequences_of(ctx);
   require(values.rank() > 0, "the input is a scalar, expected a value for each frame");
-  if (!values.layout().starts_with('F')) values.set_layout('F' + std::string(values.rank() - 1, '*'));
+  if (!values.layout().starts_with('F'))
+    values.set_layout('F' + std::string(values.rank() - 1, '*'));
   ctx.add_output(std::move(values));
 }
 
@@ -50,7 +51,8 @@ const Registration kPerFrame(
         .output({.name = "values", .doc = "The same, in a layout that starts with F."})
         .arg({.name = "replace",
               .type = ArgType::kBool,
-              .doc = "Whether to replace a layout that does not start with F, rather than refuse it.",
+              .doc =
+                  "Whether to replace a layout that does not start with F, rather than refuse it.",
               .default_value = false})
         .cpu_and_gpu(mark_per_frame));
 

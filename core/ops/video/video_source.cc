@@ -175,7 +175,8 @@ class VideoSource : public Source {
             " frames of one sequence; pad_sequences=true fills up short ones");
     if (damage_) {
       warnings_.push_back(cat(bad.size(), " of ", num_files,
-                              " videos cannot be read and are left out, such as ", damage_->what()));
+                              " videos cannot be read and are left out, such as ",
+                              damage_->what()));
     }
     if (too_short.empty()) return;
     warnings_.push_back(cat(too_short.size(), " of ", num_files, " videos lack the ", needed,
