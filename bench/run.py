@@ -47,6 +47,7 @@ RECIPES = """rand-augment dali-rand-augment torchvision-rand-augment deit timm-d
 LOADERS = "loader loader-mixup loader-defer loader-own-code loader-resnet18"
 RECORDS = "tfrecord tfrecord-streamed shards shards-streamed stream-start stream-shuffle"
 TABLES = "parquet parquet-snappy read-parquet read-parquet-snappy open-table"
+VIDEO = "video video-4 video-cpu video-reader pyav video-720p pyav-720p video-memory"
 
 ROWS = [
     native("images", "image-train", bar="Feedline"),
@@ -74,6 +75,7 @@ ROWS = [
     native("speech", "whisper"),
     native("speech", "whisper-cpu"),
     native("speech", "read-clips"),
+    *(python("video", name, "video.py", name, seconds=3) for name in VIDEO.split()),
     python("training", "fed-training", "bench.py", "fed-training"),
     python("training", "fed-resnet18", "bench.py", "fed-resnet18"),
     *(python("loader", name, "loader.py", name) for name in LOADERS.split()),

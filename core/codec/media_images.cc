@@ -24,7 +24,7 @@ bool has_brand(FileBytes file, std::initializer_list<std::string_view> brands) {
 bool is_avif(FileBytes file) { return has_brand(file, {"avif", "avis"}); }
 
 bool is_heic(FileBytes file) {
-  return has_brand(file, {"heic", "heix", "heim", "heis", "hevc", "hevx", "mif1", "msf1"});
+  return has_brand(file, {"heic", "heix", "heim", "heis", "hevc", "hevx"});
 }
 
 bool is_jpeg2000(FileBytes file) {

@@ -79,8 +79,10 @@ Batch joined(const Batch& frames, std::span<const int64_t> starts, RunContext& c
 }  // namespace
 
 bool has_per_frame_args(const RunContext::Setup& setup) {
-  return std::ranges::any_of(setup.per_sample_args,
-                             [](const auto& named) { return has_frames(named.second); });
+  return std::ranges::any_of(setup.per_sample_args, [](const auto& named) {
+    const Batch& values = named.second;
+    return has_frames(values) && values.layout().find_first_not_of('*', 1) == std::string::npos;
+  });
 }
 
 void run_per_frame(const Kernel& kernel, const RunContext::Setup& setup, RunContext& context) {

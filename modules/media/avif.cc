@@ -1,7 +1,9 @@
 // Reads AVIF files through libavif, as Pillow does.
 #include <avif/avif.h>
 
+#include <algorithm>
 #include <memory>
+#include <optional>
 
 #include "base/error.h"
 #include "codec/image.h"
@@ -50,6 +52,72 @@ ImageHeader header_of(const avifDecoder& decoder) {
           .orientation = orientation_of(*decoder.image)};
 }
 
+struct LumaShares {
+  float red;
+  float blue;
+};
+
+// Empty unless `convert_limited_range` serves the image.
+std::optional<LumaShares> shares_of(const avifImage& image) {
+  if (image.yuvRange != AVIF_RANGE_LIMITED || image.yuvFormat == AVIF_PIXEL_FORMAT_YUV400 ||
+      image.alphaPremultiplied != 0) {
+    return std::nullopt;
+  }
+  switch (image.matrixCoefficients) {
+    case AVIF_MATRIX_COEFFICIENTS_BT709:
+      return LumaShares{0.2126F, 0.0722F};
+    case AVIF_MATRIX_COEFFICIENTS_BT2020_NCL:
+      return LumaShares{0.2627F, 0.0593F};
+    case AVIF_MATRIX_COEFFICIENTS_UNSPECIFIED:
+    case AVIF_MATRIX_COEFFICIENTS_BT470BG:
+    case AVIF_MATRIX_COEFFICIENTS_BT601:
+      return LumaShares{0.299F, 0.114F};
+    default:
+      return std::nullopt;
+  }
+}
+
+// This is ours because Pillow's libavif converts through libyuv, which first cuts the planes to 8
+// bits and caps Cb's factor in blue at 2. That moves blue by up to 7 levels from libavif's own.
+void convert_limited_range(const avifImage& image, LumaShares shares, int channels, uint8_t* out) {
+  avifPixelFormatInfo format;
+  avifGetPixelFormatInfo(image.yuvFormat, &format);
+  const auto value = [&](int plane, uint32_t y, uint32_t x) {
+    const uint8_t* row = image.yuvPlanes[plane] + size_t{y} * image.yuvRowBytes[plane];
+    return image.depth == 8 ? row[x]
+                            : reinterpret_cast<const uint16_t*>(row)[x] >> (image.depth - 8);
+  };
+  // The chroma row or column of a pixel, and the nearer of its neighbours.
+  const auto around = [](uint32_t pixel, int shift, uint32_t size) {
+    const uint32_t other = pixel % 2 == 0 ? std::max(pixel, 1U) - 1 : std::min(pixel + 1, size - 1);
+    return std::pair(pixel >> shift, shift == 0 ? pixel : other >> shift);
+  };
+  const float cr_in_red = 2 * (1 - shares.red) * 255 / 224;
+  const float cb_in_blue = 2 * (1 - shares.blue) * 255 / 224;
+  const float green = 1 - shares.red - shares.blue;
+  const float cr_in_green = -cr_in_red * shares.red / green;
+  const float cb_in_green = -cb_in_blue * shares.blue / green;
+  const auto level = [](float exact) { return std::clamp(static_cast<int>(exact + 0.5F), 0, 255); };
+  for (uint32_t y = 0; y < image.height; ++y) {
+    const auto rows = around(y, format.chromaShiftY, image.height);
+    for (uint32_t x = 0; x < image.width; ++x, out += channels) {
+      const auto columns = around(x, format.chromaShiftX, image.width);
+      const auto chroma = [&](int plane) {
+        const auto along = [&](uint32_t row) {
+          return 3 * value(plane, row, columns.first) + value(plane, row, columns.second);
+        };
+        return static_cast<float>(((3 * along(rows.first) + along(rows.second) + 8) >> 4) - 128);
+      };
+      const float luma = static_cast<float>(value(AVIF_CHAN_Y, y, x) - 16) * (255.0F / 219);
+      const float cb = chroma(AVIF_CHAN_U);
+      const float cr = chroma(AVIF_CHAN_V);
+      out[0] = level(luma + cr_in_red * cr);
+      out[1] = level(luma + cb_in_green * cb + cr_in_green * cr);
+      out[2] = level(luma + 2 * cb);
+    }
+  }
+}
+
 }  // namespace
 
 ImageHeader peek_avif(FileBytes file) { return header_of(*parse(file)); }
@@ -67,7 +135,10 @@ Omission decode_avif(FileBytes file, std::span<uint8_t> pixels) {
   rgb.format = header.model == ColorModel::kRgba ? AVIF_RGB_FORMAT_RGBA : AVIF_RGB_FORMAT_RGB;
   rgb.pixels = pixels.data();
   rgb.rowBytes = header.width * channel_count(header.model);
-  check(avifImageYUVToRGB(decoder->image, &rgb));
+  const std::optional<LumaShares> shares = shares_of(*decoder->image);
+  if (!shares || header.model == ColorModel::kRgba) check(avifImageYUVToRGB(decoder->image, &rgb));
+  if (shares)
+    convert_limited_range(*decoder->image, *shares, channel_count(header.model), rgb.pixels);
   return decoder->imageCount > 1 ? Omission::kLaterImages : Omission::kNone;
 }
 

@@ -1,10 +1,14 @@
 #include "nal_units.h"
 
+#include <bit>
 #include <bitset>
+#include <optional>
+#include <span>
 
 namespace feedline::media {
 namespace {
 
+constexpr int kH264Slice = 1;  // Of any picture but an IDR.
 constexpr int kH264Idr = 5;
 constexpr int kH264Sps = 7;
 constexpr int kH264Pps = 8;
@@ -22,38 +26,57 @@ int length_size(const AVCodecParameters& codec) {
   return codec.extradata_size > at && codec.extradata[0] == 1 ? (codec.extradata[at] & 3) + 1 : 0;
 }
 
-std::bitset<64> unit_types(const AVCodecParameters& codec, const AVPacket& packet) {
-  std::bitset<64> types;
-  const uint8_t* data = packet.data;
-  const auto add = [&](uint8_t header) {
-    types.set(codec.codec_id == AV_CODEC_ID_H264 ? header & 31 : header >> 1 & 63);
+// Calls `visit(type, rest)`, where `rest` runs from after the unit's first byte to the packet's
+// end.
+template <class Visit>
+void for_each_unit(const AVCodecParameters& codec, const AVPacket& packet, const Visit& visit) {
+  const std::span<const uint8_t> data(packet.data, packet.size);
+  const auto visit_at = [&](int64_t at) {
+    visit(codec.codec_id == AV_CODEC_ID_H264 ? data[at] & 31 : data[at] >> 1 & 63,
+          data.subspan(at + 1));
   };
   if (const int prefix = length_size(codec); prefix != 0) {
     for (int64_t at = 0; at + prefix < packet.size;) {
       int64_t length = 0;
       for (int i = 0; i < prefix; ++i) length = length << 8 | data[at++];
-      add(data[at]);
+      visit_at(at);
       at += length;
     }
-    return types;
+    return;
   }
   for (int at = 3; at < packet.size; ++at) {
-    if (data[at - 1] == 1 && data[at - 2] == 0 && data[at - 3] == 0) add(data[at]);
+    if (data[at - 1] == 1 && data[at - 2] == 0 && data[at - 3] == 0) visit_at(at);
   }
-  return types;
+}
+
+// The header of a picture's first slice starts with the bit 1, and then the slice's type as an
+// exponential Golomb code.
+bool starts_predicted_picture(std::span<const uint8_t> header) {
+  constexpr int kIntra = 2;
+  if (header.empty() || header[0] < 0x80) return false;
+  const auto bits = static_cast<uint8_t>(header[0] << 1);
+  const int length = 2 * std::countl_zero(bits) + 1;
+  return length > 7 || ((bits >> (8 - length)) - 1) % 5 != kIntra;
 }
 
 }  // namespace
 
 bool has_parameter_sets(const AVCodecParameters& codec, const AVPacket& packet) {
   if (codec.codec_id != AV_CODEC_ID_H264 && codec.codec_id != AV_CODEC_ID_HEVC) return false;
-  const std::bitset<64> types = unit_types(codec, packet);
+  std::bitset<64> types;
+  for_each_unit(codec, packet, [&](int type, auto) { types.set(type); });
   if (codec.codec_id == AV_CODEC_ID_H264) return types[kH264Sps] || types[kH264Pps];
   return types[kHevcVps] || types[kHevcSps] || types[kHevcPps];
 }
 
-bool needs_earlier_key(const AVCodecParameters& codec, const AVPacket& key) {
-  return codec.codec_id == AV_CODEC_ID_H264 && !unit_types(codec, key)[kH264Idr];
+bool refreshes_gradually(const AVCodecParameters& codec, const AVPacket& key) {
+  if (codec.codec_id != AV_CODEC_ID_H264) return false;
+  std::optional<bool> is_predicted;  // Its first field; the second may be predicted from that.
+  for_each_unit(codec, key, [&](int type, std::span<const uint8_t> rest) {
+    if (is_predicted || (type != kH264Slice && type != kH264Idr)) return;
+    is_predicted = starts_predicted_picture(rest);
+  });
+  return is_predicted.value_or(false);
 }
 
 bool can_skip_unreferenced(const AVCodecParameters& codec) {

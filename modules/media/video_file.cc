@@ -29,7 +29,7 @@ class ContainerFile final : public VideoFile {
     clip->frames.assign(frames.begin(), frames.end());
     for (const int64_t number : frames) {
       const auto [packet, key] = index_->frames[number];
-      if (clip->runs.empty() || key > next_ || key < clip->runs.back().first) {
+      if (clip->runs.empty() || (key > next_ && !has_false_keys_)) {
         clip->runs.push_back(start_run(key, static_cast<int32_t>(number)));
       }
       while (next_ <= packet) clip->runs.back().packets.push_back(take_next());
@@ -49,7 +49,8 @@ class ContainerFile final : public VideoFile {
 
   PacketClip::Run start_run(int32_t key, int32_t frame) {
     PacketPtr packet = take(key);
-    if (key > 0 && needs_earlier_key(*index_->codec, *packet)) {
+    while (key > 0 && refreshes_gradually(*index_->codec, *packet)) {
+      has_false_keys_ = true;
       key = key_before(key);
       packet = take(key);
     }
@@ -109,7 +110,8 @@ class ContainerFile final : public VideoFile {
   const VideoChecks checks_;
   std::shared_ptr<const PacketIndex> index_;
   std::unique_ptr<Demuxer> demuxer_;
-  int32_t next_ = 0;  // The packet that the demuxer gives next.
+  int32_t next_ = 0;             // The packet that the demuxer gives next.
+  bool has_false_keys_ = false;  // Reading on is then quicker than starting again.
 };
 
 std::unique_ptr<VideoFile> open_video(const MediaBytes& bytes,

@@ -133,7 +133,9 @@ class Function:
     def gives(self, output: Output) -> str:
         """The condition under which an optional output is there."""
         if output.any_of:
-            return "({})".format(" || ".join(f"@{camel(name)} is not null" for name in output.any_of))
+            return "({})".format(
+                " || ".join(f"@{camel(name)} is not null" for name in output.any_of)
+            )
         if output.unless:
             argument, choice = output.unless
             given = f"@{camel(argument)}?.ToString()"

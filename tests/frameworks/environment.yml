@@ -16,6 +16,10 @@ dependencies:
   - tqdm
   - pip
   - pip:
+      - av
+      - opencv-python-headless
+      - pillow-avif-plugin
+      - pillow-heif
       - kaldi-native-fbank
       - transformers==5.24.1  # Later ones refuse conda-forge's huggingface_hub, which timm brings.
       - tokenizers<0.24

@@ -7,11 +7,10 @@ import pytest
 
 import capi
 import feedline as fl
-from capi import Samples
 from feedline import fn
 from references import assert_same, refuses
 from seeds import RNG
-from video_files import ffmpeg_frames, ffmpeg_sound, sound, video
+from video_files import check_against_ffmpeg, ffmpeg_sound, sound, video
 
 B_FRAMES = {"codec": "mpeg2video", "max_b_frames": 2}  # Its groups are open.
 KINDS = {
@@ -47,20 +46,6 @@ def numbers(data, copies=1, **args):
     return np.array(capi.apply("decoders.video", [data] * copies, **args)[1]).tolist()
 
 
-def check_against_ffmpeg(data, device):
-    expected, times = ffmpeg_frames(data)
-    [frames], [got_times] = decode(data, device, return_timestamps=True)
-    assert frames.shape == expected.shape
-    assert max(np.abs(a.astype("i2") - b).mean() for a, b in zip(frames, expected, strict=True)) < 1.5
-    np.testing.assert_allclose(got_times, times, atol=1e-9)
-    # Each by itself, and then several in any order: the bytes are those of the whole video.
-    count = len(frames)
-    lists = [[i] for i in (range(count) if count <= 30 else RNG.choice(count, 6))]
-    lists += [RNG.integers(count, size=4) for _ in range(3)]
-    got = capi.apply("decoders.video", [data] * len(lists), device=device, frames=Samples(lists))
-    assert_same(got, [frames[each] for each in lists])
-
-
 @pytest.mark.parametrize("kind", KINDS)
 def test_frames_and_times_are_ffmpegs_in_any_order(kind, device):
     check_against_ffmpeg(video(**KINDS[kind]), device)
@@ -76,7 +61,7 @@ def test_real_files(data_folder, device):
     paths = sorted((data_folder / "video").iterdir())
     assert paths
     for path in paths:
-        check_against_ffmpeg(np.fromfile(path, np.uint8), device)
+        check_against_ffmpeg(np.fromfile(path, np.uint8), device, 61 if "edit" in path.name else 7)
 
 
 def test_a_recording_that_starts_within_a_group():
@@ -116,7 +101,7 @@ def test_frames_are_upright_and_only_the_kept_window_is_made(matrix, upright, de
         pipeline = graph.build(graph.add(op, frames, **args))
         pipeline.feed("x", [data])
         assert_same(pipeline.run()[0], capi.apply(op, [expected], **args))
-        assert pipeline.stats()["nodes"][1]["decoded_pixels"] < expected.size / 3 / 2
+        assert pipeline.stats()["nodes"][1]["counters"]["decoded_pixels"] < expected.size / 3 / 2
 
 
 @pytest.mark.parametrize(

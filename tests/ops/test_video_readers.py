@@ -54,8 +54,8 @@ def test_labels_come_only_with_a_source_of_labels(root):
     def clips():
         alone = fn.readers.video(filenames=names, num_frames=2)
         _, indices = fn.readers.video(filenames=names, num_frames=2, labels=[])
-        given = fn.experimental.readers.video(filenames=names, num_frames=2, labels=[0, 7])
-        return alone, indices, given.labels
+        _, given = fn.experimental.readers.video(filenames=names, num_frames=2, labels=[0, 7])
+        return alone, indices, given
 
     alone, indices, given = clips().run()
     assert alone.as_array().shape == (2, 2, 48, 64, 3)
@@ -147,3 +147,11 @@ def test_a_clip_reads_little_of_a_long_file(tmp_path):
     got = fn.readers.video(filenames=[tmp_path / "long.mov"], batch_size=1, **args)
     assert bytes_read() - before < len(data) / 8
     assert_same([np.asarray(got[0])], expected)
+
+
+def test_videos_on_a_web_server(root, web):
+    names = ["a/0.mp4", "a/1.mkv", "b/2.avi"]
+    web.objects.update({name: (root / name).read_bytes() for name in names})
+    args = {"sequence_length": 4, "labels": []}
+    got, _ = pipeline_of(filenames=[f"{web.url}/{name}" for name in names], **args).run()
+    assert_same(got, pipeline_of(filenames=[root / name for name in names], **args).run()[0])

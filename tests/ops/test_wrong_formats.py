@@ -5,7 +5,6 @@ import io
 
 import numpy as np
 import pytest
-from PIL import features
 
 import capi
 from audio_references import wav
@@ -24,7 +23,6 @@ def npy():
     return file.getvalue()
 
 
-ADTS = b"\xff\xf1\x50\x80\x02\x1f\xfc\x21\x00\x49\x90\x02\x19\x00\x23\x80" * 9
 NEITHER = {
     "an HTML page, as a failed download.* fetch it again": b"\n<!DOCTYPE html>\n<title>404</title>",
     "a Git LFS pointer.*git lfs pull": b"version https://git-lfs.github.com/spec/v1\noid sha256:0",
@@ -35,24 +33,16 @@ NEITHER = {
     "text that starts with 'cats/1.jpg'; expected the bytes": b"cats/1.jpg",
 }
 NOT_IMAGES = NEITHER | {
-    "a HEIC image, which is not supported; convert it to JPEG or PNG": with_brand(b"heic"),
-    "an AVIF image.* convert it": with_brand(b"avif"),
     "a JPEG XL image.* convert it": b"\xff\x0a\xfa\x7f\x01\x90\x08",
     "a JPEG XL image": b"\0\0\0\x0cJXL \r\n\x87\n",
-    "a JPEG 2000 image.* convert it": b"\0\0\0\x0cjP  \r\n\x87\n",
     "a PDF document.* convert it": b"%PDF-1.4\n",
     "a DICOM image": bytes(128) + b"DICM\2\0",
     "an SVG drawing": b'<?xml version="1.0"?><svg width="1"/>',
-    "MP4 video or audio, not an image; extract its frames": with_brand(b"isom"),
+    "MP4 video or audio, not an image.* decoders.video": with_brand(b"isom"),
     "WAV audio, not an image.* decoders.audio": wav(np.zeros(9, "int16")),
 }
 NOT_AUDIO = NEITHER | {
-    r"M4A \(AAC\) audio, which is not supported; convert it.*ffmpeg": with_brand(b"M4A "),
-    "MP4 video or audio.* convert it": with_brand(b"mp42"),
-    "AAC audio.* convert it": ADTS,
-    "AAC audio": b"ID3\4\0\0\0\0\0\2\0\0" + ADTS,
-    "WebM or Matroska.* convert it": b"\x1a\x45\xdf\xa3" + bytes(40),
-    "AMR audio": b"#!AMR\n<" + bytes(40),
+    "a MIDI score, which is not supported; convert it.*ffmpeg": b"MThd\0\0\0\6" + bytes(40),
     "a JPEG image, not audio.* decoders.image": saved(picture(), "JPEG"),
 }
 
@@ -72,13 +62,3 @@ def test_what_is_given_as_an_image(op, words):
 @pytest.mark.parametrize("words", NOT_AUDIO)
 def test_what_is_given_as_audio(words):
     expect_refusal("decoders.audio", NOT_AUDIO[words], words)
-
-
-@pytest.mark.parametrize(
-    ("feature", "kind", "words"),
-    [("avif", "AVIF", "an AVIF"), ("jpg_2000", "JPEG2000", "a JPEG 2000")],
-)
-def test_files_that_pillow_writes(feature, kind, words):
-    if not features.check(feature):
-        pytest.skip(f"Pillow cannot write {kind}")
-    expect_refusal("decoders.image", saved(picture(), kind), words)

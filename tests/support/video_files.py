@@ -3,11 +3,16 @@
 import io
 from fractions import Fraction
 
-import av
 import numpy as np
+import pytest
 from PIL import Image
 
+import capi
+from references import assert_same
 from seeds import RNG
+
+av = pytest.importorskip("av")
+H264 = "libopenh264" if "libopenh264" in av.codecs_available else "libx264"
 
 
 def moving_frames(count, height=48, width=64):
@@ -26,20 +31,21 @@ def add_sound(container, stream, seconds):
     container.mux(stream.encode(frame) + stream.encode())
 
 
-def video(frames=30, container="mp4", codec="libopenh264", *, size=(48, 64), **settings):
+def video(frames=30, container="mp4", codec=H264, *, size=(48, 64), **settings):
     """The file's bytes. `times` are in 30ths of a second, and other settings are the stream's."""
     frames = moving_frames(frames, *size) if isinstance(frames, int) else frames
     times = settings.pop("times", range(len(frames)))
     file = io.BytesIO()
     with av.open(file, "w", container, settings.pop("muxing", {})) as output:
         stream = output.add_stream(codec, 30, {"g": "8", **settings.pop("options", {})})
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.bit_rate = 30 * frames[0].size
-        stream.codec_context.thread_count = 1
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.bit_rate = 30 * frames[0].size
+        encoder.thread_count = 1
         sound = settings.pop("sound", None)
         sound = sound and output.add_stream(sound, 48000, layout="stereo")
         for name, value in {"pix_fmt": "yuv420p", **settings}.items():
-            setattr(stream.codec_context, name, value)
+            setattr(encoder, name, value)
         for time, pixels in zip(times, frames, strict=True):
             frame = av.VideoFrame.from_ndarray(pixels, "rgb24")
             frame.pts, frame.time_base = time, Fraction(1, 30)
@@ -57,26 +63,33 @@ def sound(container, codec, seconds=1.0, rate=48000):
     return np.frombuffer(file.getvalue(), np.uint8)
 
 
-def ffmpeg_frames(data):
-    """All frames, upright and in swscale's accurate RGB, and their times."""
+def ffmpeg_frames(data, stride=1):
+    """The frames, upright and in swscale's accurate RGB, and their times.
+
+    An odd last row or column is cut off, as swscale would stretch the chroma to fit it.
+    """
     with av.open(io.BytesIO(bytes(data))) as container:
         stream = container.streams.video[0]
-        decoded = list(container.decode(stream))
+        times, decoded = [], []
+        for number, frame in enumerate(container.decode(stream)):
+            times.append(frame.time)
+            decoded += [frame] * (number % stride == 0)
         graph = av.filter.Graph()
         first = decoded[0]
         source = f"video_size={first.width}x{first.height}:pix_fmt={first.format.name}"
         colors = f"colorspace={first.colorspace}:range={first.color_range}"
         graph.link_nodes(
             graph.add("buffer", f"{source}:{colors}:time_base=1/30"),
-            graph.add("scale", "flags=bilinear+accurate_rnd+full_chroma_int"),
+            graph.add("crop", "floor(iw/2)*2:floor(ih/2)*2:0:0"),
+            graph.add("scale", "flags=bilinear+accurate_rnd+full_chroma_int:in_chroma_loc=center"),
             graph.add("format", "rgb24"),
             graph.add("buffersink"),
         ).configure()
-        times, frames = sorted(frame.time for frame in decoded), []
+        frames = []
         for frame in decoded:
             graph.push(frame)
             frames.append(np.rot90(graph.pull().to_ndarray(), frame.rotation // 90))
-    return np.stack(frames), np.array(times)
+    return np.stack(frames), np.sort(times)[::stride]
 
 
 def ffmpeg_sound(data):
@@ -86,3 +99,21 @@ def ffmpeg_sound(data):
         to_floats = av.AudioResampler("fltp")
         parts = [part.to_ndarray() for frame in frames for part in to_floats.resample(frame)]
     return np.concatenate(parts, 1).T, frames[0].rate, frames[0].time
+
+
+def check_against_ffmpeg(data, device, stride=1):
+    expected, times = ffmpeg_frames(data, stride)
+    [frames], [got_times] = capi.apply(
+        "decoders.video", [data], device=device, stride=stride, return_timestamps=True
+    )
+    np.testing.assert_allclose(got_times, times, atol=1e-9)
+    for frame, reference in zip(frames, expected, strict=True):
+        even = frame[: frame.shape[0] // 2 * 2, : frame.shape[1] // 2 * 2]
+        assert np.abs(even.astype("i2") - reference).mean() < 1.5
+    # Each by itself, and then several in any order: the bytes are those of the whole video.
+    count = len(frames)
+    lists = [np.array([i]) for i in (range(count) if stride == 1 else RNG.choice(count, 2))]
+    lists += [RNG.integers(count, size=4)]
+    wanted = capi.Samples(each * stride for each in lists)
+    got = capi.apply("decoders.video", [data] * len(lists), device=device, frames=wanted)
+    assert_same(got, [frames[each] for each in lists])

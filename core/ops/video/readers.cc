@@ -86,7 +86,7 @@ Schema reader_schema(const std::string& name, const char* doc, FinishFrames fini
       .check(check_arguments)
       .reader([finish](const Args& args) { return open_video_source(args, finish); })
       .args(storage_args());
-  schema.is_random = true;  // A reader has the argument `seed` already.
+  schema.random().arguments.pop_back();  // That was `seed`, which a reader has already.
   return with_audio_outputs(schema);
 }
 

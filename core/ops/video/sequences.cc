@@ -38,8 +38,7 @@ InputSpec sequences_input() {
 void mark_per_frame(RunContext& ctx) {
   Batch values = ctx.args().flag("replace") ? ctx.input() : sequences_of(ctx);
   require(values.rank() > 0, "the input is a scalar, expected a value for each frame");
-  if (!values.layout().starts_with('F'))
-    values.set_layout('F' + std::string(values.rank() - 1, '*'));
+  values.set_layout('F' + std::string(values.rank() - 1, '*'));
   ctx.add_output(std::move(values));
 }
 
@@ -48,7 +47,7 @@ const Registration kPerFrame(
            "Says that the first axis has a value for each frame. Given as an argument of an "
            "operator such as `rotate` or `brightness`, each frame then gets its own.")
         .input({.name = "values", .doc = "Samples of rank 1 or more."})
-        .output({.name = "values", .doc = "The same, in a layout that starts with F."})
+        .output({.name = "values", .doc = "The same, in the layout F, F* or the like."})
         .arg({.name = "replace",
               .type = ArgType::kBool,
               .doc =

@@ -1,16 +1,38 @@
-"""Examples of the operators for videos and clips."""
+"""Examples of the operators for videos, clips and cameras."""
 
+import struct
+
+import numpy as np
+from PIL import Image
+
+from capi import Samples
 from examples import FOLDER, Example
-from video_files import video
+from image_files import saved
+from references import noise
 
-VIDEOS = [
-    video(12, size=(16, 32)),
-    video(3, "webm", "libvpx-vp9", size=(17, 23)),
-    video(20, "avi", "mpeg4", size=(32, 16), max_b_frames=2),
-]
+
+def chunk(name, content):
+    return name + struct.pack("<I", len(content)) + content + bytes(len(content) % 2)
+
+
+def motion_jpeg(count, height, width):
+    """An AVI file, which needs no PyAV to write."""
+    stream = struct.pack("<8s12x4I20x", b"vidsMJPG", 1, 30, 0, count)
+    picture = struct.pack("<3I2H4s20x", 40, width, height, 1, 24, b"MJPG")
+    streams = chunk(b"LIST", b"strl" + chunk(b"strh", stream) + chunk(b"strf", picture))
+    header = chunk(b"LIST", b"hdrl" + chunk(b"avih", bytes(56)) + streams)
+    frames = (saved(Image.fromarray(frame), "JPEG") for frame in noise(count, height, width, 3))
+    movie = chunk(b"LIST", b"movi" + b"".join(chunk(b"00dc", bytes(frame)) for frame in frames))
+    return np.frombuffer(chunk(b"RIFF", b"AVI " + header + movie), np.uint8)
+
+
+VIDEOS = [motion_jpeg(12, 16, 32), motion_jpeg(3, 17, 23), motion_jpeg(9, 8, 300)]
 NAMES = [FOLDER / f"video{i}" for i in range(len(VIDEOS))]
 for data, name in zip(VIDEOS, NAMES, strict=True):
     data.tofile(name)
+
+CLIPS = Samples([noise(*shape, 3) for shape in [(4, 5, 7), (3, 0, 2), (9, 40, 33)]], "FHWC")
+SIZES = [(6, 4), (0, 2), (30, 602), (3, 10)]
 
 DECODING = [
     Example([VIDEOS], {"start_frame": 1, "sequence_length": 4, "stride": 2, "fill_value": 9}),
@@ -18,11 +40,38 @@ DECODING = [
     Example([VIDEOS], {"frames": [2, 1, 2], "return_timestamps": True}),
     Example([VIDEOS], {"num_frames": 2, "return_frame_numbers": True}),
 ]
+DEBAYER = [
+    Example(
+        [[noise(*size) for size in SIZES]],
+        {"blue_position": [0, 1]},
+        other_values={"blue_position": [[1, 1], [1, 0], [0, 0]]},
+    ),
+    Example([[noise(2, *size, dtype="uint16") for size in SIZES]], {"blue_position": [1, 1]}),
+]
+
+
+def camera(kind, output, *channels, **args):
+    frames = [noise(*size, *channels) for size in SIZES]
+    return Example([frames], {"image_type": kind, "output_type": output, **args})
+
 
 EXAMPLES = {
+    "color_space_conversion": [
+        camera("nv12", "rgb", matrix="bt709"),
+        camera("i420", "gray", range="full"),
+        camera("yuyv", "bgr", 2),
+        camera("bgra", "rgb", 4),
+    ],
+    "debayer": DEBAYER,
     "decoders.video": DECODING,
+    "element_extract": Example([CLIPS], {"element_map": [2, 0]}),
+    "experimental.debayer": DEBAYER[0],
     "experimental.decoders.video": DECODING[:3],
-    "readers.video": Example([], {"filenames": NAMES, "sequence_length": 3, "labels": [4, 5, 6]}),
     "experimental.readers.video": Example([], {"filenames": NAMES, "num_frames": 3}),
+    "per_frame": Example([[noise(n, 2) for n in (3, 0, 1)]]),
+    "readers.video": Example([], {"filenames": NAMES, "sequence_length": 3, "labels": [4, 5, 6]}),
     "readers.video_resize": Example([], {"filenames": NAMES, "num_frames": 2, "resize_x": 9}),
+    "sequence_rearrange": Example(
+        [CLIPS], {"new_order": [1, 1, 0]}, other_values={"new_order": [[2], [0, 1]]}
+    ),
 }

@@ -13,7 +13,7 @@ import java.util.List;
 /** Loads the native libraries: from the jar, or the folder that feedline.library.path names. */
 final class NativeLibrary {
   private static final String JNI_LIBRARY = "libfeedline_jni.so";
-  private static final List<String> MODULES = List.of("arrow"); // Each has a jar of its own.
+  private static final List<String> MODULES = List.of("arrow", "media"); // Each has its own jar.
 
   private NativeLibrary() {}
 

@@ -1,0 +1,168 @@
+"""usage: video.py FOLDER WORKLOAD[:OPTION=VALUE...]...
+
+Random clips of 16 frames at stride 4, from 10 s of H.264 with a key frame every 60, which PyAV
+makes by panning over the folder's photos. Feedline also crops them to 224 x 224 and normalizes
+them. `pyav` only decodes them to RGB, in a process for each core.
+"""
+
+import contextlib
+import multiprocessing
+import os
+import random
+import re
+import statistics
+import sys
+import tempfile
+import time
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+import feedline as fl
+from data_sets import photos_in
+from feedline import fn
+from timing import MEAN, SECONDS, STD, TRIALS, rates_of
+
+FRAMES, STRIDE, LENGTH = 16, 4, 300
+SMALL, LARGE = (256, 340), (720, 1280)
+CORES = len(os.sched_getaffinity(0))
+
+
+def write_video(photo, path, size):
+    import av
+
+    height, width = size
+    scene = np.asarray(Image.open(photo).convert("RGB").resize((width * 2, height * 2)))
+    codec = "libx264" if "libx264" in av.codecs_available else "libopenh264"
+    with av.open(str(path), "w") as output:
+        stream = output.add_stream(codec, 30, {"g": "60", "sc_threshold": "0"})
+        encoder = stream.codec_context
+        encoder.height, encoder.width, encoder.bit_rate = height, width, 5 * height * width
+        for i in range(LENGTH):
+            y, x = i * height // LENGTH, i * width // LENGTH
+            pixels = np.ascontiguousarray(scene[y : y + height, x : x + width])
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        output.mux(stream.encode())
+
+
+def make_videos(folder, scratch, size):
+    photos = photos_in(folder)[: min(CORES, 8 if size == SMALL else 2)]
+    paths = [scratch / f"{i}.mp4" for i in range(len(photos))]
+    with multiprocessing.Pool(len(paths)) as pool:
+        pool.starmap(partial(write_video, size=size), zip(photos, paths, strict=True))
+    return [str(path) for path in paths]
+
+
+def summary(rates):
+    return f"{statistics.median(rates):7.0f} clips/s ({min(rates):.0f} to {max(rates):.0f})"
+
+
+@fl.pipeline_def(batch_size=16)
+def training(paths, device, fed):
+    paths, clip = paths * (4096 // len(paths)), {"num_frames": FRAMES, "stride": STRIDE}
+    if fed:
+        files, _ = fn.readers.file(files=paths, random_shuffle=True)
+        clips = fn.decoders.video(files, device=device, **clip)
+    else:
+        clips = fn.readers.video(filenames=paths, random_shuffle=True, **clip)
+    clips = fn.random_resized_crop(clips, size=224, device=device)
+    return fn.crop_mirror_normalize(clips, mirror=fn.random.coin_flip(), mean=MEAN, std=STD)
+
+
+def step(pipeline):
+    (clips,) = pipeline.run()
+    clips.wait()
+    return len(clips)
+
+
+def feedline(paths, device="gpu", fed=True, **options):
+    with contextlib.closing(training(paths, device, fed, **options)) as pipeline:
+        pipeline.build()
+        start, cpu_start = time.perf_counter(), time.process_time()
+        rates = rates_of(partial(step, pipeline))
+        cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
+        return f"{summary(rates)}, {cores:.1f} cores on {pipeline.device_name}"
+
+
+def memory(paths, clips=100_000):
+    """Short clips, so that so many take little time."""
+
+    def resident():
+        return int(re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000
+
+    define = fl.pipeline_def(lambda: fn.readers.video(filenames=paths * 512, num_frames=2))
+    sizes = []
+    with contextlib.closing(define(batch_size=16)) as pipeline:
+        for _ in range(4):
+            for _ in range(clips // 64):
+                step(pipeline)
+            sizes.append(resident())
+    return f"{' to '.join(map(str, sizes))} MB over {clips} clips"
+
+
+def pyav_clip(path):
+    import av
+
+    first = random.randrange(LENGTH - (FRAMES - 1) * STRIDE)
+    frames = []
+    with av.open(path) as container:
+        stream = container.streams.video[0]
+        stream.codec_context.thread_count = 1
+        container.seek(int(first / 30 / stream.time_base), stream=stream)
+        for frame in container.decode(stream):
+            if round(frame.time * 30) == first + len(frames) * STRIDE:
+                frames.append(frame.to_ndarray(format="rgb24"))
+            if len(frames) == FRAMES:
+                return np.stack(frames)
+    raise ValueError(f"{path} lacks frames")
+
+
+def pyav_rate(paths):
+    start, count = time.perf_counter(), 0
+    while time.perf_counter() < start + SECONDS:
+        pyav_clip(random.choice(paths))
+        count += 1
+    return count / (time.perf_counter() - start)
+
+
+def pyav(paths):
+    with multiprocessing.Pool(CORES) as pool:
+        rates = [sum(pool.map(pyav_rate, [paths] * CORES, 1)) for _ in range(TRIALS + 1)]
+    return f"{summary(rates[1:])}, {CORES} processes"
+
+
+WORKLOADS = {
+    "video": (SMALL, feedline),
+    "video-4": (SMALL, partial(feedline, num_threads=4)),
+    "video-cpu": (SMALL, partial(feedline, device="cpu")),
+    "video-reader": (SMALL, partial(feedline, fed=False)),
+    "pyav": (SMALL, pyav),
+    "video-720p": (LARGE, feedline),
+    "pyav-720p": (LARGE, pyav),
+    "video-memory": (SMALL, memory),
+}
+
+
+def main(folder, *requests):
+    for request in requests:
+        name, *settings = request.split(":")
+        pairs = (setting.split("=") for setting in settings)
+        options = {key: int(value) if value.isdigit() else value for key, value in pairs}
+        size, workload = WORKLOADS[name]
+        result = "skipped: there is no PyAV to make the videos"
+        with tempfile.TemporaryDirectory() as scratch:
+            try:
+                if find_spec("av"):
+                    result = workload(make_videos(folder, Path(scratch), size), **options)
+            except fl.NoGpuError:
+                result = "skipped: no GPU"
+        print(f"{request:24} {result}", flush=True)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) < 3:
+        sys.exit(__doc__)
+    main(*sys.argv[1:])
