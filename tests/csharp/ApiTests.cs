@@ -17,9 +17,8 @@ internal static class ApiTests
         {
             if (!IsGenerated(op.GetProperty("name").GetString()!)) continue;
             string[] path = Plain(op.GetProperty("name").GetString()!).Split('.');
-            Type group = path.Length == 1
-                ? typeof(Fn)
-                : typeof(Fn).GetNestedTypes().Single(type => Plain(type.Name) == path[0]);
+            Type group = path[..^1].Aggregate(typeof(Fn), (outer, name) =>
+                outer.GetNestedTypes().Single(type => Plain(type.Name) == name));
             MethodInfo function =
                 group.GetMethods().First(method => Plain(method.Name) == path[^1]);
             var arguments = op.GetProperty("args").EnumerateArray()

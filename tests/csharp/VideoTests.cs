@@ -17,10 +17,10 @@ internal static class VideoTests
         using var folder = new Folder();
         string file = folder.Add("a.avi", [.. Words.Split(' ').SelectMany(BytesOf)]);
         using var graph = new Graph();
-        Check(Fn.Readers.Video(graph, filenames: file, numFrames: 1).Labels is null);
+        Check(Fn.Readers.Video(graph, filenames: [file], numFrames: 1).Labels is null);
         var read = Fn.Readers.Video(
-            graph, filenames: file, labels: 7, numFrames: 2, sampling: ClipSampling.Uniform);
-        Node bytes = Fn.Readers.File(graph, files: file).Data;
+            graph, filenames: [file], labels: 7, numFrames: 2, sampling: ClipSampling.Uniform);
+        Node bytes = Fn.Readers.File(graph, files: [file]).Data;
         graph.SetOutputs(read.Video, read.Labels!, Fn.Decoders.Video(bytes, startFrame: 2));
 
         using var pipeline = new Pipeline(graph, new() { BatchSize = 1 });
