@@ -1,11 +1,14 @@
 #include "io/ranges_ahead.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <condition_variable>
 #include <deque>
 #include <exception>
 #include <mutex>
+#include <new>
 #include <utility>
 
 #include "base/process.h"
@@ -17,48 +20,47 @@ namespace feedline {
 namespace {
 
 using Lock = std::unique_lock<std::mutex>;
-using Memory = std::unique_ptr<char[]>;
 
 constexpr int64_t kRangeBytes = RangesAhead::kRangeBytes;
 
-// The page faults of fresh memory cost more than filling it. So while some file is being read, the
-// memory of used ranges is kept for the next ones.
+struct Unmap {
+  void operator()(char* bytes) const { munmap(bytes, kRangeBytes); }
+};
+using Memory = std::unique_ptr<char, Unmap>;
+
+// Not from malloc, whose heaps for so many threads would keep a gigabyte after it was freed.
+Memory map_range() {
+  void* bytes =
+      mmap(nullptr, kRangeBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (bytes == MAP_FAILED) throw std::bad_alloc();
+  return Memory(static_cast<char*>(bytes));
+}
+
+// The page faults of fresh memory cost more than filling it. So as long as some range is in use,
+// the memory of the others is kept for the next ones.
 class SpareMemory {
  public:
-  void add_user() {
-    const Lock lock(mutex_);
-    ++users_;
-  }
-
-  void remove_user() {
-    const Lock lock(mutex_);
-    if (--users_ > 0) return;
-    while (count_ > 0) spare_[--count_].reset();
-  }
-
   std::shared_ptr<char[]> take(int64_t bytes) {
     if (bytes < kRangeBytes * 3 / 4) return std::make_unique_for_overwrite<char[]>(bytes);
     Lock lock(mutex_);
-    Memory memory = count_ > 0 ? std::move(spare_[--count_]) : nullptr;
+    Memory memory = count_ > 0 ? std::move(spare_[--count_]) : map_range();
+    ++in_use_;
     lock.unlock();
-    if (!memory) memory = std::make_unique_for_overwrite<char[]>(kRangeBytes);
-    return {memory.release(), give_back};
+    return {memory.release(), [this](char* used) { give_back(Memory(used)); }};
   }
 
  private:
-  static void give_back(char* bytes) {
-    Memory memory(bytes);
-    auto* self = per_process_if_made<SpareMemory>();
-    if (self == nullptr) return;
-    const Lock lock(self->mutex_);
-    if (self->users_ > 0 && self->count_ < self->spare_.size()) {
-      self->spare_[self->count_++] = std::move(memory);
-    }
+  void give_back(Memory memory) {
+    if (this != per_process_if_made<SpareMemory>()) return;  // It is from before a fork.
+    const Lock lock(mutex_);
+    if (count_ < spare_.size()) spare_[count_++] = std::move(memory);
+    if (--in_use_ > 0) return;
+    while (count_ > 0) spare_[--count_].reset();
   }
 
   std::mutex mutex_;
-  int64_t users_ = 0;
-  std::array<Memory, 128> spare_;
+  int64_t in_use_ = 0;
+  std::array<Memory, 512> spare_;
   size_t count_ = 0;
 };
 
@@ -114,12 +116,9 @@ struct RangesAhead::State {
 };
 
 RangesAhead::RangesAhead(std::shared_ptr<const File> file, int64_t size, int requests)
-    : state_(std::make_shared<State>(std::move(file))), size_(size), requests_(requests) {
-  per_process<SpareMemory>().add_user();
-}
+    : state_(std::make_shared<State>(std::move(file))), size_(size), requests_(requests) {}
 
 RangesAhead::~RangesAhead() {
-  if (auto* spare = per_process_if_made<SpareMemory>()) spare->remove_user();
   const Lock lock(state_->mutex);
   state_->abandoned = true;
   state_->ranges.clear();
