@@ -88,6 +88,7 @@ struct RangesAhead::State {
         has_work.wait(lock);
         continue;
       }
+      // NOLINTNEXTLINE(*-unnecessary-copy-initialization): it may leave the queue meanwhile.
       const std::shared_ptr<Range> range = *next;
       range->stage = Range::Stage::kFetching;
       lock.unlock();

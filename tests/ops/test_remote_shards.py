@@ -100,7 +100,8 @@ def test_samples_hold_no_unwanted_members_and_closing_frees_the_ranges(web, tmp_
         def start(ext, shards):
             with fl.Pipeline(1, 1) as pipe:
                 args = {"stream": True, "samples_per_shard": 8, "random_shuffle": True}
-                pipe.set_outputs(fn.readers.webdataset(paths=sys.argv[1:] * shards, ext=ext, **args))
+                paths = sys.argv[1:] * shards
+                pipe.set_outputs(fn.readers.webdataset(paths=paths, ext=ext, **args))
             pipe.run()
             return pipe
 
