@@ -147,7 +147,7 @@ std::optional<DecodedAudio> decode_span(const MediaBytes& bytes, double start, d
     if (audio.rate <= 0 || audio.channels <= 0) return std::nullopt;
   }
   audio.first_frame = std::llround(start * audio.rate);
-  resize(audio, std::llround((end - start) * audio.rate));
+  resize(audio, frames_in_span(end - start, audio.rate, audio.channels));
   // Containers round their times, so a frame follows the last unless its time is clearly another.
   const double slack = std::max(2 * tick, 0.005) * audio.rate;
   std::optional<int64_t> at;

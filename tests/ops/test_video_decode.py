@@ -215,6 +215,8 @@ def test_limits():
         decode(data, sequence_length=70000)
     with refuses("the limit is 2147483648 pixels in all"):
         decode(video(1, size=(256, 256)), sequence_length=40000)
+    with refuses("spans 20000 s, so its sound would have more than 134217728 samples"):
+        decode(video(2, "matroska", times=[0, 300_000]), return_audio=True)
     with refuses("'start_frame' is 2, but the video has 2 frames"):
         decode(data, start_frame=2)
     with refuses("'frames' holds 2, but the video has 2 frames"):

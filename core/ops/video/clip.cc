@@ -113,10 +113,9 @@ void VideoClip::read_audio(const MediaBytes& bytes) {
     return;
   }
   lacks_audio = true;
-  audio = {.frames = std::llround((end - start) * kRateOfSilence),
+  audio = {.frames = frames_in_span(end - start, kRateOfSilence, 1),
            .channels = 1,
            .rate = kRateOfSilence};
-  check_audio_length(audio.frames, 1);
   audio.decoded.resize(audio.frames * audio.frame_size());
 }
 
