@@ -97,7 +97,9 @@ void convert_limited_range(const avifImage& image, LumaShares shares, int channe
   const float green = 1 - shares.red - shares.blue;
   const float cr_in_green = -cr_in_red * shares.red / green;
   const float cb_in_green = -cb_in_blue * shares.blue / green;
-  const auto level = [](float exact) { return std::clamp(static_cast<int>(exact + 0.5F), 0, 255); };
+  const auto level = [](float exact) {
+    return static_cast<uint8_t>(std::clamp(exact + 0.5F, 0.0F, 255.0F));
+  };
   for (uint32_t y = 0; y < image.height; ++y) {
     const auto rows = around(y, format.chromaShiftY, image.height);
     for (uint32_t x = 0; x < image.width; ++x, out += channels) {

@@ -60,8 +60,9 @@ class ContainerFile final : public VideoFile {
   }
 
   int32_t key_before(int32_t packet) const {
-    while (packet > 0 && !index_->packets[--packet].is_key) continue;
-    return packet;
+    int32_t key = std::max(packet - 1, 0);
+    while (key > 0 && !index_->packets[key].is_key) --key;
+    return key;
   }
 
   // Seeking is only as exact as the container, so the packet is recognized by its place.

@@ -3,7 +3,7 @@
 
 #include "calls.h"
 
-#define TAG(text) (text[0] | text[1] << 8 | text[2] << 16 | text[3] << 24)
+#define TAG(text) ((text)[0] | (text)[1] << 8 | (text)[2] << 16 | (text)[3] << 24)
 
 /* An AVI file of raw pixels, at 10 frames a second. Frame k is one pixel, whose red is 40 k. */
 static void write_video(const char* path) {
