@@ -3,12 +3,14 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <optional>
 #include <span>
 
 #include "base/error.h"
 #include "base/urls.h"
+#include "base/warnings.h"
 #include "io/io_threads.h"
 #include "io/listing.h"
 
@@ -112,6 +114,12 @@ size_t find_wildcard(const std::string& path) {
   return std::string_view(path).substr(0, path.find('?')).find('*', key);
 }
 
+// Such a file in a folder of shards or tables may well be one of them.
+bool is_compressed(const std::string& name) {
+  return std::ranges::any_of(std::array{".gz", ".xz", ".bz2", ".zst", ".lz4", ".zip", ".7z"},
+                             [&](const char* ending) { return name.ends_with(ending); });
+}
+
 class Expander {
  public:
   Expander(const FileSystem& files, const NameFilter& in_folders, bool looks_up_remote)
@@ -149,7 +157,12 @@ class Expander {
 
   void add_file_or_folder(const std::string& path) {
     if (!is_folder(path)) return paths_.names.push_back(path);
-    const Paths found = list_tree(files_, {path, in_folders_}).paths;
+    const Listing listing = list_tree(
+        files_, {path, in_folders_, is_compressed, "unpack them, or name the files by a pattern"});
+    for (const std::string& text : listing.warnings) {
+      Warnings::of_process().add(without_secrets(text));
+    }
+    const Paths& found = listing.paths;
     for (int64_t i = 0; i < found.size(); ++i)
       paths_.names.push_back(path_in(path, found.names[i]));
   }

@@ -13,6 +13,8 @@ import numpy as np
 import pytest
 
 import capi
+import feedline as fl
+from feedline import fn
 from reader_support import build_reader, warnings_of
 from references import assert_same, noise, refuses
 from shards import write_shard
@@ -176,6 +178,15 @@ def test_real_shards(data_folder):
         for stream in (False, True):
             outputs = build(path, ext, stream=stream).run()
             assert [[part.tobytes() for part in output] for output in outputs] == expected
+
+
+def test_a_folders_shard_in_another_compression_is_named(tmp_path):
+    plain = write_shard(tmp_path / "0.tar", ["a.txt"])
+    (tmp_path / "1.tar.xz").write_bytes(lzma.compress(plain.read_bytes()))
+    with fl.Pipeline(4) as pipe:
+        pipe.set_outputs(fn.readers.webdataset(paths=tmp_path, ext="txt"))
+    with pytest.warns(fl.Warning, match=r"left out .*\.xz.*unpack them"):
+        assert pipe.run()[0].as_strings() == ["a.txt"]
 
 
 def test_braces_globs_and_folders(tmp_path):

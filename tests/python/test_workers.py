@@ -363,3 +363,13 @@ def test_a_generator_of_the_sources_own_warns_if_it_is_used():
     in_workers(Augmenting(True), 1, batch=False).run()
     with pytest.warns(fl.Warning, match="same draws"):
         in_workers(Augmenting(True), batch=False).run()
+
+
+def test_a_subclass_may_have_attributes_by_the_options_names():
+    class Own(fl.Pipeline):
+        def __init__(self):
+            self.py_start_method = "mine"
+            super().__init__(4)
+            self.py_num_workers = 7
+
+    assert (Own().py_start_method, Own().py_num_workers) == ("mine", 7)

@@ -24,17 +24,18 @@ class GraphTest {
   void everyOperatorButTheHostFunctionWithoutCodeHasAFunction() throws ClassNotFoundException {
     String schemas = Feedline.schemas().replaceAll("\\s", "");
     var operators = Pattern.compile(
-        "\"name\":\"(?:(\\w+)\\.)?(\\w+)\",\"doc\":\"(?:[^\"\\\\]|\\\\.)*+\",\"random\"");
+        "\"name\":\"((?:\\w+\\.)*)(\\w+)\",\"doc\":\"(?:[^\"\\\\]|\\\\.)*+\",\"random\"");
     var found = operators.matcher(schemas).results().toList();
     assertEquals(schemas.split("\"reader\":").length - 1, found.size());
     for (var operator : found) {
       String group = operator.group(1);
-      if ("sample".equals(group))
+      if (group.equals("sample."))
         continue; // Another test may have loaded that plug-in.
-      Class<?> owner = group == null
-          ? Fn.class
-          : Class.forName("io.feedline.Fn$" + group.substring(0, 1).toUpperCase(Locale.ROOT)
-                + group.substring(1));
+      String nested =
+          Pattern.compile("(\\w)(\\w*)\\.")
+              .matcher(group)
+              .replaceAll(part -> "\\$" + part.group(1).toUpperCase(Locale.ROOT) + part.group(2));
+      Class<?> owner = Class.forName("io.feedline.Fn" + nested);
       String name = operator.group(2).replace("_", "");
       assertEquals(!name.equals("hostfunction"),
           Arrays.stream(owner.getMethods()).anyMatch(m -> m.getName().equalsIgnoreCase(name)),

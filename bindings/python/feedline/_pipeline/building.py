@@ -2,6 +2,7 @@
 
 import threading
 from collections.abc import Callable
+from functools import cached_property
 from typing import Any
 
 from feedline import _native
@@ -134,11 +135,12 @@ class Building(Defining):
             with self._building:
                 start_workers(self._workers, self._defined_graph().sources)
 
-    @property
+    # These two can be assigned, as a subclass may have attributes of its own by their names.
+    @cached_property
     def py_num_workers(self) -> int:
         return self._workers.count
 
-    @property
+    @cached_property
     def py_start_method(self) -> str:
         return self._workers.method
 
