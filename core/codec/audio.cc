@@ -11,6 +11,7 @@
 #include "codec/audio/tags.h"
 #include "codec/bytes.h"
 #include "codec/media_audio.h"
+#include "codec/media_module.h"
 #include "codec/wrong_format.h"
 
 namespace feedline {
@@ -81,7 +82,7 @@ DecodedAudio decode_by_its_start(FileBytes file, DType integer_dtype, const Choo
 }
 
 DecodedAudio decode_in_module(FileBytes file, const ChooseFrames& choose) {
-  const auto& hooks = module_hooks<MediaAudioHooks>("decoding AAC, WMA, AMR and videos' sound");
+  const auto& hooks = hooks_for_file<MediaAudioHooks>("decoding AAC, WMA, AMR and videos' sound");
   std::optional<DecodedAudio> audio = hooks.decode(media_bytes_of(file), choose);
   if (!audio) fail(Status::kBadData, "the file has no audio stream");
   return std::move(*audio);

@@ -11,6 +11,7 @@
 #include "codec/gif.h"
 #include "codec/jpeg/host.h"
 #include "codec/media_images.h"
+#include "codec/media_module.h"
 #include "codec/png/host.h"
 #include "codec/pnm.h"
 #include "codec/tiff.h"
@@ -33,7 +34,7 @@ struct Format {
 };
 
 const MediaImageHooks& media_hooks() {
-  return module_hooks<MediaImageHooks>("decoding AVIF, HEIC and JPEG 2000");
+  return hooks_for_file<MediaImageHooks>("decoding AVIF, HEIC and JPEG 2000");
 }
 
 template <MediaImageHooks::Codec MediaImageHooks::* Member>

@@ -77,7 +77,7 @@ def test_titles_above_the_header_are_passed_over_with_a_warning(tmp_path):
         ("id,lable\n1,2\n", "no column 'label' .did you mean 'lable'.*columns are 'id', 'lable'"),
         ("Label,LABEL\n1,2\n", "column 'label': two columns have this name"),
         ("id,label\n1,2,3\n", "none of its rows.*row 0: it has 3 cells, expected 2: '1,2,3'"),
-        (gzip.compress(CLEAN.encode())[:-12], "t.csv.*[Tt]runcated"),
+        (gzip.compress(CLEAN.encode(), mtime=0)[:-12], "t.csv.*[Tt]runcated"),
     ],
 )
 def test_what_cannot_be_read_is_refused_with_its_cause(tmp_path, content, message):
