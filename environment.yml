@@ -19,6 +19,7 @@ dependencies:
   - libpng
   - zlib
   - libdeflate
+  - lz4-c
   - libwebp
   - libtiff
   - giflib
@@ -32,6 +33,7 @@ dependencies:
   # The arrow module
   - libparquet
   - libcurl
+  - aws-sdk-cpp
   # The media module, without code under the GPL
   - ffmpeg=*=lgpl*
   - libheif=*=lgpl*
