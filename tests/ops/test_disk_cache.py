@@ -27,7 +27,8 @@ def test_a_second_pipeline_downloads_nothing(web, tmp_path):
     web.objects = noise(5) | {"large": np.random.default_rng(0).bytes(2 * MB + 5), "empty": b""}
     assert read_all(files=web.urls(), disk_cache=tmp_path / "new") == [*web.objects.values()]
     pipe = reading(files=web.urls(), disk_cache=tmp_path / "new")
-    assert epoch_of(pipe) == [*web.objects.values()]
+    for _ in range(8):  # What was fetched ahead may count for a step of a later epoch.
+        assert epoch_of(pipe) == [*web.objects.values()]
     storage = pipe.stats()["storage"]
     assert storage["cache_hits"] >= 8 and storage["bytes"] <= storage["requests"]
     assert storage["cache_bytes"] >= sum(map(len, web.objects.values()))

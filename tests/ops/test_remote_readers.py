@@ -67,11 +67,23 @@ def table(_):
     return SAMPLES | {"a.csv": listed.encode()}, args
 
 
-DATA_SETS = [file, numpy, coco, webdataset, tfrecord, mxnet, nemo_asr, table]
+def video(_):
+    files = pytest.importorskip("video_files")
+    clips = {f"a/{i}.mp4": files.video(2, "mp4").tobytes() for i in range(30)}
+    return clips, {"file_root": "ROOT", "sequence_length": 1}
+
+
+def video_resize(tmp_path):
+    clips, args = video(tmp_path)
+    return clips, args | {"resize_x": 8}
+
+
+DATA_SETS = [file, numpy, coco, webdataset, tfrecord, mxnet, nemo_asr, table, video, video_resize]
 
 
 def under(root, args):
-    return {name: value.replace("ROOT", str(root)) for name, value in args.items()}
+    texts = {name: value for name, value in args.items() if isinstance(value, str)}
+    return args | {name: text.replace("ROOT", str(root)) for name, text in texts.items()}
 
 
 def test_no_reader_is_left_out():

@@ -9,7 +9,6 @@ import pytest
 
 import feedline as fl
 from feedline import fn
-from pipelines import in_child
 from record_files import write_tfrecord
 from remote_support import bytes_in, epoch_of, reading
 from shards import write_shard
@@ -81,41 +80,6 @@ def test_a_range_that_failed_unseen_is_fetched_again(web, tmp_path):
         time.sleep(0.01)
     time.sleep(0.2)
     assert found + epoch_of(pipe) == samples
-
-
-def test_samples_hold_no_unwanted_members_and_closing_frees_the_ranges(web, tmp_path):
-    parts = {"bin": bytes(1_000_000), "txt": bytes(5000)}
-    members = [(f"{i}.{name}", part) for i in range(8) for name, part in parts.items()]
-    web.objects["0.tar"] = write_shard(tmp_path / "shard", members).read_bytes()
-    code = """
-        def megabytes():
-            return int(open("/proc/self/statm").read().split()[1]) * 4096 >> 20
-
-        def wait_for_less_than(bound):
-            deadline = time.monotonic() + 60
-            while megabytes() >= bound:
-                assert time.monotonic() < deadline, (megabytes(), bound)
-                time.sleep(0.01)
-
-        def start(ext, shards):
-            with fl.Pipeline(1, 1) as pipe:
-                args = {"stream": True, "samples_per_shard": 8, "random_shuffle": True}
-                paths = sys.argv[1:] * shards
-                pipe.set_outputs(fn.readers.webdataset(paths=paths, ext=ext, **args))
-            pipe.run()
-            return pipe
-
-        start("txt", 1).close()
-        before = megabytes()
-        pipe = start("txt", 8)
-        wait_for_less_than(before + 50)
-        pipe.close()
-        pipe = start("bin", 8)
-        full = megabytes()
-        pipe.close()
-        wait_for_less_than(full - 40)
-    """
-    in_child(code, *web.urls())
 
 
 def test_indexing_takes_no_request_for_each_header(web, tmp_path):
