@@ -19,7 +19,7 @@ std::optional<Checkpoint> take_checkpoint(Args& options) {
   if (texts == nullptr || texts->size() != 1) {
     fail(Status::kWrongType, "pipeline options: argument 'checkpoint' must be one string");
   }
-  const Checkpoint checkpoint = checkpoint_from_json(texts->front());
+  Checkpoint checkpoint = checkpoint_from_json(texts->front());
   options.erase("checkpoint");
   return checkpoint;
 }

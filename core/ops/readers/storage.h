@@ -13,6 +13,6 @@ Store open_store(const Args& args);
 
 // What these paths, patterns and folders stand for; see expand_paths.
 Expanded find_files(const Store& store, const std::vector<std::string>& patterns,
-                 const NameFilter& in_folders);
+                    const NameFilter& in_folders);
 
 }  // namespace feedline
