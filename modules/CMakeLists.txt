@@ -25,8 +25,10 @@ function(feedline_module name)
   add_library(${target} MODULE release.cc ${sources})
   target_link_libraries(${target} PRIVATE
     module_support PkgConfig::MODULE_${name} nlohmann_json::nlohmann_json Threads::Threads)
-  target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:-z,nodelete
-    $<$<NOT:$<BOOL:${FEEDLINE_SANITIZER}>>:LINKER:-z,defs>)
+  target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:-z,nodelete)
+  if(NOT FEEDLINE_SANITIZER)
+    target_link_options(${target} PRIVATE LINKER:-z,defs)
+  endif()
   set_target_properties(${target} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON LINK_DEPENDS ${map})
   install(TARGETS ${target} LIBRARY DESTINATION lib)
   install(TARGETS ${target} LIBRARY DESTINATION feedline COMPONENT python EXCLUDE_FROM_ALL)
