@@ -20,12 +20,12 @@ struct ArrowArray {
   void* private_data;
 };
 
-typedef struct NumberStream {
+typedef struct ArrowArrayStream {
   /* These five are an ArrowArrayStream. */
-  int (*get_schema)(struct NumberStream*, struct ArrowSchema*);
-  int (*get_next)(struct NumberStream*, struct ArrowArray*);
-  const char* (*get_last_error)(struct NumberStream*);
-  void (*release)(struct NumberStream*);
+  int (*get_schema)(struct ArrowArrayStream*, struct ArrowSchema*);
+  int (*get_next)(struct ArrowArrayStream*, struct ArrowArray*);
+  const char* (*get_last_error)(struct ArrowArrayStream*);
+  void (*release)(struct ArrowArrayStream*);
   void* private_data;
 
   int batches; /* At most 2. */

@@ -121,7 +121,7 @@ std::vector<float> window_of(const Args& args, int length) {
 double mel_of(double hertz) { return 1127 * std::log(1 + hertz / 700); }
 
 // Unlike librosa's, these triangles have straight sides in mels, and leave out the last bin.
-Rows filters_of(const RunContext& ctx, int nfft) {
+MatrixRows filters_of(const RunContext& ctx, int nfft) {
   const Args& args = ctx.args();
   const int64_t count = args.integer("num_mel_bins");
   const double low = mel_of(number(args, "low_freq"));
@@ -130,7 +130,7 @@ Rows filters_of(const RunContext& ctx, int nfft) {
   for (int bin = 0; bin < nfft / 2; ++bin) {
     places[bin] = (mel_of(number(args, "sample_frequency") * bin / nfft) - low) / width;
   }
-  Rows rows;
+  MatrixRows rows;
   std::vector<double> row;
   int empty = 0;
   for (int64_t filter = 0; filter < count; ++filter) {

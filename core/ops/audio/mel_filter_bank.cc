@@ -74,7 +74,7 @@ void check_args(const GivenArgs& given) {
           number(args, "freq_low"), ", expected less than 'freq_high', which is ", freq_high(args));
 }
 
-void add_filters(const RunContext& ctx, int bins, Rows& rows) {
+void add_filters(const RunContext& ctx, int bins, MatrixRows& rows) {
   const Args& args = ctx.args();
   require_fit(bins >= 2, "the frequency axis has ", bins, " bins, expected at least 2");
   const int64_t nfft = args.has("nfft") ? args.integer("nfft") : 2 * (bins - 1);
@@ -104,7 +104,7 @@ int frequency_axis(const Batch& input) {
 
 void run(RunContext& ctx) {
   project(ctx, frequency_axis(ctx.input()),
-          [&](int bins, Rows& rows) { add_filters(ctx, bins, rows); });
+          [&](int bins, MatrixRows& rows) { add_filters(ctx, bins, rows); });
 }
 
 }  // namespace

@@ -29,7 +29,7 @@ std::vector<double> edges_of(const MelFilters& filters) {
 
 }  // namespace
 
-int add_mel_filters(const MelFilters& filters, int64_t nfft, Rows& rows) {
+int add_mel_filters(const MelFilters& filters, int64_t nfft, MatrixRows& rows) {
   const auto bins = static_cast<int>(nfft / 2 + 1);
   const double bin_width = filters.sample_rate / static_cast<double>(nfft);
   const std::vector<double> edges = edges_of(filters);

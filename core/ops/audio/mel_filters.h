@@ -16,6 +16,6 @@ struct MelFilters {
 
 // Adds a row for each filter, over the bins of a transform of this size. Returns how many of them
 // lie between two bins, and so are empty.
-int add_mel_filters(const MelFilters& filters, int64_t nfft, Rows& rows);
+int add_mel_filters(const MelFilters& filters, int64_t nfft, MatrixRows& rows);
 
 }  // namespace feedline

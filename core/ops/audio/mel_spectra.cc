@@ -20,7 +20,7 @@ std::vector<float*> scratch_for_each(RunContext& ctx,
 }
 
 MelTransform::MelTransform(const RunContext& ctx, const Stft& framing, int nfft,
-                           std::vector<float> window, Rows filters)
+                           std::vector<float> window, MatrixRows filters)
     : plan_(nfft),
       window_(std::move(window)),
       filters_(std::move(filters)),

@@ -17,7 +17,7 @@ class MelTransform {
  public:
   // `framing` lacks the transform and the window, and is not time-major.
   MelTransform(const RunContext& ctx, const Stft& framing, int nfft, std::vector<float> window,
-               Rows filters);
+               MatrixRows filters);
   MelTransform(const MelTransform&) = delete;
   MelTransform& operator=(const MelTransform&) = delete;
 
@@ -30,7 +30,7 @@ class MelTransform {
 
   FftPlan plan_;
   std::vector<float> window_;
-  Rows filters_;
+  MatrixRows filters_;
   Stft stft_;
   const Band* bands_;
   const float* weights_;

@@ -58,7 +58,7 @@ double dct_weight(int64_t type, bool orthonormal, int size, int k, int n) {
          std::sqrt((value_on_axis ? 1.0 : 2.0) / (coefficient_on_axis ? 2 : 1) / half_period);
 }
 
-void add_cosines(const Args& args, int size, Rows& rows) {
+void add_cosines(const Args& args, int size, MatrixRows& rows) {
   const int64_t type = args.integer("dct_type");
   const bool orthonormal = args.flag("normalize");
   const double lifter = args.floats("lifter")[0];
@@ -83,7 +83,7 @@ int axis_of(const Args& args, const Batch& input) {
 }
 
 void run(RunContext& ctx) {
-  project(ctx, axis_of(ctx.args(), ctx.input()), [&](int size, Rows& rows) {
+  project(ctx, axis_of(ctx.args(), ctx.input()), [&](int size, MatrixRows& rows) {
     const int64_t wanted = ctx.args().integer("n_mfcc");
     if (size != 0 && size < wanted) {
       ctx.warn("n_mfcc", cat("argument 'n_mfcc' is ", wanted, ", but an axis of ", size,

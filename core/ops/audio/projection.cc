@@ -8,18 +8,18 @@
 
 namespace feedline {
 
-void Rows::add(int first_column, std::span<const double> row) {
+void MatrixRows::add(int first_column, std::span<const double> row) {
   bands.push_back({first_column, static_cast<int>(row.size()), std::ssize(weights)});
   weights.insert(weights.end(), row.begin(), row.end());
 }
 
-void project(RunContext& ctx, int axis, const std::function<void(int, Rows&)>& add_matrix) {
+void project(RunContext& ctx, int axis, const std::function<void(int, MatrixRows&)>& add_matrix) {
   struct Matrix {
     int64_t first_row;
     int64_t rows;
   };
   const Batch input = float_input(ctx);
-  Rows rows;
+  MatrixRows rows;
   std::map<int64_t, Matrix> matrices;
   const Batch& output = ctx.add_output(input.type(), [&](int64_t i) {
     Shape shape = input.shape(i);

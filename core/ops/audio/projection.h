@@ -18,7 +18,7 @@ struct Band {
 };
 
 // The rows of one or more matrices.
-struct Rows {
+struct MatrixRows {
   std::vector<Band> bands;
   std::vector<float> weights;
 
@@ -52,7 +52,7 @@ struct Projection {
 
 // Adds the output. `add_matrix` adds the rows for an axis of that extent, or throws if there can
 // be none; it is called once for each extent in the batch.
-void project(RunContext& ctx, int axis, const std::function<void(int, Rows&)>& add_matrix);
+void project(RunContext& ctx, int axis, const std::function<void(int, MatrixRows&)>& add_matrix);
 
 void project_on_stream(const std::vector<Projection>& jobs, Work& work);
 

@@ -133,7 +133,7 @@ void run(RunContext& ctx) {
     });
   }
 
-  Rows filters;
+  MatrixRows filters;
   add_mel_filters(
       {.count = static_cast<int>(count), .sample_rate = kRate, .freq_high = kRate / 2.0}, kWindow,
       filters);
