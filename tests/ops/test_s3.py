@@ -1,5 +1,6 @@
 """Reading from a real S3 server: listings, credentials, regions and faults."""
 
+import contextlib
 import json
 import sys
 
@@ -9,7 +10,7 @@ import pytest
 import feedline as fl
 from feedline import fn
 from reader_support import npy, write_files
-from remote_support import bytes_in, epoch_of, noise, read_all, reading, run_beside_pyarrow
+from remote_support import bytes_in, noise, read_all, reading, run_beside_pyarrow
 from s3_server import GUEST_ID, GUEST_SECRET, KEY_ID, SECRET
 from web_server import Answer, WebServer
 
@@ -148,7 +149,8 @@ def test_profiles(s3, folder, tmp_path, monkeypatch):
 def test_renewed_credentials_let_the_job_go_on(s3, folder, no_keys, tmp_path, monkeypatch):
     def write_keys(secret):
         text = f"[default]\naws_access_key_id={KEY_ID}\naws_secret_access_key={secret}\n"
-        (tmp_path / "credentials").write_text(text)
+        (tmp_path / "new").write_text(text)
+        (tmp_path / "new").replace(tmp_path / "credentials")  # A lane may be reading it.
 
     monkeypatch.setenv("AWS_SHARED_CREDENTIALS_FILE", str(tmp_path / "credentials"))
     write_keys("old")
@@ -156,7 +158,13 @@ def test_renewed_credentials_let_the_job_go_on(s3, folder, no_keys, tmp_path, mo
     with pytest.raises(fl.FileError, match="profile 'default'"):
         pipe.run()
     write_keys(SECRET)
-    assert epoch_of(pipe) == [*objects.values()]
+    loop, found = iter(pipe), []
+    for _ in range(3):  # A request that set out with the old key may still fail.
+        with contextlib.suppress(fl.FileError):
+            for outputs in loop:
+                found += bytes_in(outputs)
+            break
+    assert found == [*objects.values()]
 
 
 def test_presigned_urls(s3, folder, no_keys):
