@@ -162,7 +162,8 @@ def test_statistics_count_and_name_storage(web):
     stats = pipe.stats()
     storage = stats["storage"]
     assert stats["bottleneck"] == "storage" and storage["wait_seconds"] > 0.3
-    assert storage["retries"] == 1 and 13 <= storage["requests"] <= len(web.requests)
+    # One may be on its way to the server.
+    assert storage["retries"] == 1 and 13 <= storage["requests"] <= len(web.requests) + 1
     assert storage["bytes"] >= sum(map(len, web.objects.values()))
     assert storage["cache_hits"] == 0
 

@@ -108,7 +108,10 @@ def test_a_rank_reads_only_its_own_shards_even_to_pad(tmp_path):
     assert len(foreign) >= 9
     for path in foreign:
         path.unlink()
-    assert steps() == expected
+    with warnings.catch_warnings():
+        # The next epoch, which is read ahead, has other shards.
+        warnings.filterwarnings("ignore", ".*cannot be read to its end")
+        assert steps() == expected
 
 
 def test_a_batch_comes_from_many_shards_and_neighbours_part(tmp_path):
