@@ -12,7 +12,7 @@ from importlib.util import find_spec
 
 import feedline as fl
 from feedline import fn, types
-from timing import MEAN, REPEATS, SECONDS, STD, TRIALS, images_per_second, rates_of
+from timing import MEAN, REPEATS, SECONDS, STD, TRIALS, rate_and_cores, rates_of
 
 
 def training_batch(files, device):
@@ -50,14 +50,7 @@ def image_train(folder, device="gpu", define=training_batch, **options):
     training = fl.pipeline_def(define, batch_size=256)
     pipeline = training(listing(folder), device, **options)
 
-    def step():
-        images, _ = pipeline.run()
-        images.wait()
-        return len(images)
-
-    start, cpu_start = time.perf_counter(), time.process_time()
-    rate = images_per_second(step)
-    cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
+    rate, cores = rate_and_cores(pipeline)
     return f"{rate}, {pipeline.num_threads} threads, {cores:.1f} cores on {pipeline.device_name}"
 
 

@@ -23,7 +23,7 @@ import feedline as fl
 from data_sets import photos_in
 from feedline import fn
 from slow_server import slow_server
-from timing import MEAN, REPEATS, SECONDS, STD, images_per_second
+from timing import MEAN, REPEATS, SECONDS, STD, rate_and_cores
 
 SHARDS = 4
 
@@ -98,16 +98,9 @@ def image_train(pack, read, stream=False):
             mirror = fn.random.coin_flip()
             return fn.crop_mirror_normalize(images, mirror=mirror, mean=MEAN, std=STD), labels
 
-        def step():
-            images, _ = pipeline.run()
-            images.wait()
-            return len(images)
-
         with contextlib.closing(training()) as pipeline:
             pipeline.build()
-            start, cpu_start = time.perf_counter(), time.process_time()
-            rate = images_per_second(step)
-            cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
+            rate, cores = rate_and_cores(pipeline)
             return f"{rate}, {cores:.1f} cores on {pipeline.device_name}"
 
     return workload

@@ -15,7 +15,7 @@ import feedline as fl
 from data_sets import photos_in
 from feedline import fn
 from parquet_files import write_photos
-from timing import MEAN, STD, images_per_second
+from timing import MEAN, STD, rate_and_cores
 
 # One file is listed many times. The set is then far larger than the reader keeps in memory, but
 # takes little of the page cache, like the photos of image-train.
@@ -42,14 +42,7 @@ def from_parquet(folder, scratch, compress=False, decodes=True, shuffle_window=N
 
     pipeline = training(**options)
 
-    def step():
-        images, _ = pipeline.run()
-        images.wait()
-        return len(images)
-
-    start, cpu_start = time.perf_counter(), time.process_time()
-    rate = images_per_second(step)
-    cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
+    rate, cores = rate_and_cores(pipeline)
     return f"{rate}, {cores:.1f} cores, peak {peak_megabytes()} MB on {pipeline.device_name}"
 
 

@@ -25,3 +25,16 @@ def rates_of(step, warm_up=SECONDS / 2, seconds=SECONDS):
 def images_per_second(step):
     rates = rates_of(step)
     return f"{statistics.median(rates):7.0f} images/s ({rates[0]:.0f} to {rates[-1]:.0f})"
+
+
+def rate_and_cores(pipeline):
+    """How fast its first output becomes ready, as text, and how many cores that keeps busy."""
+
+    def step():
+        images, _ = pipeline.run()
+        images.wait()
+        return len(images)
+
+    start, cpu_start = time.perf_counter(), time.process_time()
+    rate = images_per_second(step)
+    return rate, (time.process_time() - cpu_start) / (time.perf_counter() - start)
