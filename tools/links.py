@@ -25,7 +25,7 @@ def faults(page: Path) -> list[str]:
 
 
 def main() -> int:
-    pages = [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    pages = [ROOT / "README.md", *ROOT.glob("docs/**/*.md")]
     found = [fault for page in pages for fault in faults(page)]
     print(*found, sep="\n")
     return 1 if found else 0
