@@ -12,7 +12,7 @@ from importlib.util import find_spec
 
 import feedline as fl
 from feedline import fn, types
-from timing import MEAN, REPEATS, SECONDS, STD, TRIALS, rate_and_cores, rates_of
+from timing import MEAN, REPEATS, SECONDS, STD, TRIALS, parse, rate_and_cores, rates_of
 
 
 def training_batch(files, device):
@@ -159,10 +159,7 @@ WORKLOADS = {
 
 def main(folder, *requests):
     for request in requests or WORKLOADS:
-        name, *pairs = request.split(":")
-        if name not in WORKLOADS:
-            sys.exit(f"there is no workload '{name}'; there are: {' '.join(WORKLOADS)}")
-        options = {key: int(value) for key, value in (pair.split("=") for pair in pairs)}
+        name, options = parse(request, WORKLOADS)
         runs = name.endswith("-cpu") or fl.gpu_count() > 0
         result = WORKLOADS[name](folder, **options) if runs else "skipped: no GPU"
         print(f"{request:32} {result}", flush=True)

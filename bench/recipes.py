@@ -6,7 +6,6 @@ Today's training recipes, in Feedline and, with a prefix, in other libraries.
 import os
 import runpy
 import sys
-import time
 from importlib import import_module
 from pathlib import Path
 
@@ -14,7 +13,7 @@ import feedline as fl
 import peers
 from data_sets import photos_in
 from feedline import fn
-from timing import MEAN, REPEATS, STD, images_per_second
+from timing import CORES, MEAN, REPEATS, STD, images_per_second, parse, rate_and_cores
 
 SAMPLES = Path(__file__).resolve().parents[1] / "samples/python"
 DEIT_CONFIG = "rand-m9-mstd0.5-inc1"
@@ -68,16 +67,7 @@ def multi_crop_twist(files):
 def in_feedline(define):
     def measure(files, **options):
         pipeline = define(files, **options)
-
-        def step():
-            outputs = pipeline.run()
-            for batch in outputs:
-                batch.wait()
-            return len(outputs[0])
-
-        start, cpu_start = time.perf_counter(), time.process_time()
-        rate = images_per_second(step)
-        cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
+        rate, cores = rate_and_cores(pipeline)
         if "FEEDLINE_BENCH_STATS" in os.environ:
             print(pipeline.stats())
         return (
@@ -87,15 +77,11 @@ def in_feedline(define):
     return measure
 
 
-def cores():
-    return len(os.sched_getaffinity(0))
-
-
 def dali_rand_augment(files):
     library = import_module("nvidia.dali")
     augment = import_module("nvidia.dali.auto_aug.rand_augment").rand_augment
 
-    @library.pipeline_def(batch_size=256, num_threads=cores(), enable_conditionals=True)
+    @library.pipeline_def(batch_size=256, num_threads=CORES, enable_conditionals=True)
     def training():
         data, labels = library.fn.readers.file(files=files, random_shuffle=True)
         images = library.fn.decoders.image_random_crop(data, device="mixed")
@@ -109,7 +95,7 @@ def dali_rand_augment(files):
 def dali_multi_crop(files):
     library = import_module("nvidia.dali")
 
-    @library.pipeline_def(batch_size=128, num_threads=cores())
+    @library.pipeline_def(batch_size=128, num_threads=CORES)
     def training():
         data, _ = library.fn.readers.file(files=files, random_shuffle=True)
         images = library.fn.decoders.image(data, device="mixed")
@@ -121,7 +107,7 @@ def dali_multi_crop(files):
 
 def torchvision_rand_augment(files):
     transform = peers.training_transform(import_module("torchvision.transforms").RandAugment())
-    return images_per_second(peers.data_loader(files, cores(), transform))
+    return images_per_second(peers.data_loader(files, CORES, transform))
 
 
 def timm_deit(files):
@@ -134,7 +120,7 @@ def timm_deit(files):
         re_prob=0.25,
         re_mode="pixel",
     )
-    return images_per_second(peers.data_loader(files, cores(), transform))
+    return images_per_second(peers.data_loader(files, CORES, transform))
 
 
 WORKLOADS = {
@@ -152,10 +138,7 @@ WORKLOADS = {
 def main(folder, *requests):
     files = [str(path) for path in photos_in(folder)] * REPEATS
     for request in requests:
-        name, *pairs = request.split(":")
-        if name not in WORKLOADS:
-            sys.exit(f"there is no workload '{name}'; there are: {' '.join(WORKLOADS)}")
-        options = {key: int(value) for key, value in (pair.split("=") for pair in pairs)}
+        name, options = parse(request, WORKLOADS)
         try:
             result = WORKLOADS[name](files, **options) if fl.gpu_count() else "skipped: no GPU"
         except ModuleNotFoundError as error:

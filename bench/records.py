@@ -23,7 +23,7 @@ import feedline as fl
 from data_sets import photos_in
 from feedline import fn
 from slow_server import slow_server
-from timing import MEAN, REPEATS, SECONDS, STD, rate_and_cores
+from timing import MEAN, REPEATS, SECONDS, STD, parse, rate_and_cores
 
 SHARDS = 4
 
@@ -165,9 +165,7 @@ WORKLOADS = {
 
 def main(folder, *requests):
     for request in requests:
-        name, *settings = request.split(":")
-        pairs = (setting.split("=") for setting in settings)
-        options = {key: int(value) if value.isdigit() else value for key, value in pairs}
+        name, options = parse(request, WORKLOADS)
         with tempfile.TemporaryDirectory() as scratch:
             try:
                 result = WORKLOADS[name](folder, Path(scratch), **options)

@@ -15,7 +15,7 @@ import feedline as fl
 from data_sets import photos_in
 from feedline import fn
 from parquet_files import write_photos
-from timing import MEAN, STD, rate_and_cores
+from timing import MEAN, STD, parse, rate_and_cores
 
 # One file is listed many times. The set is then far larger than the reader keeps in memory, but
 # takes little of the page cache, like the photos of image-train.
@@ -80,10 +80,7 @@ WORKLOADS = {
 
 def main(folder, *requests):
     for request in requests:
-        name, *pairs = request.split(":")
-        if name not in WORKLOADS:
-            sys.exit(f"there is no workload '{name}'; there are: {' '.join(WORKLOADS)}")
-        options = {key: int(value) for key, value in (pair.split("=") for pair in pairs)}
+        name, options = parse(request, WORKLOADS)
         with tempfile.TemporaryDirectory() as scratch:
             print(f"{request:32} {WORKLOADS[name](folder, Path(scratch), **options)}", flush=True)
 

@@ -1,12 +1,23 @@
-"""How the benchmarks in Python take their time."""
+"""How the benchmarks in Python read their command lines and take their time."""
 
 import os
 import statistics
+import sys
 import time
 
 REPEATS, TRIALS = 16, 3
 SECONDS = float(os.environ.get("FEEDLINE_BENCH_SECONDS", "2"))
 MEAN, STD = [123.675, 116.28, 103.53], [58.395, 57.12, 57.375]
+CORES = len(os.sched_getaffinity(0))
+
+
+def parse(request, workloads):
+    """The name and the options of NAME:OPTION=VALUE:..."""
+    name, *settings = request.split(":")
+    if name not in workloads:
+        sys.exit(f"there is no workload '{name}'; there are: {' '.join(workloads)}")
+    pairs = (setting.split("=") for setting in settings)
+    return name, {key: int(value) if value.isdigit() else value for key, value in pairs}
 
 
 def rates_of(step, warm_up=SECONDS / 2, seconds=SECONDS):
@@ -28,12 +39,13 @@ def images_per_second(step):
 
 
 def rate_and_cores(pipeline):
-    """How fast its first output becomes ready, as text, and how many cores that keeps busy."""
+    """How fast its outputs become ready, as text, and how many cores that keeps busy."""
 
     def step():
-        images, _ = pipeline.run()
-        images.wait()
-        return len(images)
+        outputs = pipeline.run()
+        for batch in outputs:
+            batch.wait()
+        return len(outputs[0])
 
     start, cpu_start = time.perf_counter(), time.process_time()
     rate = images_per_second(step)

@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstring>
-#include <memory>
 #include <optional>
 #include <vector>
 
 #include "codec/image_window.h"
 #include "codec/jpeg/host.h"
 #include "codec/jpeg/plan.h"
+#include "stage_emulator.h"
 
 namespace feedline::jpeg {
 
@@ -27,7 +27,6 @@ struct Emulated {
 // window is upright, and by default the whole image.
 inline Emulated emulate(FileBytes file, const DecodeOptions& options = {}, size_t skew = 0,
                         std::optional<Rect> window = {}) {
-  constexpr uint8_t kGarbage = 0xa5;
   std::optional<Frame> frame;
   const ImageHeader header = peek_frame(file, frame);
   if (!frame) return {};
@@ -44,16 +43,7 @@ inline Emulated emulate(FileBytes file, const DecodeOptions& options = {}, size_
   std::vector<std::vector<uint8_t>> arrays;
   assign_scratch(job, [&](size_t bytes) { return arrays.emplace_back(bytes, kGarbage).data(); });
 
-  Progress progress{kGarbage, kGarbage, kGarbage, kGarbage, kGarbage};
-  for_each_stage([&]<class Stage>(Stage) {
-    const auto shared = std::make_unique<typename Stage::Shared>();
-    // Backwards, because a GPU promises no order.
-    for (uint32_t part = Stage::parts(job); part-- > 0;) {
-      std::memset(static_cast<void*>(shared.get()), kGarbage, sizeof(*shared));
-      Stage::run(job, progress, part, *shared);
-    }
-  });
-
+  const auto progress = emulate_stages<Stages, Progress>(job);
   Emulated result{.attempted = true,
                   .accepted = progress.accepted(*frame),
                   .truncated = progress.truncated(),

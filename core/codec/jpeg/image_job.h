@@ -74,12 +74,6 @@ struct ImageJob : Picture {
   Global<uint32_t> dc_bases;       // For each tile of MCUs and component, the sum before the tile.
 };
 
-// The work of one thread block in one stage.
-struct alignas(8) Task {
-  uint32_t image;
-  uint32_t part;
-};
-
 // The unstuffed scan is no longer than the rest of the file.
 FDL_INLINE uint32_t max_subsequences(const Frame& frame) {
   return div_up(frame.scan_size, kSubsequenceWords * 4);

@@ -14,24 +14,12 @@
 #include "codec/jpeg/stages/synchronize.h"
 #include "codec/jpeg/stages/tables.h"
 #include "codec/jpeg/stages/unstuff.h"
+#include "codec/stages/stage_list.h"
 
 namespace feedline::jpeg {
 
-// A stage is a ThreadBlock with a `Shared` struct, `parts(job)` for the number of blocks that an
-// image needs, and `run(job, progress, part, shared)`. Each finishes before the next starts.
-template <class Visit>
-void for_each_stage(Visit visit) {
-  visit(BuildTables{});
-  visit(CountStuffing{});
-  visit(Unstuff{});
-  visit(Synchronize{});
-  visit(Repair{});
-  visit(IndexBlocks{});
-  visit(SumDcWithinTiles{});
-  visit(SumDcOverTiles{});
-  visit(DecodeBlocks{});
-  visit(ConvertColors{});
-}
+using Stages = StageList<BuildTables, CountStuffing, Unstuff, Synchronize, Repair, IndexBlocks,
+                         SumDcWithinTiles, SumDcOverTiles, DecodeBlocks, ConvertColors>;
 
 inline void set_file(ImageJob& job, const uint8_t* file) {
   // The headers are longer than a vector, so this stays within the file.

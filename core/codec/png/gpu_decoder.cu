@@ -8,18 +8,10 @@
 #include "codec/png/plan.h"
 #include "codec/png/stages.h"
 #include "codec/stages/run_stages.cuh"
+#include "codec/stages/scratch.h"
 
 namespace feedline::png {
 namespace {
-
-// Puts the image's arrays one after another from `next` on, and returns their end.
-uintptr_t lay_out(Job& job, uintptr_t next) {
-  constexpr size_t kAlignment = 32;  // A sector of the L2 cache.
-  assign_scratch(job, [&](size_t bytes) {
-    return reinterpret_cast<void*>(std::exchange(next, next + round_up(bytes, kAlignment)));
-  });
-  return next;
-}
 
 // The size of the chunks' places and the palette, which the host uploads.
 size_t table_bytes(const Plan& plan) {

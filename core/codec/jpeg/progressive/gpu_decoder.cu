@@ -7,21 +7,13 @@
 #include "codec/jpeg/progressive/plan.h"
 #include "codec/jpeg/progressive/stages.h"
 #include "codec/stages/run_stages.cuh"
+#include "codec/stages/scratch.h"
 
 namespace feedline::jpeg {
 namespace progressive {
 namespace {
 
 constexpr int64_t kLongMicroseconds = 2000;
-
-// Puts the image's arrays one after another from `next` on, and returns their end.
-uintptr_t lay_out(Job& job, uintptr_t next) {
-  constexpr size_t kAlignment = 32;  // A sector of the L2 cache.
-  assign_scratch(job, [&](size_t bytes) {
-    return reinterpret_cast<void*>(std::exchange(next, next + round_up(bytes, kAlignment)));
-  });
-  return next;
-}
 
 class Decoder : public GpuDecoder {
  public:

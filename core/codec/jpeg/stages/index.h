@@ -3,8 +3,10 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <span>
 
 #include "codec/jpeg/walk.h"
+#include "codec/stages/stage_list.h"
 
 namespace feedline::jpeg {
 
@@ -15,6 +17,11 @@ struct IndexBlocks : ThreadBlock<256> {
 
   static uint32_t parts(const ImageJob& job) {
     return div_up(max_subsequences(job.frame), Shared::capacity(job.frame));
+  }
+
+  // The files that settle soonest come last, but have the shortest blocks, and so long walks too.
+  static void reorder(std::span<StageTask> tasks) {
+    std::ranges::rotate(tasks, tasks.end() - std::ssize(tasks) / 4);
   }
 
   static FDL_INLINE void run(const ImageJob& job, Progress& progress, uint32_t part,
