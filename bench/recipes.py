@@ -3,7 +3,6 @@
 Today's training recipes, in Feedline and, with a prefix, in other libraries.
 """
 
-import os
 import runpy
 import sys
 from importlib import import_module
@@ -68,8 +67,6 @@ def in_feedline(define):
     def measure(files, **options):
         pipeline = define(files, **options)
         rate, cores = rate_and_cores(pipeline)
-        if "FEEDLINE_BENCH_STATS" in os.environ:
-            print(pipeline.stats())
         return (
             f"{rate}, {pipeline.num_threads} threads, {cores:.1f} cores on {pipeline.device_name}"
         )

@@ -49,4 +49,7 @@ def rate_and_cores(pipeline):
 
     start, cpu_start = time.perf_counter(), time.process_time()
     rate = images_per_second(step)
-    return rate, (time.process_time() - cpu_start) / (time.perf_counter() - start)
+    cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
+    if "FEEDLINE_BENCH_STATS" in os.environ:
+        print(pipeline.stats())
+    return rate, cores
