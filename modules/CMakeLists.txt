@@ -2,10 +2,11 @@
 # listed in the global property FEEDLINE_MODULES. The target `modules` builds them all.
 add_custom_target(modules)
 
-# The core's code that a module may call. It keeps no state, so a second copy does no harm.
+# The core's code that a module may call. A second copy of its state does no harm.
 set(core ${PROJECT_SOURCE_DIR}/core)
 add_library(module_support OBJECT EXCLUDE_FROM_ALL
-  ${core}/base/error.cc ${core}/base/printable.cc ${core}/base/text.cc)
+  ${core}/base/error.cc ${core}/base/large_buffers.cc ${core}/base/printable.cc
+  ${core}/base/process.cc ${core}/base/text.cc)
 set_target_properties(module_support PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_include_directories(module_support PUBLIC ${core} ${CMAKE_CURRENT_SOURCE_DIR})
 set_source_files_properties(release.cc

@@ -28,6 +28,13 @@ void stop_all_loaders() {
 
 bool can_begin(const std::shared_ptr<Load>& load) { return !load->track->is_busy; }
 
+// Remote blocks mostly wait. With workers to spare, the next blocks are opened while the last
+// slices of the current ones arrive.
+int num_workers(const Store& store, const IoOptions& options) {
+  constexpr int kForRemote = 48;
+  return std::max(options.threads, std::min(store.files()->calls_at_once(), kForRemote));
+}
+
 }  // namespace
 
 // The threads work in shifts, each of which ends when there is nothing left to read. So an idle
@@ -157,7 +164,7 @@ void SliceLoader::drive(const IoOptions& options) const {
     std::optional<Error> failure;
     try {
       store_->run(
-          options.threads,
+          num_workers(*store_, options),
           [shared = state_, shift](const FileSystem& files, int64_t) {
             shared->work(files, shift);
           },

@@ -1,17 +1,13 @@
 #include "io/ranges_ahead.h"
 
-#include <sys/mman.h>
-
 #include <algorithm>
-#include <array>
 #include <condition_variable>
 #include <deque>
 #include <exception>
 #include <mutex>
-#include <new>
 #include <utility>
 
-#include "base/process.h"
+#include "base/large_buffers.h"
 #include "base/thread.h"
 #include "io/abandoning.h"
 #include "io/io_threads.h"
@@ -23,46 +19,11 @@ using Lock = std::unique_lock<std::mutex>;
 
 constexpr int64_t kRangeBytes = RangesAhead::kRangeBytes;
 
-struct Unmap {
-  void operator()(char* bytes) const { munmap(bytes, kRangeBytes); }
-};
-using Memory = std::unique_ptr<char, Unmap>;
-
-// Not from malloc, whose heaps for so many threads would keep a gigabyte after it was freed.
-Memory map_range() {
-  void* bytes =
-      mmap(nullptr, kRangeBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (bytes == MAP_FAILED) throw std::bad_alloc();
-  return Memory(static_cast<char*>(bytes));
+std::shared_ptr<char[]> memory_for(int64_t bytes) {
+  if (bytes < kRangeBytes * 3 / 4) return std::make_unique_for_overwrite<char[]>(bytes);
+  return {static_cast<char*>(take_large_buffer(kRangeBytes)),
+          [](char* used) { give_back_large_buffer(used, kRangeBytes); }};
 }
-
-// The page faults of fresh memory cost more than filling it. So as long as some range is in use,
-// the memory of the others is kept for the next ones.
-class SpareMemory {
- public:
-  std::shared_ptr<char[]> take(int64_t bytes) {
-    if (bytes < kRangeBytes * 3 / 4) return std::make_unique_for_overwrite<char[]>(bytes);
-    Lock lock(mutex_);
-    Memory memory = count_ > 0 ? std::move(spare_[--count_]) : map_range();
-    ++in_use_;
-    lock.unlock();
-    return {memory.release(), [this](char* used) { give_back(Memory(used)); }};
-  }
-
- private:
-  void give_back(Memory memory) {
-    if (this != per_process_if_made<SpareMemory>()) return;  // It is from before a fork.
-    const Lock lock(mutex_);
-    if (count_ < spare_.size()) spare_[count_++] = std::move(memory);
-    if (--in_use_ > 0) return;
-    while (count_ > 0) spare_[--count_].reset();
-  }
-
-  std::mutex mutex_;
-  int64_t in_use_ = 0;
-  std::array<Memory, 512> spare_;
-  size_t count_ = 0;
-};
 
 }  // namespace
 
@@ -101,7 +62,7 @@ struct RangesAhead::State {
 
   void fetch(Range& range) const {
     try {
-      range.memory = per_process<SpareMemory>().take(range.end - range.begin);
+      range.memory = memory_for(range.end - range.begin);
       file->read(range.begin, range.memory.get(), range.end - range.begin);
     } catch (...) {
       range.failure = std::current_exception();

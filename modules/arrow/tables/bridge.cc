@@ -8,6 +8,7 @@
 #include <arrow/util/compression.h>
 
 #include "base/error.h"
+#include "streaming_pool.h"
 #include "table/column_names.h"
 
 namespace feedline::tables {
@@ -31,7 +32,8 @@ arrow::Result<int64_t> ArrowInput::ReadAt(int64_t position, int64_t count, void*
 }
 
 arrow::Result<std::shared_ptr<arrow::Buffer>> ArrowInput::ReadAt(int64_t position, int64_t count) {
-  std::shared_ptr<arrow::Buffer> buffer = value_of(arrow::AllocateBuffer(left_at(position, count)));
+  std::shared_ptr<arrow::Buffer> buffer =
+      value_of(arrow::AllocateBuffer(left_at(position, count), streaming_pool()));
   check(ReadAt(position, buffer->size(), buffer->mutable_data()).status());
   return buffer;
 }

@@ -18,6 +18,7 @@
 
 #include "base/error.h"
 #include "bridge.h"
+#include "streaming_pool.h"
 #include "table/column_names.h"
 
 namespace feedline::tables {
@@ -45,7 +46,7 @@ void require_sound(bool condition) {
 }
 
 parquet::ReaderProperties reader_properties() {
-  parquet::ReaderProperties properties;
+  parquet::ReaderProperties properties(streaming_pool());
   properties.set_page_checksum_verification(true);
   return properties;
 }

@@ -1,0 +1,97 @@
+// The page faults of fresh memory cost more than filling it. malloc either returns such blocks to
+// the system at once, or keeps gigabytes in the heaps of many threads. So they are mapped here, and
+// spare ones are kept while others are in use: never more than twice what is in use, and never so
+// many that the total exceeds the most that was in use at once.
+#include "base/large_buffers.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <mutex>
+#include <new>
+#include <span>
+
+#include "base/process.h"
+
+namespace feedline {
+namespace {
+
+// Eight sizes to each doubling, so that buffers of like sizes serve each other.
+size_t size_class(size_t size) {
+  const size_t step = std::max<size_t>(std::bit_floor(size) / 8, 4 << 10);
+  return (size + step - 1) / step * step;
+}
+
+void* map(size_t size) {
+  void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (data == MAP_FAILED) throw std::bad_alloc();
+  madvise(data, size, MADV_HUGEPAGE);  // It spares TLB misses, and is only a hint.
+  return data;
+}
+
+class LargeBuffers {
+ public:
+  void* take(size_t size) {
+    const std::scoped_lock lock(mutex_);
+    const std::span spare(spare_.data(), count_);
+    const auto found = std::ranges::find(spare, size, &Block::size);
+    void* const data = found != spare.end() ? remove(found - spare.begin()).data : map(size);
+    used_bytes_ += size;
+    peak_bytes_ = std::max(peak_bytes_, used_bytes_);
+    keep_at_most(peak_bytes_ - used_bytes_);
+    return data;
+  }
+
+  void give_back(void* data, size_t size) {
+    const std::scoped_lock lock(mutex_);
+    used_bytes_ -= std::min(used_bytes_, size);  // It may have been taken before a fork.
+    if (count_ == spare_.size()) keep_at_most(spare_bytes_ - 1);
+    spare_[count_++] = {data, size};
+    spare_bytes_ += size;
+    keep_at_most(2 * used_bytes_);
+    if (used_bytes_ == 0) peak_bytes_ = 0;
+  }
+
+ private:
+  struct Block {
+    void* data;
+    size_t size;
+  };
+
+  Block remove(size_t place) {
+    const Block block = spare_[place];
+    std::shift_left(spare_.begin() + place, spare_.begin() + count_--, 1);
+    spare_bytes_ -= block.size;
+    return block;
+  }
+
+  void keep_at_most(size_t bytes) {
+    while (spare_bytes_ > bytes) {
+      const Block oldest = remove(0);
+      munmap(oldest.data, oldest.size);
+    }
+  }
+
+  std::mutex mutex_;
+  std::array<Block, 2048> spare_ = {};  // Of a fixed size, as giving back must not allocate.
+  size_t count_ = 0;
+  size_t spare_bytes_ = 0;
+  size_t used_bytes_ = 0;
+  size_t peak_bytes_ = 0;
+};
+
+}  // namespace
+
+void* take_large_buffer(size_t size) { return per_process<LargeBuffers>().take(size_class(size)); }
+
+void give_back_large_buffer(void* data, size_t size) noexcept {
+  if (auto* buffers = per_process_if_made<LargeBuffers>()) {
+    buffers->give_back(data, size_class(size));
+  } else {
+    munmap(data, size_class(size));
+  }
+}
+
+}  // namespace feedline
