@@ -23,6 +23,7 @@ from image_files import (
     png_of,
     saved,
 )
+from references import assert_near, assert_same
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:PIL")
 
@@ -113,6 +114,37 @@ def test_8_bit_values_are_widened_unchanged(device):
             np.testing.assert_array_equal(image, pillow(file, "ANY_DATA"))
 
 
+@pytest.mark.parametrize("dtype", ["uint16", "uint32", "int8", "int16", "int32", "float32"])
+def test_values_are_scaled_to_the_range_of_the_type(device, dtype):
+    files = [saved(picture(), "JPEG"), saved(Image.new("RGB", (3, 2), "white"), "PNG")]
+    white = 1 if dtype == "float32" else np.iinfo(dtype).max
+    images = decode(files, device, dtype=dtype)
+    assert images.dtype == dtype
+    assert_near(images, [pillow(x) / 255 * white for x in files], 0.5 * (white > 1), share=2e-7)
+
+
+def test_any_data_is_scaled_by_the_depth_of_each_file(device):
+    deep, shallow = noise(5, 7, 2, dtype=np.uint16), picture("RGBA")
+    files = [png_16(deep), saved(shallow, "PNG")]
+    images = decode(files, device, output_type="ANY_DATA", dtype="float32")
+    assert_near(images, [deep / 65535, np.asarray(shallow) / 255], share=2e-7)
+
+
+def test_ycbcr_is_that_of_the_conversion_also_for_a_window_that_a_crop_asks_for(device):
+    files = [saved(picture(), "JPEG"), saved(picture("L"), "PNG")]
+    spaces = {"image_type": "rgb", "output_type": "ycbcr"}
+    expected = capi.apply("color_space_conversion", list(map(pillow, files)), **spaces)
+    assert_same(decode(files, device, output_type="YCbCr"), expected)
+    graph = capi.Graph(batch_size=2, num_threads=1)
+    source = graph.add("external_source", name="files")
+    images = graph.add(
+        "decoders.image", source, device=device, output_type="ycbcr", dtype="float32"
+    )
+    pipeline = graph.build(graph.add("crop", images, crop=[9, 11], crop_pos_x=1, crop_pos_y=1))
+    pipeline.feed("files", as_batch(files))
+    assert_near(pipeline.run()[0], [image[-9:, -11:] / 255 for image in expected], 0.51 / 255)
+
+
 def with_frame(precision=8, height=31, width=45):
     file = saved(picture(), "JPEG")
     at = file.index(b"\xff\xc0") + 4
@@ -179,10 +211,8 @@ def test_damaged_files_get_pillows_verdict(device):
 
 def test_bad_arguments_and_inputs(device):
     files = [saved(picture(), "PNG")]
-    with pytest.raises(capi.Error, match="needs output_type any_data"):
-        decode(files, device, dtype="uint16")
-    with pytest.raises(capi.Error, match=r"dtype.*float32"):
-        decode(files, device, output_type="ANY_DATA", dtype="float32")
+    with pytest.raises(capi.Error, match=r"dtype.*float64"):
+        decode(files, device, dtype="float64")
     with pytest.raises(capi.Error, match="output_type"):
         decode(files, device, output_type="HSV")
     with pytest.raises(capi.Error, match="input is float32, expected the bytes"):

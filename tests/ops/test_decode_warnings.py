@@ -102,3 +102,17 @@ def test_a_real_share_of_host_decoding_warns_once_with_the_kind(device, files, w
     assert_same(images, [pillow(file) for file in files])
     count = f"{len(files) - files.count(BASELINE)} of a batch's {len(files)} files"
     assert [count in text and words in text for text in warnings] == [True] * (device == "gpu")
+
+
+def test_bits_that_a_wide_type_does_not_get(device):
+    deep = png_16(noise(9, 9, 3, dtype=np.uint16))
+    [warning] = warnings_for([deep], device, dtype="float32")[-1:]
+    assert re.search("file0.* keep only 8", warning)
+    assert warnings_for([BASELINE], device, dtype="float32") == []
+
+
+@pytest.mark.parametrize(("name", "exact"), [("use_fast_idct", 0), ("jpeg_fancy_upsampling", 1)])
+def test_shortcuts_that_are_not_taken(name, exact):
+    assert warnings_for([BASELINE], "cpu", **{name: exact}) == []
+    [warning] = warnings_for([BASELINE], "cpu", **{name: 1 - exact})
+    assert f"'{name}' has no effect" in warning

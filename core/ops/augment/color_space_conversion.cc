@@ -42,23 +42,6 @@ const Registration kColorSpaceConversion(
         .check(check_camera_args)
         .cpu_and_gpu(run));
 
-ColorMap rgb_to_ycbcr(DType dtype) {
-  const double level = white_level(dtype) / 255;
-  ColorMap map = {{{0, 0, 0, 16 * level}, {0, 0, 0, 128 * level}, {0, 0, 0, 128 * level}}};
-  for (int c = 0; c < 3; ++c) {
-    map.rows[0][c] = 219.0 / 255 * kLuma[c];
-    map.rows[1][c] = 112.0 / 255 * ((c == 2) - kLuma[c]) / (1 - kLuma[2]);
-    map.rows[2][c] = 112.0 / 255 * ((c == 0) - kLuma[c]) / (1 - kLuma[0]);
-  }
-  return map;
-}
-
-ColorMap from_rgb(const std::string& space, DType dtype) {
-  if (space == "gray") return {{{kLuma[0], kLuma[1], kLuma[2]}}};
-  if (space == "ycbcr") return rgb_to_ycbcr(dtype);
-  return space == "bgr" ? ColorMap::swap_red_and_blue() : ColorMap::uniform(1);
-}
-
 ColorMap to_rgb(const std::string& space, DType dtype) {
   return space == "gray" ? ColorMap{{{1}, {1}, {1}}} : from_rgb(space, dtype).inverse();
 }

@@ -47,6 +47,17 @@ Recolor planar(ImageAxes extents, ChannelCounts counts, std::string_view layout)
           .out_strides = {out.frames, 1, out.channels}};
 }
 
+ColorMap rgb_to_ycbcr(DType dtype) {
+  const double level = white_level(dtype) / 255;
+  ColorMap map = {{{0, 0, 0, 16 * level}, {0, 0, 0, 128 * level}, {0, 0, 0, 128 * level}}};
+  for (int c = 0; c < 3; ++c) {
+    map.rows[0][c] = 219.0 / 255 * kLuma[c];
+    map.rows[1][c] = 112.0 / 255 * ((c == 2) - kLuma[c]) / (1 - kLuma[2]);
+    map.rows[2][c] = 112.0 / 255 * ((c == 0) - kLuma[c]) / (1 - kLuma[0]);
+  }
+  return map;
+}
+
 }  // namespace
 
 ColorMap ColorMap::uniform(double factor, double offset) {
@@ -97,6 +108,12 @@ double middle_level(DType dtype) {
   return is_floating(dtype) ? 0.5 : std::ceil(white_level(dtype) / 2);
 }
 
+ColorMap from_rgb(const std::string& space, DType dtype) {
+  if (space == "gray") return {{{kLuma[0], kLuma[1], kLuma[2]}}};
+  if (space == "ycbcr") return rgb_to_ycbcr(dtype);
+  return space == "bgr" ? ColorMap::swap_red_and_blue() : ColorMap::uniform(1);
+}
+
 ArgSpec factor_arg(const char* name, const char* doc, double default_value) {
   constexpr double kLargest = 1e6;
   return {.name = name,
@@ -122,8 +139,7 @@ void recolor_pixels(RunContext& ctx, ChannelCounts counts, const MapOfSample& ma
   const Batch& input = ctx.input();
   require_images(input);
   const std::string layout = input.layout() == "HW" && counts.out != 1 ? "HWC" : input.layout();
-  const RecolorFormat format = {types_of(ctx), counts, layout == "HW" || layout.back() == 'C'};
-  const SampleType type = {format.types.to, static_cast<int>(layout.size()), layout};
+  const SampleType type = {types_of(ctx).to, static_cast<int>(layout.size()), layout};
   const Batch& output = ctx.add_output(type, [&](int64_t i) {
     ImageAxes extents = extents_of(input, i);
     require_fit(extents.channels == counts.in, "the image has shape ", input.shape(i),
@@ -132,6 +148,14 @@ void recolor_pixels(RunContext& ctx, ChannelCounts counts, const MapOfSample& ma
     extents.channels = counts.out;
     return shape_of(extents, layout);
   });
+  recolor_into(ctx, input, output, counts, map_of);
+}
+
+void recolor_into(RunContext& ctx, const Batch& input, const Batch& output, ChannelCounts counts,
+                  const MapOfSample& map_of) {
+  const std::string& layout = output.layout();
+  const RecolorFormat format = {
+      {input.dtype(), output.dtype()}, counts, layout == "HW" || layout.back() == 'C'};
   std::vector<Recolor> samples(ctx.size());
   ctx.for_each_sample([&](int64_t i) {
     const ColorMap map = map_of(i);

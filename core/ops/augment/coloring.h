@@ -31,6 +31,9 @@ double white_level(DType dtype);
 // Half way to white, rounded up for integers: 128 for uint8.
 double middle_level(DType dtype);
 
+// From RGB to "rgb", "bgr", "gray" or "ycbcr", for pixels of this type.
+ColorMap from_rgb(const std::string& space, DType dtype);
+
 // Its bounds keep the arithmetic on bytes finite.
 ArgSpec factor_arg(const char* name, const char* doc, double default_value = 1);
 ArgSpec brightness_arg();
@@ -40,5 +43,10 @@ using MapOfSample = std::function<ColorMap(int64_t)>;
 
 // Maps the pixels of images, which must have `counts.in` channels.
 void recolor_pixels(RunContext& ctx, ChannelCounts counts, const MapOfSample& map_of);
+
+// The same between two batches of images that are where the operator runs. Counts of 1 also serve
+// for interleaved images with any number of channels, which are then all treated alike.
+void recolor_into(RunContext& ctx, const Batch& input, const Batch& output, ChannelCounts counts,
+                  const MapOfSample& map_of);
 
 }  // namespace feedline

@@ -11,10 +11,10 @@ ArgSpec depth_arg() {
   return {.name = "dtype",
           .type = ArgType::kDType,
           .doc =
-              "Pins the element type of any_data, which otherwise is uint16 for a batch "
-              "with a 16-bit file and uint8 for the rest. As uint16, 8-bit values are "
-              "unchanged; as uint8, 16-bit values keep their high byte.",
-          .choices = {"uint8", "uint16"}};
+              "The element type, to whose range the values are scaled: white is an integer type's "
+              "largest value, and 1 for floats. Only any_data as uint16 leaves 8-bit values "
+              "unchanged. By default uint8, or uint16 for any_data in a batch with a 16-bit file.",
+          .choices = {"uint8", "uint16", "uint32", "int8", "int16", "int32", "float16", "float32"}};
 }
 
 ArgSpec deep_gray_arg() {
@@ -26,10 +26,21 @@ ArgSpec deep_gray_arg() {
           .default_value = true};
 }
 
+// DALI's ways to trade exact pixels for speed.
+std::vector<ArgSpec> shortcut_args() {
+  return {{.name = "use_fast_idct",
+           .type = ArgType::kBool,
+           .doc = "True gives a warning, as a JPEG's inverse DCT is always the exact one.",
+           .default_value = false},
+          {.name = "jpeg_fancy_upsampling",
+           .type = ArgType::kBool,
+           .doc = "False gives a warning, as a JPEG's chroma is always upsampled smoothly.",
+           .default_value = true}};
+}
+
 void check_args(const GivenArgs& args) {
-  require(!args.has("dtype") || args.values.dtype("dtype") == DType::kUint8 ||
-              decode_options_from(args.values).type == OutputType::kAnyData,
-          "argument 'dtype' is uint16, which needs output_type any_data; other images are uint8");
+  args.warn_if_given("use_fast_idct", "as the inverse DCT is always the exact one");
+  args.warn_if_given("jpeg_fancy_upsampling", "as chroma is always upsampled smoothly");
 }
 
 void decode_on_cpu(RunContext& ctx, Decoding& decoding) {
@@ -51,6 +62,7 @@ Schema decoder_schema(const char* name, const char* doc, const char* output_doc)
       .arg(depth_arg())
       .arg(deep_gray_arg())
       .arg(return_matrix_arg())
+      .args(shortcut_args())
       .check(check_args)
       .makes_window();
 }
@@ -58,6 +70,7 @@ Schema decoder_schema(const char* name, const char* doc, const char* output_doc)
 void decode_images(RunContext& ctx, ViewOf view_of) {
   Decoding decoding(ctx, std::move(view_of));
   (ctx.on_gpu() ? decode_on_gpu : decode_on_cpu)(ctx, decoding);
+  decoding.convert_output();
   decoding.finish_output();
   add_matrices(ctx, [&](int64_t i) { return decoding.map(i); });
 }

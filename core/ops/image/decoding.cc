@@ -4,6 +4,8 @@
 
 #include "codec/image_window.h"
 #include "op/encoded_input.h"
+#include "ops/augment/coloring.h"
+#include "ops/common/convert.h"
 #include "ops/common/omissions.h"
 #include "ops/image/decode_warnings.h"
 #include "ops/image/encoded.h"
@@ -45,9 +47,12 @@ void Decoding::take_header(int64_t i, const ImageHeader& header) {
 }
 
 bool Decoding::wants_16_bits() const {
-  if (ctx_.args().has("dtype")) return ctx_.args().dtype("dtype") == DType::kUint16;
-  return options_.type == OutputType::kAnyData &&
-         std::ranges::count(headers_, 16, &ImageHeader::bit_depth) != 0;
+  if (options_.type != OutputType::kAnyData) return false;
+  if (ctx_.args().has("dtype")) {
+    const DType dtype = ctx_.args().dtype("dtype");
+    if (size_of(dtype) == 1 || dtype == DType::kUint16) return dtype == DType::kUint16;
+  }
+  return std::ranges::count(headers_, 16, &ImageHeader::bit_depth) != 0;
 }
 
 Shape Decoding::window_shape(int64_t i) const {
@@ -84,6 +89,27 @@ std::chrono::microseconds Decoding::decode_on_host(const Batch& images) const {
   ctx_.for_each_sample([&](int64_t i) { decoded += images.bytes(i) != 0; });
   ctx_.count("host_decoded", decoded);
   return std::chrono::duration_cast<std::chrono::microseconds>(std::ranges::max(times));
+}
+
+void Decoding::convert_output() const {
+  const Batch decoded = ctx_.outputs()[0];
+  const DType dtype = ctx_.args().dtype_or(decoded.dtype());
+  const bool is_ycbcr = ctx_.args().string("output_type") == "ycbcr";
+  if (dtype == decoded.dtype() && !is_ycbcr) return;
+  ctx_.work().hold(decoded.buffer());
+  ctx_.outputs().clear();
+  const ColorMap colors = from_rgb(is_ycbcr ? "ycbcr" : "rgb", DType::kUint8);
+  const auto map_of = [&](int64_t i) {
+    const bool is_deep = headers_[i].bit_depth == 16;
+    if (is_deep && !options_.wide && size_of(dtype) > 1) {
+      ctx_.warn("depth", cat(name_of_file(ctx_, i), " and maybe others have more than 8 bits, but ",
+                             "keep only 8; output_type 'any_data' keeps all"));
+    }
+    const DType stored = is_deep && options_.wide ? DType::kUint16 : DType::kUint8;
+    return ColorMap::uniform(white_level(dtype) / white_level(stored)) * colors;
+  };
+  const int channels = is_ycbcr ? 3 : 1;
+  recolor_into(ctx_, decoded, add_output_like(ctx_, decoded, dtype), {channels, channels}, map_of);
 }
 
 void Decoding::finish_output() const {

@@ -35,6 +35,9 @@ class Decoding {
   // how long the slowest took.
   std::chrono::microseconds decode_on_host(const Batch& images) const;
 
+  // Replaces the windows if the arguments ask for what no codec gives: YCbCr, or another type.
+  void convert_output() const;
+
   // Gives each decoded window its place in an image of the full size, whose other pixels nobody
   // reads, and which therefore do not exist.
   void finish_output() const;

@@ -5,10 +5,11 @@ namespace feedline {
 std::vector<ArgSpec> decoding_args() {
   return {{.name = "output_type",
            .type = ArgType::kString,
-           .doc = "rgb, bgr and gray drop alpha and scale 16-bit samples to 8 bits. any_data "
-                  "keeps the file's channels, palette indices and 16-bit values.",
+           .doc = "any_data keeps the file's channels, palette indices and 16-bit values. The "
+                  "others drop alpha and scale 16-bit samples to 8 bits. ycbcr is as in "
+                  "color_space_conversion.",
            .default_value = "rgb",
-           .choices = {"rgb", "bgr", "gray", "any_data"}},
+           .choices = {"rgb", "bgr", "gray", "any_data", "ycbcr"}},
           {.name = "adjust_orientation",
            .type = ArgType::kBool,
            .doc = "Whether to turn images upright by their EXIF or XMP orientation.",
@@ -20,14 +21,16 @@ std::vector<ArgSpec> decoding_args() {
            .default_value = false}};
 }
 
+OutputType output_type_named(std::string_view name) {
+  if (name == "bgr") return OutputType::kBgr;
+  if (name == "gray") return OutputType::kGray;
+  return name == "any_data" ? OutputType::kAnyData : OutputType::kRgb;
+}
+
 DecodeOptions decode_options_from(const Args& args) {
-  DecodeOptions options = {.adjust_orientation = args.flag("adjust_orientation"),
-                           .allow_truncated = args.flag("allow_truncated")};
-  const std::string& type = args.string("output_type");
-  if (type == "bgr") options.type = OutputType::kBgr;
-  if (type == "gray") options.type = OutputType::kGray;
-  if (type == "any_data") options.type = OutputType::kAnyData;
-  return options;
+  return {.type = output_type_named(args.string("output_type")),
+          .adjust_orientation = args.flag("adjust_orientation"),
+          .allow_truncated = args.flag("allow_truncated")};
 }
 
 }  // namespace feedline

@@ -19,4 +19,7 @@ inline FileBytes file_in(const Batch& files, int64_t i) {
 std::vector<ArgSpec> decoding_args();
 DecodeOptions decode_options_from(const Args& args);
 
+// What the codecs are to give for a choice of `output_type`. For "ycbcr" that is RGB.
+OutputType output_type_named(std::string_view name);
+
 }  // namespace feedline

@@ -8,7 +8,9 @@ namespace {
 
 void run_cpu(RunContext& ctx) {
   check_encoded(ctx.input(), "image");
-  const DecodeOptions options = decode_options_from(ctx.args());
+  DecodeOptions options = decode_options_from(ctx.args());
+  if (ctx.args().has("image_type"))
+    options.type = output_type_named(ctx.args().string("image_type"));
   const Batch& shapes =
       ctx.add_output({ctx.args().dtype("dtype"), 1}, [](int64_t) { return Shape{3}; });
   ctx.for_each_sample_in_parallel(
@@ -35,6 +37,11 @@ const Registration kPeekImageShape(
               .doc = "The type of the three numbers.",
               .default_value = "int64",
               .choices = {"int32", "uint32", "int64", "uint64", "float32", "float64"}})
+        .arg({.name = "image_type",
+              .type = ArgType::kString,
+              .doc = "The same as `output_type`.",
+              .choices = find_spec(decoding_args(), "output_type").choices})
+        .check([](const GivenArgs& given) { given.at_most_one_of({"image_type", "output_type"}); })
         .cpu(run_cpu));
 
 }  // namespace
