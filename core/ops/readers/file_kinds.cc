@@ -89,4 +89,10 @@ FolderSearch search_for_samples(const Args& args) {
               args.has("kind") ? "" : ", or give `kind`")};
 }
 
+FolderSearch search_for_images(const std::string& root) {
+  Args images;
+  images.set("kind", "images");
+  return {root, {patterns_of_kind(images)}, may_be_sample_of_no_kind, "only images are read"};
+}
+
 }  // namespace feedline

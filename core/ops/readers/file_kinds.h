@@ -13,4 +13,7 @@ std::vector<std::string> patterns_of_kind(const Args& args);
 // What to take from `file_root`, by `kind`, `file_filters` and `case_sensitive_filter`.
 FolderSearch search_for_samples(const Args& args);
 
+// What `kind=images` takes from this folder.
+FolderSearch search_for_images(const std::string& root);
+
 }  // namespace feedline
