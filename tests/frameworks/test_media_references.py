@@ -87,7 +87,7 @@ def test_cameras_formats_are_opencvs(kind, shape, code, apply):
 @pytest.mark.parametrize("tile", ["RGGB", "GRBG", "GBRG", "BGGR"])
 def test_debayer_is_opencvs(tile, dtype, apply):
     cv2, mosaic = pytest.importorskip("cv2"), noise(40, 52, dtype=dtype)
-    got = apply("debayer", [mosaic], blue_position=divmod(tile.index("B"), 2))
+    got = apply("debayer", [mosaic], blue_position=divmod(3 - tile.index("B"), 2))
     assert_same(got, [cv2.cvtColor(mosaic, getattr(cv2, f"COLOR_Bayer{tile}2RGB"))])
 
 

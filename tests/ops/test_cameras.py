@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
+import feedline as fl
 from references import assert_near, assert_same, noise, refuses
 
 SHARES = {"bt601": (0.299, 0.114), "bt709": (0.2126, 0.0722), "bt2020": (0.2627, 0.0593)}
@@ -56,7 +57,7 @@ def test_a_frame_of_another_shape_is_refused(apply):
 @pytest.mark.parametrize("blue", [(0, 0), (0, 1), (1, 0), (1, 1)])
 def test_debayer_takes_the_mean_of_the_nearest_of_each_color(blue, dtype, apply):
     mosaic = noise(7, 10, dtype=dtype)
-    rows, columns = np.indices(mosaic.shape) % 2
+    rows, columns = (np.indices(mosaic.shape) - 1) % 2
     colors = (rows == blue[0]).astype(int) + (columns == blue[1])
     planes = []
     for has in (colors == c for c in range(3)):
@@ -65,3 +66,28 @@ def test_debayer_takes_the_mean_of_the_nearest_of_each_color(blue, dtype, apply)
         )
         planes.append(np.pad(np.where(has, mosaic, total / count + 0.5)[1:-1, 1:-1], 1, "edge"))
     assert_same(apply("debayer", [mosaic], blue_position=blue), [np.dstack(planes).astype(dtype)])
+
+
+def test_debayer_gives_the_gray_of_its_colors(apply):
+    mosaics = [noise(7, 10, dtype="uint16")]
+    [colors] = apply("debayer", mosaics, blue_position=[0, 1])
+    gray = apply("debayer", mosaics, blue_position=[0, 1], algorithm="gray_ocv")
+    assert_near(gray, [colors @ [[0.299], [0.587], [0.114]]], 0.501)
+
+
+def test_the_edge_aware_green_keeps_gray_stripes_sharp(apply):
+    stripes = np.repeat(np.uint8([[0, 0, 200, 9, 9, 9, 255, 70]]), 6, axis=0)
+    mosaics = [stripes, stripes.T.copy()]
+    images = apply("debayer", mosaics, blue_position=[1, 1], algorithm="edgeaware_ocv")
+    assert_same([image[1:-1, 1:-1, 1] for image in images], [x[1:-1, 1:-1] for x in mosaics])
+
+
+@pytest.mark.parametrize(
+    ("asked", "given"), [("vng_ocv", "edgeaware"), ("default_npp", "bilinear")]
+)
+def test_an_algorithm_that_another_stands_for_is_named(asked, given):
+    mosaic = fl.as_batch([noise(7, 10)])
+    with pytest.warns(fl.Warning, match=f"'{asked}' gives the pixels of '{given}_ocv'"):
+        images = fl.fn.debayer(mosaic, blue_position=[0, 0], algorithm=asked)
+    expected = fl.fn.debayer(mosaic, blue_position=[0, 0], algorithm=f"{given}_ocv")
+    assert_same([images.at(0)], [expected.at(0)])

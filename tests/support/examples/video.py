@@ -47,6 +47,10 @@ DEBAYER = [
         other_values={"blue_position": [[1, 1], [1, 0], [0, 0]]},
     ),
     Example([[noise(2, *size, dtype="uint16") for size in SIZES]], {"blue_position": [1, 1]}),
+    *(
+        Example([[noise(*size) for size in SIZES]], {"blue_position": [1, 0], "algorithm": name})
+        for name in ("edgeaware_ocv", "gray_ocv")
+    ),
 ]
 
 
