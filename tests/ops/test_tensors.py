@@ -118,7 +118,7 @@ def test_reshape_takes_shapes_as_an_input_and_empty_samples(apply):
     [
         ("reshape", {}, "is required"),
         ("reshape", {"shape": (5, -1)}, r"sample 0: the shape \(4, 6\) cannot become \(5, -1\)"),
-        ("reshape", {"shape": (-1, -1)}, "more than one -1"),
+        ("reshape", {"shape": (-1, -1)}, "more than one negative"),
         ("reshape", {"rel_shape": (1, 1, 1)}, "a factor for axis 2"),
         ("reshape", {"shape": 24, "layout": "HW"}, "names 2 axes"),
         ("squeeze", {"axes": 0}, "cannot be removed"),

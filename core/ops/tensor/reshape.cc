@@ -25,26 +25,29 @@ const Registration kReshape(
                 .doc = "The new shapes, in place of `shape`.",
                 .optional = true,
                 .on_host = true})
-        .arg(integers_arg("shape", "The new shape. One extent may be -1, for whatever is left.", -1,
-                          kLargestIndex, /*per_sample=*/true))
+        .arg(integers_arg("shape",
+                          "The new shape. One extent may be negative, for whatever is left.",
+                          -kLargestIndex, kLargestIndex, /*per_sample=*/true))
         .arg({.name = "rel_shape",
               .type = ArgType::kFloat,
               .doc = "The same as multiples of the input's extents, rounded to the nearest.",
               .per_sample = true,
               .min_count = 0,
-              .max_count = kMaxRank,
-              .min = -1})
+              .max_count = kMaxRank})
         .arg(integers_arg("src_dims",
                           "For each output axis, the input axis whose extent it has, or to which "
                           "`rel_shape` refers. -1 is an extent of 1.",
-                          -1, kMaxRank - 1, /*per_sample=*/false))
+                          -1, kMaxRank - 1, /*per_sample=*/true))
         .arg(text_arg("layout", "The new layout. By default the input's, if the rank stays."))
         .check(check_reshape));
 
-const Registration kSqueeze(reshaping("squeeze", "Removes axes whose extent is 1.", run_squeeze)
-                                .arg(axes_arg("axes", "The axes to remove."))
-                                .arg(text_arg("axis_names", "The same by their letters."))
-                                .check(check_squeeze));
+const Registration kSqueeze(
+    reshaping("squeeze", "Removes axes whose extent is 1.", run_squeeze)
+        .arg(axes_arg("axes",
+                      "The axes to remove. If they are given per sample, the layout is dropped.",
+                      /*per_sample=*/true))
+        .arg(text_arg("axis_names", "The same by their letters."))
+        .check(check_squeeze));
 
 const Registration kExpandDims(
     reshaping("expand_dims", "Inserts axes whose extent is 1.", run_expand_dims)
@@ -77,10 +80,9 @@ void check_squeeze(const GivenArgs& given) {
 }
 
 // The extents that `rel_shape` multiplies.
-Shape source_extents(const Args& args, const Shape& shape) {
-  if (!args.has("src_dims")) return shape;
+Shape source_extents(std::span<const double> src_dims, const Shape& shape) {
   Shape extents;
-  for (const int64_t axis : args.integers("src_dims")) {
+  for (const int64_t axis : shape_from(src_dims)) {
     extents.push_back(axis < 0 ? 1 : shape[axis_at(axis, shape.rank(), "src_dims")]);
   }
   return extents;
@@ -99,11 +101,13 @@ Shape scaled(std::span<const double> factors, const Shape& extents) {
   return shape;
 }
 
-// With the extent that is -1, if any, worked out.
+// With the negative extent, if any, worked out.
 Shape completed(const Shape& wanted, const Shape& from) {
-  require(std::ranges::count(wanted, -1) <= 1, "the shape ", wanted, " has more than one -1");
+  const auto is_open = [](int64_t extent) { return extent < 0; };
+  require(std::ranges::count_if(wanted, is_open) <= 1, "the shape ", wanted,
+          " has more than one negative extent");
   Shape shape = wanted;
-  const auto axis = static_cast<int>(std::ranges::find(wanted, -1) - wanted.begin());
+  const auto axis = static_cast<int>(std::ranges::find_if(wanted, is_open) - wanted.begin());
   if (axis < shape.rank()) {
     shape[axis] = 1;
     shape[axis] = from.volume() / std::max<int64_t>(shape.volume(), 1);
@@ -137,10 +141,12 @@ void run_reshape(RunContext& ctx) {
   if (!args.has("layout") && type.rank == input.rank()) type.layout = input.layout();
   const Numbers absolute = ctx.numbers("shape");
   const Numbers relative = ctx.numbers("rel_shape");
+  const Numbers src_dims = ctx.numbers("src_dims");
   const auto wanted = [&](int64_t i) {
     if (ctx.num_inputs() == 2) return shape_from(coordinates_of(ctx.input(1), i, "extents"));
     if (absolute) return shape_from(absolute.list(i));
-    const Shape extents = source_extents(args, input.shape(i));
+    const Shape extents =
+        src_dims ? source_extents(src_dims.list(i), input.shape(i)) : input.shape(i);
     return relative ? scaled(relative.list(i), extents) : extents;
   };
   add_rearranged(ctx, input, type, [&](int64_t i) {
@@ -150,17 +156,27 @@ void run_reshape(RunContext& ctx) {
 
 void run_squeeze(RunContext& ctx) {
   const Batch& input = ctx.input();
-  const Shape axes = ChosenAxes(ctx, input.type()).of(0);
-  const auto stays = [&](int axis) { return std::ranges::count(axes, axis) == 0; };
-  SampleType type = {input.dtype(), input.rank() - axes.rank()};
-  for (int axis = 0; axis < std::ssize(input.layout()); ++axis) {
-    if (stays(axis)) type.layout += input.layout()[axis];
+  const ChosenAxes chosen(ctx, input.type());
+  const auto stays = [](const Shape& axes, int axis) {
+    return std::ranges::count(axes, axis) == 0;
+  };
+  SampleType type = {input.dtype(), input.rank()};
+  if (ctx.per_sample("axes") != nullptr) {
+    const auto count_of = [&](int64_t i) { return chosen.of(i).rank(); };
+    type.rank -= common_count(ctx, count_of, "argument 'axes'").value_or(0);
+  } else {
+    const Shape axes = chosen.of(0);
+    type.rank -= axes.rank();
+    for (int axis = 0; axis < std::ssize(input.layout()); ++axis) {
+      if (stays(axes, axis)) type.layout += input.layout()[axis];
+    }
   }
   add_rearranged(ctx, input, type, [&](int64_t i) {
+    const Shape axes = chosen.of(i);
     const Shape& from = input.shape(i);
     Shape shape;
     for (int axis = 0; axis < from.rank(); ++axis) {
-      if (stays(axis)) shape.push_back(from[axis]);
+      if (stays(axes, axis)) shape.push_back(from[axis]);
     }
     require_fit(shape.volume() == from.volume(), "the axes ", axes, " of the shape ", from,
                 " cannot be removed, as their extents are not 1");

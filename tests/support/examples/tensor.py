@@ -50,6 +50,7 @@ EXAMPLES = {
         Example([IMAGES], {"values": (1, 5, 9), "dtype": "uint8"}),
     ],
     "reshape": [
+        Example([IMAGES], {"src_dims": [1, 0, 2]}, other_values={"src_dims": [[2, 1, 0]]}),
         Example(
             [IMAGES],
             {"shape": (-1, 3), "layout": "PC"},
@@ -72,7 +73,7 @@ EXAMPLES = {
         Example([CLIPS], {"end": 12, "out_of_bounds_policy": "trim_to_shape"}),
         Example([CLIPS, [len(c) // 3 for c in CLIPS], [len(c) // 2 for c in CLIPS]]),
     ],
-    "squeeze": Example([[image[..., :1].copy() for image in IMAGES]], {"axes": -1}),
+    "squeeze": Example([[image[None, ..., :1].copy() for image in IMAGES]], {"axes": -1}),
     "merge": Example([LABELLED, OTHERS], {"condition": True}),
     "stack": Example([LABELLED, OTHERS], {"axis": 2, "axis_name": "F"}),
     "subscript": [
