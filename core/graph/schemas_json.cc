@@ -51,6 +51,7 @@ OwnedJson schema_to_json(const Schema* schema) {
   json.set("outputs", OwnedJson::array(schema->outputs, output_to_json));
   json.set("args", OwnedJson::array(schema->arguments, spec_to_json));
   if (schema->mixes_samples) json.set("reads_across_samples", true);
+  if (schema->cpu_kernel && !schema->gpu_kernel) json.set("cpu_only", true);
   if (!schema->output_count_argument.empty()) {
     json.set("output_for_each", schema->output_count_argument);
   }

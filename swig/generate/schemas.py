@@ -158,6 +158,7 @@ class Operator:
     outputs: list[Output]
     args: list[Argument]
     output_for_each: str | None = None  # The one output repeats for each value of this argument.
+    cpu_only: bool = False
     reads_across_samples: bool = False
     # Of one of `typed_forms`: the end of its function's name, and the flags that it sets.
     suffix: str = ""
