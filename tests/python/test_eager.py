@@ -122,7 +122,7 @@ def test_a_reader_goes_on(tmp_path):
     ],
 )
 def test_mistakes(call, message):
-    with pytest.raises(fl.Error, match=message):
+    with pytest.raises(fl.Error, match=message), fl.eager():
         call()
 
 

@@ -1,7 +1,19 @@
 """Turns files, or a program's own buffers, into batches of tensors on the GPU."""
 
 import feedline.fn as fn  # Generated, so that a type checker may not find it in the source tree.
-from feedline import _native, data_node, math, pipeline, tensors, tfrecord, types
+from feedline import (
+    _native,
+    backend,
+    data_node,
+    math,
+    ops,
+    pickling,
+    pipeline,
+    plugin_manager,
+    tensors,
+    tfrecord,
+    types,
+)
 from feedline._abi.errors import (
     BadDataError,
     BadSampleError,
@@ -26,15 +38,15 @@ from feedline._abi.library import gpu_count, schemas
 
 # It is not in `__all__`, since `from feedline import *` would then hide Python's own Warning.
 from feedline._abi.warnings import Warning as Warning
+from feedline._compat.old_names import add_old_names as _add_old_names
 from feedline._define.conditionals.converting import do_not_convert, with_conditionals
 from feedline._define.eager import eager, seed
 from feedline._functions.call_info import current_call
 from feedline._values.batch import Batch, Tensor, as_batch
-from feedline._values.operand import NewAxis
 from feedline._values.outputs import Outputs, SkippedSample
 from feedline.data_node import DataNode
 from feedline.operators import call_operator, load_plugin
-from feedline.pipeline import Pipeline, pipeline_def
+from feedline.pipeline import OperatorConcurrency, Pipeline, StreamPolicy, pipeline_def
 
 __all__ = [
     "BadDataError",
@@ -52,16 +64,19 @@ __all__ = [
     "NoDataError",
     "NoGpuError",
     "NotFoundError",
+    "OperatorConcurrency",
     "OutOfMemoryError",
     "Outputs",
     "Pipeline",
     "QueueFullError",
     "SkippedSample",
+    "StreamPolicy",
     "Tensor",
     "TimedOutError",
     "UserCodeError",
     "WrongTypeError",
     "as_batch",
+    "backend",
     "call_operator",
     "current_call",
     "data_node",
@@ -72,8 +87,11 @@ __all__ = [
     "load_plugin",
     "math",
     "newaxis",
+    "ops",
+    "pickling",
     "pipeline",
     "pipeline_def",
+    "plugin_manager",
     "schemas",
     "seed",
     "tensors",
@@ -83,4 +101,5 @@ __all__ = [
 ]
 
 __version__ = _native.fdl_version()
-newaxis = NewAxis()
+newaxis = data_node.newaxis
+_add_old_names()

@@ -2,16 +2,18 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any, overload
 
 from feedline._abi.errors import InvalidArgumentError
 from feedline._abi.files import FilePath, write_whole
 from feedline._abi.results import Results
 from feedline._abi.streams import Stream
+from feedline._compat.members import DaliMembers
+from feedline._compat.modules import add_module
+from feedline._compat.names import OperatorConcurrency, StreamPolicy
 from feedline._define.conditionals.converting import do_not_convert
 from feedline._define.definition import current_definition
-from feedline._pipeline.feeding import Feeding
 from feedline._pipeline.options import for_library, sampler_of, split_arguments
 from feedline._run.feeding import send_together
 from feedline._run.loops import Loop
@@ -21,10 +23,19 @@ from feedline._values.node import DataNode
 from feedline._values.outputs import Outputs
 from feedline.types import CPU_ONLY_DEVICE_ID
 
-__all__ = ["DataNode", "Outputs", "Pipeline", "do_not_convert", "pipeline_def"]
+__all__ = [
+    "DataNode",
+    "OperatorConcurrency",
+    "Outputs",
+    "Pipeline",
+    "StreamPolicy",
+    "do_not_convert",
+    "experimental",
+    "pipeline_def",
+]
 
 
-class Pipeline(Feeding):
+class Pipeline(DaliMembers):
     """Runs a graph of operators ahead of its caller, and delivers one step after another.
 
     Make one with `pipeline_def`, or define its nodes inside `with pipeline:` and call
@@ -60,6 +71,13 @@ class Pipeline(Feeding):
         py_start_method: "fork" (the default), or "spawn" for new interpreters.
         py_callback_pickler: Sends sources to spawned workers, in place of cloudpickle. It has
             `dumps` and `loads`, or is a tuple of such a thing and their keyword arguments.
+        output_dtype: A step fails if an output has another element type. It is one for all
+            outputs, or a list in which None allows any.
+        output_ndim: The same for the rank of an output's samples.
+        output_layout: The same for an output's layout.
+        set_affinity: Keep the threads on the cores nearest the GPU.
+        exec_pipelined: One of DALI's tuning hints, which do nothing. So are `exec_async`,
+            `bytes_per_sample`, `max_streams` and `default_cuda_stream_priority`.
         options: The other pipeline options, and overrides such as `**{"Reader.shard_id": 1}`.
     """
 
@@ -69,8 +87,14 @@ class Pipeline(Feeding):
         num_threads: int | None = None,
         device_id: int | None = None,
         seed: int | None = None,
-        *,
+        exec_pipelined: bool | None = None,
         prefetch_queue_depth: int | dict[str, int] | None = None,
+        exec_async: bool | None = None,
+        bytes_per_sample: int | None = None,
+        set_affinity: bool | None = None,
+        max_streams: int | None = None,
+        default_cuda_stream_priority: int | None = None,
+        *,
         last_batch: str | None = None,
         on_error: str | None = None,
         max_skipped: int | None = None,
@@ -88,6 +112,9 @@ class Pipeline(Feeding):
         py_num_workers: int | None = None,
         py_start_method: str | None = None,
         py_callback_pickler: Any = None,
+        output_dtype: Any = None,
+        output_ndim: int | Sequence[int | None] | None = None,
+        output_layout: str | Sequence[str | None] | None = None,
         **options: Any,
     ) -> None:
         options |= {"batch_size": batch_size, "num_threads": num_threads, "seed": seed}
@@ -96,6 +123,14 @@ class Pipeline(Feeding):
         options |= {"max_skipped": max_skipped, "skip_unfit": skip_unfit, "max_pixels": max_pixels}
         options |= {"max_gpu_memory": max_gpu_memory, "allow_changed_graph": allow_changed_graph}
         options |= {"bucket_by": bucket_by, "max_batch_length": max_batch_length}
+        options |= {"output_dtype": output_dtype, "output_ndim": output_ndim}
+        options |= {"output_layout": output_layout, "set_affinity": set_affinity}
+        options |= {"exec_pipelined": exec_pipelined, "exec_async": exec_async}
+        options |= {"bytes_per_sample": bytes_per_sample, "max_streams": max_streams}
+        options |= {"default_cuda_stream_priority": default_cuda_stream_priority}
+        if isinstance(prefetch_queue_depth, dict):
+            self._queue_sizes = dict(prefetch_queue_depth)
+        self.is_restored_from_checkpoint = checkpoint is not None
         self._workers = Workers(py_num_workers, py_start_method, py_callback_pickler)
         self._sampler = sampler_of(sampler, batch_sampler)
         self._given = for_library(options, self._sampler)
@@ -115,9 +150,6 @@ class Pipeline(Feeding):
         target = current_definition()
         owner = target.owner() if target else None
         return owner if isinstance(owner, Pipeline) else None
-
-    def iter_setup(self) -> None:
-        """Is called before each step, for a subclass to feed its inputs."""
 
     def run(
         self, cuda_stream: Stream = None, /, *, timeout: float | None = None, **inputs: Any
@@ -150,7 +182,7 @@ class Pipeline(Feeding):
                 raise
 
     def _step(self, runner: Runner, cuda_stream: Stream, timeout: float | None) -> Outputs:
-        self.iter_setup()
+        self._set_up_step()
         outputs = runner.run(timeout)
         if cuda_stream is not None:
             for batch in outputs:
@@ -161,28 +193,13 @@ class Pipeline(Feeding):
         """The rest of the epoch. After a loop that was left early, the next epoch."""
         return Loop(self._built(), self.run)
 
-    # DALI's way to run in three calls. Prefetching needs no prompt, and outputs no release.
-    def schedule_run(self) -> None:
-        self.build()
-
-    def share_outputs(self, cuda_stream: Stream = None) -> Outputs:
-        return self.run(cuda_stream)
-
-    outputs = share_outputs
-
-    def release_outputs(self) -> None:
-        pass
-
-    def reset(self) -> None:
-        """Lets `run` go on to the next epoch after a source has raised StopIteration."""
-        self._built().reset()
-
     def set_epoch(self, epoch: int) -> None:
         """Moves to the start of an epoch, and drops what was fed but not delivered.
 
         It calls the sampler's `set_epoch` too, if there is one.
         """
         self._built().set_epoch(epoch)
+        self._note_moved()
 
     def checkpoint(self, filename: FilePath | None = None) -> str:
         """The place of the next step, as text for `restore`.
@@ -206,6 +223,7 @@ class Pipeline(Feeding):
                     self._checkpoint = earlier
                     raise
         runner.restore(checkpoint)
+        self._note_moved()
         runner.give_warnings()
 
 
@@ -238,3 +256,9 @@ def pipeline_def(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
         return pipeline
 
     return make
+
+
+experimental = add_module(
+    f"{__name__}.experimental", "Where DALI has the `pipeline_def` with `debug`."
+)
+vars(experimental).update(pipeline_def=pipeline_def)

@@ -9,6 +9,7 @@ import numpy as np
 
 from feedline._abi.dtypes import Array, DataType, name_of, to_numpy
 from feedline._arrays.exports import host_array_of
+from feedline._compat.names import CUDAStream, PipelineAPIType
 from feedline._functions.call_info import CallInfo
 from feedline._run.infos import BatchInfo, SampleInfo
 from feedline._values.call import constant
@@ -46,6 +47,7 @@ __all__ = [
     "UINT32",
     "UINT64",
     "BatchInfo",
+    "CUDAStream",
     "CallInfo",
     "Constant",
     "DALIDataType",
@@ -54,8 +56,10 @@ __all__ = [
     "DataType",
     "ImageType",
     "InterpType",
+    "PipelineAPIType",
     "SampleInfo",
     "ScalarConstant",
+    "TensorLayout",
     "YCbCr",
     "to_dali_type",
     "to_numpy_type",
@@ -82,6 +86,7 @@ class InterpType(StrEnum):
 DALIDataType = DataType
 DALIImageType = ImageType
 DALIInterpType = InterpType
+TensorLayout = str
 
 NO_TYPE = None
 BOOL = DataType.BOOL
@@ -143,6 +148,11 @@ class ScalarConstant:
     dtype: DataType
     shape = ()
 
+    def __init__(self, value: Any, dtype: Any = None) -> None:
+        """By default it has a NumPy number's own dtype, and 32 bits for one of Python's."""
+        kind = to_dali_type(dtype or host_array_of(value).dtype)
+        vars(self).update(value=value.item() if hasattr(value, "item") else value, dtype=kind)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(np.array(self.value, to_numpy(self.dtype)), dtype)
 
@@ -172,7 +182,7 @@ def Constant(
     """The same value for every sample.
 
     A number with at most a `dtype` becomes a `ScalarConstant`. Anything else becomes a node, or
-    outside a pipeline a batch of `batch_size`.
+    with `batch_size` a batch.
     """
     given = {"dtype": dtype, "shape": shape, "layout": layout, "device": device} | args
     given = {name: item for name, item in given.items() if item is not None}
@@ -180,5 +190,5 @@ def Constant(
     exact = dtype is not None and isinstance(value, int | float | list | tuple)
     array = np.asarray(value) if exact else host_array_of(value)
     if isinstance(value, int | float) and given.keys() <= {"dtype"} and dtype != BFLOAT16:
-        return ScalarConstant(value, to_dali_type(dtype or array.dtype))
+        return ScalarConstant(value, dtype)
     return constant(array, **given)

@@ -93,6 +93,10 @@ def _examine(data: Any, stream: Stream) -> tuple[object, Stream]:
         return _view_of_array(to_array(data)), stream
     if isinstance(data, Examined):
         return data.view, data.stream
+    if type(data).__name__ == "PyCapsule":
+        # It names no stream. The legacy one is the default of every library that makes them.
+        view = _view_of_capsule(data)
+        return view, LEGACY if stream is None and view.device == FDL_DEVICE_GPU else stream
     torch = sys.modules.get("torch")
     if torch is not None and isinstance(data, torch.Tensor):
         # Its protocols do not name its stream, and take several times as long.
@@ -191,13 +195,15 @@ def view_of_sample(handle: object, index: int) -> View:
     return View(address, shape[:ndim], strides[:ndim], dtype, device, handle)
 
 
+def _view_of_capsule(capsule: object) -> View:
+    handle = _native.fdl_batch_from_dlpack(capsule, None, NONE, _native.FDL_DLPACK_SAMPLES)
+    return view_of_sample(handle, 0)._replace(read_only=_is_read_only(capsule))
+
+
 def view_of(data: Any, stream: Stream) -> tuple[View, Stream]:
     """One array, and the stream on which it gets ready."""
     found, stream = _examine(data, stream)
-    if not isinstance(found, View):
-        handle = _native.fdl_batch_from_dlpack(found, None, NONE, _native.FDL_DLPACK_SAMPLES)
-        found = view_of_sample(handle, 0)._replace(read_only=_is_read_only(found))
-    return found, stream
+    return found if isinstance(found, View) else _view_of_capsule(found), stream
 
 
 def _one_stream(examined: Sequence[tuple[View, Stream]]) -> Stream:

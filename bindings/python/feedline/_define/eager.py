@@ -14,6 +14,7 @@ from feedline._abi.ops import create_op, shared_op
 from feedline._abi.streams import GONE, NONE, Stream, raw_stream
 from feedline._abi.warnings import warn_of_process
 from feedline._arrays.imports import import_batch
+from feedline._define.detached import needs_graph, note_call
 from feedline._values.batch import Batch
 from feedline._values.inputs import all_batches, with_batches
 from feedline._values.targets import Inputs, Names, Operator, definition, set_eager_target
@@ -49,6 +50,7 @@ class Settings:
     device_id: int = -1
     num_threads: int = 0
     max_pixels: int = 0
+    may_detach: bool = True  # A call that cannot run now gives nodes, except within `eager`.
 
     def _batches_of(self, inputs: Inputs, names: Names, size: int | None) -> tuple[Batch, ...]:
         if len(inputs) == 1 and self.stream is None and getattr(inputs[0], "shape", None):
@@ -65,10 +67,11 @@ class Settings:
             if name == "batch_size":
                 size, args = _checked_size(value), args[:i] + args[i + 1 :]
                 break
-        if size is None and not names:
-            raise InvalidArgumentError(
-                "outside a pipeline's definition it runs at once, and needs batch_size"
-            )
+        if size is None and not (names and isinstance(sets[0][0], Batch)):
+            if self.may_detach and needs_graph(sets):
+                return note_call(op, args, sets, names)
+            if not names:
+                raise InvalidArgumentError("here it runs at once, and so needs batch_size")
         draws = self.draws
         handle = draws.reader(op, args, names) if op.reader else shared_op(op.name, args, names)
         if op.reader and (undelivered := draws.undelivered.pop(handle, None)):
@@ -150,7 +153,7 @@ def eager(
     given["max_pixels"] = max_pixels
     given["draws"] = None if seed is None else Draws(seed)
     changes = {name: value for name, value in given.items() if value is not None}
-    outer_settings = settings.set(replace(settings.get(), **changes))
+    outer_settings = settings.set(replace(settings.get(), may_detach=False, **changes))
     outer_definition = definition.set(None)
     try:
         yield

@@ -1,10 +1,11 @@
 """Defines a graph, and finds the line that made a node which fails."""
 
+import itertools
 import json
 import math
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from feedline import _native
@@ -16,6 +17,8 @@ from feedline._arrays.exports import host_array_of
 from feedline._arrays.freezing import freeze_all
 from feedline._arrays.tables import hand_over
 from feedline._define.definition import Definition, split_outputs
+from feedline._define.detached import Call, DetachedNode, calls_behind
+from feedline._define.devices import devices_of
 from feedline._define.locations import users_line
 from feedline._functions.function import Function
 from feedline._values.call import constant
@@ -58,6 +61,7 @@ class Graph(Definition):
         super().__init__(owner)
         self.handle = _native.fdl_graph_create(make_args(freeze_all(options)))
         self.has_outputs = False
+        self._adopted: dict[Call, list[int]] = {}
 
     def load(self, text: bytes) -> dict[str, Any]:
         """Becomes the stored graph, and returns its options."""
@@ -119,7 +123,20 @@ class Graph(Definition):
                 stored["options"][key] = _in_json(value)
         return _native.fdl_graph_from_json(json.dumps(stored).encode())
 
+    def _adopt(self, values: Iterable[Any]) -> None:
+        """Adds the nodes behind these values that were made before any pipeline."""
+        for call in calls_behind(values, self._adopted.__contains__):
+            first, outer = self.count, definition.set(self)
+            try:
+                self._adopted[call] = [node._value for node in call.add_to(self)]
+            finally:
+                definition.reset(outer)
+            for name in list(itertools.islice(reversed(self.nodes), self.count - first)):
+                self.nodes[name] = self.nodes[name]._replace(line=call.line)
+
     def _value_of(self, data: Any) -> int:
+        if isinstance(data, DetachedNode):
+            return self._adopted[data._call][data._value]
         if not isinstance(data, DataNode):
             items = data if isinstance(data, list | tuple) else [data]
             if any(isinstance(item, Operand) for item in items):
@@ -136,14 +153,22 @@ class Graph(Definition):
             raise InvalidArgumentError(f"the node '{data.name}' belongs to another pipeline")
         return int(data._value)
 
+    def apply(
+        self, op: Operator, args: Frozen, sets: Sequence[Inputs], names: Names
+    ) -> list[tuple[Any, ...]]:
+        self._adopt(itertools.chain(*sets))  # First, as the sets' nodes must follow each other.
+        return super().apply(op, args, sets, names)
+
     def add(self, op: Operator, args: Frozen, inputs: Inputs, names: Names) -> tuple[Any, ...]:
         values = tuple(map(self._value_of, inputs))
         made = _native.fdl_graph_add(self.handle, op.name, make_args(args), (values, names))
         name = self.record(op, args, users_line())
-        return tuple(DataNode(self, value, name) for value in made)
+        devices = devices_of(op, args, inputs, names, len(made))
+        return tuple(DataNode(self, v, name, d) for v, d in zip(made, devices, strict=True))
 
     def set_outputs(self, returned: Any) -> None:
         outputs, names = split_outputs(returned)
+        self._adopt(outputs)
         _native.fdl_graph_set_outputs(self.handle, (tuple(map(self._value_of, outputs)), names))
         self.has_outputs = True
 

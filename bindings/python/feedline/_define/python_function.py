@@ -7,6 +7,7 @@ from feedline._abi.errors import Error, InvalidArgumentError, WrongTypeError
 from feedline._abi.messages import in_fn_spelling
 from feedline._define.debug import Body
 from feedline._define.definition import Definition
+from feedline._define.detached import DetachedNode
 from feedline._define.eager_function import call_now
 from feedline._functions.function import Function
 from feedline._values.call import call, is_set
@@ -68,6 +69,8 @@ def apply_function(
         name = args["name"] or f"{spelling}#{target.count}"
         args |= {"name": name, "convention": function.convention}
         outputs = _add(target, function, inputs, args)
+    elif any(isinstance(data, DetachedNode) for data in inputs):
+        raise InvalidArgumentError(f"fn.{spelling}: it needs a pipeline; call it in `with pipe:`")
     else:
         outputs = call_now(spelling, function, inputs, args)
     return None if args["num_outputs"] == 0 else outputs

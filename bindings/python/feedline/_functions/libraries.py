@@ -13,7 +13,7 @@ from feedline import _native
 from feedline._abi.dtypes import Array, to_numpy
 from feedline._abi.streams import LEGACY, NONE, Stream
 from feedline._arrays.exports import ALL_SAMPLES
-from feedline._arrays.imports import Examined, view_of_sample
+from feedline._arrays.imports import Examined, view_of
 from feedline._values.batch import Batch
 
 
@@ -166,10 +166,8 @@ class DLPack(Library):
         return [export(handle, i, self._waiting, 0) for i in range(len(batch))]
 
     def importable(self, result: Any) -> Any:
-        if type(result).__name__ != "PyCapsule":
-            return result
-        handle = _native.fdl_batch_from_dlpack(result, None, NONE, _native.FDL_DLPACK_SAMPLES)
-        return Examined(view_of_sample(handle, 0), None if _native.is_on_host(handle) else LEGACY)
+        """A capsule can be examined only once."""
+        return Examined(*view_of(result, None)) if type(result).__name__ == "PyCapsule" else result
 
 
 LIBRARIES = ("arrays", "torch", "dlpack", "dlpack-unsynchronized")

@@ -52,7 +52,9 @@ class Building(Defining):
         elif self._function is None:
             raise InvalidArgumentError("debug=True needs a function to run; use pipeline_def")
         else:
-            self._definition = Body(self, self._function, self._reader_overrides, self.last_batch)
+            self._definition = Body(
+                self, self._function, self._reader_overrides, self._option("last_batch")
+            )
         self.start_py_workers()  # Before the library starts threads or CUDA, which fork breaks.
         try:
             overrides = make_args(freeze_all(self._given | {"checkpoint": self._checkpoint}))
@@ -62,7 +64,7 @@ class Building(Defining):
         lookahead = min(self.prefetch_queue_depth + 1, self._option("input_queue_depth"))
         if self._closed:
             raise ClosedError("the pipeline has been closed")
-        options = RunOptions(lookahead, self.last_batch, self._sampler)
+        options = RunOptions(lookahead, self._option("last_batch"), self._sampler)
         runner = Runner(handle, self._definition, options)
         if self._checkpoint is not None:
             runner.resume_from(self._checkpoint)
@@ -90,7 +92,7 @@ class Building(Defining):
         return self._definition.readers()
 
     def _last_batch_in_effect(self) -> str:
-        return self._definition.last_batch_in_effect(self.last_batch)
+        return self._definition.last_batch_in_effect(self._option("last_batch"))
 
     def _has_own_batches(self) -> bool:
         """Whether `batch_size` is only a limit."""

@@ -3,7 +3,8 @@
 import json
 import os
 from abc import ABC, abstractmethod
-from typing import Any
+from collections.abc import Callable
+from typing import Any, Generic, Self, TypeVar, overload
 
 from feedline import _native
 from feedline._abi.errors import InvalidArgumentError, WrongTypeError
@@ -11,6 +12,22 @@ from feedline._abi.structs import Props, props_of
 from feedline._define.definition import Definition
 from feedline._pipeline.options import default_options
 from feedline._run.runner import Runner
+
+_Value = TypeVar("_Value")
+
+
+class assignable(Generic[_Value]):
+    """A property that gives way to a subclass's own attribute, such as its `self.epoch`."""
+
+    def __init__(self, getter: Callable[[Any], _Value]) -> None:
+        self._getter, self.__doc__ = getter, getter.__doc__
+
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
+    @overload
+    def __get__(self, instance: object, owner: type | None = None) -> _Value: ...
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else self._getter(instance)
 
 
 class Facts(ABC):
@@ -55,7 +72,7 @@ class Facts(ABC):
     def prefetch_queue_depth(self) -> int:
         return int(self._option("prefetch_queue_depth"))
 
-    @property
+    @assignable
     def last_batch(self) -> str:
         return str(self._option("last_batch"))
 
@@ -70,32 +87,32 @@ class Facts(ABC):
         device = max(int(self._option("device_id")), chosen)
         return device if device >= 0 else None
 
-    @property
+    @assignable
     def device_name(self) -> str:
         """The card's name, or "CPU"."""
         return self._props().device_name
 
-    @property
+    @assignable
     def epoch(self) -> int:
         """Of the next step."""
         return self._built().position().epoch
 
-    @property
+    @assignable
     def step(self) -> int:
         """The next step's number in its epoch."""
         return self._built().position().step
 
-    @property
+    @assignable
     def num_samples(self) -> int | None:
         """In the data set. None without a reader."""
         return props.num_samples if (props := self._props()).has_reader else None
 
-    @property
+    @assignable
     def shard_samples(self) -> int | None:
         """Those that this shard delivers in an epoch, without padding. None without a reader."""
         return props.shard_samples if (props := self._built().sizes()).has_reader else None
 
-    @property
+    @assignable
     def class_names(self) -> list[str]:
         """By label, if the reader has a folder for each class or names its classes."""
         names = self._props().class_names
@@ -103,11 +120,11 @@ class Facts(ABC):
             return list(names)  # As `os.listdir` spells the folders.
         return [os.fsencode(name).decode(errors="surrogateescape") for name in names]
 
-    @property
+    @assignable
     def input_names(self) -> list[str]:
         return list(self._props().input_names)
 
-    @property
+    @assignable
     def output_names(self) -> list[str]:
         return list(self._props().output_names)
 
@@ -140,5 +157,5 @@ def _reader_meta(size: int, args: dict[str, Any]) -> dict[str, Any]:
         "number_of_shards": shards,
         "shard_id": args.get("shard_id", 0),
         "pad_last_batch": pad,
-        "stick_to_shard": False,
+        "stick_to_shard": bool(args.get("stick_to_shard")),
     }

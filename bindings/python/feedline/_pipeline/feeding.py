@@ -48,7 +48,7 @@ class Feeding(Storing):
             last: This is the last batch of its epoch.
         """
         handle = (self._runner or self._built()).handle
-        name = data_node if isinstance(data_node, str) else data_node.name
+        name = data_node if isinstance(data_node, str) else data_node._input_name
         flags = _feed_flags(sync=sync, no_copy=no_copy, last=last) if sync or no_copy or last else 0
         self._requests.is_fed_ahead = True
         self._feed_of(name, data, layout, cuda_stream, flags).send(handle)

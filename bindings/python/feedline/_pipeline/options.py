@@ -44,6 +44,10 @@ def default_options() -> dict[str, Any]:
     return {option["name"]: option.get("default") for option in schemas()["options"]}
 
 
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value]
+
+
 def for_library(options: dict[str, Any], sampler: Sampler | None) -> dict[str, Any]:
     """Those that have been given, under the library's names and in its forms."""
     given = {k: v for k, v in options.items() if v is not None and k not in _IGNORED}
@@ -52,6 +56,9 @@ def for_library(options: dict[str, Any], sampler: Sampler | None) -> dict[str, A
             del given[name]
     if isinstance(depths := given.get("prefetch_queue_depth"), dict):
         given["prefetch_queue_depth"] = max(depths.values())
+    for name, anything in ("output_dtype", ""), ("output_ndim", -1), ("output_layout", ""):
+        if name in given:
+            given[name] = [anything if item is None else item for item in as_list(given[name])]
     if sampler is not None:
         given["external_order"] = True
         if sampler.gives_batches:

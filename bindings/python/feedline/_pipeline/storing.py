@@ -19,8 +19,21 @@ _ADDED_MEMBERS = {"_pickled_graph": None, "_sampler": None, "_wants_no_gpu": Fal
 
 
 class Storing(Building):
-    def serialize(self, *, filename: FilePath | None = None) -> str:
-        """The graph as JSON, which every language loads: with its overrides, but no code."""
+    def serialize(
+        self, define_graph: Callable[[], Any] | None = None, filename: FilePath | None = None
+    ) -> str:
+        """The graph as JSON, which every language loads: with its overrides, but no code.
+
+        `define_graph` gives the outputs of a pipeline that has none yet.
+        """
+        if define_graph is not None:
+            if not callable(define_graph):
+                raise WrongTypeError("'define_graph' is no function; for a file, write filename=")
+            if self._graph.has_outputs:
+                raise InvalidArgumentError(
+                    "the pipeline has outputs, so it takes no 'define_graph'"
+                )
+            self._define(define_graph)
         text = _native.fdl_graph_to_json(self._defined_graph().copy_with(self._given))
         if filename is not None:
             write_whole(filename, text.encode())
@@ -43,10 +56,13 @@ class Storing(Building):
             raise InvalidArgumentError("give either 'serialized_pipeline' or 'filename'")
         text = Path(filename).read_bytes() if filename else serialized_pipeline or ""
         pipeline = cls(**options)
-        stored = pipeline._graph.load(text.encode() if isinstance(text, str) else text)
+        pipeline._load(text)
         pipeline._graph.give_code(functions or {})
-        pipeline._options = stored | pipeline._options
         return pipeline
+
+    def _load(self, text: str | bytes) -> None:
+        stored = self._graph.load(text.encode() if isinstance(text, str) else text)
+        self._options = stored | self._options
 
     def to_dot(self) -> str:
         """The graph in Graphviz's language."""

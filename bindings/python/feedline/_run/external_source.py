@@ -1,7 +1,8 @@
 """`fn.external_source`, the one operator whose function is written by hand."""
 
+import functools
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, Literal, TypeAlias, cast, overload
 
@@ -9,6 +10,8 @@ from feedline._abi.errors import InvalidArgumentError, StepDue
 from feedline._abi.streams import Stream
 from feedline._abi.warnings import warn
 from feedline._define.definition import Definition, current_definition
+from feedline._define.detached import Call, DetachedNode, new_name
+from feedline._define.eager import settings
 from feedline._run.parallel import ParallelSource
 from feedline._run.sources import Source
 from feedline._run.supply import Supply
@@ -99,11 +102,13 @@ def external_source(
             An iterable gets one worker to itself.
         prefetch_queue_depth: With `parallel`, the batches that workers make ahead of those that
             the pipeline prefetches. By default 1.
-        repeat_last: Not supported.
+        repeat_last: If `run` needs a feed that has not come, it uses the latest one again.
     """
     target = current_definition()
-    if target is None or target.owner() is None:
+    if target.owner() is None if target else not settings.get().may_detach:
         raise InvalidArgumentError("fn.external_source: it needs a pipeline; try feedline.as_batch")
+    if source is not None and repeat_last:
+        raise InvalidArgumentError("fn.external_source: 'repeat_last' is for feeds, not a 'source'")
     if cycle not in _CYCLES:
         raise InvalidArgumentError(
             f"fn.external_source: argument 'cycle' is {cycle!r}, expected no, quiet or raise"
@@ -114,6 +119,12 @@ def external_source(
         raise InvalidArgumentError("fn.external_source: 'num_outputs' must be at least 1")
     if parallel and prefetch_queue_depth is not None and prefetch_queue_depth < 1:
         raise InvalidArgumentError("fn.external_source: 'prefetch_queue_depth' must be at least 1")
+    if target is None:
+        args |= {"device": device, "cycle": cycle, "batch": batch, "batch_info": batch_info}
+        args |= {"cuda_stream": cuda_stream, "layout": layout, "dtype": dtype, "ndim": ndim}
+        args |= {"blocking": blocking, "no_copy": no_copy, "length": length, "parallel": parallel}
+        args |= {"prefetch_queue_depth": prefetch_queue_depth, "repeat_last": repeat_last}
+        return _detached(source, num_outputs, name or new_name("external_source"), args)
     if not target.has_run:  # A debug body makes this call at every step.
         if source is None and parallel:
             _ignore("parallel=True", "there is no source")
@@ -148,6 +159,20 @@ def external_source(
             feeder = Source(supply, inputs, _CYCLES[cycle], cuda_stream)
     nodes = _add_inputs(target, inputs, feeder)
     return nodes[0] if num_outputs is None else nodes
+
+
+def _detached(
+    source: Any, num_outputs: int | None, name: str, args: dict[str, Any]
+) -> DataNode | list[DataNode]:
+    """Notes the call, for the graph that comes to use its outputs."""
+    make: Callable[[], Any] = functools.partial(
+        external_source, source, num_outputs, name=name, **args
+    )
+    device = (args["device"] or "cpu").lower().replace("mixed", "gpu")
+    if num_outputs is None:
+        return DetachedNode(Call((), lambda _: [make()]), 0, name, device)
+    noted = Call((), lambda _: make())
+    return [DetachedNode(noted, i, f"{name}[{i}]", device) for i in range(num_outputs)]
 
 
 def _add_inputs(

@@ -1,9 +1,10 @@
 """Batches, their samples, and making a batch of other libraries' arrays."""
 
 import ctypes
+import math
 import operator
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from feedline._abi.warnings import warn
 from feedline._arrays.exports import ALL_SAMPLES, Exporter, fetch
 from feedline._arrays.freezing import freeze_all
 from feedline._arrays.imports import (
+    Examined,
     Unknown,
     View,
     import_batch,
@@ -26,10 +28,11 @@ from feedline._arrays.imports import (
     view_of_sample,
     wrap_views,
 )
+from feedline._arrays.relabelling import Relabelled, without_axes
 from feedline._values.operand import Operand, Slicer
 
 
-class Tensor(Exporter):
+class Tensor(Relabelled):
     """One sample, or a dense batch as one array, for `np.asarray`, DLPack or Numba."""
 
     __slots__ = ("_batch", "_foreign", "_handle", "_index", "_read_only")
@@ -55,6 +58,29 @@ class Tensor(Exporter):
 
     def _copy(self, device: str) -> "Tensor":
         return Tensor(self._as_batch()._copy(device), min(self._index, 0))
+
+    def _relabel(self, layout: str | None, change: Callable[[View], View]) -> None:
+        old = self._batch
+        old.wait()
+        view = self._view() or self._copy(self.device)._view()
+        assert view is not None  # A copy is one block.
+        handle = wrap_views([change(view)], layout, NONE)
+        Tensor.__init__(self, Batch(handle, old._foreign, old._producer, old._read_only), 0)
+
+    def squeeze(self, dim: int | None = None) -> bool:
+        """Drops this axis, or all, where the extent is 1. Returns whether any was dropped."""
+        shape = self.shape()
+        asked = range(len(shape)) if dim is None else [range(len(shape))[dim]]
+        if axes := [axis for axis in asked if shape[axis] == 1]:
+            layout = "".join(name for axis, name in enumerate(self.layout()) if axis not in axes)
+            self._relabel(layout, lambda view: without_axes(view, axes))
+        return bool(axes)
+
+    def get_property(self, key: str, /) -> str | None:
+        """Its "source_info" or "layout", or None if it has none."""
+        if key not in ("source_info", "layout"):
+            raise InvalidArgumentError(f"the key is {key!r}, expected 'source_info' or 'layout'")
+        return getattr(self, key)() or None
 
     def shape(self) -> list[int]:
         if self._index == ALL_SAMPLES:
@@ -85,7 +111,7 @@ class Tensor(Exporter):
         return f"Tensor({self.dtype}, shape={tuple(self.shape())}, device={self.device})"
 
 
-class Batch(Operand, Exporter):
+class Batch(Operand, Relabelled):
     """Samples of one dtype, rank, layout and device, each with its own shape.
 
     Pipelines, eager calls and `as_batch` make them. A batch whose samples have one shape goes to
@@ -199,6 +225,25 @@ class Batch(Operand, Exporter):
 
     def _copy(self, device: str) -> "Batch":
         return Batch(copy_aside(self._handle, device))
+
+    def _relabel(self, layout: str | None, change: Callable[[View], View]) -> None:
+        self.wait()
+        if len(self) == 0 and (empty := self._view()):
+            self._handle = import_batch(Examined(change(empty), None), layout, None, False)[0]
+        else:
+            views = [change(view_of_sample(self._handle, i)) for i in range(len(self))]
+            self._handle = wrap_views(views, layout, NONE)
+
+    def as_reshaped_tensor(self, shape: Sequence[int], /) -> Tensor:
+        """All the samples' elements, back to back, as one array of this shape."""
+        if math.prod(shape) != (count := sum(map(math.prod, self._shapes()))):
+            raise InvalidArgumentError(
+                f"the batch's {count} elements do not have the shape {shape}"
+            )
+        packed = self._copy(self.device)
+        packed.wait()
+        view = view_of_sample(packed._handle, 0)._replace(shape=tuple(shape), strides=None)
+        return Tensor(Batch(wrap_views([view], None, NONE)), 0)
 
     def as_tensor(self) -> Tensor:
         self._dense_shape()

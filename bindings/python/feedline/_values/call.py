@@ -110,7 +110,7 @@ def missing_operator(module: str, name: str) -> AttributeError:
     message = f"module '{module}' has no attribute '{name}'"
     if not name.startswith("_"):
         try:
-            create_op(f"{module}.{name}".removeprefix("feedline.fn."), (), ())
+            create_op(".".join([*module.split(".")[2:], name]), (), ())
         except Error as error:
             message += f": {error}"
     return AttributeError(message)

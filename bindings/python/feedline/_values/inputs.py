@@ -8,13 +8,13 @@ from feedline._values.batch import Batch, batch_for_call
 from feedline._values.targets import Inputs, Names
 
 
-def _is_scalar(data: Any) -> bool:
+def is_scalar(data: Any) -> bool:
     return isinstance(data, int | float) or getattr(data, "shape", None) == ()
 
 
 def _lists_arrays(data: Any) -> bool:
     return isinstance(data, list | tuple) and any(
-        not isinstance(item, list | tuple) and not _is_scalar(item) for item in data
+        not isinstance(item, list | tuple) and not is_scalar(item) for item in data
     )
 
 
@@ -24,7 +24,7 @@ def with_batches(inputs: Inputs, names: Names) -> Inputs:
     # Per-sample arguments, which come last, have no say.
     if any(isinstance(data, Batch) for data in found[: names.count(None)]):
         return tuple(found)
-    return tuple(x if isinstance(x, Batch) or _is_scalar(x) else batch_for_call(x) for x in found)
+    return tuple(x if isinstance(x, Batch) or is_scalar(x) else batch_for_call(x) for x in found)
 
 
 def all_batches(inputs: Inputs, size: int | None = None) -> tuple[Batch, ...]:

@@ -46,6 +46,8 @@ class Operand(PerSample):
     __and__, __rand__ = _binary("bit_and"), _binary("bit_and", True)
     __or__, __ror__ = _binary("bit_or"), _binary("bit_or", True)
     __xor__, __rxor__ = _binary("bit_xor"), _binary("bit_xor", True)
+    __lshift__, __rlshift__ = _binary("shift_left"), _binary("shift_left", True)
+    __rshift__, __rrshift__ = _binary("shift_right"), _binary("shift_right", True)
     __lt__, __le__, __gt__, __ge__ = _binary("lt"), _binary("le"), _binary("gt"), _binary("ge")
     __eq__, __ne__ = _binary("eq"), _binary("ne")  # type: ignore[assignment]
     __hash__ = object.__hash__
@@ -60,16 +62,22 @@ class Operand(PerSample):
     def __pos__(self) -> Self:
         return self
 
+    def __invert__(self) -> Self:
+        return self._unary("math.bit_not")
+
     def __abs__(self) -> Self:
         return self._unary("math.abs")
 
+    def _moved_to(self, device: str) -> Self:
+        return self._unary("copy", device=device)
+
     def gpu(self) -> Self:
         """The data on the GPU."""
-        return self._unary("copy", device="gpu")
+        return self._moved_to("gpu")
 
     def cpu(self) -> Self:
         """The data on the CPU."""
-        return self._unary("copy", device="cpu")
+        return self._moved_to("cpu")
 
 
 class Symbolic(Operand):
@@ -85,6 +93,14 @@ class Symbolic(Operand):
         """Each sample's shape, as a vector."""
         return self._unary("shapes", dtype=dtype, device=device)
 
+    def property(self, key: str, *, device: str | None = None) -> Self:
+        """`fn.get_property`: for each sample, its "source_info" or "layout" as text."""
+        return self._unary("get_property", key=key, device=device)
+
+    def source_info(self, *, device: str | None = None) -> Self:
+        """The file that each sample came from, as text."""
+        return self.property("source_info", device=device)
+
     def __bool__(self) -> NoReturn:
         raise WrongTypeError(
             f"{NO_TRUTH_VALUE}; for `if`, `and`, `or` and `not` to take it, write "
@@ -98,8 +114,8 @@ class NewAxis:
 
     name: str = ""
 
-    def __call__(self, name: str) -> "NewAxis":
-        return NewAxis(name)
+    def __call__(self, name: str | None = None) -> "NewAxis":
+        return NewAxis(name or "")
 
 
 class Slicer(Generic[_Data]):

@@ -24,7 +24,14 @@ class Several(tuple[Any, ...]):
     def _refuse(self, *_: Any) -> NoReturn:
         raise WrongTypeError(f"a tuple takes no arithmetic: {self.advice}")
 
-    # Adding and multiplying keep the meaning that they have for any tuple.
+    # DALI gives a list, so its programs add lists to this.
+    def __add__(self, other: Any) -> Any:
+        return [*self, *other] if isinstance(other, list) else super().__add__(other)
+
+    def __radd__(self, other: Any) -> Any:
+        return [*other, *self] if isinstance(other, list) else NotImplemented
+
+    # Otherwise, adding and multiplying keep the meaning that they have for any tuple.
     __sub__ = __truediv__ = __floordiv__ = __pow__ = __neg__ = __abs__ = _refuse
 
 

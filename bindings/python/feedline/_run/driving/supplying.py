@@ -91,6 +91,10 @@ class Supplying(HeldSteps):
         for error in filter(None, errors):
             raise error from error.__cause__
 
+    def has_ended(self) -> bool:
+        """Whether `run` would raise StopIteration for the sources."""
+        return self._sources_ended
+
     def reset(self) -> None:
         self._sources_ended = False
 

@@ -71,6 +71,9 @@ class Crew:
             for descriptor in channels:
                 os.close(descriptor)
 
+    def mapped_sizes(self) -> list[int]:
+        return self._slots.mapped_sizes()
+
     # ---- Handing out ----
 
     def _check_open(self) -> None:

@@ -115,6 +115,9 @@ class Slots:
             mapping = _Mapping(self._file, slot.start, min(2 * size, SLOT_BYTES))
         slot.mapping = self._mappings[slot.number] = mapping
 
+    def mapped_sizes(self) -> list[int]:
+        return [mapping.size for mapping in list(self._mappings.values())]
+
     def clear(self) -> None:
         """A mapping that a fed batch still uses goes with that batch."""
         self._mappings.clear()

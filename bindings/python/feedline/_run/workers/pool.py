@@ -90,6 +90,10 @@ class Workers:
             raise
         return crew
 
+    def mapped_slots(self) -> list[tuple[int, int]]:
+        """The bytes of each, and the number of workers that share a step with its user."""
+        return [(size, crew.size) for crew in self._crews for size in crew.mapped_sizes()]
+
     def cancel(self) -> None:
         _close_all(self._crews, CancelledError, "cancelled")
 
