@@ -14,6 +14,8 @@ constexpr int kLeastThreads = 16;
 
 constexpr size_t kMostBlocksNamed = 100;  // For each topic of the warnings.
 
+constexpr int64_t kMostReadsUnwarned = 3;  // For each sample that is used.
+
 IoOptions io_options(const RunContext& context) {
   return {.threads = std::max(context.pool().size(), kLeastThreads),
           .cancelled = context.work().cancelled(),
@@ -22,11 +24,15 @@ IoOptions io_options(const RunContext& context) {
 
 }  // namespace
 
-BlockSource::BlockSource(Blocks blocks, std::shared_ptr<const Store> store, OpenBlock open)
+BlockSource::BlockSource(Blocks blocks, std::shared_ptr<const Store> store, OpenBlock open,
+                         CopyRows copy)
     : blocks_(std::make_shared<Blocks>(std::move(blocks))),
       store_(std::move(store)),
       open_(std::move(open)),
-      cache_(store_, open_) {}
+      cache_(store_, open_) {
+  if (!copy || size() <= blocks_->window) return;
+  gatherer_ = std::make_unique<SampleGatherer>(blocks_, store_, open_, std::move(copy));
+}
 
 std::unique_ptr<const BlockOrder> BlockSource::make_order(const Args& args) const {
   const bool shuffles = args.flag("random_shuffle") || args.flag("shuffle_after_epoch");
@@ -37,6 +43,7 @@ std::unique_ptr<const BlockOrder> BlockSource::make_order(const Args& args) cons
 void BlockSource::read_step(RunContext& context, const BlockOrder& order, const Step& step,
                             std::span<const int64_t> indices) const {
   if (indices.empty()) return deliver(context, {}, {});
+  if (has_other_order_) return read(context, indices);
   const int64_t seed = step.seeds.shuffle;
   const int64_t epoch = step.position.epoch;
   const int64_t rank = step.samples[0] % order.num_ranks();
@@ -74,7 +81,40 @@ void BlockSource::read_step(RunContext& context, const BlockOrder& order, const 
   deliver(context, own_indices, rows);
 }
 
+bool BlockSource::prepare_other_order() const {
+  has_other_order_ = true;
+  return gatherer_ || size() <= blocks_->window;
+}
+
+int64_t BlockSource::samples_ahead() const {
+  return gatherer_ && has_other_order_ ? blocks_->window : 0;
+}
+
+void BlockSource::expect(std::span<const int64_t> indices, bool starts_over) const {
+  if (gatherer_) gatherer_->expect(indices, starts_over);
+}
+
+void BlockSource::gather(RunContext& context, std::span<const int64_t> indices) const {
+  std::vector<BlockRow> rows;
+  {
+    const StorageWait wait(*store_, context);
+    rows = gatherer_->take(indices, io_options(context));
+  }
+  if (const int64_t reads = gatherer_->reads_per_sample(); reads > kMostReadsUnwarned) {
+    context.warn(
+        "reads again",
+        cat("in this order about ", reads,
+            " rows are read for each one that is used, as a row group is read whole. A "
+            "'shuffle_window' above ",
+            blocks_->window,
+            " lessens that, and so do smaller row groups. The reader's own random_shuffle, "
+            "or a datasets.Dataset as 'table', reads each row once"));
+  }
+  deliver(context, indices, rows);
+}
+
 void BlockSource::read(RunContext& context, std::span<const int64_t> indices) const {
+  if (gatherer_) return gather(context, indices);
   require(size() <= blocks_->window, "its ", size(),
           " samples are read in blocks, in an order of their own. A sampler, weights, buckets and "
           "independent=true need them all in memory, which shuffle_window=",

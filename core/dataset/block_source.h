@@ -6,6 +6,7 @@
 
 #include "dataset/block_cache.h"
 #include "dataset/bookmarks.h"
+#include "dataset/sample_gatherer.h"
 #include "dataset/schedule.h"
 #include "dataset/source.h"
 
@@ -14,8 +15,9 @@ namespace feedline {
 // A kind of file derives from it, and says how to read a block and how to make a batch from rows.
 class BlockSource : public Source {
  public:
-  // There is at least one sample.
-  BlockSource(Blocks blocks, std::shared_ptr<const Store> store, OpenBlock open);
+  // There is at least one sample. With `copy`, it can be read in any order at any size.
+  BlockSource(Blocks blocks, std::shared_ptr<const Store> store, OpenBlock open,
+              CopyRows copy = nullptr);
 
   int64_t size() const final { return blocks_->size(); }
   const Blocks& blocks() const { return *blocks_; }
@@ -27,9 +29,13 @@ class BlockSource : public Source {
   void read_step(RunContext& context, const BlockOrder& order, const Step& step,
                  std::span<const int64_t> indices) const;
 
-  // For any other order. The blocks then stay in memory, so it refuses a data set that is larger
-  // than the window.
+  // Says, while the pipeline is built, that the order will be another. False if that cannot be.
+  bool prepare_other_order() const;
+
+  // For any other order. If the blocks fit the window, they stay in memory.
   void read(RunContext& context, std::span<const int64_t> indices) const final;
+  int64_t samples_ahead() const final;
+  void expect(std::span<const int64_t> indices, bool starts_over) const final;
 
   // Null if its blocks need none.
   virtual Bookmarks* bookmarks() const { return nullptr; }
@@ -48,6 +54,7 @@ class BlockSource : public Source {
                             std::span<const BlockRow> rows) const = 0;
 
  private:
+  void gather(RunContext& context, std::span<const int64_t> indices) const;
   void deliver(RunContext& context, std::span<const int64_t> indices,
                std::span<const BlockRow> rows) const;
   void warn(const RunContext& context, const std::string& topic, int64_t block,
@@ -57,6 +64,8 @@ class BlockSource : public Source {
   std::shared_ptr<const Store> store_;
   OpenBlock open_;
   mutable BlockCache cache_;
+  std::unique_ptr<SampleGatherer> gatherer_;  // Null if all fits the window, or without `copy`.
+  mutable std::atomic<bool> has_other_order_ = false;
   mutable std::mutex mutex_;
   mutable std::map<int64_t, std::shared_ptr<const Rows>> whole_blocks_;  // Those of `read`.
   mutable std::map<std::string, std::set<int64_t>> warned_of_;           // Blocks, by topic.

@@ -80,6 +80,15 @@ BucketOrder::BucketOrder(std::span<const double> lengths, int64_t batch_size,
   buckets_.push_back(next);
 }
 
+std::vector<Positions> BucketOrder::bucket_positions() const {
+  std::vector<Positions> all;
+  for (size_t i = 0; i + 1 < buckets_.size(); ++i) {
+    const int64_t first = buckets_[i].first_position;
+    all.push_back({first, buckets_[i + 1].first_position - first});
+  }
+  return all;
+}
+
 int64_t BucketOrder::index_at(int64_t seed, int64_t epoch, int64_t position) const {
   if (!shuffles_) return longest_first_[position];
   const auto after = std::ranges::upper_bound(buckets_, position, {}, &Bucket::first_position);

@@ -27,6 +27,9 @@ class BucketOrder final : public Order {
   Positions batch_at(int64_t seed, int64_t epoch, int64_t batch) const override;
   bool may_split_batches() const override { return true; }
 
+  // The positions of each bucket, which are the same in every epoch.
+  std::vector<Positions> bucket_positions() const;
+
  private:
   struct Bucket {
     int64_t first_position;

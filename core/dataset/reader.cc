@@ -50,13 +50,14 @@ Reader::Reader(std::unique_ptr<Source> source, const Args& args, std::string lab
 
 void Reader::check_any_order(std::string_view asked_by) const {
   const auto* in_blocks = dynamic_cast<const BlockSource*>(source_.get());
+  if (in_blocks == nullptr) return;
+  require(in_blocks->blocks().proportions.size() == 1, asked_by,
+          " does not go with 'proportions', as each gives the order of the samples");
+  if (in_blocks->prepare_other_order()) return;
   const int64_t size = source_->size();
-  if (in_blocks == nullptr || size <= in_blocks->blocks().window) return;
-  const char* in_any_order =
-      label_.starts_with("readers.table")
-          ? "give 'table' a datasets.Dataset or a memory-mapped Arrow table, or keep the large "
-            "cells in files of their own ('read_files')"
-          : "use shards that are not gzipped, with stream=false and no 'proportions'";
+  const char* in_any_order = label_.starts_with("readers.table")
+                                 ? "leave out 'samples_per_shard'"
+                                 : "use shards that are not gzipped, with stream=false";
   fail(Status::kInvalidArgument, "its ", size,
        " samples are read in blocks, in an order of their own; ", asked_by,
        " needs them all in memory, which shuffle_window=", size,

@@ -6,6 +6,7 @@
 #include "base/fingerprint.h"
 #include "base/host_device.h"
 #include "base/warnings.h"
+#include "dataset/block_bucket_order.h"
 #include "dataset/block_source.h"
 #include "dataset/bucket_order.h"
 
@@ -20,6 +21,13 @@ void check_has_steps(const Share& share) {
   fail(Status::kInvalidArgument, "last_batch=drop leaves nothing: ", share.order->size(),
        " samples do not fill a batch of ", share.batch_size, " on each of ", share.num_ranks,
        " shards");
+}
+
+std::shared_ptr<const Order> order_of_buckets(std::unique_ptr<const BucketOrder> buckets,
+                                              const Source& source, int64_t num_ranks) {
+  const auto* in_blocks = dynamic_cast<const BlockSource*>(&source);
+  if (in_blocks == nullptr || source.size() <= in_blocks->blocks().window) return buckets;
+  return std::make_shared<BlockBucketOrder>(std::move(buckets), in_blocks->blocks(), num_ranks);
 }
 
 Bookmarks* bookmarks_of(const Reader& reader) {
@@ -74,8 +82,9 @@ void Readers::make_buckets(const Reader& reader) {
            std::isnan(*bad) ? "no value" : cat(*bad), " there, expected a length of 0 or more");
     }
     Share share = reader.share(batch_size_, last_batch_);
-    share.order =
-        std::make_shared<BucketOrder>(lengths, batch_size_, limit, share.order->depends_on_seed());
+    share.order = order_of_buckets(
+        std::make_unique<BucketOrder>(lengths, batch_size_, limit, share.order->depends_on_seed()),
+        source, share.num_ranks);
     check_has_steps(share);
     buckets_ = share.order;
 

@@ -59,6 +59,7 @@ Lanes::Lanes(const Graph& graph, Resources& resources, StepQueue& queue)
       lookahead_(num_lanes_, 0, 0),
       window_(num_lanes_) {
   queue_.describe(describe(graph));
+  upcoming_ = UpcomingSamples(executor_);  // Only now do the readers know of a sampler or buckets.
   for (const ExternalInput& input : executor_.plan().inputs) queue_.inputs.declare(input);
   queue_.inputs.close_declarations();
 

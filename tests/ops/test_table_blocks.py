@@ -11,12 +11,17 @@ import pytest
 import feedline as fl
 from pipelines import in_child
 from table_support import needs_module, read_skipping, read_table, table_pipeline, written
+from web_server import Answer
 
 pa = pytest.importorskip("pyarrow")
 pq = pytest.importorskip("pyarrow.parquet")
 pytestmark = [needs_module, pytest.mark.filterwarnings("error")]
 
 FILES, ROWS, GROUP, SIZE = 4, 250, 10, 4096
+
+
+def length_of(number):
+    return 5 + number * 7919 % 150 / 10
 
 
 @pytest.fixture(scope="module")
@@ -27,6 +32,7 @@ def folder(tmp_path_factory):
         numbers = range(file * ROWS, (file + 1) * ROWS)
         images = [{"bytes": n.to_bytes(2) + rng.bytes(SIZE), "path": None} for n in numbers]
         table = pa.table({"image": images, "n": numbers, "name": [f"c{n % 3}" for n in numbers]})
+        table = table.append_column("length", [list(map(length_of, numbers))])
         pq.write_table(table, root / f"{file}.parquet", row_group_size=GROUP)
     return root
 
@@ -103,11 +109,136 @@ def test_resuming_in_mid_epoch_is_exact(folder, sizes):
     assert sorted(done + rest) == list(range(FILES * ROWS))
 
 
-def test_a_set_that_fits_the_window_takes_weights(folder):
+@pytest.mark.parametrize("window", [None, 100])
+def test_weights_choose_the_rows(folder, window):
     weights = np.arange(FILES * ROWS) % 500 == 7
-    assert set(numbers_in(shuffled(folder, weights=weights, shuffle_window=None))) == {7, 507}
-    with pytest.raises(fl.InvalidArgumentError, match=r"If they do not fit.*datasets\.Dataset"):
-        shuffled(folder, weights=weights).build()
+    assert set(numbers_in(shuffled(folder, weights=weights, shuffle_window=window))) == {7, 507}
+
+
+def sampled(paths, indices, window=200):
+    return shuffled(paths, {"sampler": indices}, random_shuffle=False, shuffle_window=window)
+
+
+def test_a_sampler_gets_its_rows_and_each_read_serves_a_window(folder):
+    read_table(["n"], paths=folder)
+    rng = np.random.default_rng(0)
+    for indices, most_reads in [(range(FILES * ROWS), 1.1), (rng.integers(1000, size=1000), 3.5)]:
+        before = bytes_read()
+        assert numbers_in(sampled(folder, indices, 400)) == list(indices)
+        assert bytes_read() - before < FILES * ROWS * SIZE * most_reads + FILES * 2**16
+
+
+def test_reading_row_groups_over_and_over_gives_a_warning(folder):
+    indices = np.random.default_rng(0).permutation(FILES * ROWS)
+    with pytest.warns(fl.Warning, match=r"about \d+ rows are read for each.*'shuffle_window'"):
+        assert numbers_in(sampled(folder, indices, 20)) == list(indices)
+
+
+def test_a_samplers_rows_do_not_keep_their_row_groups_in_memory(tmp_path):
+    cells = [n.to_bytes(2) + bytes(50_000) for n in range(100)]
+    pq.write_table(pa.table({"image": cells}), tmp_path / "0.parquet", compression="none")
+    code = """
+        import resource, warnings
+        warnings.simplefilter("ignore")
+        def epoch(count):
+            with fl.Pipeline(batch_size=count, sampler=range(7, 100 * count, 100)) as pipeline:
+                args = {"shuffle_window": 200, "columns": "image"}
+                pipeline.set_outputs(fn.readers.table(paths=[sys.argv[1]] * 100, **args))
+            print(sum(np.asarray(cell)[1] == 7 for cells, in pipeline for cell in cells))
+            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)
+        epoch(4), epoch(100)
+    """
+    _, before, rows, after = map(int, in_child(code, str(tmp_path / "0.parquet")))
+    assert rows == 100
+    assert after - before < 150  # The row groups have 500 MB.
+
+
+@pytest.mark.parametrize("suffix", ["parquet", "arrow"])
+def test_a_sampler_gets_cells_of_every_kind(tmp_path, suffix):
+    numbers = range(60)
+    tensors = np.arange(240, dtype="f4").reshape(60, 4)
+    table = pa.table(
+        {
+            "text": [None if n % 7 == 0 else f"é{n}" * 20 for n in numbers],
+            "name": pa.array([f"c{n % 5}" for n in numbers]).dictionary_encode(),
+            "objects": [[{"box": [n, k]} for k in range(n % 3 + 1)] for n in numbers],
+            "tensor": pa.FixedShapeTensorArray.from_numpy_ndarray(tensors),
+        }
+    )
+    path = tmp_path / f"table.{suffix}"
+    if suffix == "parquet":
+        pq.write_table(table, path, row_group_size=4)
+    else:
+        with pa.ipc.new_file(path, table.schema) as writer:
+            writer.write_table(table, max_chunksize=4)
+    indices = np.random.default_rng(0).permutation(60)
+    args = {"paths": path, "stream": True, "shuffle_window": 30, "fill_value": 0}
+    got = read_table(["text", "name", "objects.box", "tensor"], {"sampler": indices}, **args)
+    rows = table.take(indices).to_pydict()
+    assert got[0] == [(text or "").encode() for text in rows["text"]]
+    assert got[1] == [name.encode() for name in rows["name"]]
+    assert got[2] == [[each["box"] for each in objects] for objects in rows["objects"]]
+    assert got[3] == tensors[indices].tolist()
+
+
+def test_a_sampler_loses_no_row_to_an_outage_and_only_its_own_to_damage(folder, web):
+    damaged = bytearray((folder / "0.parquet").read_bytes())
+    damaged[4:40] = b"\xff" * 36  # The first row group's first page.
+    web.objects["0.parquet"] = bytes(damaged)
+    indices = np.random.default_rng(0).permutation(ROWS).tolist()
+    options = {"sampler": indices, "on_error": "skip", "prefetch_queue_depth": 1}
+    args = {"random_shuffle": False, "retry_seconds": 0.05}
+    loop, steps = iter(shuffled(web.urls(), options, **args)), []
+    with pytest.warns(fl.Warning):
+        steps.append(next(loop))
+        web.tamper = lambda request, answer: Answer(503)
+        with pytest.raises(fl.FileError, match="503"):
+            steps.extend(loop)
+        web.tamper = lambda request, answer: None
+        steps.extend(loop)
+    assert numbers_in(steps) == [n for n in indices if n >= GROUP]
+
+
+def test_a_sampler_does_not_go_with_proportions(folder):
+    args = {"paths": [folder, folder], "proportions": [3, 1], "shuffle_window": 10**6}
+    with pytest.raises(fl.InvalidArgumentError, match="does not go with 'proportions'"):
+        read_table(["n"], {"sampler": [0]}, **args)
+
+
+def in_buckets(folder, **args):
+    options = {"bucket_by": "length", "batch_size": 4}
+    return shuffled(folder, options, **{"shuffle_window": 200} | args)
+
+
+@pytest.mark.parametrize("ranks", [1, 3])
+def test_buckets_read_each_row_group_about_once(folder, ranks):
+    read_table(["n"], paths=folder)
+    before = bytes_read()
+    shares = [
+        [numbers_in([step]) for step in in_buckets(folder, shard_id=rank, num_shards=ranks)]
+        for rank in range(ranks)
+    ]
+    read = bytes_read() - before
+    batches = [batch for share in shares for batch in share]
+    assert sorted(n for batch in batches for n in batch) == list(range(FILES * ROWS))
+    assert len({len(share) for share in shares}) == 1
+    padded = sum(len(batch) * max(map(length_of, batch)) for batch in batches)
+    assert sum(map(length_of, range(FILES * ROWS))) > 0.92 * padded
+    # Each rank has also read the footers twice, and the start of the next epoch.
+    assert read < FILES * ROWS * SIZE * 1.4 + ranks * (FILES * 2**16 + 350 * SIZE)
+
+
+def test_buckets_are_dealt_anew_in_each_epoch_and_resume(folder):
+    first = in_buckets(folder)
+    epochs = [{frozenset(numbers_in([step])) for step in first} for _ in range(2)]
+    assert len(epochs[0] & epochs[1]) < len(epochs[0]) / 10
+    for _ in range(37):
+        first.run()
+    resumed, checkpoint = in_buckets(folder), first.checkpoint()
+    resumed.restore(checkpoint)
+    assert numbers_in(resumed) == numbers_in(first)
+    with pytest.raises(fl.InvalidArgumentError, match="num_shards=1"):
+        in_buckets(folder, num_shards=2).restore(checkpoint)
 
 
 def test_sets_are_mixed_by_their_proportions(folder):

@@ -1,5 +1,8 @@
 #include "bridge.h"
 
+#include <arrow/array/array_base.h>
+#include <arrow/array/builder_base.h>
+#include <arrow/array/concatenate.h>
 #include <arrow/buffer.h>
 #include <arrow/c/bridge.h>
 #include <arrow/io/compressed.h>
@@ -10,8 +13,48 @@
 #include "base/error.h"
 #include "streaming_pool.h"
 #include "table/column_names.h"
+#include "table/row_copies.h"
 
 namespace feedline::tables {
+namespace {
+
+struct ExportedBatch : ArrowBatch {
+  std::shared_ptr<arrow::RecordBatch> original;
+  Owned<ArrowSchema> own_schema;
+  Owned<ArrowArray> own_array;
+};
+
+// A builder copies the bytes that views point to, whereas Concatenate would keep all their pages.
+arrow::Result<std::shared_ptr<arrow::Array>> built_from(const arrow::Array& column,
+                                                        std::span<const int64_t> rows) {
+  ARROW_ASSIGN_OR_RAISE(const auto builder, arrow::MakeBuilder(column.type()));
+  const arrow::ArraySpan cells(*column.data());
+  for (const int64_t row : rows) ARROW_RETURN_NOT_OK(builder->AppendArraySlice(cells, row, 1));
+  return builder->Finish();
+}
+
+std::shared_ptr<arrow::Array> copy_cells(const arrow::Array& column,
+                                         std::span<const int64_t> rows) {
+  auto built = built_from(column, rows);
+  if (!built.status().IsNotImplemented()) return value_of(std::move(built));
+  arrow::ArrayVector cells;  // Extension types, such as tensors, have no builder.
+  for (const int64_t row : rows) cells.push_back(column.Slice(row, 1));
+  return value_of(arrow::Concatenate(cells));
+}
+
+std::shared_ptr<const ArrowBatch> copy_rows(const ArrowBatch& batch,
+                                            std::span<const int64_t> rows) {
+  const arrow::RecordBatch& all = *static_cast<const ExportedBatch&>(batch).original;
+  arrow::FieldVector fields;
+  arrow::ArrayVector columns;
+  for (int i = 0; i < all.num_columns(); ++i) {
+    columns.push_back(copy_cells(*all.column(i), rows));
+    fields.push_back(all.schema()->field(i)->WithType(columns.back()->type()));
+  }
+  return exported(*arrow::RecordBatch::Make(arrow::schema(fields), std::ssize(rows), columns));
+}
+
+}  // namespace
 
 void check(const arrow::Status& status) {
   if (status.IsOutOfMemory()) throw std::bad_alloc();
@@ -104,14 +147,12 @@ std::vector<int> wanted_fields(const arrow::Schema& schema, std::span<const std:
 }
 
 std::shared_ptr<const ArrowBatch> exported(const arrow::RecordBatch& batch) {
-  struct Exported {
-    Owned<ArrowSchema> schema;
-    Owned<ArrowArray> array;
-    ArrowBatch batch = {&schema, &array};
-  };
-  const auto made = std::make_shared<Exported>();
-  check(arrow::ExportRecordBatch(batch, &made->array, &made->schema));
-  return {made, &made->batch};
+  const auto made = std::make_shared<ExportedBatch>();
+  made->original = arrow::RecordBatch::Make(batch.schema(), batch.num_rows(), batch.column_data());
+  check(arrow::ExportRecordBatch(batch, &made->own_array, &made->own_schema));
+  made->schema = &made->own_schema;
+  made->array = &made->own_array;
+  return made;
 }
 
 void describe_columns(const std::shared_ptr<arrow::Schema>& schema,
@@ -124,3 +165,5 @@ void describe_columns(const std::shared_ptr<arrow::Schema>& schema,
 }
 
 }  // namespace feedline::tables
+
+FDL_MODULE_EXPORT const feedline::RowCopyHooks fdl_row_copy_hooks = {feedline::tables::copy_rows};

@@ -1,5 +1,7 @@
 #include "ops/readers/table/block_readers.h"
 
+#include "table/row_copies.h"
+
 namespace feedline::tables {
 namespace {
 
@@ -65,6 +67,23 @@ OpenBlock row_group_opener(const RowSet& rows) {
   return [places, columns = rows.request().columns](const FileSystem& files, int64_t block) {
     const auto& [part, number] = (*places)[block];
     return std::make_unique<PartReader>(files, part, part->starts[number], columns);
+  };
+}
+
+CopyRows row_group_copier(const RowSet& rows) {
+  const auto places = std::make_shared<std::vector<RowSet::PiecePlace>>(rows.pieces());
+  return [places, columns = rows.request().columns](
+             int64_t block, const Rows& all,
+             std::span<const int64_t> wanted) -> std::shared_ptr<const Rows> {
+    const auto& [part, number] = (*places)[block];
+    const Piece& piece = *static_cast<const TableRows&>(all).pieces[0];
+    if (piece.batch() == nullptr || !part->file->columns_in_file) return nullptr;  // Text stays.
+    const auto& hooks = module_hooks<RowCopyHooks>("reading a table's files");
+    const auto copy = std::make_shared<TableRows>();
+    copy->first = piece.first_row();  // The copies stand in the place of the group's first rows.
+    copy->pieces = {
+        std::make_shared<Piece>(part, number, hooks.copy(*piece.batch(), wanted), columns)};
+    return copy;
   };
 }
 

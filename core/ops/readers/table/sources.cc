@@ -134,8 +134,9 @@ class TableInMemory : public TableSource<Source> {
 class TableInBlocks : public TableSource<BlockSource> {
  public:
   TableInBlocks(std::unique_ptr<OpenTable> table, Paths paths, Blocks blocks,
-                std::shared_ptr<const Store> store, OpenBlock open)
-      : TableSource(std::move(table), std::move(blocks), std::move(store), std::move(open)),
+                std::shared_ptr<const Store> store, OpenBlock open, CopyRows copy = nullptr)
+      : TableSource(std::move(table), std::move(blocks), std::move(store), std::move(open),
+                    std::move(copy)),
         paths_(std::move(paths)) {}
 
   uint64_t fingerprint() const override {
@@ -208,7 +209,8 @@ std::unique_ptr<Source> open_by_row_groups(const Args& args, std::shared_ptr<con
             blocks.window));
   }
   return std::make_unique<TableInBlocks>(std::move(table), rows.paths(), std::move(blocks),
-                                         std::move(store), row_group_opener(rows));
+                                         std::move(store), row_group_opener(rows),
+                                         row_group_copier(rows));
 }
 
 std::unique_ptr<Source> open_by_counts(const Args& args, std::shared_ptr<const Store> store,
