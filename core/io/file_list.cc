@@ -304,7 +304,7 @@ class ListParser {
     const Paths& paths = listing_.paths;
     if (paths.names.empty()) {
       fail(Status::kNotFound, "the file list '", list_.path, "' names no files under '", list_.root,
-           "'");
+           "'. If its names lack their extension, or its labels are text, use readers.table");
     }
     for (int64_t i = 0, requests = 0; i < paths.size(); ++i) {
       if (files_.kind_of(paths.absolute(i)) != PathKind::kMissing) return;

@@ -60,7 +60,8 @@ void report(const FolderGraph& graph, const FolderSearch& search, const NameFilt
     fail(Status::kNotFound, "the folder '", search.root, "' has no files that match ",
          join(search.files.patterns, " "),
          classes.patterns.empty() ? "" : " in folders that match " + join(classes.patterns, " "),
-         left_out.empty() ? "" : cat("; it has ", left_out, "; ", search.advice));
+         left_out.empty() ? "" : cat("; it has ", left_out, "; ", search.advice),
+         ". Tar shards and tables have readers of their own: readers.webdataset and readers.table");
   }
   if (!left_out.empty()) {
     listing.warnings.push_back(

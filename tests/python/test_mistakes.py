@@ -105,3 +105,14 @@ def test_what_asks_for_nothing_else_does_not_warn():
 def test_a_gpu_in_spite_of_cpu_only_warns(gpu):
     with pytest.warns(fl.Warning, match="CPU_ONLY_DEVICE_ID"):
         echo(device="auto", device_id=types.CPU_ONLY_DEVICE_ID).build()
+
+
+def test_data_that_is_given_to_the_wrong_reader_or_without_a_name(tmp_path):
+    (tmp_path / "0.tar").touch()
+    (table := tmp_path / "train.csv").write_text("id,breed,age\n007,pug,3\n")
+    with pytest.raises(fl.NotFoundError, match=r"readers\.webdataset"):
+        fn.readers.file(file_root=tmp_path, batch_size=1)
+    with pytest.raises(fl.NotFoundError, match=r"use readers\.table"):
+        fn.readers.file(file_list=table, batch_size=1)
+    with fl.Pipeline(batch_size=1), pytest.raises(fl.Error, match="each argument by its name"):
+        fn.readers.file("photos")

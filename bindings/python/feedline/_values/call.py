@@ -81,6 +81,8 @@ def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
     except Error as error:
         if advice := advice_for((*inputs, *args.values())):
             reword(error, f"{error}\n{advice}")
+        elif op.reader and None in names:
+            reword(error, f"{error}\nA reader takes no inputs: give each argument by its name")
         raise in_fn_spelling(error, op.name) from None
     if advice := advice_for(inputs):
         target.advise(len(sets), advice)
