@@ -67,7 +67,7 @@ def through_a_chain(path, device):
         matrices.append(matrix)
     shape = images.shape()
     boxes, labels, masks, kept = fn.boxes.sanitize(
-        fn.boxes.transform(boxes, *matrices), labels, masks, shape=shape, output_indices=True
+        fn.boxes.transform(boxes, *matrices), labels, masks, shape=shape, return_indices=True
     )
     points = fn.boxes.transform(fn.boxes.select(points, kept), *matrices, shape=shape)
     return images, boxes, labels, masks, points
@@ -161,7 +161,7 @@ def test_sanitizing_drops_labels_and_masks_with_their_boxes(apply):
     )
     labels, masks = np.arange(6) * 10, noise(6, *SHAPE)
     inputs = [boxes, NONE], [labels, labels[:0]], Samples([masks, masks[:0]], "CHW")
-    got = apply("boxes.sanitize", *inputs, shape=SHAPE, output_indices=True)
+    got = apply("boxes.sanitize", *inputs, shape=SHAPE, return_indices=True)
     clipped = np.float32([boxes[0], [190, 100, 200, 120], boxes[5]])
     kept = np.int32([0, 1, 5])
     for output, expected in zip(got, [clipped, labels[kept], masks[kept], kept], strict=True):
@@ -179,7 +179,7 @@ def test_sanitizing_keeps_what_torchvision_keeps():
     limits = {"min_size": 15, "min_area": 900}
     for clip, source in [(False, given), (True, steps.clamp_bounding_boxes(given))]:
         expected, valid = steps.sanitize_bounding_boxes(source, **limits)
-        args = {"shape": SHAPE, "clip": clip, "output_indices": True, **limits}
+        args = {"shape": SHAPE, "clip": clip, "return_indices": True, **limits}
         got, indices = capi.apply("boxes.sanitize", [boxes], **args)
         assert_near(got, [expected.numpy()], 0.01)
         assert indices[0].tolist() == np.flatnonzero(valid).tolist()

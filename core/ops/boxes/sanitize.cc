@@ -49,7 +49,7 @@ void sanitize(RunContext& ctx) {
   });
   add_boxes(ctx, kept, format);
   for (size_t k = 1; k < ctx.num_inputs(); ++k) add_rows(ctx, ctx.input(k), rows);
-  if (args.flag("output_indices")) add_indices(ctx, rows);
+  if (args.flag("return_indices")) add_indices(ctx, rows);
 }
 
 const Registration kSanitize(
@@ -69,7 +69,7 @@ const Registration kSanitize(
         .output({.name = "masks", .doc = "Their masks.", .only_if = "masks"})
         .output({.name = "indices",
                  .doc = "Their places in the input, as int32.",
-                 .only_if = "output_indices",
+                 .only_if = "return_indices",
                  .on_host = true})
         .args(ImageSizes::args("shape", "The image's shape.", true))
         .arg(format_arg())
@@ -93,7 +93,7 @@ const Registration kSanitize(
               .type = ArgType::kBool,
               .doc = "If false, a box that reaches outside the image is dropped.",
               .default_value = true})
-        .arg({.name = "output_indices",
+        .arg({.name = "return_indices",
               .type = ArgType::kBool,
               .doc = "Adds the output `indices`, for boxes.select and segmentation.select_masks.",
               .default_value = false})

@@ -80,7 +80,7 @@ EXAMPLES = {
         [PIXELS], {"out_format": "cxcywh", "out_relative": True, "shape": SHAPE}
     ),
     "boxes.sanitize": [
-        Example([PIXELS, LABELS, MASKS], {"shape": SHAPE, "min_size": 9, "output_indices": True}),
+        Example([PIXELS, LABELS, MASKS], {"shape": SHAPE, "min_size": 9, "return_indices": True}),
         Example([PIXELS], {"shape": SHAPE, "clip": False}),
     ],
     "boxes.select": Example([MASKS, INDICES]),
