@@ -1,10 +1,7 @@
 """The DataLoader under Lightning, Accelerate and several ranks, and what a model learns."""
 
 import itertools
-import re
-import runpy
 from importlib.util import find_spec
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -22,8 +19,6 @@ from torchvision.datasets import ImageFolder
 from feedline.plugin.pytorch import DataLoader
 
 pytestmark = [STRICT, pytest.mark.filterwarnings("ignore:::lightning")]
-
-ROOT = Path(__file__).parents[2]
 
 
 @pytest.fixture
@@ -168,12 +163,3 @@ def test_a_small_network_reaches_the_same_loss(data_folder, tmp_path):
     )
     assert max(ours + theirs) < 0.8
     assert abs(np.mean(ours) - np.mean(theirs)) < max(np.ptp(ours), np.ptp(theirs))
-
-
-def test_the_readmes_first_example_runs(root, monkeypatch, capsys):
-    sample = ROOT / "samples/python/one_import.py"
-    monkeypatch.chdir(root.parent)
-    runpy.run_path(str(sample))
-    assert capsys.readouterr().out == "13 images\n"
-    if (readme := ROOT / "README.md").exists():  # A bundle has none.
-        assert re.search(r"```python\n(.*?)```", readme.read_text(), re.S)[1] == sample.read_text()

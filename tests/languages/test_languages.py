@@ -1,10 +1,10 @@
 """The four languages give the same bytes, and run each other's graphs."""
 
-import re
-
 import numpy as np
 from PIL import Image
 from programs import ROOT, lines, programs
+
+from pages import code_blocks
 
 
 def write_photos(folder):
@@ -33,7 +33,6 @@ def test_the_deit_samples_agree(tmp_path):
 
 
 def test_the_readmes_examples_are_the_samples_and_run(tmp_path, monkeypatch):
-    shown = dict(re.findall(r"```(\w+)\n(.*?)```", (ROOT / "README.md").read_text(), re.S))
     sources = ["quickstart.c", "quickstart.py", "Quickstart.java", "Quickstart/Program.cs"]
     (tmp_path / "photos/cats").mkdir(parents=True)
     for index in range(3):
@@ -41,7 +40,8 @@ def test_the_readmes_examples_are_the_samples_and_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     commands = programs("quickstart", "samples/python")
     for (language, command), source in zip(commands.items(), sources, strict=True):
-        assert shown[language] == (ROOT / "samples" / language / source).read_text()
+        shown = code_blocks("README.md", language)[-1]
+        assert shown == (ROOT / "samples" / language / source).read_text()
         assert lines(*command) == ["3 images"], language
 
 
