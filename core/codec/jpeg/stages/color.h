@@ -6,6 +6,7 @@
 
 #include "codec/jpeg/image_job.h"
 #include "codec/jpeg/upsample.h"
+#include "codec/jpeg/ycbcr.h"
 #include "codec/luma.h"
 #include "codec/placement.h"
 #include "codec/stages/thread_block.h"
@@ -146,19 +147,13 @@ struct ConvertColors : ThreadBlock<256> {
     int width;
   };
 
-  // JFIF's conversion with libjpeg's 16 fractional bits. The group starts `x` pixels into the row,
-  // and may reach out of it on either side.
+  // The group starts `x` pixels into the row, and may reach out of it on either side.
   template <OutputType kType>
   static FDL_INLINE void write_group(const Group& group, int x, const Row& row) {
-    constexpr int kHalf = 1 << 15;
     FDL_UNROLL
     for (int i = 0; i < kGroupPixels; ++i) {
-      const int y = static_cast<int>(group.y.byte(i));
-      const int cb = group.cb[i] - 128;
-      const int cr = group.cr[i] - 128;
-      const uint8_t red = clamp_to_byte(y + ((91881 * cr + kHalf) >> 16));
-      const uint8_t green = clamp_to_byte(y + ((-22554 * cb - 46802 * cr + kHalf) >> 16));
-      const uint8_t blue = clamp_to_byte(y + ((116130 * cb + kHalf) >> 16));
+      const auto [red, green, blue] =
+          to_rgb({static_cast<int>(group.y.byte(i)), group.cb[i], group.cr[i]});
       if (static_cast<uint32_t>(x + i) >= static_cast<uint32_t>(row.width)) continue;
       uint8_t* pixel = row.first + (x + i) * row.step;
       if constexpr (kType == OutputType::kGray) {
