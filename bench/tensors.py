@@ -12,9 +12,11 @@ import numpy as np
 import capi
 from references import noise
 
+BATCH_SIZES = {"gpu": 256, "cpu": 16}
+
 
 def measure(device, op, inputs, args):
-    size = 256 if device == "gpu" else 16
+    size = BATCH_SIZES[device]
     batches, moved = [], 0
     for sample in inputs:
         batch = capi.wrap([sample] * size)

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from references import AWKWARD, from_bfloat16, noise, numpy_cast, photo
 
@@ -15,6 +16,12 @@ def mixed_batch(channels=(3,), dtype="uint8"):
 
 def small_photo():
     return photo()[::3, ::4]
+
+
+def real_photos(data_folder, count=2):
+    """In RGB, with at most 300 rows and columns."""
+    paths = sorted((data_folder / "photos").glob("*/*"))[::17][:count]
+    return [np.asarray(Image.open(path).convert("RGB"))[-300:, -300:].copy() for path in paths]
 
 
 def values_of(array, dtype):
