@@ -202,7 +202,8 @@ def test_reading_the_files_that_samples_name(tmp_path):
     assert strings(capi.apply("io.file.read", bad, file_root=tmp_path, options=skipping)) == [
         "first"
     ]
-    assert fn.io.file.read([bytes(tmp_path / "a")]).as_strings() == ["first"]
+    for path in bytes(tmp_path / "a"), np.frombuffer(bytes(tmp_path / "a"), np.int8):
+        assert fn.io.file.read([path]).as_strings() == ["first"]
     with pytest.raises(fl.BadDataError, match=f"sample 0 \\({tmp_path}/a\\): the text is 'first'"):
         fn.decoders.number(fn.io.file.read([bytes(tmp_path / "a")]))
 

@@ -86,7 +86,7 @@ std::string_view name_from(std::string_view text) {
 }
 
 void run(RunContext& ctx) {
-  check_bytes(ctx.input(), "paths");
+  if (ctx.input().dtype() != DType::kInt8) check_bytes(ctx.input(), "paths");
   std::vector<std::string_view> names(ctx.size());
   ctx.for_each_sample([&](int64_t i) { names[i] = name_from(bytes_of(ctx.input(), i)); });
   const auto paths = std::make_shared<Paths>();
@@ -115,7 +115,7 @@ Schema schema() {
                 "Reads the whole file that each sample names. A file that is missing or forbidden "
                 "makes a bad sample.");
   schema.make_node_state = [] { return std::make_shared<NodeState>(); };
-  return schema.input(text_input("filepaths", "Paths or URLs, as UTF-8 in uint8."))
+  return schema.input(text_input("filepaths", "Paths or URLs, as UTF-8 in uint8 or int8."))
       .output({.name = "data", .doc = "The file's bytes: uint8 of rank 1."})
       .arg({.name = "file_root",
             .type = ArgType::kString,
