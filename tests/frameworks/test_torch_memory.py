@@ -11,6 +11,7 @@ from test_frameworks import SHAPE, Torch, late, warmed_up
 import feedline as fl
 from feedline import fn
 from feedline.plugin.pytorch import GenericIterator, RaggedIterator, feed_ndarray
+from feedline.plugin.pytorch.torch_utils import to_torch_tensor, to_torch_type
 from pipelines import echo
 
 BOXES = [np.arange(10.0).reshape(2, 5), np.arange(15.0).reshape(3, 5)]
@@ -47,7 +48,24 @@ def test_boxes_of_two_shapes_give_a_list_or_an_error_that_points_to_pad(device):
     (batch,) = next(RaggedIterator(echo([BOXES], device=device), ["boxes"], output_types=lists))
     assert [x.tolist() for x in batch["boxes"]] == [x.tolist() for x in BOXES]
     with pytest.raises(fl.InvalidArgumentError, match="'output_types'"):
-        RaggedIterator(echo(), ["boxes"], output_types=["sparse_coo"])
+        RaggedIterator(echo(), ["boxes"], output_types=["sparse"])
+
+
+def test_a_sparse_tensor_holds_samples_of_any_length(device):
+    for samples in [np.arange(n) + 1 for n in (2, 0, 3, 0)], BOXES:
+        tags = [RaggedIterator.SPARSE_COO_TAG]
+        x = next(RaggedIterator(echo([samples], device=device), ["x"], output_types=tags))[0]["x"]
+        padded = torch.nn.utils.rnn.pad_sequence(list(map(torch.tensor, samples)), True)
+        assert (x.layout, x.device.type) == (torch.sparse_coo, TORCH_DEVICES[device])
+        assert x.to_dense().tolist() == padded.tolist()
+
+
+@pytest.mark.parametrize("copy", [False, True])
+def test_to_torch_tensor(device, copy):
+    (batch,) = echo(device=device).run(x=np.eye(2, dtype=np.int16))
+    x = to_torch_tensor(batch.as_tensor(), copy)
+    assert (x.dtype, x.tolist()) == (to_torch_type[batch.dtype], np.eye(2).tolist())
+    assert (x.device.type, x.data_ptr() != batch.data_ptr()) == (TORCH_DEVICES[device], copy)
 
 
 def test_a_change_to_one_tensor_of_a_list_is_none_to_the_others(device):

@@ -101,7 +101,7 @@ class Building(Defining):
     def _set_last_batch(self, mode: str) -> None:
         """Overrides `pad_last_batch` too. A built pipeline is built anew, at the same place."""
         readers, old, state = self._readers(), self._runner, vars(self).copy()
-        if old is not None and old.is_fed_by_hand(old.props()):
+        if old is not None and self._requests.may_hold_feeds() and old.is_fed_by_hand(old.props()):
             raise InvalidArgumentError(
                 "the pipeline has been built, and would lose what it was fed; make it with "
                 f"last_batch='{mode}' and without pad_last_batch"

@@ -136,6 +136,10 @@ class Requests:
         finally:
             self._turn.release()
 
+    def may_hold_feeds(self) -> bool:
+        """Whether the program has ever fed a step without taking it in the same call."""
+        return self.is_fed_ahead or self._collector is not None or self._given_up_at is not None
+
     def note_given_up(self, progress: int) -> None:
         """A `run` has fed its step at that progress, and raised."""
         self._given_up_at = progress

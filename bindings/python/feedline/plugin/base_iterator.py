@@ -1,355 +1,149 @@
-"""Loops over one or more pipelines as DALI's iterators do, whatever the framework."""
+"""The bases of every framework's iterators, with the members that DALI's subclasses use."""
 
 import math
-import operator
-from abc import abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
-from enum import Enum
-from typing import Any, Literal, Self, TypeAlias
+from collections.abc import Sequence
+from typing import Any, NoReturn
 
-from feedline._abi.errors import EndOfData, InvalidArgumentError, WrongTypeError
-from feedline._abi.structs import Props
-from feedline._abi.warnings import warn
-from feedline._values.outputs import Outputs, SkippedSample
+import numpy as np
+
+from feedline._abi.dtypes import Array
+from feedline._abi.errors import InvalidArgumentError
+from feedline._values.outputs import Outputs
 from feedline.pipeline import Pipeline
-from feedline.plugin._threads import Threads
+from feedline.plugin._loops import AutoReset as AutoReset
+from feedline.plugin._loops import BaseIterator, Step
+from feedline.plugin._policies import LastBatchPolicy
 
 __all__ = ["BaseIterator", "LastBatchPolicy"]
 
-AutoReset: TypeAlias = bool | Literal["yes", "no"] | None
-Step: TypeAlias = list[dict[str, Any]]
-_Run: TypeAlias = tuple[Props, Outputs | Exception]  # Where a pipeline was, and what it gave.
 
+class _DaliBaseIterator(BaseIterator):
+    """A `BaseIterator` with the constructor and the private members of DALI's.
 
-class LastBatchPolicy(Enum):
-    """An epoch's short last batch is filled with its last sample, dropped, or left short."""
-
-    FILL = 0
-    DROP = 1
-    PARTIAL = 2
-
-
-_FILL, _DROP, _PARTIAL = LastBatchPolicy
-_POLICIES = {"pad": _FILL, "drop": _DROP, "partial": _PARTIAL}
-
-
-def _policy_of(pipeline: Pipeline, policy: object, fill: bool | None) -> LastBatchPolicy:
-    if fill is not None:
-        return _FILL if fill else _PARTIAL
-    if policy is None:
-        return _POLICIES[pipeline._options.get("last_batch", "pad").lower()]
-    if not isinstance(policy, LastBatchPolicy):
-        raise WrongTypeError(f"'last_batch_policy' is {policy!r}, expected a LastBatchPolicy")
-    return policy
-
-
-def _impose(policy: LastBatchPolicy, pipeline: Pipeline) -> None:
-    """Gives a pipeline with a reader the `last_batch` that the policy needs."""
-    readers = pipeline._readers()
-    if not readers:
-        return
-    sharded = any(args.get("num_shards", 1) > 1 for args in readers.values())
-    current = pipeline._last_batch_in_effect()
-    if policy is _DROP:
-        wanted = "drop"
-    else:
-        # PARTIAL cuts padding off again. With it, a shard's empty batch keeps its samples' shape.
-        wanted = "pad" if policy is _FILL or sharded or current == "pad" else "partial"
-    if wanted != current:
-        pipeline._set_last_batch(wanted)
-
-
-def _has_moved(before: Props, after: Props) -> bool:
-    return (after.epoch, after.step) != (before.epoch, before.step)
-
-
-def _shared(name: str, values: list[Any]) -> Any:
-    if len(set(values)) > 1:
-        raise InvalidArgumentError(f"the pipelines differ in '{name}': {values}")
-    return values[0]
-
-
-class BaseIterator(Iterator[Step]):
-    """Decides where loops end and which samples they get. A subclass makes the tensors.
-
-    Threads may share an iterator, and each step goes to one of them. It pickles with its
-    pipelines, as their graphs and place.
-
-    Attributes:
-        num_padding: For each pipeline, the samples at the end of the latest step that only repeat
-            another.
-        skipped: The samples that `on_error="skip"` left out of the latest step.
+    A subclass with a `__next__` of its own calls `_get_outputs`, makes its tensors, calls
+    `_advance_and_check_drop_last`, and cuts them as `_remove_padded` says.
     """
+
+    _ever_consumed = False
+    _is_made = False  # A subclass may assign members before the constructor, which replaces them.
+    _is_step_uncounted = False  # `_get_outputs` has given one that `_counter` lacks.
 
     def __init__(
         self,
         pipelines: Pipeline | Sequence[Pipeline],
-        size: int,
-        reader_name: str | None,
-        auto_reset: AutoReset,
-        fill_last_batch: bool | None,
-        last_batch_policy: LastBatchPolicy | None,
+        size: int = -1,
+        reader_name: str | None = None,
+        auto_reset: AutoReset = False,
+        fill_last_batch: bool | None = None,
+        last_batch_padded: bool = False,
+        last_batch_policy: LastBatchPolicy | None = None,
+        prepare_first_batch: bool = True,
     ) -> None:
-        self._pipes = list(pipelines) if isinstance(pipelines, Sequence) else [pipelines]
-        if not self._pipes or not all(isinstance(pipe, Pipeline) for pipe in self._pipes):
-            raise WrongTypeError(f"'pipelines' is {pipelines!r}, expected one or more pipelines")
-        if auto_reset not in (True, False, None, "yes", "no"):
-            raise InvalidArgumentError(f"'auto_reset' is {auto_reset!r}, expected True or False")
-        self._size = int(size)
-        if self._size == 0 or (self._size > 0 and reader_name):
-            raise InvalidArgumentError("give 'reader_name' or a positive 'size', but not both")
-        self._auto_reset = auto_reset in (True, "yes")
-        self._policy = _policy_of(self._pipes[0], last_batch_policy, fill_last_batch)
-        self.batch_size: int = _shared("batch_size", [pipe.batch_size for pipe in self._pipes])
-        for pipe in self._pipes:
-            _impose(self._policy, pipe)
-        self._has_reader = _shared("num_samples", [p.num_samples for p in self._pipes]) is not None
-        self._by_epoch = bool(reader_name) or not self._has_reader
-        self._steps = self._steps_in_size() if self._size > 0 else None
+        self._is_made = False
+        super().__init__(
+            pipelines, size, reader_name, auto_reset, fill_last_batch, last_batch_policy
+        )
+        self._num_gpus = len(self._pipes)
+        self._last_batch_padded = last_batch_padded
+        self._prepare_first_batch = prepare_first_batch
+        self._latest_counts = [self.batch_size] * len(self._pipes)
         if reader_name:
-            self._size = self._size_of_shard(reader_name)
-        self._taken = 0  # Steps, in this loop.
-        self._ended = False
-        self._is_untouched = True  # No step has been taken from the place that it was given.
-        self._sampler_epoch: int | None = None  # Of this loop, if a trainer has said.
-        self._epoch_at_iter: int | None = None  # Where `iter` moves to, if no step comes first.
-        self._looping_threads = Threads()
-        self.num_padding = [0] * len(self._pipes)
-        self.skipped: list[SkippedSample] = []
+            metas = [pipe.reader_meta(reader_name) for pipe in self._pipes]
+            self._size_no_pad = samples = metas[0]["epoch_size"]
+            self._shards_num = shards = metas[0]["number_of_shards"]
+            self._shards_id = np.array([meta["shard_id"] for meta in metas])
+            self._is_stick_to_shard = metas[0]["stick_to_shard"]
+            self._last_batch_padded = self._pipes[0]._last_batch_in_effect() == "pad"
+            sizes = np.array([len(range(shard, samples, shards)) for shard in range(shards)])
+            self._shard_sizes_per_gpu = self._shard_sizes_per_gpu_initial = sizes
+        self._is_made = True
 
-    def _steps_in_size(self) -> int:
-        per_step = self.batch_size * len(self._pipes)
-        if self._policy is not _DROP:
-            return math.ceil(self._size / per_step)
-        if self._size < per_step:
-            raise InvalidArgumentError(f"DROP leaves nothing: 'size' is below a step's {per_step}")
-        return self._size // per_step
-
-    def _size_of_shard(self, reader_name: str) -> int:
-        metas = [pipe.reader_meta(reader_name) for pipe in self._pipes]
-        shards = _shared("num_shards", [meta["number_of_shards"] for meta in metas])
-        pipe = self._pipes[0]
-        if pipe._has_own_batches():
-            return pipe.shard_samples or 0
-        if pipe._sampler is None and (self._policy is _DROP or metas[0]["pad_last_batch"]):
-            return int(metas[0]["epoch_size_padded"] // shards)
-        return len(pipe) * self.batch_size
-
-    @abstractmethod
     def _convert(self, outputs: Outputs, count: int) -> dict[str, Any]:
-        """The first `count` samples of each output, by name."""
-
-    # ---- Looping ----
-
-    def _run_all(self, runs: list[_Run]) -> list[Outputs]:
-        """Every pipeline takes the step even if one fails, so that they stay aligned."""
-        for pipe in self._pipes:
-            start = pipe._props()
-            try:
-                runs.append((start, pipe.run()))
-            except Exception as error:
-                if not isinstance(error, EndOfData) and not _has_moved(start, pipe._props()):
-                    self._put_back(runs)  # The step is still to come, as when it was not fed.
-                    raise
-                runs.append((start, error))
-        errors = [outcome for _, outcome in runs if isinstance(outcome, Exception)]
-        before, after = runs[0][0], self._pipes[0]._props()
-        self._is_untouched, self._epoch_at_iter = False, None
-        self._taken += _has_moved(before, after)
-        self._ended = (
-            (self._by_epoch and after.epoch != before.epoch)
-            or (self._steps is not None and self._taken >= self._steps)
-            or any(isinstance(error, EndOfData) for error in errors)
-        )
-        if errors:
-            raise errors[0]
-        return [outcome for _, outcome in runs if isinstance(outcome, Outputs)]
-
-    def _put_back(self, runs: list[_Run]) -> None:
-        while runs:
-            self._pipes[len(runs) - 1]._built().put_back(*runs.pop())
-
-    def _is_dropped(self, results: list[Outputs]) -> bool:
-        """A reader drops by itself. A source's last batch is known only once it has come."""
-        return (self._policy is _DROP and not self._has_reader) and any(
-            outputs.last_in_epoch and len(outputs[0]) + len(outputs.skipped) < self.batch_size
-            for outputs in results
-        )
-
-    def _counts(self, results: list[Outputs]) -> list[int]:
-        """How many samples to give from each pipeline. Those past `size` give no batch at all."""
-        if self._policy is not _PARTIAL:
-            return [len(outputs[0]) for outputs in results]
-        counts = [len(outputs[0]) - outputs.num_padding for outputs in results]
-        if self._taken != self._steps:
-            return counts
-        left = self._size - (self._taken - 1) * self.batch_size * len(results)
-        rooms = [left - sum(counts[:i]) for i in range(len(counts))]
-        return [min(count, room) for count, room in zip(counts, rooms, strict=True) if room > 0]
+        raise NotImplementedError(f"{type(self).__name__} needs a __next__")
 
     def __next__(self) -> Step:
-        runs: list[_Run] = []
-        with self._looping_threads.turn():
-            place = self._taken, self._ended, self._is_untouched
-            try:
-                return self._take_step(runs)
-            except KeyboardInterrupt:
-                self._put_back(runs)
-                self._taken, self._ended, self._is_untouched = place
-                raise
+        self._ever_consumed = True
+        return super().__next__()
 
-    def _take_step(self, runs: list[_Run]) -> Step:
-        if self._looping_threads.is_left_behind():
-            self._looping_threads.leave_loop()
-            raise StopIteration
-        try:
-            results = [] if self._ended else self._run_all(runs)
-        except EndOfData:
-            results = []
-        if not results or self._is_dropped(results):
-            self._looping_threads.leave_loop()
-            self._sampler_epoch = None
-            if self._auto_reset:
-                self._looping_threads.end_loop()
-                self.reset()
-            raise StopIteration
-        self.num_padding = [0 if self._policy is _PARTIAL else o.num_padding for o in results]
-        self.skipped = [sample for outputs in results for sample in outputs.skipped]
-        return list(map(self._convert, results, self._counts(results)))
-
-    def next(self) -> Step:
-        return self.__next__()
-
-    def __iter__(self) -> Self:
-        """Starts the next epoch if one has ended, and otherwise goes on where the last loop was."""
-        with self._looping_threads.turn():
-            if self._epoch_at_iter is not None:
-                self.set_epoch(self._epoch_at_iter)
-            elif self._ended:
-                self._looping_threads.end_loop()
-                self.reset()
-            self._looping_threads.join_loop()
-        return self
-
-    def _is_mid_epoch(self) -> bool:
-        return self._pipes[0]._props().is_mid_epoch
-
-    def reset(self) -> None:
-        """Starts the next epoch after one has ended. In mid-epoch it only warns."""
-        with self._looping_threads.turn():
-            if self._ended:
-                self._start_loop()
-            elif self._taken > 0 and self._size > 0 and (self._steps or self._is_mid_epoch()):
-                warn("reset() does nothing in mid-epoch; use set_epoch()")
-
-    def _start_loop(self) -> None:
-        self._taken, self._ended = 0, False
-        for pipe in self._pipes:
-            pipe.reset()
-
-    def set_epoch(self, epoch: int) -> None:
-        """Moves every pipeline to the start of an epoch."""
-        with self._looping_threads.turn():
-            for pipe in self._pipes:
-                pipe.set_epoch(epoch)
-            self._taken, self._ended, self._epoch_at_iter = 0, False, None
-
-    # ---- Following a trainer ----
-
-    def _prepare_loop(self, epoch: int) -> None:
-        """Makes the next loop a whole one for a trainer's `epoch`, unless it was restored in it."""
-        with self._looping_threads.turn():
-            for pipe in self._pipes:
-                pipe._built().tell_sampler_epoch(epoch)
-            if self._has_reader and self._size > 0 and len(self) == len(self._pipes[0]):
-                self._prepare_epoch_of_reader(epoch)
-            elif not self._ended:
-                self._prepare_other_loop(epoch)
-            self._sampler_epoch = epoch
-
-    def _prepare_epoch_of_reader(self, epoch: int) -> None:
-        if self.epoch == epoch and not self._is_mid_epoch():
-            self._start_loop()  # Moving would drop what has been fed.
-        elif self.epoch != epoch or not self._is_untouched:
-            self.set_epoch(epoch)
-
-    def _prepare_other_loop(self, epoch: int) -> None:
-        """The data goes on from loop to loop. It may be endless, and must get past its start."""
-        can_move = all(pipe._built().can_repeat() for pipe in self._pipes)
-        if not self._is_untouched:
-            if can_move and epoch == self._sampler_epoch and not self._has_reader:
-                self.set_epoch(self.epoch)  # The same loop again, as after a sanity check.
-            elif can_move and self._sampler_epoch is None:
-                # Lightning has taken a batch ahead. If it calls `iter` again, it has dropped that.
-                self._epoch_at_iter = epoch
-            self._taken = 0
-        elif can_move and self.epoch == 0 and not self._is_mid_epoch():
-            self.set_epoch(epoch)  # It is new, and the trainer has reloaded it or has resumed.
-        elif self._sampler_epoch not in (None, epoch):
-            self._taken = 0  # It was restored in an earlier loop.
-
-    # ---- Asking ----
-
-    def __len__(self) -> int:
-        """The steps in a whole epoch."""
-        if self._size < 0:
-            raise WrongTypeError("an iterator without 'reader_name' or 'size' has no length")
-        return self._steps or len(self._pipes[0])
-
-    def __bool__(self) -> bool:
-        return True
+    # ---- Members that a program may assign ----
 
     @property
-    def size(self) -> int:
-        """The given size, or with `reader_name` that of a shard, as DALI counts it. Else -1."""
-        return self._size
+    def _size(self) -> int:
+        size: int = vars(self)["_size"]
+        return size
+
+    @_size.setter
+    def _size(self, size: int) -> None:
+        """Loops then count samples, as if this had been given as `size`."""
+        is_changed = self._is_made and size != self._size
+        vars(self)["_size"] = int(size)
+        if is_changed:
+            self._by_epoch = not self._has_reader
+            self._steps = self._steps_in_size() if size > 0 else None
 
     @property
-    def epoch(self) -> int:
-        """The pipelines' epoch at the next step."""
-        return self._pipes[0].epoch
+    def _counter(self) -> int:
+        """The samples of this loop so far, in whole steps."""
+        return max(self._taken - self._is_step_uncounted, 0) * self._size_of_step()
+
+    @_counter.setter
+    def _counter(self, count: int) -> None:
+        """Programs set it to 0 or to `_size`, to have a whole loop after one that they left."""
+        if not self._is_made:
+            return
+        self._is_step_uncounted = False
+        if count == self._counter:
+            return
+        is_at_end = 0 < self._size <= count
+        follows_reader = self._by_epoch and self._has_reader
+        if (count == 0 or is_at_end) and follows_reader and self._is_mid_epoch():
+            self._move_to(self._place().epoch + 1)
+        if count == 0:
+            self._start_loop()
+        self._taken, self._ended = math.ceil(count / self._size_of_step()), is_at_end
 
     @property
-    def step(self) -> int:
-        """The next step's number in its loop."""
-        return self._pipes[0].step if self._steps is None else 0 if self._ended else self._taken
+    def _last_batch_policy(self) -> LastBatchPolicy:
+        return self._policy
 
-    # ---- Resuming ----
+    @_last_batch_policy.setter
+    def _last_batch_policy(self, policy: LastBatchPolicy) -> None:
+        if self._is_made and policy is not self._policy:
+            raise InvalidArgumentError("the policy is fixed; give it as 'last_batch_policy'")
+        self._policy = policy
 
-    def checkpoints(self) -> list[str]:
-        """Of each pipeline, for its `checkpoint` argument."""
-        return [pipe.checkpoint() for pipe in self._pipes]
+    # ---- For a subclass's own `__next__` ----
 
-    def state_dict(self) -> dict[str, Any]:
-        """The place of the next step, in strings and numbers alone."""
-        with self._looping_threads.turn():
-            state: dict[str, Any] = {"pipelines": self.checkpoints(), "step": self.step}
-            if self._sampler_epoch is not None:
-                state["sampler_epoch"] = self._sampler_epoch
-            return state
+    def _get_outputs(self) -> list[Outputs]:
+        """The next step of each pipeline. At the loop's end it raises StopIteration."""
+        results = self._next_as(lambda outputs: outputs)
+        counts = self._counts(results)
+        self._latest_counts = counts + [0] * (len(results) - len(counts))
+        self._is_step_uncounted = True
+        return results
 
-    def load_state_dict(self, state_dict: Mapping[str, Any]) -> None:
-        """Continues from `state_dict()`. A state that is refused changes nothing."""
-        try:
-            checkpoints, step = list(state_dict["pipelines"]), operator.index(state_dict["step"])
-        except (KeyError, TypeError):
-            raise InvalidArgumentError("the state is not from an iterator's state_dict()") from None
-        if len(checkpoints) != len(self._pipes):
-            raise InvalidArgumentError(
-                f"the state is of {len(checkpoints)} pipelines, expected {len(self._pipes)}"
-            )
-        with self._looping_threads.turn():
-            self._restore_all(checkpoints)
-            self._taken, self._ended = step, self._steps is not None and step >= self._steps
-            self._is_untouched, self._epoch_at_iter = True, None
-            self._sampler_epoch = state_dict.get("sampler_epoch")
+    def _schedule_runs(self, release_outputs: bool = True) -> None:
+        """It does nothing, as the pipelines prefetch by themselves."""
 
-    def _restore_all(self, checkpoints: list[str]) -> None:
-        earlier = self.checkpoints()
-        for i, pipe in enumerate(self._pipes):
-            try:
-                pipe.restore(checkpoints[i])
-            except Exception:
-                for moved, checkpoint in zip(self._pipes[:i], earlier, strict=False):
-                    moved.restore(checkpoint)
-                raise
+    def _advance_and_check_drop_last(
+        self, dry_run: bool = False, end_iteration: bool = True
+    ) -> bool:
+        """Counts the step. It is never one to drop, as `_get_outputs` does not give those."""
+        if not dry_run:
+            self._is_step_uncounted = False
+        return False
+
+    def _remove_padded(self) -> tuple[Array, Array]:
+        """For each pipeline, whether its step is to be cut, and to how many samples."""
+        counts = np.array(self._latest_counts)
+        return (counts < self.batch_size) & (self._policy is LastBatchPolicy.PARTIAL), counts
+
+    def _end_iteration(self) -> NoReturn:
+        if self._auto_reset in (True, "yes"):
+            self.reset()
+        raise StopIteration
+
+    def _report_no_data_in_pipeline(self) -> None:
+        """A pipeline that was restored may well be at its epoch's end."""
+        if not any(pipe.is_restored_from_checkpoint for pipe in self._pipes):
+            raise InvalidArgumentError("the pipeline has no data for the iterator's first step")

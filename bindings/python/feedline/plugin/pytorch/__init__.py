@@ -6,17 +6,19 @@ from typing import Any
 
 import torch
 
-from feedline._abi.errors import Error, InvalidArgumentError, WrongTypeError
-from feedline._abi.messages import reword
-from feedline._abi.streams import Stream
-from feedline._values.batch import Batch, Tensor
-from feedline._values.outputs import Outputs
+from feedline._abi.errors import InvalidArgumentError
+from feedline._compat.operators import PythonFunction
+from feedline._pipeline.facts import assignable
+from feedline._values.batch import Batch
 from feedline.pipeline import Pipeline
+from feedline.plugin._named import NamedIterator
 from feedline.plugin.base_iterator import AutoReset, BaseIterator, LastBatchPolicy
+from feedline.plugin.pytorch import experimental as experimental
 from feedline.plugin.pytorch import fn as fn
 from feedline.plugin.pytorch._loader.data.deferring import defer
 from feedline.plugin.pytorch._loader.loader import DataLoader
-from feedline.plugin.pytorch._tensors import listed, stacked
+from feedline.plugin.pytorch._tensors import listed, sparse, stacked
+from feedline.plugin.pytorch.torch_utils import feed_ndarray, to_torch_type
 
 # Without `fn`, as a star import would put it in the place of `feedline.fn`.
 __all__ = [
@@ -28,16 +30,17 @@ __all__ = [
     "GenericIterator",
     "LastBatchPolicy",
     "RaggedIterator",
+    "TorchPythonFunction",
     "defer",
     "feed_ndarray",
+    "to_torch_type",
 ]
 
 
-def _strings(name: str, batch: Batch, count: int) -> list[str]:
-    try:
-        return batch.as_strings()[:count]
-    except Error as error:
-        raise reword(error, f"output '{name}': {error}") from None
+class TorchPythonFunction(PythonFunction):
+    """`fn.torch_python_function`, in the manner of `ops`."""
+
+    _function = staticmethod(fn.torch_python_function)
 
 
 class _Sampler:
@@ -51,14 +54,7 @@ class _Sampler:
         self._loader._prepare_loop(operator.index(epoch))
 
 
-class _SamplerAttribute:
-    """Unlike a property, it gives way to a `sampler` that a program assigns."""
-
-    def __get__(self, loader: BaseIterator | None, _owner: type) -> Any:
-        return self if loader is None else _Sampler(loader)
-
-
-class GenericIterator(BaseIterator):
+class GenericIterator(NamedIterator):
     """Each step is a list with a dict of tensors for each pipeline.
 
     The host does not wait: PyTorch's current stream waits for the data, and copies it into
@@ -87,7 +83,7 @@ class GenericIterator(BaseIterator):
             that epoch, or its rest after a place that was restored in it.
     """
 
-    sampler = _SamplerAttribute()
+    sampler = assignable(_Sampler)
     batch_sampler: Any = None  # Lightning reads it of whatever has a sampler.
 
     def __init__(
@@ -110,41 +106,29 @@ class GenericIterator(BaseIterator):
                 f"'text_outputs' is {text_outputs!r}, expected a list of names from {output_map!r}"
             )
         self._text_outputs = set(text_outputs)
-        if isinstance(output_map, str) or len(set(output_map)) < len(output_map):
-            raise InvalidArgumentError(f"'output_map' is {output_map!r}, expected distinct names")
-        self.output_map = list(output_map)
         self._sample_kinds: dict[str, tuple[Sequence[int], torch.dtype]] = {}
         super().__init__(
-            pipelines, size, reader_name, auto_reset, fill_last_batch, last_batch_policy
+            output_map,
+            pipelines,
+            size,
+            reader_name,
+            auto_reset,
+            fill_last_batch,
+            last_batch_padded,
+            last_batch_policy,
+            prepare_first_batch,
         )
-        for pipe in self._pipes:
-            if names := pipe.output_names:  # A debug body that waits for a feed has none yet.
-                self._check_count(len(names))
 
-    def _check_count(self, count: int) -> None:
-        if count != len(self.output_map):
-            raise InvalidArgumentError(
-                f"the pipeline has {count} outputs, but the iterator names {self.output_map}"
-            )
-
-    def _convert(self, outputs: Outputs, count: int) -> dict[str, Any]:
-        self._check_count(len(outputs))
-        named = zip(self.output_map, outputs, strict=True)
-        return {
-            name: (_strings if name in self._text_outputs else self._output)(name, batch, count)
-            for name, batch in named
-        }
+    def _advice_for_ragged(self, name: str, batch: Batch) -> str:
+        advice = "; RaggedIterator gives lists of tensors"
+        if batch.dtype == "uint8" and batch.ndim() == 1:
+            advice += f", and text_outputs=['{name}'] gives text as strings"
+        return advice
 
     def _output(self, name: str, batch: Batch, count: int) -> Any:
-        try:
-            tensor = stacked(batch)
-        except InvalidArgumentError as error:
-            message = f"output '{name}': {error}"
-            if not batch.is_dense_tensor():
-                message += "; RaggedIterator gives lists of tensors"
-                if batch.dtype == "uint8" and batch.ndim() == 1:
-                    message += f", and text_outputs=['{name}'] gives text as strings"
-            raise reword(error, message) from None
+        if name in self._text_outputs:
+            return batch.as_strings()[:count]
+        tensor = stacked(batch)
         if len(tensor) == 0:
             # No sample is left to tell the shape, or the dtype that a function gives. A model
             # checks them all the same.
@@ -176,18 +160,23 @@ class ClassificationIterator(GenericIterator):
             reader_name,
             auto_reset,
             fill_last_batch,
-            last_batch_policy=last_batch_policy,
+            dynamic_shape,
+            last_batch_padded,
+            last_batch_policy,
+            prepare_first_batch,
         )
 
 
 class RaggedIterator(GenericIterator):
     """A `GenericIterator` that gives some outputs as lists, with a tensor for each sample.
 
-    `output_types` has DENSE_TAG or SPARSE_LIST_TAG for each output. By default all are dense.
+    `output_types` has a tag for each output: DENSE_TAG (the default), SPARSE_LIST_TAG for a list,
+    or SPARSE_COO_TAG for one sparse tensor of samples that differ only in their first extent.
     """
 
     DENSE_TAG = "dense"
     SPARSE_LIST_TAG = "sparse_list"
+    SPARSE_COO_TAG = "sparse_coo"
 
     def __init__(
         self,
@@ -200,41 +189,26 @@ class RaggedIterator(GenericIterator):
         **kwargs: Any,
     ) -> None:
         tags = [self.DENSE_TAG] * len(output_map) if output_types is None else output_types
-        if len(tags) != len(output_map) or set(tags) - {self.DENSE_TAG, self.SPARSE_LIST_TAG}:
+        known = {self.DENSE_TAG, self.SPARSE_LIST_TAG, self.SPARSE_COO_TAG}
+        if len(tags) != len(output_map) or set(tags) - known:
             raise InvalidArgumentError(
-                f"'output_types' is {tags!r}, expected DENSE_TAG or SPARSE_LIST_TAG for each output"
+                f"'output_types' is {tags!r}, expected DENSE_TAG, SPARSE_LIST_TAG or "
+                "SPARSE_COO_TAG for each output"
             )
         self._tags = dict(zip(output_map, tags, strict=True))
         super().__init__(pipelines, output_map, size, reader_name, *args, **kwargs)
 
+    def _advice_for_ragged(self, name: str, batch: Batch) -> str:
+        return "; SPARSE_LIST_TAG gives a list of tensors"
+
     def _output(self, name: str, batch: Batch, count: int) -> Any:
-        if self._tags[name] == self.DENSE_TAG:
+        if self._tags[name] == self.DENSE_TAG or name in self._text_outputs:
             return super()._output(name, batch, count)
+        if self._tags[name] == self.SPARSE_COO_TAG:
+            return sparse(batch, count)
         return listed(batch)[:count]
 
 
 DALIGenericIterator = GenericIterator
 DALIClassificationIterator = ClassificationIterator
 DALIRaggedIterator = RaggedIterator
-
-
-def feed_ndarray(
-    dali_tensor: Batch | Tensor, arr: torch.Tensor, cuda_stream: Stream = None
-) -> torch.Tensor:
-    """Copies a batch or a sample into `arr`, which has its dtype and shape, and returns `arr`.
-
-    The copy runs between the earlier and the later work of `cuda_stream`. With none, it follows the
-    work on PyTorch's current stream and is done on return.
-    """
-    if not isinstance(dali_tensor, Batch | Tensor) or not isinstance(arr, torch.Tensor):
-        found = f"a {type(dali_tensor).__name__} and a {type(arr).__name__}"
-        raise WrongTypeError(f"found {found}, expected a batch or a sample, and a torch.Tensor")
-    source = dali_tensor.as_tensor() if isinstance(dali_tensor, Batch) else dali_tensor
-    if source.shape() != list(arr.shape):
-        raise InvalidArgumentError(
-            f"the destination has the shape {tuple(arr.shape)}, expected {tuple(source.shape())}"
-        )
-    if not arr.is_contiguous():
-        raise InvalidArgumentError("the destination is strided, and must be dense")
-    source._as_batch().copy_to(arr.detach().flatten(), cuda_stream, sync=cuda_stream is None)
-    return arr
