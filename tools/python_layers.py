@@ -10,7 +10,7 @@ PACKAGE = Path(__file__).resolve().parent.parent / "bindings/python/feedline"
 
 # Each may import itself and those before it. The public modules come after them all.
 LAYERS = ["_native", "_abi", "_arrays", "_values", "_functions", "_define", "_run", "_pipeline"]
-LAYERS += ["fn", "_compat"]
+LAYERS += ["fn", "_compat", "_utils"]
 IMPORT_FUNCTIONS = ("import_module", "__import__")
 
 

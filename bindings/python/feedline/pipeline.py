@@ -255,6 +255,7 @@ def pipeline_def(fn: Callable[..., Any] | None = None, **options: Any) -> Any:
             pipeline._define(function)
         return pipeline
 
+    vars(make)["_is_pipeline_def"] = True
     return make
 
 

@@ -1,0 +1,1 @@
+"""The private modules of DALI that other software imports."""
