@@ -70,6 +70,7 @@ class Computation:
                 compute = self._each_sample if self.function.form == "sample" else self._whole
                 outputs = compute([view(batch) for batch in inputs])
                 named = {f"output {i}": output for i, output in enumerate(outputs)}
+                layouts = layouts if any(layouts) else library.default_layouts(outputs, inputs)
                 return import_together(named, layouts, idle_stream=library.stream)
         finally:
             running_call.reset(outer)
@@ -77,11 +78,12 @@ class Computation:
     def _split(self, returned: Any) -> tuple[Any, ...]:
         if self.num_outputs == 0:
             return ()
-        outputs = returned if isinstance(returned, tuple) else (returned,)
+        are_several = isinstance(returned, self.library.several)
+        outputs = tuple(returned) if are_several else (returned,)
         if any(output is None for output in outputs):
             raise WrongTypeError("the function returned None; if it has none, give num_outputs=0")
         if len(outputs) != self.num_outputs:
-            found = f"a tuple of {len(outputs)}" if outputs is returned else "no tuple"
+            found = f"a tuple of {len(outputs)}" if are_several else "no tuple"
             raise InvalidArgumentError(
                 f"the function returned {found}, but num_outputs is {self.num_outputs}"
             )

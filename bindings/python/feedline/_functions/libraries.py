@@ -3,7 +3,7 @@
 import importlib
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -21,6 +21,7 @@ class Library(ABC):
     """The batches that it is given lie back to back, in memory that is the function's to change."""
 
     stream: Stream = None  # Where the function's GPU work goes.
+    several: tuple[type[Any], ...] = (tuple,)  # What a function returns several outputs in.
 
     def current(self) -> AbstractContextManager[Any]:
         """Makes the GPU and the stream the library's current ones."""
@@ -35,6 +36,9 @@ class Library(ABC):
     def importable(self, result: Any) -> Any:
         """One array that the function has returned, as `import_batch` takes it."""
         return result
+
+    def default_layouts(self, outputs: list[Any], inputs: Sequence[Batch]) -> Sequence[str]:
+        return ()
 
 
 class _Arrays(Library):
@@ -170,11 +174,41 @@ class DLPack(Library):
         return Examined(*view_of(result, None)) if type(result).__name__ == "PyCapsule" else result
 
 
-LIBRARIES = ("arrays", "torch", "dlpack", "dlpack-unsynchronized")
+class Jax(Library):
+    """It has no current stream. DLPack orders the inputs and the outputs with JAX's own."""
+
+    several = (tuple, list)
+
+    def __init__(self, gpu: int | None) -> None:
+        self._jax: Any = importlib.import_module("jax")
+        devices = self._jax.local_devices(backend="cpu" if gpu is None else "gpu")
+        self._device = next(d for d in devices if gpu in (None, d.local_hardware_id))
+
+    def current(self) -> AbstractContextManager[Any]:
+        manager: AbstractContextManager[Any] = self._jax.default_device(self._device)
+        return manager
+
+    def stacked(self, batch: Batch) -> Any:
+        return self._jax.dlpack.from_dlpack(batch)
+
+    def samples(self, batch: Batch) -> list[Any]:
+        return list(map(self._jax.dlpack.from_dlpack, batch))
+
+    def default_layouts(self, outputs: list[Any], inputs: Sequence[Batch]) -> Sequence[str]:
+        """As in DALI, an output with the rank of the input of its number has that one's layout."""
+        ranks = [np.ndim(x[0]) if isinstance(x, list) else np.ndim(x) - 1 for x in outputs]
+        pairs = zip(inputs, ranks, strict=False)
+        layouts = [batch.layout() if batch.ndim() == rank else "" for batch, rank in pairs]
+        return layouts + [""] * (len(outputs) - len(layouts))
+
+
+LIBRARIES = ("arrays", "torch", "jax", "dlpack", "dlpack-unsynchronized")
 
 
 def library_of(kind: str, gpu: int | None, own_stream: bool) -> Library:
     """Without a stream of its own, it takes the one that is current on this thread."""
     if kind == "arrays":
         return NumPy() if gpu is None else CuPy(gpu, own_stream)
+    if kind == "jax":
+        return Jax(gpu)
     return Torch(gpu, own_stream) if kind == "torch" else DLPack(gpu, kind == "dlpack")
