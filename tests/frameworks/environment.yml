@@ -30,3 +30,6 @@ dependencies:
       - datasets
       - torchdata
       - webdataset
+      - clu
+      - tensorflow-cpu
+      - nvidia-dali-cuda130==2.4.*

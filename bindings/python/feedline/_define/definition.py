@@ -45,6 +45,7 @@ class Definition(ABC):
         self.nodes: dict[str, Node] = {}
         self.sources: list[InputSource] = []
         self.functions: dict[str, Function | None] = {}  # A stored graph lacks their code.
+        self.sample_inputs: set[str] = set()  # Those with batch=False and no source.
         self.count = 0  # Of the nodes so far.
         self.has_run = False  # A debug body has, so its calls now repeat those of its first step.
 

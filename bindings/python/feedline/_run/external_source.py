@@ -158,6 +158,8 @@ def external_source(
         else:
             feeder = Source(supply, inputs, _CYCLES[cycle], cuda_stream)
     nodes = _add_inputs(target, inputs, feeder)
+    if source is None and not batch:  # TensorFlow's data sets can give such an input samples.
+        target.sample_inputs.add(inputs[0]["name"])
     return nodes[0] if num_outputs is None else nodes
 
 
