@@ -1,5 +1,7 @@
 """readers.numpy against numpy.load."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -119,3 +121,59 @@ def test_archives_among_the_arrays_are_counted_in_a_warning(tmp_path):
     write_files(tmp_path, {"a.npy": npy(GOOD), "b.npz": b"PK", "a.png": b""})
     [warning] = warnings_of(build_reader("readers.numpy", file_root=tmp_path))
     assert "left out 1 file (1 .npz), such as 'b.npz'" in warning
+
+
+# Small gaps between the wanted elements are read through, and large ones are passed over.
+@pytest.mark.parametrize("shape", [(5, 6, 7), (6, 5, 9000), (7, 900, 8), (0, 3, 4)])
+@pytest.mark.parametrize(("dtype", "order"), [("<i2", "C"), (">f4", "F"), ("?", "C"), (">i8", "C")])
+def test_each_sample_has_its_own_region(tmp_path, apply, shape, dtype, order):
+    array = noise(*shape, dtype=np.dtype(dtype).name)
+    np.save(tmp_path / "a.npy", array.astype(dtype, order))
+    starts = [(1, 2, 3), (-2, -1, -3), (4, 3, 5), (9, 0, 0), (0, -9, 0), (2, 2, 2)]
+    sizes = [(3, 2, 4), (4, 9, 5), (5, 4, 6), (2, 2, 2), (3, 4, 5), (1, 0, 1)]
+    args = {"files": [tmp_path / "a.npy"] * 6, "roi_start": capi.Samples(starts)}
+    args |= {"roi_shape": capi.Samples(sizes)}
+    boxes = [np.stack([a, np.add(a, b)], 1) for a, b in zip(starts, sizes, strict=True)]
+    padded = np.pad(array, 12, constant_values=1)
+    got = apply("readers.numpy", out_of_bounds_policy="pad", fill_value=1, **args)
+    assert_same(got, [padded[*(slice(*ends) for ends in box + 12)] for box in boxes])
+    got = apply("readers.numpy", out_of_bounds_policy="trim_to_shape", **args)
+    assert_same(got, [array[*(slice(*ends) for ends in box.clip(0))] for box in boxes])
+
+
+def test_the_ways_to_give_a_region(tmp_path):
+    array = noise(10, 20, 4)
+    np.save(tmp_path / "a.npy", array)
+    for args, expected in [
+        ({"roi_start": (1, 2, 3)}, array[1:, 2:, 3:]),
+        ({"roi_end": (3, 7), "roi_axes": (-1, 0)}, array[:7, :, :3]),
+        ({"rel_roi_start": 0.33, "rel_roi_end": 0.76, "roi_axes": 1}, array[:, 7:15]),
+        ({"roi_start": 2, "rel_roi_shape": 0.5, "roi_axes": 0}, array[2:7]),
+    ]:
+        assert_same(read_all(file_root=tmp_path, **args), [expected])
+    for args, message in [
+        ({"roi_end": (11, 1, 1)}, r"a\.npy.*spans 0 to 11 on axis 0, whose extent is 10"),
+        ({"roi_start": (1, 1)}, "'roi_start' has 2 values.*see 'roi_axes'"),
+        ({"roi_start": 3, "roi_end": 2, "roi_axes": 0}, "before its start"),
+        ({"roi_end": 1, "roi_shape": 1}, "cannot be combined"),
+    ]:
+        with refuses(message):
+            read_all(file_root=tmp_path, **args)
+
+
+def test_little_is_read_beyond_the_region(tmp_path):
+    def bytes_read():
+        return int(Path("/proc/self/io").read_text().split()[1])
+
+    np.save(tmp_path / "a.npy", np.zeros((2, 64, 256, 64), "float32"))
+    before = bytes_read()
+    (got,) = read_all(file_root=tmp_path, roi_start=(0, 9, 9, 0), roi_shape=(2, 8, 16, 64))
+    # The pipeline may have read the next epoch's too.
+    assert got.nbytes <= bytes_read() - before < 8 * got.nbytes
+
+
+def test_a_region_of_a_file_on_a_server(web):
+    array = noise(5, 6, dtype="int32")
+    web.objects["a.npy"] = npy(array)
+    got = read_all(files=[f"{web.url}/a.npy"], roi_start=(1, 2), roi_end=(4, 5))
+    assert_same(got, [array[1:4, 2:5]])

@@ -91,6 +91,7 @@ RANDOM_CROP = ("random_resized_crop", {"size": (56, 72)})
 FINISH = ("crop_mirror_normalize", {"mirror": coin, **NORMALIZE})
 PAD = {"out_of_bounds_policy": "pad", "fill_values": 3}
 TRIM = {"out_of_bounds_policy": "trim_to_shape"}
+BEYOND = {"roi_start": (-0.4, 1.5), "roi_end": (0.6, 0.3), "roi_relative": True}
 
 # The calls, and whether they decode windows and fuse.
 CHAINS = {
@@ -117,6 +118,20 @@ CHAINS = {
         ],
         True,
         False,
+    ),
+    "beyond": (
+        [DECODE, ("resize", {"size": 90, **BEYOND}), (FINISH[0], {**FINISH[1], "crop": 70})],
+        True,
+        True,
+    ),
+    "subpixel": (
+        [
+            DECODE,
+            ("resize", {"resize_x": 60.6, "subpixel_scale": True, "interp_type": "gaussian"}),
+            (FINISH[0], {**FINISH[1], "crop": 36, "crop_pos_x": coin, **TRIM}),
+        ],
+        True,
+        True,
     ),
     "flip": ([DECODE, RANDOM_CROP, ("flip", {"horizontal": coin, "vertical": coin})], True, True),
     "gray": (
@@ -207,6 +222,14 @@ def test_any_input_is_fused(device, layout, shape, dtype, pad_output):
     define = chain(("resize", {"size": (23, 31)}), (FINISH[0], finish))
     feeds = {"x": Samples([noise(*shape, dtype=dtype) for _ in range(4)], layout)}
     assert len(compare(define, feeds, device, windows=False, fused=True)[0][0]) == 4
+
+
+@pytest.mark.parametrize(("layout", "fused"), [("DHWC", False), ("FHWC", True), ("CFHW", True)])
+def test_volumes_are_not_fused_and_frames_that_are_cut_are(device, layout, fused):
+    finish = {"crop": (3, 9, 44), "crop_pos_z": coin, "crop_pos_y": coin, "mirror": coin, **PAD}
+    define = chain(("resize", {"resize_y": 23, "resize_x": 31}), (FINISH[0], finish))
+    feeds = {"x": Samples([noise(4, 2 + i, 40, 3) for i in range(4)], layout)}
+    assert len(compare(define, feeds, device, windows=False, fused=fused)[0][0]) == 4
 
 
 def test_windows_of_16_bit_files(device):

@@ -237,8 +237,11 @@ def test_empty_images_stay_empty_among_others(apply):
         ({"resize_shorter": 4, "resize_longer": 4}, "given in 2 ways"),
         ({"resize_shorter": 4, "mode": "stretch"}, "'mode' cannot be combined"),
         ({"size": 4, "roi_start": (0, 0)}, "must be given together"),
-        ({"size": 4, "roi_start": (0, 0), "roi_end": (8, 10)}, "sample 0.*columns 0 to 10"),
-        ({"size": 4, "roi_start": (2, 0), "roi_end": (2, 9)}, "rows 2 to 2"),
+        (
+            {"size": 4, "roi_start": (0, 0), "roi_end": (8, 100)},
+            "sample 0.*0 to 100 of an axis of 9",
+        ),
+        ({"size": 4, "roi_start": (2, 0), "roi_end": (2, 9)}, "span 2 to 2"),
         ({"resize_shorter": 2**30}, "the output would be"),
         ({"size": 2**30}, "expected at most 1073741824 values"),
         ({"size": 4, "layout": "WHC"}, "layout 'WHC'"),

@@ -205,3 +205,26 @@ def test_pad_refuses_what_cannot_be(apply):
     for shape in (2**63 - 1, Samples([[2**63 - 1]])):
         with refuses("'shape' is .* expected at most"):
             apply("pad", [noise(1, 1)], shape=shape)
+
+
+@pytest.mark.parametrize(
+    ("policy", "mode"),
+    {
+        "edge": "edge",
+        "clamp": "edge",
+        "reflect": "symmetric",
+        "reflect_1001": "symmetric",
+        "reflect_101": "reflect",
+        "wrap": "wrap",
+        "constant": "constant",
+    }.items(),
+)
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "int64"])
+def test_a_box_continues_the_sample_as_numpys_pad(apply, policy, mode, dtype):
+    samples = [noise(*shape, dtype=dtype) for shape in [(4, 3, 5), (1, 2, 1), (2, 0, 30)]]
+    args = {"axes": (2, 0), "start": (-11, 3), "end": (9, 13), "out_of_bounds_policy": policy}
+    expected = [np.pad(s, [(0, 13), (0, 0), (11, 9)], mode)[3:13, :, :20] for s in samples]
+    assert_same(apply("slice", samples, **args), expected)
+    if policy != "constant":
+        with refuses("no elements to fill the box with"):
+            apply("slice", [noise(0, 2, 2)], **args)

@@ -216,3 +216,39 @@ def test_one_hot_takes_single_labels_as_scalars(apply):
     assert_same(apply("one_hot", labels, num_classes=3, axis=-1), expected[:, None])
     mask = apply("one_hot", [noise(2, 2)], layout="HW", num_classes=3, axis=0, axis_name="C")
     assert mask.layout == "CHW"
+
+
+@pytest.mark.parametrize(
+    ("args", "shape"),
+    [
+        ({"dtype": "uint8"}, (-1, 16)),
+        ({"dtype": "float32"}, (-1, 4)),
+        ({"dtype": "int64"}, (-1, 2)),
+        ({"dtype": "int16", "shape": (2, -1, 2)}, (2, -1, 2)),
+        ({"dtype": "uint8", "rel_shape": (1, 4)}, (-1, 16)),
+        ({"dtype": "uint8", "src_dims": (-1, 0, 1)}, (1, -1, 16)),
+    ],
+)
+def test_reinterpret_is_numpys_view(apply, args, shape):
+    samples = [noise(rows, 4, dtype="int32") for rows in (3, 1, 40)]
+    expected = [sample.view(args["dtype"]).reshape(shape) for sample in samples]
+    assert_same(apply("reinterpret", samples, **args), expected)
+
+
+def test_reinterpret_moves_samples_that_a_skipped_one_leaves_unaligned(apply):
+    samples = [noise(count) for count in (8, 3, 16)]
+    options = {"on_error": "skip", "skip_unfit": True}
+    got = apply("reinterpret", samples, dtype="int64", options=options)
+    assert_same(got, [samples[0].view("int64"), samples[2].view("int64")])
+
+
+def test_what_reinterpret_refuses(apply):
+    for sample, args, message in [
+        (noise(4, 3), {"dtype": "int16"}, "3 bytes, which are not a whole number of int16"),
+        (noise(4), {"dtype": "int16", "shape": 4}, "cannot become"),
+        (np.int32(1), {"dtype": "uint8"}, "a scalar of int32"),
+        (noise(4), {"dtype": "bool"}, "use cast"),
+        (noise(4), {}, "one of 'dtype', 'shape'"),
+    ]:
+        with refuses(message):
+            apply("reinterpret", [sample], **args)

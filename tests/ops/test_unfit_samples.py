@@ -42,7 +42,7 @@ UNFIT = [
     ("crop", RGB, SMALL, {"crop": 8}),
     ("crop_mirror_normalize", RGB, SMALL, {"crop": 8}),
     ("crop_mirror_normalize", RGB, GRAY, {"mean": (1, 2, 3)}),
-    ("resize", RGB, SMALL, {"size": 4, "roi_start": (0, 0), "roi_end": (8, 8)}),
+    ("resize", RGB, SMALL, {"size": 4, "roi_start": (0, 0), "roi_end": (80, 8)}),
     ("hue", RGB, GRAY, {"hue": 20}),
     ("color_space_conversion", RGB, GRAY, {"image_type": "rgb", "output_type": "bgr"}),
     ("rotate", RGB, GRAY, {"angle": 9, "fill_value": (1, 2, 3)}),

@@ -1,6 +1,6 @@
 #include "ops/augment/coloring.h"
-#include "ops/image/image.h"
 #include "ops/video/camera.h"
+#include "ops/volume/volume.h"
 
 namespace feedline {
 namespace {
@@ -30,9 +30,9 @@ const Registration kColorSpaceConversion(
            "is that of ITU-R BT.601, with Y from "
            "16 to 235 for uint8.")
         .input({.name = "images",
-                .doc = "Images or sequences of frames, with one channel if gray and three "
+                .doc = "Images, volumes or sequences, with one channel if gray and three "
                        "otherwise. White is an integer type's largest value, and 1 for floats.",
-                .layouts = image_input().layouts})
+                .layouts = image_or_volume_input().layouts})
         .output({.name = "images",
                  .doc = "The converted images, in the input's type and layout. HW becomes HWC if "
                         "it gains channels."})

@@ -1,7 +1,7 @@
 // `color_twist`, and its parts `hsv`, `hue` and `saturation`.
 #include "ops/augment/arguments.h"
 #include "ops/augment/coloring.h"
-#include "ops/image/image.h"
+#include "ops/volume/volume.h"
 
 namespace feedline {
 namespace {
@@ -9,8 +9,8 @@ namespace {
 void run(RunContext& ctx);
 
 Schema twist_schema(const char* name, const char* doc) {
-  InputSpec input = image_input();
-  input.doc = "Images or sequences of frames with three channels, of any element type.";
+  InputSpec input = image_or_volume_input();
+  input.doc = "Images, volumes or sequences with three channels, of any element type.";
   return Schema(name, doc)
       .input(input)
       .output({.name = "images", .doc = "The adjusted images, in the input's layout."})

@@ -3,6 +3,7 @@
 #include "base/avx2.h"
 #include "ops/augment/arguments.h"
 #include "ops/image/image.h"
+#include "ops/volume/volume.h"
 
 namespace feedline {
 namespace {
@@ -30,6 +31,8 @@ void recolor_on_host(const Recolor& shared, const RecolorFormat& format) {
   });
 }
 
+bool lacks_channels(std::string_view layout) { return layout == "HW" || layout == "DHW"; }
+
 Recolor interleaved(int64_t elements, ChannelCounts counts) {
   return {.frames = 1,
           .pixels = elements / counts.in,
@@ -37,12 +40,12 @@ Recolor interleaved(int64_t elements, ChannelCounts counts) {
           .out_strides = {0, counts.out, 1}};
 }
 
-Recolor planar(ImageAxes extents, ChannelCounts counts, std::string_view layout) {
-  const ImageAxes in = strides_of(extents, layout);
+Recolor planar(VolumeAxes extents, ChannelCounts counts, std::string_view layout) {
+  const VolumeAxes in = volume_strides(extents, layout);
   extents.channels = counts.out;
-  const ImageAxes out = strides_of(extents, layout);
+  const VolumeAxes out = volume_strides(extents, layout);
   return {.frames = extents.frames,
-          .pixels = extents.y * extents.x,
+          .pixels = extents.z * extents.y * extents.x,
           .in_strides = {in.frames, 1, in.channels},
           .out_strides = {out.frames, 1, out.channels}};
 }
@@ -137,16 +140,17 @@ ArgSpec contrast_arg() {
 
 void recolor_pixels(RunContext& ctx, ChannelCounts counts, const MapOfSample& map_of) {
   const Batch& input = ctx.input();
-  require_images(input);
-  const std::string layout = input.layout() == "HW" && counts.out != 1 ? "HWC" : input.layout();
+  has_depth(input) ? require_volumes(input) : require_images(input);
+  std::string layout = input.layout();
+  if (lacks_channels(layout) && counts.out != 1) layout += 'C';
   const SampleType type = {types_of(ctx).to, static_cast<int>(layout.size()), layout};
   const Batch& output = ctx.add_output(type, [&](int64_t i) {
-    ImageAxes extents = extents_of(input, i);
+    VolumeAxes extents = volume_extents(input.shape(i), input.layout());
     require_fit(extents.channels == counts.in, "the image has shape ", input.shape(i),
                 " in layout '", input.layout(), "', expected ", counts.in,
                 counts.in == 1 ? " channel" : " channels");
     extents.channels = counts.out;
-    return shape_of(extents, layout);
+    return volume_shape(extents, layout);
   });
   recolor_into(ctx, input, output, counts, map_of);
 }
@@ -155,14 +159,14 @@ void recolor_into(RunContext& ctx, const Batch& input, const Batch& output, Chan
                   const MapOfSample& map_of) {
   const std::string& layout = output.layout();
   const RecolorFormat format = {
-      {input.dtype(), output.dtype()}, counts, layout == "HW" || layout.back() == 'C'};
+      {input.dtype(), output.dtype()}, counts, lacks_channels(layout) || layout.back() == 'C'};
   std::vector<Recolor> samples(ctx.size());
   ctx.for_each_sample([&](int64_t i) {
     const ColorMap map = map_of(i);
     if (output.elements(i) == 0) return;
-    Recolor& sample = samples[i] = format.interleaved
-                                       ? interleaved(input.elements(i), counts)
-                                       : planar(extents_of(input, i), counts, layout);
+    Recolor& sample = samples[i] =
+        format.interleaved ? interleaved(input.elements(i), counts)
+                           : planar(volume_extents(input.shape(i), layout), counts, layout);
     sample.in = input.data(i);
     sample.out = output.data(i);
     for (int c = 0; c < 3; ++c) std::ranges::copy(map.rows[c], sample.matrix[c]);

@@ -44,7 +44,7 @@ const Registration kErase(
         .arg(text_arg("axis_names",
                       "The axes of `anchor` and `shape`, as letters of the layout. A box spans all "
                       "of the other axes. By default HW if the layout has those, and otherwise all "
-                      "but C."))
+                      "but C. For a volume, an odd number of values is for DHW."))
         .arg(axes_arg("axes",
                       "The same as indices, negative ones from the end. `axis_names` comes first."))
         .arg({.name = "fill_value",
@@ -80,6 +80,14 @@ std::vector<int> axes_of(const RunContext& ctx, const SampleType& type) {
   return {axes.begin(), axes.end()};
 }
 
+// D, H and W if the input is volumes and no axes are chosen, and otherwise none.
+std::vector<int> implied_volume_axes(const RunContext& ctx, const SampleType& type) {
+  const auto has = [&](char letter) { return type.layout.find(letter) != std::string::npos; };
+  if (!has('D') || !has('H') || !has('W') || ChosenAxes(ctx, type).of(0).rank() != 0) return {};
+  const Shape axes = axes_named("DHW", type.layout, "axis_names");
+  return {axes.begin(), axes.end()};
+}
+
 struct Box {
   Shape begin;
   Shape extents;
@@ -89,7 +97,9 @@ struct Box {
 class BoxArgs {
  public:
   BoxArgs(const RunContext& ctx, const SampleType& type)
-      : axes_(axes_of(ctx, type)),
+      : ctx_(ctx),
+        axes_(axes_of(ctx, type)),
+        volume_axes_(implied_volume_axes(ctx, type)),
         anchor_(ctx.numbers("anchor")),
         shape_(ctx.numbers("shape")),
         relative_anchor_(ctx.args().flag("normalized") || ctx.args().flag("normalized_anchor")),
@@ -100,13 +110,14 @@ class BoxArgs {
   std::vector<Box> boxes(int64_t sample, const Shape& tensor) const {
     const auto anchor = anchor_.list(sample);
     const auto shape = shape_.list(sample);
-    require(anchor.size() == shape.size() && anchor.size() % axes_.size() == 0,
+    const std::vector<int>& axes = axes_for(anchor.size());
+    require(anchor.size() == shape.size() && anchor.size() % axes.size() == 0,
             "arguments 'anchor' and 'shape' have ", anchor.size(), " and ", shape.size(),
-            " values, expected ", axes_.size(), " in each for every box");
+            " values, expected ", axes.size(), " in each for every box");
     std::vector<Box> boxes;
     for (size_t k = 0; k < anchor.size();) {
       Box box = {Shape::zeros(tensor.rank()), tensor};
-      for (const int axis : axes_) {
+      for (const int axis : axes) {
         std::tie(box.begin[axis], box.extents[axis]) = interval(anchor[k], shape[k], tensor[axis]);
         ++k;
       }
@@ -116,6 +127,14 @@ class BoxArgs {
   }
 
  private:
+  const std::vector<int>& axes_for(size_t values) const {
+    if (volume_axes_.empty() || values == 0 || values % 3 != 0) return axes_;
+    if (values % 2 != 0) return volume_axes_;
+    ctx_.warn("axes", cat("the ", values, " values of 'anchor' are taken for boxes in HW; write ",
+                          "axis_names='DHW' or 'HW' to say which axes they are for"));
+    return axes_;
+  }
+
   // The first index and the length. Both ends are rounded down.
   std::pair<int64_t, int64_t> interval(double anchor, double length, int64_t extent) const {
     const auto whole = static_cast<double>(extent);
@@ -131,7 +150,9 @@ class BoxArgs {
     return {index(anchor), std::max<int64_t>(index(anchor + length) - index(anchor), 0)};
   }
 
+  const RunContext& ctx_;
   std::vector<int> axes_;
+  std::vector<int> volume_axes_;
   Numbers anchor_;
   Numbers shape_;
   bool relative_anchor_;

@@ -6,6 +6,8 @@
 #include "base/avx2.h"
 #include "ops/augment/arguments.h"
 #include "ops/image/image.h"
+#include "ops/volume/blur.h"
+#include "ops/volume/volume.h"
 
 namespace feedline {
 namespace {
@@ -22,26 +24,26 @@ void check_args(const GivenArgs& args) {
 
 const Registration kGaussianBlur(
     Schema("gaussian_blur",
-           "Blurs images with a Gaussian window. Beyond its edges an image is mirrored, without "
-           "repeating the edge.")
-        .input(image_input())
+           "Blurs with a Gaussian window along each axis but F and C, of which there may be one to "
+           "three. Beyond its edges the input is mirrored, without repeating the edge.")
+        .input(image_or_volume_input())
         .output({.name = "images", .doc = "The blurred images, in the input's layout."})
         .arg({.name = "sigma",
               .type = ArgType::kFloat,
-              .doc = "The standard deviation in pixels, for height and width or one for both. 0 "
+              .doc = "The standard deviation in pixels, for each of those axes or one for all. 0 "
                      "stands for 0.15 * window_size + 0.35.",
               .default_value = 0.0,
               .per_sample = true,
-              .max_count = 2,
+              .max_count = 3,
               .min = 0,
               .max = kLargestSigma})
         .arg({.name = "window_size",
               .type = ArgType::kInt,
-              .doc = "The window's odd number of pixels, for height and width or one for both. 0 "
+              .doc = "The window's odd number of pixels, for each axis or one for all. 0 "
                      "stands for 2 * ceil(3 * sigma) + 1.",
               .default_value = 0,
               .per_sample = true,
-              .max_count = 2,
+              .max_count = 3,
               .min = 0,
               .max = kLargestWindow})
         .arg(output_dtype_arg())
@@ -150,9 +152,10 @@ void blur_on_host(Blur sample, const float* weights, TypePair types) {
   blur_planes(sample, weights, Typed<float>(), Untyped<>{types.to});
 }
 
-void run(RunContext& ctx) {
+void blur_images(RunContext& ctx) {
   const Batch& input = ctx.input();
-  require_images(input);
+  refuse_values_for_depth(ctx, "sigma");
+  refuse_values_for_depth(ctx, "window_size");
   const TypePair types = types_of(ctx);
   const Numbers sigma = ctx.numbers("sigma");
   const Numbers size = ctx.numbers("window_size");
@@ -188,6 +191,15 @@ void run(RunContext& ctx) {
           return input.bytes(i) * (2 + samples[i].y.radius + samples[i].x.radius);
         });
   }
+}
+
+void run(RunContext& ctx) {
+  if (std::ranges::count(image_input().layouts, ctx.input().layout()) != 0) return blur_images(ctx);
+  Windows windows;
+  blur_tensors(ctx, [&](double sigma, double size, int64_t extent) {
+    const BlurWindow window = windows.add(sigma, size, extent);
+    return std::span(windows.weights()).subspan(window.first_weight, window.radius + 1);
+  });
 }
 
 }  // namespace

@@ -1,5 +1,8 @@
 #include "ops/augment/rotate.h"
 
+#include "ops/volume/volume.h"
+#include "ops/volume/warping.h"
+
 namespace feedline {
 
 Canvas canvas_around(Canvas image, SineAndCosine turn) {
@@ -26,21 +29,28 @@ void check_args(const GivenArgs& args) {
 
 const Registration kRotate(
     Schema("rotate",
-           "Rotates images about their centres. By default the canvas grows to hold the whole "
-           "image, as with Pillow's and torchvision's `expand`.")
-        .input(image_input())
+           "Rotates images or volumes about their centres. By default the canvas grows to hold the "
+           "whole image, as with Pillow's and torchvision's `expand`.")
+        .input(image_or_volume_input())
         .output({.name = "images", .doc = "The rotated images, in the input's layout."})
         .arg({.name = "angle",
               .type = ArgType::kFloat,
-              .doc = "In degrees, counter-clockwise.",
+              .doc = "In degrees, counter-clockwise for an image.",
               .required = true,
               .per_sample = true})
         .arg({.name = "keep_size",
               .type = ArgType::kBool,
               .doc = "Keeps the input's size, which cuts off the corners.",
               .default_value = false})
-        .args(warping_args())
-        .output(matrix_output())
+        .args(volume_warping_args())
+        .arg({.name = "axis",
+              .type = ArgType::kFloat,
+              .doc = "The direction (x, y, z) that a volume turns about, which it needs. About "
+                     "(0, 0, 1), a positive angle turns the x axis towards the y axis.",
+              .per_sample = true,
+              .min_count = 3,
+              .max_count = 3})
+        .output(volume_matrix_output())
         .arg(return_matrix_arg())
         .check(check_args)
         .cpu_and_gpu(run));
@@ -52,6 +62,9 @@ AffineMap rotation(Canvas input, Canvas output, SineAndCosine turn) {
 }
 
 void run(RunContext& ctx) {
+  if (has_depth(ctx.input())) return rotate_volumes(ctx);
+  refuse_values_for_depth(ctx, "size");
+  warn_of_missing_depth(ctx, "axis");
   const Numbers angle = ctx.numbers("angle");
   const bool keep_size = ctx.args().flag("keep_size");
   const auto canvas = [&](int64_t i, Canvas input) {

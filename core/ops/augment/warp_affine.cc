@@ -2,6 +2,8 @@
 
 #include "data/element.h"
 #include "ops/augment/warping.h"
+#include "ops/volume/volume.h"
+#include "ops/volume/warping.h"
 
 namespace feedline {
 namespace {
@@ -13,11 +15,14 @@ constexpr double kLargestEntry = std::numeric_limits<float>::max();
 void check_args(const GivenArgs& args) {
   require(args.has("matrix") != (args.num_inputs == 2),
           "expected either the argument 'matrix' or a second input that holds the matrices");
+  const size_t count = args.values.has("matrix") ? args.values.floats("matrix").size() : 6;
+  require(count == 6 || count == 12, "argument 'matrix' has ", count,
+          " values, expected 6, or 12 for volumes");
 }
 
 const Registration kWarpAffine(
-    Schema("warp_affine", "Shifts, scales, shears or rotates images by a matrix.")
-        .input(image_input())
+    Schema("warp_affine", "Shifts, scales, shears or rotates images or volumes by a matrix.")
+        .input(image_or_volume_input())
         .input({.name = "mtx",
                 .doc = "A matrix for each sample, in place of the argument `matrix`.",
                 .optional = true,
@@ -28,10 +33,10 @@ const Registration kWarpAffine(
               .type = ArgType::kFloat,
               .doc = "The 2 x 3 matrix (a, b, c, d, e, f), by rows. The output at (x, y) is the "
                      "input at (ax + by + c, dx + ey + f), where (0, 0) is the corner of the first "
-                     "pixel.",
+                     "pixel. For a volume it is 3 x 4, and maps (x, y, z) likewise.",
               .per_sample = true,
               .min_count = 6,
-              .max_count = 6,
+              .max_count = 12,
               .min = -kLargestEntry,
               .max = kLargestEntry})
         .arg({.name = "inverse_map",
@@ -39,8 +44,8 @@ const Registration kWarpAffine(
               .doc = "If false, the matrix maps the input to the output instead, and must have an "
                      "inverse.",
               .default_value = true})
-        .args(warping_args())
-        .output(matrix_output())
+        .args(volume_warping_args())
+        .output(volume_matrix_output())
         .arg(return_matrix_arg())
         .check(check_args)
         .cpu_and_gpu(run));
@@ -58,6 +63,9 @@ AffineMap map_from(const Batch& matrices, int64_t sample) {
 }
 
 void run(RunContext& ctx) {
+  if (has_depth(ctx.input())) return warp_volumes_by_matrices(ctx);
+  refuse_values_for_depth(ctx, "size");
+  refuse_values_for_depth(ctx, "matrix", 6);
   const Numbers matrix = ctx.numbers("matrix");
   const bool inverse_map = ctx.args().flag("inverse_map");
   const auto map_of = [&](int64_t i, Canvas, Canvas) {

@@ -5,6 +5,7 @@
 
 #include "ops/common/axes.h"
 #include "ops/common/mistakes.h"
+#include "ops/common/roi_box.h"
 
 namespace feedline {
 namespace {
@@ -22,8 +23,8 @@ ArgSpec relative_arg(const char* name, const char* doc, double min = -kLargestIn
 // One corner of the box, or its size, from whichever argument or input gives it.
 class Coordinates {
  public:
-  Coordinates(const RunContext& ctx, std::initializer_list<const char*> arguments, size_t input,
-              const char* normalized) {
+  Coordinates(const RunContext& ctx, std::initializer_list<const char*> arguments,
+              size_t input = SIZE_MAX, const char* normalized = "") {
     if (input < ctx.num_inputs()) {
       input_ = &ctx.input(input);
       name_ = input == 1 ? "anchor" : "extents";
@@ -37,6 +38,7 @@ class Coordinates {
     }
   }
 
+  bool is_given() const { return *name_ != 0; }
   bool is_end() const { return std::string_view(name_).ends_with("end"); }
 
   // In elements, not yet rounded. Empty if nothing gives them.
@@ -51,7 +53,10 @@ class Coordinates {
       return values;
     }
     require(std::ssize(values) == axes.rank(), "'", name_, "' has ", values.size(),
-            " values, expected one for each of the axes ", axes, "; see 'axes' and 'axis_names'");
+            " values, expected one for each of the axes ", axes, "; see ",
+            std::string_view(name_).find("roi_") != std::string_view::npos
+                ? "'roi_axes'"
+                : "'axes' and 'axis_names'");
     for (int k = 0; relative_ && k < axes.rank(); ++k) {
       values[k] *= static_cast<double>(shape[static_cast<int>(axes[k])]);
       require(std::abs(values[k]) <= kLargestIndex, "'", name_, "' is too large");
@@ -77,6 +82,25 @@ Shape default_axes(const SampleType& type) {
 }
 
 int64_t nearest(double coordinate) { return static_cast<int64_t>(std::floor(coordinate + 0.5)); }
+
+std::vector<SliceSpan> spans_between(const Coordinates& starts, const Coordinates& ends,
+                                     int64_t sample, const Shape& shape, const Shape& axes) {
+  const std::vector<double> from = starts.of(sample, shape, axes);
+  const std::vector<double> to = ends.of(sample, shape, axes);
+  std::vector<SliceSpan> spans;
+  spans.reserve(axes.rank());
+  for (int k = 0; k < axes.rank(); ++k) {
+    const auto axis = static_cast<int>(axes[k]);
+    const double exact = from.empty() ? 0 : from[k];
+    const int64_t start = nearest(exact);
+    const int64_t end =
+        to.empty() ? std::max(shape[axis], start) : nearest(ends.is_end() ? to[k] : exact + to[k]);
+    require(start <= end, "the box ends at ", end, " on axis ", axis, ", before its start at ",
+            start);
+    spans.push_back({axis, start, end});
+  }
+  return spans;
+}
 
 }  // namespace
 
@@ -131,22 +155,43 @@ SliceBox slice_box(const RunContext& ctx, const SampleType& type) {
              int64_t i, const Shape& shape) {
     Shape axes = chosen.of(i);
     if (axes.rank() == 0) axes = default_axes(type);
-    const std::vector<double> from = starts.of(i, shape, axes);
-    const std::vector<double> to = ends.of(i, shape, axes);
-    std::vector<SliceSpan> spans;
-    spans.reserve(axes.rank());
-    for (int k = 0; k < axes.rank(); ++k) {
-      const auto axis = static_cast<int>(axes[k]);
-      const double exact = from.empty() ? 0 : from[k];
-      const int64_t start = nearest(exact);
-      const int64_t end = to.empty() ? std::max(shape[axis], start)
-                                     : nearest(ends.is_end() ? to[k] : exact + to[k]);
-      require(start <= end, "the box ends at ", end, " on axis ", axis, ", before its start at ",
-              start);
-      spans.push_back({axis, start, end});
-    }
-    return spans;
+    return spans_between(starts, ends, i, shape, axes);
   };
+}
+
+std::vector<ArgSpec> roi_box_args() {
+  return {absolute_arg("roi_start", "Where the region to read starts; by default at 0."),
+          relative_arg("rel_roi_start", "The start, as a share of the array's extent."),
+          absolute_arg("roi_end", "One past the region's end; by default the array's end."),
+          relative_arg("rel_roi_end", "The end, as a share of the array's extent."),
+          absolute_arg("roi_shape", "The region's extents, in place of an end.", 0),
+          relative_arg("rel_roi_shape", "Those extents, as a share of the array's.", 0),
+          axes_arg("roi_axes", "The axes that the region's values are for; by default all.")};
+}
+
+void check_roi_box_args(const GivenArgs& given) {
+  given.at_most_one_of({"roi_start", "rel_roi_start"});
+  given.at_most_one_of({"roi_end", "rel_roi_end", "roi_shape", "rel_roi_shape"});
+  const auto is_coordinate = [](const std::string& name) {
+    return name.find("roi_") != std::string::npos && name != "roi_axes";
+  };
+  if (std::ranges::any_of(given.names, is_coordinate)) return;
+  for (const char* name : {"roi_axes", "out_of_bounds_policy"}) {
+    given.warn_if_given(name, "without a region");
+  }
+}
+
+SliceBox roi_box(const RunContext& ctx, int rank) {
+  const Coordinates starts(ctx, {"roi_start", "rel_roi_start"});
+  const Coordinates ends(ctx, {"roi_end", "rel_roi_end", "roi_shape", "rel_roi_shape"});
+  if (!starts.is_given() && !ends.is_given()) return {};
+  require(rank > 0, "the arrays are scalars, which have no region");
+  const Numbers chosen = ctx.numbers("roi_axes");
+  Shape axes = chosen ? axes_at(chosen.list(0), rank, "roi_axes") : Shape();
+  if (axes.rank() == 0) {
+    for (int axis = 0; axis < rank; ++axis) axes.push_back(axis);
+  }
+  return [=](int64_t i, const Shape& shape) { return spans_between(starts, ends, i, shape, axes); };
 }
 
 }  // namespace feedline

@@ -8,14 +8,14 @@ namespace {
 void run(RunContext& ctx);
 
 const Registration kCrop(
-    Schema("crop", "Cuts a window out of each image, by default from its centre.")
-        .input(image_input())
+    Schema("crop", "Cuts a window out of each image or volume, by default from its centre.")
+        .input(image_or_volume_input())
         .output({.name = "images", .doc = "The windows, in the input's layout."})
-        .args(CropWindow::args())
+        .args(CropWindow::volume_args())
         .args(CropWindow::out_of_bounds_args())
         .arg(dtype_arg("The output's element type, by default the input's. Values are converted as "
                        "by `cast`, from the types that float32 holds exactly."))
-        .output(matrix_output())
+        .output(volume_matrix_output())
         .arg(return_matrix_arg())
         .check(CropWindow::check)
         .reads_window(CropWindow::demand)
@@ -33,6 +33,11 @@ void run(RunContext& ctx) {
          " input through float32 and lose digits; leave it out, and use cast");
   }
   warn_if_lost_in(ctx, "fill_values", format.dtype);
+  if (CropWindow::cuts_depth(ctx)) {
+    return gather_volume_windows(ctx, format,
+                                 std::bind_front(&CropWindow::in_volume, CropWindow(ctx)));
+  }
+  CropWindow::check_for_images(ctx);
   gather_windows(ctx, format, CropWindow(ctx));
 }
 

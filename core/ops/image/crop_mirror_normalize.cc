@@ -25,9 +25,9 @@ const Registration kCropMirrorNormalize(
     Schema("crop_mirror_normalize",
            "Crops, mirrors, normalizes and changes the type and layout in one step. Each value "
            "becomes (value - mean) / std * scale + shift, computed in float32.")
-        .input(image_input())
+        .input(image_or_volume_input())
         .output({.name = "images", .doc = "The normalized windows, or whole images."})
-        .args(CropWindow::args())
+        .args(CropWindow::volume_args())
         .args(CropWindow::out_of_bounds_args())
         .arg({.name = "mirror",
               .type = ArgType::kInt,
@@ -47,22 +47,29 @@ const Registration kCropMirrorNormalize(
         .arg({.name = "output_layout",
               .type = ArgType::kString,
               .doc = "The order of the output's axes; empty for the input's. Frames come first "
-                     "unless it says otherwise.",
+                     "unless it says otherwise, and a volume's depth comes before its height.",
               .default_value = "CHW",
-              .choices = {"CHW", "HWC", "FCHW", "FHWC", "CFHW", ""}})
+              .choices = {"CHW", "HWC", "FCHW", "FHWC", "CFHW", "", "CDHW", "DHWC", "FCDHW",
+                          "FDHWC", "CFDHW"}})
         .arg({.name = "pad_output",
               .type = ArgType::kBool,
               .doc = "Adds channels of `fill_values` up to a power of two.",
               .default_value = false})
-        .output(matrix_output())
+        .output(volume_matrix_output())
         .arg(return_matrix_arg())
         .check(CropWindow::check)
         .reads_window(CropWindow::demand)
         .finishes(kResizeRecipe)
         .cpu_and_gpu(run));
 
-std::string output_layout(const std::string& input, const std::string& wanted) {
+std::string output_layout(const std::string& input, std::string wanted) {
   if (wanted.empty()) return input;
+  if (input.find('D') == std::string::npos) {
+    require(wanted.find('D') == std::string::npos, "argument 'output_layout' is '", wanted,
+            "', but the input's layout '", input, "' has no depth");
+  } else if (wanted.find('D') == std::string::npos) {
+    wanted.insert(wanted.find('H'), "D");
+  }
   const bool has_frames = input.find('F') != std::string::npos;
   if (wanted.find('F') == std::string::npos) return has_frames ? "F" + wanted : wanted;
   require(has_frames, "argument 'output_layout' is '", wanted, "', but the input's layout '", input,
@@ -86,6 +93,14 @@ void run(RunContext& ctx) {
   warn_if_lost_in(ctx, "fill_values", format.dtype);
   const CropWindow crop(ctx);
   const Numbers mirror = ctx.numbers("mirror");
+  if (CropWindow::cuts_depth(ctx)) {
+    return gather_volume_windows(ctx, format, [&](int64_t i, const VolumeAxes& volume) {
+      VolumeWindow window = crop.in_volume(i, volume);
+      window.slice.x.flipped = mirror.flag(i);
+      return window;
+    });
+  }
+  CropWindow::check_for_images(ctx);
   gather_windows(ctx, format, [&](int64_t i, const ImageAxes& image) {
     Window window = crop(i, image);
     window.x.flipped = mirror.flag(i);

@@ -13,10 +13,12 @@
 
 namespace feedline {
 
-enum class Filter : uint8_t { kNearest, kLinear, kCubic, kLanczos3 };
+enum class Filter : uint8_t { kNearest, kLinear, kCubic, kLanczos3, kGaussian };
 
 // A filter is 0 beyond this distance.
-FDL_HOST_DEVICE constexpr double radius_of(Filter filter) { return static_cast<int>(filter); }
+FDL_HOST_DEVICE constexpr double radius_of(Filter filter) {
+  return filter == Filter::kGaussian ? 1 : static_cast<int>(filter);
+}
 
 // Weights for 8-bit pixels are fixed-point. This leaves a 32-bit sum room for sign and overshoot.
 constexpr int kWeightBits = 22;
@@ -72,11 +74,19 @@ FDL_HOST_DEVICE inline double sinc(double x) {
   return (static_cast<int>(whole) % 2 == 0 ? series : -series) * (x - whole) / x;
 }
 
+// exp(-4 x^2) for x up to 1, by its series too.
+FDL_HOST_DEVICE inline double bell(double x) {
+  double series = 1;
+  for (int n = 30; n > 0; --n) series = 1 + series * 4 * x * x * (1.0 / n);
+  return 1 / series;
+}
+
 FDL_HOST_DEVICE inline double filter_at(Filter filter, double offset) {
   const double x = std::abs(offset);
   if (x >= radius_of(filter)) return 0;
   if (filter == Filter::kLinear) return 1 - x;
   if (filter == Filter::kLanczos3) return sinc(x) * sinc(x / 3);
+  if (filter == Filter::kGaussian) return bell(x);
   // Keys's cubic with a = -1/2.
   return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : (((x - 5) * x + 8) * x - 4) * -0.5;
 }
@@ -93,6 +103,10 @@ FDL_HOST_DEVICE Weight to_weight(double weight) {
 template <class Weight>
 FDL_HOST_DEVICE Taps weigh_pixel(const AxisMap& map, int32_t pixel, Weight* weights) {
   const double centre = map.centre_of(pixel);
+  if (centre < map.first || centre > map.last) {  // Beyond the image, its edge repeats.
+    weights[0] = to_weight<Weight>(1);
+    return {centre < map.first ? 0 : map.last - 1 - map.first, 1};
+  }
   const auto edge = [&](double at) {
     return static_cast<int32_t>(std::clamp<double>(at + 0.5, map.first, map.last));
   };
@@ -125,7 +139,8 @@ FDL_HOST_DEVICE void fill_table(const AxisMap& map, Taps* taps, Weight* weights,
     double centre = map.start + map.step * 0.5;
     for (int32_t pixel = 0; pixel < map.begin; ++pixel) centre += map.step;
     for (int32_t pixel = 0; pixel < map.size; ++pixel, centre += map.step) {
-      taps[place(pixel)] = {std::min(static_cast<int32_t>(centre), map.last - 1) - map.first, 1};
+      const double inside = std::clamp<double>(centre, map.first, map.last - 1);
+      taps[place(pixel)] = {static_cast<int32_t>(inside) - map.first, 1};
       weights[place(pixel) * pitch] = to_weight<Weight>(1);
     }
   }

@@ -1,6 +1,7 @@
 #include "ops/image/resizing.h"
 
 #include "op/common_args.h"
+#include "ops/image/filter_choice.h"
 #include "ops/image/resample.h"
 
 namespace feedline {
@@ -14,40 +15,22 @@ ArgSpec filter_arg(const char* name, const char* doc, std::optional<Value> defau
           .type = ArgType::kString,
           .doc = doc,
           .default_value = std::move(default_value),
-          .choices = {"nn", "linear", "cubic", "lanczos3", "triangular"},
+          .choices = {"nn", "linear", "cubic", "lanczos3", "triangular", "gaussian"},
           .choice_prefix = "interp_"};
 }
 
-Filter filter_from(const Args& args, std::string_view name) {
-  const std::string& choice = args.string(args.has(name) ? name : "interp_type");
-  if (choice == "nn") return Filter::kNearest;
-  if (choice == "cubic") return Filter::kCubic;
-  return choice == "lanczos3" ? Filter::kLanczos3 : Filter::kLinear;
-}
-
-struct Filters {
-  Filter shrinking;
-  Filter enlarging;
-  bool antialias;
-};
-
-Filters filters_from(const Args& args) {
-  return {filter_from(args, "min_filter"), filter_from(args, "mag_filter"), args.flag("antialias")};
-}
-
-AxisMap map_of(const AxisResize& axis, const Filters& filters) {
+AxisMap map_of(const AxisResize& axis, const FilterChoice& filters) {
   const double step = static_cast<double>(axis.end - axis.start) / axis.size;
-  Filter filter = step > 1 ? filters.shrinking : filters.enlarging;
-  if (step == 1 && axis.start == std::floor(axis.start)) filter = Filter::kNearest;
   AxisMap map = {.start = axis.start,
                  .step = step,
-                 .stretch = filters.antialias ? std::max(step, 1.0) : 1.0,
+                 .stretch = filters.stretch_for(step),
                  .size = static_cast<int32_t>(axis.size),
-                 .filter = filter,
+                 .filter = filters.filter_for(axis.start, step),
                  .reversed = axis.reversed};
   map.first =
       static_cast<int32_t>(std::clamp<double>(axis.start - map.support(), 0, axis.extent - 1));
-  map.last = static_cast<int32_t>(std::min<double>(axis.end + map.support() + 1, axis.extent));
+  map.last = static_cast<int32_t>(
+      std::clamp<double>(axis.end + map.support() + 1, map.first + 1, axis.extent));
   if (axis.kept) {
     map = map.part(axis.kept->start, axis.kept->size);
     map.reversed ^= axis.kept->flipped;
@@ -56,7 +39,7 @@ AxisMap map_of(const AxisResize& axis, const Filters& filters) {
 }
 
 Passes passes_for(const Batch& input, int64_t sample, const ImageResize& resize,
-                  const Filters& filters) {
+                  const FilterChoice& filters) {
   const AxisMap y = map_of(resize.y, filters);
   const AxisMap x = map_of(resize.x, filters);
   const ImageAxes extents = extents_of(input, sample);
@@ -94,7 +77,7 @@ SampleType resized_type(const RunContext& ctx) {
 
 // A function that gives a sample's shape, and stores its passes.
 auto planner(const RunContext& ctx, const Geometry& geometry, std::vector<Passes>& samples) {
-  return [&ctx, &geometry, &samples, filters = filters_from(ctx.args())](int64_t i) {
+  return [&ctx, &geometry, &samples, filters = FilterChoice(ctx.args())](int64_t i) {
     const Batch& input = ctx.input();
     ImageAxes extents = extents_of(input, i);
     const ImageResize resize = extents.y * extents.x != 0 ? geometry(i, extents) : ImageResize();
@@ -119,7 +102,8 @@ AxisMove AxisResize::move() const {
 std::vector<ArgSpec> resizing_args() {
   return {
       filter_arg("interp_type",
-                 "The filter. `nn` takes the nearest pixel, and `triangular` is `linear`.",
+                 "The filter. `nn` takes the nearest pixel, and `triangular` is `linear`. "
+                 "`gaussian` is as wide as that, and weighs by exp(-4 * distance^2).",
                  "linear"),
       filter_arg("min_filter", "Replaces `interp_type` along an axis that shrinks.", {}),
       filter_arg("mag_filter", "Replaces `interp_type` along an axis that does not shrink.", {}),
@@ -166,7 +150,7 @@ void add_resize_matrices(RunContext& ctx, const Geometry& geometry) {
 }
 
 Demand resize_demand(const RunContext& ctx, Geometry geometry) {
-  return [&ctx, geometry = std::move(geometry), filters = filters_from(ctx.args())](
+  return [&ctx, geometry = std::move(geometry), filters = FilterChoice(ctx.args())](
              int64_t i, int64_t height, int64_t width) {
     const ImageResize resize = geometry(i, {.y = height, .x = width});
     AxisMap y = map_of(resize.y, filters);

@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <array>
 
+#include "ops/volume/sizes.h"
+
 namespace feedline {
 namespace {
 
 ArgSpec corner_arg(const char* name, const char* doc) {
-  ArgSpec spec = size_arg(name, doc, 0, 2);
+  ArgSpec spec = size_arg(name, doc, -kMaxImageExtent, 2);
   spec.min_count = 2;
   return spec;
 }
@@ -103,11 +105,7 @@ class Sizing {
     const double unit = roi_relative_ ? extent : 1;
     const auto start = static_cast<float>(roi_start_.list(i)[axis] * unit);
     const auto end = static_cast<float>(roi_end_.list(i)[axis] * unit);
-    const char* lines = axis == 0 ? "rows " : "columns ";
-    require(start != end, "'roi_start' and 'roi_end' span ", lines, start, " to ", end,
-            ", expected a region that is not empty");
-    require_fit(std::max(start, end) <= whole, "'roi_start' and 'roi_end' span ", lines, start,
-                " to ", end, ", expected a region that lies within the image's ", extent);
+    check_region(start, end, extent);
     return {.extent = extent,
             .start = std::min(start, end),
             .end = std::max(start, end),
@@ -123,6 +121,13 @@ class Sizing {
   bool roi_relative_;
   Mode mode_ = Mode::kDefault;
 };
+
+AxisResize in_single_precision(const ResizedAxis& axis, int64_t extent) {
+  const auto start = static_cast<float>(axis.start);
+  const auto end = std::max(static_cast<float>(axis.end), std::nextafter(start, HUGE_VALF));
+  return {
+      .extent = extent, .start = start, .end = end, .size = axis.size, .reversed = axis.reversed};
+}
 
 }  // namespace
 
@@ -149,7 +154,8 @@ std::vector<ArgSpec> sizing_args() {
                    0, 2),
           corner_arg("roi_start",
                      "The (y, x) at which the region to resize starts. As with Pillow's `box`, "
-                     "it may be fractional, and the filter reads the pixels around the region."),
+                     "it may be fractional, and the filter reads the pixels around the region. "
+                     "Beyond the image its edge repeats."),
           corner_arg("roi_end",
                      "The (y, x) at which the region ends. An end before the start flips that "
                      "axis."),
@@ -159,16 +165,15 @@ std::vector<ArgSpec> sizing_args() {
            .default_value = false},
           {.name = "subpixel_scale",
            .type = ArgType::kBool,
-           .doc = "Must be false: the whole region always maps to the rounded size.",
+           .doc = "Rounds each side to the nearest and keeps the exact scale, by showing a little "
+                  "more or less than the region. Otherwise the whole region maps to the size.",
            .default_value = false}};
 }
 
 void check_sizing_args(const GivenArgs& given) {
-  require(!given.values.flag("subpixel_scale"),
-          "argument 'subpixel_scale' is not implemented; leave it out, and the whole region maps "
-          "to the rounded size");
   const int by_side = given.has("resize_shorter") + given.has("resize_longer");
-  const int ways = by_side + given.has("size") + (given.has("resize_x") || given.has("resize_y"));
+  const bool by_axis = given.has("resize_x") || given.has("resize_y") || given.has("resize_z");
+  const int ways = by_side + given.has("size") + by_axis;
   require(ways == 1, "the size is given in ", ways, " ways, expected one of 'size', 'resize_x' ",
           "and/or 'resize_y', 'resize_shorter' and 'resize_longer'");
   require(by_side == 0 || given.values.string("mode") == "default",
@@ -177,6 +182,13 @@ void check_sizing_args(const GivenArgs& given) {
           "arguments 'roi_start' and 'roi_end' must be given together");
 }
 
-Geometry sizing(const RunContext& ctx) { return Sizing(ctx); }
+Geometry sizing(const RunContext& ctx) {
+  if (!ctx.args().flag("subpixel_scale")) return Sizing(ctx);
+  return [exact = ExactSizing(ctx)](int64_t i, const ImageAxes& image) {
+    const std::vector<ResizedAxis> axes = exact(i, {image.y, image.x});
+    return ImageResize{in_single_precision(axes[0], image.y),
+                       in_single_precision(axes[1], image.x)};
+  };
+}
 
 }  // namespace feedline

@@ -3,11 +3,16 @@
 
 #include "base/text.h"
 #include "codec/npy.h"
+#include "data/element.h"
 #include "dataset/source.h"
+#include "ops/common/mistakes.h"
+#include "ops/common/roi_box.h"
+#include "ops/readers/array_region.h"
 #include "ops/readers/listing_args.h"
 #include "ops/readers/read_samples.h"
 #include "ops/readers/remote_files.h"
 #include "ops/readers/storage.h"
+#include "ops/tensor/bounds_policy.h"
 
 namespace feedline {
 namespace {
@@ -32,6 +37,8 @@ struct ArrayFile {
   FileVersion version;  // The one that the header was read from.
   npy::Header header;
   std::unique_ptr<std::byte[]> column_major;  // The data, if it has to be reordered.
+  std::optional<ArrayRegion> region;          // If not all of it is wanted.
+  uint64_t fill = 0;  // The bits of what the region holds outside the array.
 };
 
 ArrayFile read_header(const File& file) {
@@ -51,6 +58,7 @@ void read_data(const File& file, ArrayFile& array, std::byte* to) {
     };
     if (layout(now) != layout(header)) fail_bad_file("the file changed while it was being read");
   }
+  if (array.region) return read_region(file, header, *array.region, array.fill, to);
   if (header.fortran_order) {
     array.column_major = std::make_unique_for_overwrite<std::byte[]>(header.data_bytes());
     to = array.column_major.get();
@@ -58,8 +66,21 @@ void read_data(const File& file, ArrayFile& array, std::byte* to) {
   file.read(header.data_offset, to, header.data_bytes());
 }
 
-bool needs_converting(const npy::Header& header) {
-  return header.fortran_order || header.big_endian || header.dtype == DType::kBool;
+ArrayRegion region_of(const std::vector<SliceSpan>& spans, const Shape& array,
+                      std::string_view policy) {
+  ArrayRegion region = {Shape::zeros(array.rank()), array};
+  for (const SliceSpan& span : spans) {
+    const auto [axis, start, end] = tensor::under_policy(span, array[span.axis], policy);
+    region.start[axis] = start;
+    region.extents[axis] = end - start;
+  }
+  return region;
+}
+
+bool needs_converting(const ArrayFile& array) {
+  const npy::Header& header = array.header;
+  return !array.region &&
+         (header.fortran_order || header.big_endian || header.dtype == DType::kBool);
 }
 
 void convert(ArrayFile& array, std::byte* data) {
@@ -134,14 +155,23 @@ class NumpySource : public Source {
     const Batch& output = remote_ ? fetch(context, *batch) : read_locally(context, batch);
     context.for_each_sample_in_parallel(
         [&](int64_t i) { convert(batch->arrays[i], output.data(i)); },
-        [&](int64_t i) { return needs_converting(batch->arrays[i].header) ? output.bytes(i) : 0; });
+        [&](int64_t i) { return needs_converting(batch->arrays[i]) ? output.bytes(i) : 0; });
   }
 
  private:
-  const Batch& add_output(RunContext& context, const BatchFiles& batch) const {
+  const Batch& add_output(RunContext& context, BatchFiles& batch) const {
+    const SliceBox box = roi_box(context, type_.rank);
+    const Args& args = context.args();
+    if (box) warn_if_lost_in(context, "fill_value", type_.dtype);
     return context.add_output(type_, [&](int64_t i) {
-      check_type(batch.arrays[i].header);
-      return batch.arrays[i].header.shape;
+      ArrayFile& array = batch.arrays[i];
+      check_type(array.header);
+      const Shape& shape = array.header.shape;
+      if (!box) return shape;
+      array.fill = bits_as(type_.dtype, args.floats("fill_value")[0]);
+      return array.region
+          .emplace(region_of(box(i, shape), shape, args.string("out_of_bounds_policy")))
+          .extents;
     });
   }
 
@@ -184,9 +214,17 @@ class NumpySource : public Source {
   std::string first_name_;
 };
 
+void check_region_args(const GivenArgs& given) {
+  check_roi_box_args(given);
+  if (given.values.string("out_of_bounds_policy") != "pad") {
+    given.warn_if_given("fill_value", "unless 'out_of_bounds_policy' is 'pad'");
+  }
+}
+
 const Registration kNumpyReader(
     Schema("readers.numpy",
-           "Reads arrays from .npy files, which all have the dtype and the rank of the first.")
+           "Reads arrays from .npy files, which all have the dtype and the rank of the first. "
+           "It can read just a region, whose ends are rounded as those of `slice` are.")
         .output({.name = "arrays", .doc = "Row-major, in the machine's byte order."})
         .arg({.name = "file_root",
               .type = ArgType::kString,
@@ -199,10 +237,23 @@ const Registration kNumpyReader(
               .doc = "A shell pattern for the files of `file_root`, in any letter case.",
               .default_value = kDefaultFilter})
         .check(check_listing_args)
+        .check(check_region_args)
         .reader([](const Args& args) -> std::unique_ptr<Source> {
           return std::make_unique<NumpySource>(args);
         })
-        .args(storage_args()));
+        .args(storage_args())
+        .args(roi_box_args())
+        .arg({.name = "out_of_bounds_policy",
+              .type = ArgType::kString,
+              .doc = "What to do with a region that reaches outside the array: fail, fill the rest "
+                     "with `fill_value`, or cut the region down.",
+              .default_value = "error",
+              .choices = {"error", "pad", "trim_to_shape"}})
+        .arg({.name = "fill_value",
+              .type = ArgType::kFloat,
+              .doc = "What padding holds, converted as by `cast`.",
+              .default_value = 0.0,
+              .non_finite = true}));
 
 }  // namespace
 }  // namespace feedline

@@ -1,5 +1,7 @@
-// `reshape`, `squeeze` and `expand_dims`: new shapes for the same memory.
+// `reshape`, `reinterpret`, `squeeze` and `expand_dims`: new shapes for the same memory.
+#include "data/copy.h"
 #include "ops/common/axes.h"
+#include "ops/common/live_samples.h"
 #include "ops/common/mistakes.h"
 #include "ops/tensor/rearrange.h"
 
@@ -8,6 +10,7 @@ namespace {
 
 void check_reshape(const GivenArgs& given);
 void check_squeeze(const GivenArgs& given);
+void run_reinterpret(RunContext& ctx);
 void run_reshape(RunContext& ctx);
 void run_squeeze(RunContext& ctx);
 void run_expand_dims(RunContext& ctx);
@@ -19,27 +22,38 @@ Schema reshaping(const char* name, const char* doc, Kernel kernel) {
       .cpu_and_gpu(std::move(kernel));
 }
 
-const Registration kReshape(
-    reshaping("reshape", "Gives each sample another shape or layout.", run_reshape)
-        .input({.name = "extents",
-                .doc = "The new shapes, in place of `shape`.",
-                .optional = true,
-                .on_host = true})
-        .arg(integers_arg("shape",
-                          "The new shape. One extent may be negative, for whatever is left.",
-                          -kLargestIndex, kLargestIndex, /*per_sample=*/true))
-        .arg({.name = "rel_shape",
-              .type = ArgType::kFloat,
-              .doc = "The same as multiples of the input's extents, rounded to the nearest.",
-              .per_sample = true,
-              .min_count = 0,
-              .max_count = kMaxRank})
-        .arg(integers_arg("src_dims",
-                          "For each output axis, the input axis whose extent it has, or to which "
-                          "`rel_shape` refers. -1 is an extent of 1.",
-                          -1, kMaxRank - 1, /*per_sample=*/true))
-        .arg(text_arg("layout", "The new layout. By default the input's, if the rank stays."))
-        .check(check_reshape));
+Schema reshaping_by_extents(const char* name, const char* doc, Kernel kernel) {
+  return reshaping(name, doc, std::move(kernel))
+      .input({.name = "extents",
+              .doc = "The new shapes, in place of `shape`.",
+              .optional = true,
+              .on_host = true})
+      .arg(integers_arg("shape", "The new shape. One extent may be negative, for whatever is left.",
+                        -kLargestIndex, kLargestIndex, /*per_sample=*/true))
+      .arg({.name = "rel_shape",
+            .type = ArgType::kFloat,
+            .doc = "The same as multiples of the input's extents, rounded to the nearest.",
+            .per_sample = true,
+            .min_count = 0,
+            .max_count = kMaxRank})
+      .arg(integers_arg("src_dims",
+                        "For each output axis, the input axis whose extent it has, or to which "
+                        "`rel_shape` refers. -1 is an extent of 1.",
+                        -1, kMaxRank - 1, /*per_sample=*/true))
+      .arg(text_arg("layout", "The new layout. By default the input's, if the rank stays."))
+      .check(check_reshape);
+}
+
+const Registration kReshape(reshaping_by_extents("reshape",
+                                                 "Gives each sample another shape or layout.",
+                                                 run_reshape));
+
+const Registration kReinterpret(
+    reshaping_by_extents("reinterpret",
+                         "Takes each sample's bytes for elements of another type, and reshapes as "
+                         "`reshape` does. Without a new shape, the last axis grows or shrinks.",
+                         run_reinterpret)
+        .arg(dtype_arg("The output's element type, by default the input's.")));
 
 const Registration kSqueeze(
     reshaping("squeeze", "Removes axes whose extent is 1.", run_squeeze)
@@ -65,13 +79,15 @@ const Registration kExpandDims(
 void check_reshape(const GivenArgs& given) {
   given.at_most_one_of({"shape", "rel_shape"});
   given.at_most_one_of({"shape", "src_dims"});
-  bool changes = given.num_inputs == 2 || given.has("layout");
+  bool changes = given.num_inputs == 2 || given.has("layout") || given.has("dtype");
   for (const char* name : {"shape", "rel_shape", "src_dims"}) {
     require(given.num_inputs == 1 || !given.has(name), "argument '", name,
             "' cannot be combined with the input 'extents'");
     changes = changes || given.has(name);
   }
-  require(changes, "one of 'shape', 'rel_shape', 'src_dims' and 'layout' is required");
+  const bool has_dtype = std::ranges::count(given.specs, "dtype", &ArgSpec::name) != 0;
+  require(changes, "one of ", has_dtype ? "'dtype', " : "",
+          "'shape', 'rel_shape', 'src_dims' and 'layout' is required");
 }
 
 void check_squeeze(const GivenArgs& given) {
@@ -133,25 +149,72 @@ std::optional<int> new_rank(RunContext& ctx) {
   return ctx.input().rank();
 }
 
-void run_reshape(RunContext& ctx) {
+SampleType new_type(RunContext& ctx) {
   const Batch& input = ctx.input();
   const Args& args = ctx.args();
-  SampleType type = {input.dtype(), 0, text_of(args, "layout")};
+  SampleType type = {args.dtype_or(input.dtype()), 0, text_of(args, "layout")};
   type.rank = new_rank(ctx).value_or(type.layout.size());
   if (!args.has("layout") && type.rank == input.rank()) type.layout = input.layout();
-  const Numbers absolute = ctx.numbers("shape");
-  const Numbers relative = ctx.numbers("rel_shape");
-  const Numbers src_dims = ctx.numbers("src_dims");
-  const auto wanted = [&](int64_t i) {
+  return type;
+}
+
+// Gives a sample's new shape, in which an extent may still be negative.
+auto wanted_shapes(const RunContext& ctx) {
+  return [&ctx, absolute = ctx.numbers("shape"), relative = ctx.numbers("rel_shape"),
+          src_dims = ctx.numbers("src_dims")](int64_t i) {
     if (ctx.num_inputs() == 2) return shape_from(coordinates_of(ctx.input(1), i, "extents"));
     if (absolute) return shape_from(absolute.list(i));
-    const Shape extents =
-        src_dims ? source_extents(src_dims.list(i), input.shape(i)) : input.shape(i);
+    const Shape& shape = ctx.input().shape(i);
+    const Shape extents = src_dims ? source_extents(src_dims.list(i), shape) : shape;
     return relative ? scaled(relative.list(i), extents) : extents;
   };
-  add_rearranged(ctx, input, type, [&](int64_t i) {
+}
+
+void run_reshape(RunContext& ctx) {
+  const Batch& input = ctx.input();
+  const auto wanted = wanted_shapes(ctx);
+  add_rearranged(ctx, input, new_type(ctx), [&](int64_t i) {
     return Block(input.data(i), completed(wanted(i), input.shape(i)));
   });
+}
+
+// The shape in elements of another type, for which its last axis makes up.
+Shape in_elements_of(DType to, Shape shape, DType from) {
+  if (size_of(to) == size_of(from)) return shape;
+  require_fit(shape.rank() > 0, "a scalar of ", from, " cannot become one of ", to);
+  const int64_t bytes = shape[shape.rank() - 1] * size_of(from);
+  require_fit(bytes % size_of(to) == 0, "the last axis of the shape ", shape, " has ", bytes,
+              " bytes, which are not a whole number of ", to);
+  shape[shape.rank() - 1] = bytes / size_of(to);
+  return shape;
+}
+
+void run_reinterpret(RunContext& ctx) {
+  const Batch& input = ctx.input();
+  const SampleType type = new_type(ctx);
+  validate(type);
+  if (type.dtype == DType::kBool && input.dtype() != DType::kBool) {
+    fail(Status::kWrongType, "argument 'dtype' is bool, whose bytes can only be 0 and 1; use cast");
+  }
+  const int size = size_of(type.dtype);
+  const auto wanted = wanted_shapes(ctx);
+  const bool is_given = ctx.num_inputs() == 2 || ctx.numbers("shape") || ctx.numbers("rel_shape");
+  const auto shape_of = [&](int64_t i) {
+    require_fit(input.bytes(i) % size == 0, "the sample has ", input.bytes(i),
+                " bytes, which are not a whole number of ", type.dtype);
+    const Shape shape = is_given ? wanted(i) : in_elements_of(type.dtype, wanted(i), input.dtype());
+    return completed(shape, {input.bytes(i) / size});
+  };
+  bool is_aligned = true;
+  for (int64_t i = 0; i < input.size(); ++i) {
+    is_aligned = is_aligned && reinterpret_cast<uintptr_t>(input.data(i)) % size == 0;
+  }
+  if (is_aligned) {
+    return add_rearranged(ctx, input, type,
+                          [&](int64_t i) { return Block(input.data(i), shape_of(i)); });
+  }
+  const Batch& output = ctx.add_output(type, shape_of);
+  pack(input.select(live_samples(ctx)), output.packed_data(), output.kind(), ctx.work());
 }
 
 void run_squeeze(RunContext& ctx) {

@@ -5,6 +5,8 @@
 #include "ops/common/convert.h"
 #include "ops/common/mistakes.h"
 #include "ops/common/slice_box.h"
+#include "ops/tensor/bounds_policy.h"
+#include "ops/tensor/continued.h"
 #include "ops/tensor/rearrange.h"
 
 namespace feedline::tensor {
@@ -12,6 +14,21 @@ namespace {
 
 void check_args(const GivenArgs& given);
 void run(RunContext& ctx);
+
+ArgSpec policy_arg() {
+  ArgSpec spec = {
+      .name = "out_of_bounds_policy",
+      .type = ArgType::kString,
+      .doc =
+          "What to do with a box that reaches outside the sample: fail, fill the rest with "
+          "`fill_values` (`pad` or `constant`), or cut the box down. Or continue a b c as c c "
+          "(`edge` or `clamp`), c b (`reflect` or `reflect_1001`), b a (`reflect_101`) or a b "
+          "(`wrap`).",
+      .default_value = "error",
+      .choices = {"error", "pad", "trim_to_shape", "constant"}};
+  for (const std::string_view policy : kContinuingPolicies) spec.choices.emplace_back(policy);
+  return spec;
+}
 
 const Registration kSlice(
     Schema("slice",
@@ -23,12 +40,7 @@ const Registration kSlice(
         .input(extents_input())
         .output({.name = "data", .doc = "The boxes, in the input's layout."})
         .args(slice_box_args())
-        .arg({.name = "out_of_bounds_policy",
-              .type = ArgType::kString,
-              .doc = "What to do with a box that reaches outside the sample: fail, fill the rest "
-                     "with `fill_values`, or cut the box down.",
-              .default_value = "error",
-              .choices = {"error", "pad", "trim_to_shape"}})
+        .arg(policy_arg())
         .arg({.name = "fill_values",
               .type = ArgType::kFloat,
               .doc = "What padding holds: one value, or one for each of the output's channels, "
@@ -43,20 +55,9 @@ const Registration kSlice(
 
 void check_args(const GivenArgs& given) {
   check_slice_box_args(given);
-  if (given.values.string("out_of_bounds_policy") != "pad") {
+  if (!is_padding_policy(given.values.string("out_of_bounds_policy"))) {
     given.warn_if_given("fill_values", "unless 'out_of_bounds_policy' is 'pad'");
   }
-}
-
-void cut(Block& block, int axis, int64_t start, int64_t end, const std::string& policy) {
-  const int64_t room = block.axes[axis].extent;
-  if (policy == "trim_to_shape") {
-    start = std::clamp<int64_t>(start, 0, room);
-    end = std::clamp<int64_t>(end, 0, room);
-  }
-  require_fit(policy == "pad" || (start >= 0 && end <= room), "the box spans ", start, " to ", end,
-              " on axis ", axis, ", whose extent is ", room, "; see 'out_of_bounds_policy'");
-  block.window(axis, start, end - start);
 }
 
 Fill fill_of(std::span<const double> values, const Shape& shape, const SampleType& type,
@@ -78,17 +79,22 @@ void run(RunContext& ctx) {
   const Batch input = converted(ctx, ctx.input(), dtype);
   const SliceBox box = slice_box(ctx, input.type());
   const std::string& policy = args.string("out_of_bounds_policy");
+  if (std::ranges::count(kContinuingPolicies, policy) != 0) {
+    return add_continued(ctx, input, box, policy);
+  }
   const Numbers fill_values = ctx.numbers("fill_values");
   warn_if_lost_in(ctx, "fill_values", dtype);
   std::vector<uint64_t> fill_table;
   const auto block_of = [&](int64_t i) {
     Block block(input, i);
-    for (const auto [axis, start, end] : box(i, input.shape(i))) {
-      cut(block, axis, start, end, policy);
+    for (const SliceSpan& span : box(i, input.shape(i))) {
+      const auto [axis, start, end] = under_policy(span, input.shape(i)[span.axis], policy);
+      block.window(axis, start, end - start);
     }
     check_pixels(ctx, block.shape(), input.layout());
     const std::span<const double> fill = fill_values.list(i);
-    if (policy == "pad") block.fill = fill_of(fill, block.shape(), input.type(), fill_table);
+    if (is_padding_policy(policy))
+      block.fill = fill_of(fill, block.shape(), input.type(), fill_table);
     return block;
   };
   add_rearranged(ctx, input, input.type(), block_of, fill_table);
