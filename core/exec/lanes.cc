@@ -49,6 +49,19 @@ int64_t memory_for_early_steps(const Gpu& gpu) {
   return static_cast<int64_t>(std::min(total / 12, kMost));
 }
 
+enum class Priority : uint8_t { kOrdinary, kHighest };
+
+// A lane's kernels go before the program's, so that a step which is waited for comes soon. A step
+// behind finished ones has time. At the ordinary priority its kernels fill the gaps between a
+// model's, and take a quarter less of the model's time. A failure only leaves the priority as it
+// is.
+void set_priority(const Gpu& gpu, cudaStream_t stream, Priority priority) noexcept {
+  const auto in_context = gpu.scope();
+  cudaStreamAttrValue value = {};
+  if (priority == Priority::kHighest) cudaDeviceGetStreamPriorityRange(nullptr, &value.priority);
+  cudaStreamSetAttribute(stream, cudaStreamAttributePriority, &value);
+}
+
 }  // namespace
 
 Lanes::Lanes(const Graph& graph, Resources& resources, StepQueue& queue)
@@ -270,14 +283,18 @@ void Lanes::execute_next(Lock& lock, std::optional<int64_t> max_bytes_at_once) {
   std::vector<Feed> feeds = std::move(queued->feeds);
   const int64_t window_then = window_.size();
   const int64_t number = attempts_begun_++;
+  const bool has_time = gpu_ && place > 0 && queue_.steps[place - 1]->state == State::kFinished &&
+                        queue_.steps.front()->state == State::kFinished;
   cudaStream_t stream = idle_streams_.front();
   idle_streams_.erase(idle_streams_.begin());
   if (can_start()) wake_lanes_.notify_one();
   lock.unlock();
 
   const auto start = Clock::now();
+  if (has_time) set_priority(*gpu_, stream, Priority::kOrdinary);
   Attempt result =
       attempt(queued->step, feeds, stream, number, turn ? &*turn : nullptr, max_bytes_at_once);
+  if (has_time) set_priority(*gpu_, stream, Priority::kHighest);
   turn.reset();
   std::optional<Status> status;
   if (result.error) status = result.error->status();

@@ -16,6 +16,14 @@ constexpr int64_t kLeastParallelCost = 64 << 10;
 // A lone sample gains nothing there, and goes only so that no more cores are used than allowed.
 constexpr int64_t kLeastLoneCost = 512 << 10;
 
+bool is_cancelled(const Work& work) { return work.cancelled() != nullptr && *work.cancelled(); }
+
+// Cancelling ends the operator, and is no sample's failure. An operator that went on would find
+// no room in its output for samples that it has already chosen for a kernel.
+void end_if_cancelled(const Work& work) {
+  if (work.cancelled() != nullptr) check_not_cancelled(*work.cancelled());
+}
+
 }  // namespace
 
 Numbers::Numbers(const Value& constant) {
@@ -99,8 +107,8 @@ void RunContext::check_pixels(int64_t height, int64_t width) const {
 }
 
 void RunContext::attempt(const SampleTask& task, int64_t sample) {
+  if (is_cancelled(work())) return;
   try {
-    if (const CancelFlag* cancelled = work().cancelled()) check_not_cancelled(*cancelled);
     detecting_out_of_memory([&] { task(sample); });
   } catch (...) {
     setup_.slots.failures[sample] = current_error();
@@ -111,6 +119,7 @@ void RunContext::for_each_sample(const SampleTask& task) {
   for (int64_t i = 0; i < size(); ++i) {
     if (!failed(i)) attempt(task, i);
   }
+  end_if_cancelled(work());
 }
 
 void RunContext::for_each_sample_in_parallel(const SampleTask& task) {
@@ -143,6 +152,7 @@ void RunContext::for_each_sample_in_parallel(const SampleTask& task,
     std::ranges::stable_sort(items, std::greater(), &Item::cost);
     setup_.pool.run(std::ssize(items), run_item, total);
   }
+  end_if_cancelled(work());
 }
 
 std::vector<Shape> RunContext::shapes(int rank, const std::function<Shape(int64_t)>& shape_of) {

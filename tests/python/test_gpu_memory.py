@@ -102,6 +102,18 @@ def test_large_photos_in_parts_and_turns_give_the_same_pixels(gpu, tmp_path):
     assert checksums(pipe, 4) == expected
 
 
+def test_closing_while_steps_wait_for_their_turn_harms_nothing(gpu, tmp_path):
+    if "FEEDLINE_TEST_WRAPPER" in os.environ:
+        pytest.skip("it would take many minutes")
+    files = photos(tmp_path, 3, 3000, 4000) * 32
+    first_steps = set()
+    for _ in range(10):
+        pipe = training(files, optimize=False)
+        first_steps.update(checksums(pipe, 1))
+        pipe.close()
+    assert len(first_steps) == 1
+
+
 @pytest.mark.filterwarnings("ignore::feedline.Warning")
 def test_steps_begin_early_for_slow_files_unless_the_consumer_is_slow(gpu, tmp_path):
     slow = tmp_path / "slow.webp"

@@ -47,7 +47,8 @@ void assign_scratch(ImageJob& job, Allocate allocate) {
   const size_t subsequences = max_subsequences(frame);
   assign(job.skim_tables, frame.pair_count * kSkimTableWords);
   assign(job.ac_tables, frame.pair_count);
-  assign(job.chunk_counts, ChunkStage::parts(job));
+  // For any alignment of the file, as the size is asked for before the file has its place.
+  assign(job.chunk_counts, div_up(frame.scan_size + kVectorBytes, ChunkStage::kChunkBytes));
   assign(job.stream, div_up(frame.scan_size + kStreamPadding, 4));
   assign(job.interval_ends, frame.interval_count);
   assign(job.entries, subsequences);

@@ -195,6 +195,9 @@ CUresult cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice gpu) {
 // ---- Streams and events ----
 
 cudaError_t cudaDeviceGetStreamPriorityRange(int*, int*) { return cudaSuccess; }
+cudaError_t cudaStreamSetAttribute(cudaStream_t, cudaStreamAttrID, const cudaStreamAttrValue*) {
+  return cudaSuccess;
+}
 cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned, int) {
   const std::scoped_lock lock(state().mutex);
   return answer(stream, &state().streams.emplace_back(current_gpu()));
