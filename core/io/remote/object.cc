@@ -4,6 +4,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/copy_past_cache.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/urls.h"
@@ -40,7 +41,7 @@ int64_t Object::fetch(int64_t offset, int64_t count, const Client::Sink& sink) {
 
 int64_t Object::fetch(int64_t offset, std::span<char> to) {
   return fetch(offset, std::ssize(to), [&](int64_t at, std::string_view bytes) {
-    std::memcpy(to.data() + (at - offset), bytes.data(), bytes.size());
+    copy_past_cache(bytes, to.data() + (at - offset));
   });
 }
 

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/copy_past_cache.h"
 #include "dataset/source.h"
 #include "ops/readers/read_samples.h"
 #include "ops/readers/shard_set.h"
@@ -131,7 +132,7 @@ class ShardsInBlocks final : public StreamedSource {
         context, [&](int64_t i, size_t k) { return std::ssize(samples[i]->parts[k].bytes()); });
     context.for_each_sample_in_parallel([&](int64_t i) {
       for (size_t k = 0; k < outputs.size(); ++k) {
-        std::ranges::copy(samples[i]->parts[k].bytes(), outputs[k].data<char>(i));
+        copy_past_cache(samples[i]->parts[k].bytes(), outputs[k].data(i));
       }
     });
     Outputs::normalize_bools(context);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/copy_past_cache.h"
 #include "ops/readers/read_samples.h"
 #include "ops/readers/records/record_index.h"
 #include "ops/readers/storage.h"
@@ -225,9 +226,8 @@ void Records::add_bytes(RunContext& context, const std::vector<std::string_view>
   if (is_within) return context.add_output(Batch(type, std::move(samples), {}, memory));
   const Batch& output =
       context.add_output(type, [&](int64_t i) { return Shape{std::ssize(parts[i])}; });
-  context.for_each_sample_in_parallel(
-      [&](int64_t i) { std::memcpy(output.data(i), parts[i].data(), parts[i].size()); },
-      [&](int64_t i) { return std::ssize(parts[i]); });
+  context.for_each_sample_in_parallel([&](int64_t i) { copy_past_cache(parts[i], output.data(i)); },
+                                      [&](int64_t i) { return std::ssize(parts[i]); });
 }
 
 std::vector<ArgSpec> record_path_args(const std::string& index_doc) {

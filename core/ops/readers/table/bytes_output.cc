@@ -1,6 +1,7 @@
 // A column of text or bytes, or of the files that its cells name.
-#include <cstring>
+#include <algorithm>
 
+#include "base/copy_past_cache.h"
 #include "base/urls.h"
 #include "ops/readers/table/output.h"
 #include "ops/readers/whole_files.h"
@@ -78,7 +79,7 @@ class BytesOutput : public Output {
     const Batch& output = context.add_output(
         {DType::kUint8, 1}, [&](int64_t i) { return Shape{std::ssize(contents[i])}; });
     context.for_each_sample_in_parallel(
-        [&](int64_t i) { std::memcpy(output.data(i), contents[i].data(), contents[i].size()); },
+        [&](int64_t i) { copy_past_cache(contents[i], output.data(i)); },
         [&](int64_t i) { return output.bytes(i); });
   }
 
