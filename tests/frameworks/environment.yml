@@ -10,7 +10,7 @@ dependencies:
   - timm
   - pycocotools
   - numpy
-  - pillow
+  - pillow<13  # Later ones round some resizes in another order, which is not the reference.
   - pytest
   - scipy
   - tqdm
@@ -18,6 +18,7 @@ dependencies:
   - pip:
       - av
       - opencv-python-headless
+      - pillow<13  # Or else pillow-heif brings a later one.
       - pillow-avif-plugin
       - pillow-heif
       - kaldi-native-fbank
