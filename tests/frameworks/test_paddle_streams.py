@@ -17,6 +17,8 @@ from test_frameworks import SHAPE, WRAPPER, Torch, late, warmed_up
 
 from pipelines import echo
 
+TRIES = 3  # Each has new streams, as two that share a queue of the hardware run in order anyway.
+
 
 class DenseTensor:
     def __init__(self, memory=None):
@@ -55,12 +57,13 @@ def plugin(gpu, monkeypatch):
 
 
 def wrong_steps(plugin, copy, levels, slower, steps=12):
-    """The model reads each step before and after a stall, and the host never waits for it."""
+    """The model reads each step before and after a stall. Also, whether the host ran ahead."""
     library, pipe, producer = warmed_up(Torch), echo(device="gpu"), torch.cuda.Stream()
     loader = plugin.GenericIterator(pipe, [("x", levels)], copy=copy)
     seen = torch.zeros((steps, 2, 1000), device="cuda")
     seen[0, 0].copy_(seen[0, 1])
     torch.cuda.synchronize()
+    ahead = 0
     with library.side_stream() as model:
         for step in range(steps):
             with torch.cuda.stream(producer):
@@ -68,24 +71,24 @@ def wrong_steps(plugin, copy, levels, slower, steps=12):
                 array = array if slower == "model" else late(library, array, step + 1)
                 pipe.feed_input("x", [x[i:] for i, x in enumerate(array)] if levels else array)
             x = next(loader)[0]["x"].values()[-1000:]
+            ahead += not (model if slower == "model" else producer).query()
             seen[step, 0].copy_(x)
             if slower == "model":
                 library.stall()
                 producer.synchronize()  # So that the pipeline is free to reuse its memory.
             seen[step, 1].copy_(x)
             del x
-        was_busy = not model.query()
     torch.cuda.synchronize()
-    return [step for step in range(steps) if not seen[step].eq(step + 1).all()], was_busy
+    return [step for step in range(steps) if not seen[step].eq(step + 1).all()], ahead > steps / 2
 
 
 @pytest.mark.parametrize("slower", ["pipeline", "model"])
 @pytest.mark.parametrize("levels", [0, 1])
 @pytest.mark.parametrize("copy", [True, False])
 def test_a_step_is_ordered_on_the_current_stream_alone(plugin, copy, levels, slower):
-    wrong, was_busy = wrong_steps(plugin, copy, levels, slower)
-    assert wrong == []
-    assert was_busy or "compute-sanitizer" in WRAPPER
+    runs = [wrong_steps(plugin, copy, levels, slower) for _ in range(TRIES)]
+    assert [wrong for wrong, _ in runs] == [[]] * TRIES
+    assert any(ran_ahead for _, ran_ahead in runs) or "compute-sanitizer" in WRAPPER
 
 
 @pytest.mark.parametrize(
@@ -95,7 +98,7 @@ def test_a_step_is_ordered_on_the_current_stream_alone(plugin, copy, levels, slo
 def test_on_another_stream_the_data_would_be_wrong(plugin, copy, levels, slower):
     other = torch.cuda.Stream()
     plugin.paddle.device.current_stream = lambda _: SimpleNamespace(stream_base=other)
-    assert wrong_steps(plugin, copy, levels, slower)[0] != []
+    assert any(wrong_steps(plugin, copy, levels, slower)[0] for _ in range(TRIES))
 
 
 @pytest.mark.parametrize("names_stream", [True, False])

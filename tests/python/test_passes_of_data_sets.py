@@ -63,9 +63,10 @@ def test_batches_of_other_shapes_are_not_joined(files):
         assert first(Passes(pipe, {}), 4)[2:] == [[8, 9, 9, 9], [0, 1, 2, 3]]
 
 
-@pytest.mark.parametrize("debug", [False, True])
-def test_a_source_starts_over_and_has_one_iterator_at_a_time(debug):
-    passes = Passes(echo([np.array([n]) for n in range(9)], debug=debug), {})
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("options", [{}, {"debug": True}, {"parallel": True}])
+def test_a_source_starts_over_and_has_one_iterator_at_a_time(options):
+    passes = Passes(echo([np.array([n]) for n in range(9)], **options), {})
     older = iter(passes)
     assert first(older, 2) == [[0], [1]]
     assert first(passes, 20) == first(passes, 20) == [[n] for n in range(9)]

@@ -133,8 +133,8 @@ def feed_ndarray(
 ) -> int | ctypes.c_void_p:
     """Copies a batch or a sample to the address of a tensor that has room, and returns `ptr`.
 
-    The copy runs between the earlier and the later work of `cuda_stream`. With none, it follows the
-    work on Paddle's current stream and is done on return.
+    The copy runs between the earlier and the later work of `cuda_stream`. With none, it is done on
+    return, and for GPU data it follows the work on Paddle's current stream.
     """
     if not isinstance(dali_tensor, Batch | Tensor) or not isinstance(ptr, int | ctypes.c_void_p):
         found = f"a {type(dali_tensor).__name__} and a {type(ptr).__name__}"
