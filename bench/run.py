@@ -47,7 +47,8 @@ RECIPES = """rand-augment dali-rand-augment torchvision-rand-augment deit timm-d
 LOADERS = "loader loader-mixup loader-defer loader-own-code loader-resnet18"
 RECORDS = "tfrecord tfrecord-streamed shards shards-streamed stream-start stream-shuffle"
 TABLES = "parquet parquet-snappy read-parquet read-parquet-snappy open-table"
-VIDEO = "video video-4 video-cpu video-reader pyav video-720p pyav-720p video-memory"
+VIDEO = "video video-4 video-cores video-nvdec video-cpu video-reader pyav"
+VIDEO += " video-720p pyav-720p video-memory"
 
 ROWS = [
     native("images", "image-train", bar="Feedline"),

@@ -11,10 +11,11 @@ import os
 import random
 import re
 import statistics
+import subprocess
 import sys
 import tempfile
 import time
-from functools import partial
+from functools import cache, partial
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -48,9 +49,10 @@ def write_video(photo, path, size):
         output.mux(stream.encode())
 
 
+@cache
 def make_videos(folder, scratch, size):
     photos = photos_in(folder)[: min(CORES, 8 if size == SMALL else 2)]
-    paths = [scratch / f"{i}.mp4" for i in range(len(photos))]
+    paths = [scratch / f"{size[0]}-{i}.mp4" for i in range(len(photos))]
     with multiprocessing.Pool(len(paths)) as pool:
         pool.starmap(partial(write_video, size=size), zip(photos, paths, strict=True))
     return [str(path) for path in paths]
@@ -61,14 +63,15 @@ def summary(rates):
 
 
 @fl.pipeline_def(batch_size=16)
-def training(paths, device, fed):
-    paths, clip = paths * (4096 // len(paths)), {"num_frames": FRAMES, "stride": STRIDE}
+def training(paths, device, fed, load):
+    paths = paths * (4096 // len(paths))
+    clip = {"num_frames": FRAMES, "stride": STRIDE, "device": device, "hw_decoder_load": load}
     if fed:
         files, _ = fn.readers.file(files=paths, random_shuffle=True)
-        clips = fn.decoders.video(files, device=device, **clip)
+        clips = fn.decoders.video(files, **clip)
     else:
         clips = fn.readers.video(filenames=paths, random_shuffle=True, **clip)
-    clips = fn.random_resized_crop(clips, size=224, device=device)
+    clips = fn.random_resized_crop(clips, size=224)
     return fn.crop_mirror_normalize(clips, mirror=fn.random.coin_flip(), mean=MEAN, std=STD)
 
 
@@ -78,29 +81,46 @@ def step(pipeline):
     return len(clips)
 
 
-def feedline(paths, device="gpu", fed=True, **options):
-    with contextlib.closing(training(paths, device, fed, **options)) as pipeline:
-        pipeline.build()
+def share_of_nvdec(pipeline):
+    counters = [node.get("counters", {}) for node in pipeline.stats()["nodes"]]
+    on_nvdec, on_cores = (
+        sum(each.get(f"clips_on_{side}", 0) for each in counters) for side in ("nvdec", "cores")
+    )
+    return f"{on_nvdec / (on_nvdec + on_cores):.0%} by NVDEC"
+
+
+def feedline(paths, device="gpu", fed=True, load=None, **options):
+    with contextlib.closing(training(paths, device, fed, load, **options)) as pipeline:
+        for _ in range(12):  # NVDEC joins in during these.
+            step(pipeline)
         start, cpu_start = time.perf_counter(), time.process_time()
         rates = rates_of(partial(step, pipeline))
         cores = (time.process_time() - cpu_start) / (time.perf_counter() - start)
-        return f"{summary(rates)}, {cores:.1f} cores on {pipeline.device_name}"
+        share = share_of_nvdec(pipeline)
+        return f"{summary(rates)}, {cores:.1f} cores on {pipeline.device_name}, {share}"
+
+
+def megabytes_in_use():
+    """Of the process, and of the whole card, as the driver holds NVDEC's memory."""
+    resident = int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0]) // 1000
+    if fl.gpu_count() == 0:
+        return resident, 0
+    query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
+    return resident, int(subprocess.check_output(query))
 
 
 def memory(paths, clips=100_000):
-    """Short clips, so that so many take little time."""
-
-    def resident():
-        return int(re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000
-
-    define = fl.pipeline_def(lambda: fn.readers.video(filenames=paths * 512, num_frames=2))
+    """Short clips that start at key frames, so that so many take little time."""
+    reading = {"filenames": paths * 16, "sequence_length": 2, "step": 60, "device": "auto"}
     sizes = []
+    define = fl.pipeline_def(lambda: fn.readers.video(**reading))
     with contextlib.closing(define(batch_size=16)) as pipeline:
         for _ in range(4):
             for _ in range(clips // 64):
                 step(pipeline)
-            sizes.append(resident())
-    return f"{' to '.join(map(str, sizes))} MB over {clips} clips"
+            sizes.append(megabytes_in_use())
+        host, gpu = (" to ".join(map(str, each)) for each in zip(*sizes, strict=True))
+        return f"host {host} MB, GPU {gpu} MiB over {clips} clips, {share_of_nvdec(pipeline)}"
 
 
 def pyav_clip(path):
@@ -137,6 +157,8 @@ def pyav(paths):
 WORKLOADS = {
     "video": (SMALL, feedline),
     "video-4": (SMALL, partial(feedline, num_threads=4)),
+    "video-cores": (SMALL, partial(feedline, load=0)),
+    "video-nvdec": (SMALL, partial(feedline, load=1)),
     "video-cpu": (SMALL, partial(feedline, device="cpu")),
     "video-reader": (SMALL, partial(feedline, fed=False)),
     "pyav": (SMALL, pyav),
@@ -146,23 +168,23 @@ WORKLOADS = {
 }
 
 
-def main(folder, *requests):
+def main(scratch, folder, *requests):
     for request in requests:
         name, *settings = request.split(":")
         pairs = (setting.split("=") for setting in settings)
         options = {key: int(value) if value.isdigit() else value for key, value in pairs}
         size, workload = WORKLOADS[name]
         result = "skipped: there is no PyAV to make the videos"
-        with tempfile.TemporaryDirectory() as scratch:
-            try:
-                if find_spec("av"):
-                    result = workload(make_videos(folder, Path(scratch), size), **options)
-            except fl.NoGpuError:
-                result = "skipped: no GPU"
+        try:
+            if find_spec("av"):
+                result = workload(make_videos(folder, scratch, size), **options)
+        except fl.NoGpuError:
+            result = "skipped: no GPU"
         print(f"{request:24} {result}", flush=True)
 
 
 if __name__ == "__main__":
     if len(sys.argv) < 3:
         sys.exit(__doc__)
-    main(*sys.argv[1:])
+    with tempfile.TemporaryDirectory() as for_videos:
+        main(Path(for_videos), *sys.argv[1:])

@@ -25,7 +25,8 @@ function(feedline_module name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
   add_library(${target} MODULE release.cc ${sources})
   target_link_libraries(${target} PRIVATE
-    module_support PkgConfig::MODULE_${name} nlohmann_json::nlohmann_json Threads::Threads)
+    module_support PkgConfig::MODULE_${name} nlohmann_json::nlohmann_json Threads::Threads
+    ${CMAKE_DL_LIBS})
   target_link_options(${target} PRIVATE LINKER:--version-script=${map} LINKER:-z,nodelete)
   if(NOT FEEDLINE_SANITIZER)
     target_link_options(${target} PRIVATE LINKER:-z,defs)
@@ -46,4 +47,5 @@ if(TARGET feedline_arrow)  # Arrow's S3 support brings these, whose pkg-config f
     ${AWS_CORE_LIBRARY} ${AWS_CRT_LIBRARY} ${AWS_IO_LIBRARY})
 endif()
 
-feedline_module(media libavformat>=61 libavcodec libavutil libavif>=1 libheif libopenjp2)
+feedline_module(media
+  libavformat>=61 libavcodec libavutil ffnvcodec>=12 libavif>=1 libheif libopenjp2)

@@ -4,7 +4,7 @@
 //   VideoDecoder::decode   those frames, as YUV
 //   ops/video/convert.h    their pixels, as RGB
 //
-// The standards fix every byte of the YUV frames, so any VideoDecoder gives the same clip.
+// The standards fix every byte of the YUV frames, so an NvdecDecoder can take the second step too.
 #pragma once
 
 #include <functional>
@@ -16,6 +16,8 @@
 #include "codec/image_header.h"
 #include "codec/media_bytes.h"
 #include "codec/yuv.h"
+
+struct CUstream_st;
 
 namespace feedline {
 
@@ -68,7 +70,7 @@ class VideoFile {
 };
 
 struct DecodedFrames {
-  std::vector<YuvFrame> frames;  // Those that were asked for, all of one size, in host memory.
+  std::vector<YuvFrame> frames;  // Those that were asked for, all of one size.
   std::shared_ptr<const void> memory;
   bool is_hdr = false;
 };
@@ -84,6 +86,32 @@ class VideoDecoder {
   virtual DecodedFrames decode(const EncodedClip& clip, const VideoChecks& checks) = 0;
 };
 
+// The module makes no CUDA calls. With these it takes a clip's frames out of NVDEC's own memory.
+struct FrameCopier {
+  CUstream_st* stream;
+  std::function<uint8_t*(int64_t bytes)> allocate;
+  // Queues a copy on the stream. The rows at `to` have no gaps.
+  std::function<void(uint8_t* to, const uint8_t* from, int64_t pitch, int64_t row_bytes,
+                     int64_t rows)>
+      copy_rows;
+  std::function<void()> wait;  // For the last copy.
+};
+
+// It keeps its sessions from clip to clip. One thread at a time uses or destroys it, in the CUDA
+// context of one GPU, and sleeps while the engine works.
+class NvdecDecoder {
+ public:
+  NvdecDecoder() = default;
+  virtual ~NvdecDecoder() = default;
+  NvdecDecoder(const NvdecDecoder&) = delete;
+  NvdecDecoder& operator=(const NvdecDecoder&) = delete;
+
+  // The frames are complete, in the copier's memory. It fails with kBadData for a clip whose frames
+  // might not be a VideoDecoder's, which is no verdict on the file, and with kCuda if NVDEC fails.
+  virtual DecodedFrames decode(const EncodedClip& clip, const VideoChecks& checks,
+                               const FrameCopier& copier) = 0;
+};
+
 struct VideoHooks {
   static constexpr HooksName kName = {"media", "fdl_video_hooks"};
 
@@ -94,6 +122,14 @@ struct VideoHooks {
 
   // One that decodes on the calling thread.
   std::unique_ptr<VideoDecoder> (*make_host_decoder)();
+
+  // Whether NVDEC is worth asking, as far as the container tells. It does not touch the GPU.
+  bool (*suits_nvdec)(const EncodedClip& clip);
+
+  // Those of the current CUDA context's GPU. It fails if there is none, or no library for them.
+  int (*count_nvdec_engines)();
+
+  std::unique_ptr<NvdecDecoder> (*make_nvdec_decoder)();
 };
 
 inline const VideoHooks& video_hooks() { return module_hooks<VideoHooks>("decoding video"); }

@@ -21,7 +21,9 @@ struct YuvFrame {
   int32_t width = 0;
   uint8_t shift_y = 0;  // A chroma value stands for 2^shift_y rows.
   uint8_t shift_x = 0;
-  uint8_t depth = 8;  // Deeper values are the low bits of a uint16.
+  uint8_t depth = 8;         // Deeper values are the low bits of a uint16.
+  uint8_t padding_bits = 0;  // Or they lie this much higher, which only the GPU's code allows for.
+  bool is_on_gpu = false;    // A GPU's decoder has made it, so it needs no upload.
   bool is_full_range = false;
   ColorMatrix matrix = ColorMatrix::kBt601;
   // A chroma value lies in the middle of its pixels, and is interpolated, as by swscale. If this is

@@ -16,10 +16,13 @@ namespace {
 constexpr Format kFormat = {"feedline.checkpoint", 2};
 
 // Stored checkpoints depend on this list, so nothing on it may go, and only new arguments may join.
-constexpr std::string_view kLocalArguments[] = {
-    "allow_truncated", "blocking",       "device", "host_fallback", "no_copy",
-    "num_shards",      "pad_last_batch", "seed",   "shard_id",      "shuffle_after_epoch_seed",
-    "shuffle_seed",    "convention"};
+constexpr std::string_view kLocalArguments[] = {"allow_truncated", "blocking",
+                                                "device",          "host_fallback",
+                                                "no_copy",         "num_shards",
+                                                "pad_last_batch",  "seed",
+                                                "shard_id",        "shuffle_after_epoch_seed",
+                                                "shuffle_seed",    "convention",
+                                                "hw_decoder_load"};
 
 void add_value(const Value& value, Fingerprint& hash) {
   std::visit(

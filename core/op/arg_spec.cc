@@ -134,6 +134,19 @@ Value checked_numbers(const ArgSpec& spec, const Value& value) {
   return Value::Ints(numbers.begin(), numbers.end());
 }
 
+// DALI's video readers take a word for this flag too.
+Args with_frame_num_as_flags(Args args) {
+  const Value* given = args.find("enable_frame_num");
+  if (given == nullptr) return args;
+  const bool is_sequence = *given == "sequence";
+  const bool is_scalar = *given == "scalar";
+  if (is_sequence || is_scalar || *given == "none") {
+    args.set("enable_frame_num", is_sequence || is_scalar);
+  }
+  if (is_sequence) args.set("every_frame_num", true);
+  return args;
+}
+
 }  // namespace
 
 const char* name_of(ArgType type) {
@@ -168,7 +181,7 @@ const ArgSpec& find_spec(std::span<const ArgSpec> specs, std::string_view name) 
 
 Args checked(std::span<const ArgSpec> specs, const Args& given) {
   Args args;
-  for (const auto& [name, value] : given) {
+  for (const auto& [name, value] : with_frame_num_as_flags(given)) {
     if (find(specs, name) == nullptr && std::ranges::count(kIgnoredHints, name) != 0) continue;
     const ArgSpec& spec = find_spec(specs, name);
     const bool text = spec.type == ArgType::kString || spec.type == ArgType::kDType;

@@ -147,8 +147,7 @@ DecodedFrames described(std::vector<FramePtr> frames, const PacketClip& clip) {
            frame.height, " at frame ", clip.frames[i]);
     }
     decoded.frames.push_back(yuv_frame_of(frame));
-    decoded.is_hdr |=
-        frame.color_trc == AVCOL_TRC_SMPTE2084 || frame.color_trc == AVCOL_TRC_ARIB_STD_B67;
+    decoded.is_hdr |= is_hdr(frame);
   }
   decoded.memory = std::make_shared<std::vector<FramePtr>>(std::move(frames));
   return decoded;

@@ -4,6 +4,8 @@
 
 #include "host_decoder.h"
 #include "nal_units.h"
+#include "nvdec/decoder.h"
+#include "nvdec/library.h"
 #include "packet_clip.h"
 
 namespace feedline::media {
@@ -123,6 +125,7 @@ std::unique_ptr<VideoFile> open_video(const MediaBytes& bytes,
 
 }  // namespace
 
-FDL_MODULE_EXPORT const VideoHooks fdl_video_hooks = {open_video, make_host_decoder};
+FDL_MODULE_EXPORT const VideoHooks fdl_video_hooks = {open_video, make_host_decoder, suits_nvdec,
+                                                      count_nvdec_engines, make_nvdec_decoder};
 
 }  // namespace feedline::media

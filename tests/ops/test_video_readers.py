@@ -62,6 +62,21 @@ def test_labels_come_only_with_a_source_of_labels(root):
     assert (indices.as_array().tolist(), given.as_array().tolist()) == ([[0], [1]], [[0], [7]])
 
 
+def test_dalis_words_for_frame_numbers(root):
+    args = {"filenames": [root / "a/1.mkv"], "sequence_length": 3, "pad_sequences": True}
+    for word, expected in [("scalar", [[[0], [3]]]), ("sequence", [[[0, 1, 2], [3, 4, -1]]])]:
+        assert np.array(pipeline_of(enable_frame_num=word, **args).run()[1:]).tolist() == expected
+    assert len(pipeline_of(enable_frame_num="none", **args).run()) == 1
+
+
+@pytest.mark.parametrize("length", [1, 4, 9])
+def test_uniform_sample_takes_the_nearest_frames_of_each_video(root, length):
+    args = {"sequence_length": length, "uniform_sample": True, "enable_frame_num": "sequence"}
+    *_, numbers = pipeline_of("experimental.readers.video", file_root=root, **args).run()
+    expected = [np.floor(np.linspace(0, count - 1, length) + 0.5) for count in (20, 5, 11)]
+    np.testing.assert_array_equal(numbers, expected)
+
+
 def test_step_and_padding(root):
     name = root / "a/1.mkv"
     assert firsts(filenames=[name], sequence_length=3, step=1) == [0, 1, 2]

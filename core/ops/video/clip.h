@@ -13,6 +13,9 @@ namespace feedline {
 // Of all the frames of a clip together, which are 6 GiB of RGB.
 constexpr int64_t kMostClipPixels = int64_t{1} << 31;
 
+// What decoding a clip costs, in the unit of bytes touched: enough for each to get a thread.
+constexpr int64_t kClipCost = 4 << 20;
+
 struct VideoClip {
   VideoClip() = default;
 
@@ -26,8 +29,8 @@ struct VideoClip {
 
   std::shared_ptr<const VideoIndex> index;
   std::vector<int64_t> frames;
-  std::vector<int64_t> distinct;  // Those that are decoded, ascending.
-  std::unique_ptr<EncodedClip> encoded;
+  std::vector<int64_t> distinct;         // Those that are decoded, ascending.
+  std::unique_ptr<EncodedClip> encoded;  // Until it is decoded.
   DecodedFrames decoded;
   DecodedAudio audio;
   bool lacks_audio = false;

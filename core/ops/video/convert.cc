@@ -158,9 +158,9 @@ int64_t pixels_of(const std::vector<FrameJob>& jobs) {
   return pixels;
 }
 
-int64_t row_bytes_read(const FrameJob& job, int component) {
+int64_t row_bytes_to_upload(const FrameJob& job, int component) {
   const int64_t width = part_read(job, component).width;
-  if (width == 0) return 0;
+  if (width == 0 || job.frame.is_on_gpu) return 0;
   return (width - 1) * job.frame.planes[component].step + (job.frame.depth > 8 ? 2 : 1);
 }
 
@@ -205,7 +205,7 @@ void upload_windows(RunContext& ctx, FrameJobs& jobs) {
     starts[i + 1] = starts[i];
     for (const FrameJob& job : jobs[i]) {
       for (int c = 0; c < 3; ++c)
-        starts[i + 1] += part_read(job, c).height * row_bytes_read(job, c);
+        starts[i + 1] += part_read(job, c).height * row_bytes_to_upload(job, c);
     }
   }
   const int64_t bytes = starts.back();
@@ -218,7 +218,7 @@ void upload_windows(RunContext& ctx, FrameJobs& jobs) {
     for (FrameJob& job : jobs[i]) {
       for (int c = 0; c < 3; ++c) {
         const Rect part = part_read(job, c);
-        const int64_t length = row_bytes_read(job, c);
+        const int64_t length = row_bytes_to_upload(job, c);
         if (length == 0) continue;
         Plane& plane = job.frame.planes[c];
         const uint8_t* from = plane.data + part.y * plane.row_bytes + part.x * plane.step;

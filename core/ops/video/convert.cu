@@ -8,7 +8,7 @@ namespace {
 __device__ int32_t value_at(const YuvFrame& frame, int component, int64_t y, int64_t x) {
   const Plane& plane = frame.planes[component];
   const uint8_t* at = plane.data + y * plane.row_bytes + x * plane.step;
-  return frame.depth > 8 ? at[0] | at[1] << 8 : at[0];
+  return frame.depth > 8 ? (at[0] | at[1] << 8) >> frame.padding_bits : at[0];
 }
 
 __device__ float chroma_at(const YuvFrame& frame, int component, ChromaTap y, ChromaTap x) {

@@ -78,8 +78,8 @@ struct FrameJob {
 // The jobs of each sample. Their frames lie where the operator's code reads.
 using FrameJobs = std::vector<std::vector<FrameJob>>;
 
-// For GPU code whose frames are in host memory: uploads what the windows need, and points the jobs
-// to that.
+// For GPU code: uploads what the windows need of the frames that are in host memory, and points
+// their jobs to that.
 void upload_windows(RunContext& ctx, FrameJobs& jobs);
 
 void convert_frames(RunContext& ctx, const FrameJobs& jobs);

@@ -2,7 +2,7 @@
 #include "codec/bytes.h"
 #include "op/encoded_input.h"
 #include "ops/common/omissions.h"
-#include "ops/video/clip.h"
+#include "ops/video/clip_decoder.h"
 #include "ops/video/index_cache.h"
 #include "ops/video/selection.h"
 
@@ -11,8 +11,7 @@ namespace {
 
 struct NodeState {
   IndexCache indexes;
-  std::once_flag has_decoder;
-  std::unique_ptr<VideoDecoder> decoder;
+  ClipDecoder decoder;
 };
 
 // The frames that the arguments ask of each sample.
@@ -73,13 +72,10 @@ class FrameChoice {
 };
 
 void run(RunContext& ctx) {
-  // A byte of a video takes as long as hundreds of plain bytes.
-  constexpr int64_t kCostOfAByte = 256;
   const Batch& files = ctx.input();
   check_encoded(files, "video");
   NodeState& state = *static_cast<NodeState*>(ctx.node_state());
   const VideoHooks& hooks = video_hooks();
-  std::call_once(state.has_decoder, [&] { state.decoder = hooks.make_host_decoder(); });
   const FrameChoice choose(ctx);
   ctx.for_each_sample([&](int64_t i) { choose.check(i); });
   const VideoChecks checks = checks_of(ctx);
@@ -95,11 +91,12 @@ void run(RunContext& ctx) {
         const std::unique_ptr<VideoFile> file =
             is_mp4 ? hooks.open(bytes, nullptr, checks) : state.indexes.open(key(), bytes, checks);
         clips[i] = VideoClip(*file, choose(i, *file->index()));
-        clips[i].decode(*state.decoder, checks);
         if (args.flag("return_audio")) clips[i].read_audio(bytes);
       },
-      [&](int64_t i) { return 1 + kCostOfAByte * files.bytes(i); });
+      // Far below decoding, so that NVDEC's next clips do not wait until the cores are done.
+      [](int64_t) { return kClipCost / 8; });
   const NameOf name_of = [&](int64_t i) { return name_of_file(ctx, i); };
+  state.decoder.decode(ctx, clips, name_of);
   add_frames(ctx, clips, {fill_from(args)}, name_of);
   if (args.flag("return_frame_numbers")) add_frame_numbers(ctx, clips, false);
   if (args.flag("return_timestamps")) add_timestamps(ctx, clips, DType::kFloat64);
@@ -134,8 +131,8 @@ Schema decoder_schema(const char* name) {
   Schema schema(name,
                 "Decodes frames of video files to upright RGB: all of them, those that are named, "
                 "or with `num_frames` a clip that is drawn. Frames are numbered from 0, as they "
-                "are shown. The cores decode; on the GPU, YUV is uploaded and converted there, "
-                "with the same result. It needs the media module.");
+                "are shown. On the GPU, NVDEC and the cores share the decoding, with the same "
+                "result. It needs the media module.");
   schema.input(encoded_input())
       .output({.name = "video", .doc = "uint8 in the layout FHWC."})
       .output({.name = "frame_numbers",
@@ -154,6 +151,7 @@ Schema decoder_schema(const char* name) {
       .arg(frame_arg("stride", "The step from one frame's number to the next.", 1, 1))
       .arg(pad_mode_arg("constant"))
       .arg(fill_value_arg())
+      .arg(hw_decoder_load_arg())
       .arg({.name = "return_frame_numbers",
             .type = ArgType::kBool,
             .doc = "Adds the output `frame_numbers`.",

@@ -3,7 +3,7 @@
 #include "op/node_table.h"
 #include "op/storage_args.h"
 #include "ops/image/sizing.h"
-#include "ops/video/clip.h"
+#include "ops/video/clip_decoder.h"
 #include "ops/video/video_list.h"
 #include "ops/video/video_source.h"
 
@@ -17,12 +17,19 @@ void check_arguments(const GivenArgs& given) {
   given.at_most_one_of({"sequence_length", "num_frames"});
   given.at_most_one_of({"pad_sequences", "pad_mode"});
   if (given.has("num_frames")) {
-    for (const char* name : {"step", "pad_sequences", "pad_mode", "fill_value"}) {
+    for (const char* name : {"step", "pad_sequences", "pad_mode", "fill_value", "uniform_sample"}) {
       given.warn_if_given(name, "with 'num_frames'");
+    }
+  } else if (given.values.flag("uniform_sample")) {
+    for (const char* name : {"step", "stride", "pad_sequences", "pad_mode", "fill_value"}) {
+      given.warn_if_given(name, "with 'uniform_sample'");
     }
   }
   require(!given.values.flag("normalized") || given.values.dtype("dtype") == DType::kFloat32,
           "argument 'normalized' needs dtype=float32");
+  if (!given.values.flag("enable_frame_num")) {
+    given.warn_if_given("every_frame_num", "without 'enable_frame_num'");
+  }
   check_fill_value(given);
   ClipSampler::check(given);
 }
@@ -66,9 +73,13 @@ Schema reader_schema(const std::string& name, const char* doc, FinishFrames fini
                        "The step from one sequence's first frame to the next one's. Below 1, it is "
                        "`sequence_length` times `stride`.",
                        -1, -1, INT32_MAX))
+      .arg(flag_arg("uniform_sample",
+                    "Makes one sample of each video: the `sequence_length` frames nearest to even "
+                    "steps from its first frame to its last."))
       .arg(flag_arg("pad_sequences", "The same as pad_mode=constant."))
       .arg(pad_mode_arg("none"))
       .arg(fill_value_arg())
+      .arg(hw_decoder_load_arg())
       .arg({.name = "image_type",
             .type = ArgType::kString,
             .doc = "`ycbcr` gives the video's own components, at full size.",
@@ -82,18 +93,23 @@ Schema reader_schema(const std::string& name, const char* doc, FinishFrames fini
       .arg(flag_arg("normalized", "Whether floats run from 0 to 1, rather than to 255."))
       .arg(integer_arg("channels", "The frames' channels.", 3, 3, 3))
       .arg(flag_arg("enable_frame_num", "Adds the output `frame_num`."))
+      .arg(flag_arg("every_frame_num",
+                    "Gives `frame_num` each frame's number, or -1 for one of `fill_value`. DALI's "
+                    "enable_frame_num='sequence' sets both flags."))
       .arg(flag_arg("enable_timestamps", "Adds the output `timestamps`."))
       .check(check_arguments)
       .reader([finish](const Args& args) { return open_video_source(args, finish); })
       .args(storage_args());
   schema.random().arguments.pop_back();  // That was `seed`, which a reader has already.
+  // The source's code is for both devices. A reader's kernel is never called, but says so.
+  schema.cpu_and_gpu([](RunContext&) {});
   return with_audio_outputs(schema);
 }
 
 constexpr const char* kReaderDoc =
     "Reads clips of videos, and only the bytes that they need. With `num_frames` each video is a "
     "sample, whose clip is drawn anew in each epoch; with `sequence_length` each of its sequences "
-    "is. The cores decode. It needs the media module.";
+    "is. On the GPU, NVDEC and the cores share the decoding. It needs the media module.";
 
 const Registration kVideoReader(reader_schema("readers.video", kReaderDoc, nullptr).makes_window());
 const Registration kExperimentalVideoReader(
@@ -105,12 +121,18 @@ void resize_frames(RunContext& reader) {
   for (int64_t i = 0; i < reader.size(); ++i) {
     slots.failures.push_back(reader.failed(i) ? std::optional(reader.failure(i)) : std::nullopt);
   }
+  const Schema& schema = find_schema("resize");
+  std::map<std::string, Batch, std::less<>> per_sample;
+  for (const ArgSpec& spec : schema.arguments) {
+    if (const Batch* values = reader.per_sample(spec.name)) per_sample.emplace(spec.name, *values);
+  }
   Limits limits;
   Warnings warnings;
   NodeTable table;
-  RunContext resize({.schema = find_schema("resize"),
+  RunContext resize({.schema = schema,
                      .args = reader.args(),
                      .inputs = {reader.outputs().at(0)},
+                     .per_sample_args = std::move(per_sample),
                      .output_kind = reader.outputs().at(0).kind(),
                      .random_key = 0,
                      .slots = slots,
@@ -133,13 +155,9 @@ void resize_frames(RunContext& reader) {
 
 Schema resizing_reader_schema(const std::string& name) {
   Schema schema = reader_schema(
-      name,
-      "Reads as readers.video does, and resizes the frames on the cores as `resize` does. For "
-      "resizing on the GPU, or to a size for each sample, use those two.",
-      resize_frames);
+      name, "Reads as readers.video does, and resizes the frames as `resize` does.", resize_frames);
   for (const std::vector<ArgSpec>& specs : {sizing_args(), resizing_args()}) {
-    for (ArgSpec spec : specs) {
-      spec.per_sample = false;
+    for (const ArgSpec& spec : specs) {
       if (spec.name != "dtype") schema.arg(spec);
     }
   }

@@ -6,15 +6,12 @@
 
 #include "ops/readers/read_samples.h"
 #include "ops/readers/storage.h"
-#include "ops/video/clip.h"
+#include "ops/video/clip_decoder.h"
 #include "ops/video/index_cache.h"
 #include "ops/video/video_list.h"
 
 namespace feedline {
 namespace {
-
-// What a clip costs, in the unit of bytes touched: enough for each to get a thread.
-constexpr int64_t kClipCost = 4 << 20;
 
 // All that the store's tasks touch.
 struct Videos {
@@ -25,6 +22,7 @@ struct Videos {
       return;
     }
     length = args.integer("sequence_length");
+    is_uniform = args.flag("uniform_sample");
     step = args.integer("step") > 0 ? args.integer("step") : length * stride;
     pad_mode = args.flag("pad_sequences") ? PadMode::kConstant : pad_mode_from(args);
   }
@@ -57,9 +55,21 @@ struct Videos {
     return span.size() < needed ? 0 : (span.size() - needed) / step + 1;
   }
 
+  bool has_one_clip_each() const { return sampler || is_uniform; }
+
+  // The nearest frames to even steps from the first to the last.
+  std::vector<int64_t> uniform_frames(FrameSpan span) const {
+    std::vector<int64_t> frames(length, span.first);
+    for (int64_t k = 1; k < length; ++k) {
+      frames[k] += (2 * k * (span.size() - 1) + length - 1) / (2 * (length - 1));
+    }
+    return frames;
+  }
+
   std::vector<int64_t> frames_of(const Opened& video, int64_t sequence, Random random) const {
-    if (sampler) {
+    if (has_one_clip_each()) {
       if (video.span.size() == 0) fail(Status::kBadData, "its range in the file list has no frame");
+      if (!sampler) return uniform_frames(video.span);
       return sampler->frames(*video.file->index(), video.span, stride, random);
     }
     if (sequence >= count_sequences(video.span)) {
@@ -74,6 +84,7 @@ struct Videos {
   std::optional<ClipSampler> sampler;
   // Without a sampler:
   int64_t length = 0;
+  bool is_uniform = false;
   int64_t step = 0;
   PadMode pad_mode = PadMode::kNone;
 };
@@ -87,13 +98,12 @@ struct Place {
 class VideoSource : public Source {
  public:
   VideoSource(const Args& args, FinishFrames finish)
-      : decoder_(video_hooks().make_host_decoder()),
-        store_(open_store(args)),
+      : store_(open_store(args)),
         videos_(std::make_shared<Videos>(store_, args)),
         listing_(videos_->list.listing),
         warnings_(listing_.warnings),
         finish_(finish) {
-    if (!videos_->sampler) count_sequences();
+    if (!videos_->has_one_clip_each()) count_sequences();
   }
 
   int64_t size() const override { return starts_.empty() ? listing_.paths.size() : starts_.back(); }
@@ -119,10 +129,8 @@ class VideoSource : public Source {
     const Args& args = context.args();
     const std::shared_ptr<std::vector<VideoClip>> read = read_clips(context, indices);
     std::vector<VideoClip>& clips = *read;
-    const VideoChecks checks = checks_of(context);
-    context.for_each_sample_in_parallel([&](int64_t i) { clips[i].decode(*decoder_, checks); },
-                                        [](int64_t) { return kClipCost; });
     const NameOf name = [&](int64_t i) { return name_of(indices[i]); };
+    decoder_.decode(context, clips, name);
     const float divisor = args.flag("normalized") ? 255 : 1;
     add_frames(context, clips,
                {.fill = fill_from(args),
@@ -133,7 +141,9 @@ class VideoSource : public Source {
     if (args.has("file_root") || args.has("file_list") || args.has("labels")) {
       add_labels(context, indices);
     }
-    if (args.flag("enable_frame_num")) add_frame_numbers(context, clips, true);
+    if (args.flag("enable_frame_num")) {
+      add_frame_numbers(context, clips, !args.flag("every_frame_num"));
+    }
     if (args.flag("enable_timestamps")) add_timestamps(context, clips, DType::kFloat32);
     if (args.flag("return_audio")) add_audio_and_rates(context, clips, name);
   }
@@ -207,25 +217,28 @@ class VideoSource : public Source {
     return clips;
   }
 
+  // On the GPU, the node then uploads them.
   void add_labels(RunContext& context, std::span<const int64_t> indices) const {
-    const Batch& labels = context.add_output({DType::kInt32, 1}, [](int64_t) { return Shape{1}; });
+    const Batch& labels =
+        context.add_host_output({DType::kInt32, 1}, [](int64_t) { return Shape{1}; });
     context.for_each_sample(
         [&](int64_t i) { *labels.data<int32_t>(i) = listing_.labels[place_of(indices[i]).file]; });
   }
 
-  std::unique_ptr<VideoDecoder> decoder_;
+  mutable ClipDecoder decoder_;
   Store store_;
   std::shared_ptr<Videos> videos_;
   const Listing& listing_;
   std::vector<std::string> warnings_;
   FinishFrames finish_;
-  std::vector<int64_t> starts_;  // Of each file's sequences, and their end. Empty with a sampler.
+  std::vector<int64_t> starts_;  // Of each file's sequences, and their end, if they are counted.
   std::optional<Error> damage_;
 };
 
 }  // namespace
 
 std::unique_ptr<Source> open_video_source(const Args& args, FinishFrames finish) {
+  video_hooks();  // A missing module is reported when the pipeline is built.
   return std::make_unique<VideoSource>(args, finish);
 }
 

@@ -59,6 +59,10 @@ def camera(kind, output, *channels, **args):
     return Example([frames], {"image_type": kind, "output_type": output, **args})
 
 
+def resized(**args):
+    return Example([], {"filenames": NAMES * 6, "num_frames": 2, **args})
+
+
 EXAMPLES = {
     "color_space_conversion": [
         camera("nv12", "rgb", matrix="bt709"),
@@ -74,7 +78,14 @@ EXAMPLES = {
     "experimental.readers.video": Example([], {"filenames": NAMES, "num_frames": 3}),
     "per_frame": Example([[noise(n, 2) for n in (3, 0, 1)]]),
     "readers.video": Example([], {"filenames": NAMES, "sequence_length": 3, "labels": [4, 5, 6]}),
-    "readers.video_resize": Example([], {"filenames": NAMES, "num_frames": 2, "resize_x": 9}),
+    "readers.video_resize": [
+        resized(resize_x=9),
+        resized(resize_y=9),
+        resized(size=[5, 7]),
+        resized(resize_shorter=9, max_size=20),
+        resized(resize_longer=9),
+        resized(size=[5, 7], roi_start=[1, 1], roi_end=[6, 9]),
+    ],
     "sequence_rearrange": Example(
         [CLIPS], {"new_order": [1, 1, 0]}, other_values={"new_order": [[2], [0, 1]]}
     ),

@@ -29,7 +29,9 @@ class Operator(NamedTuple):
             name, _, choice = needs.partition("!=")
             if choice == "false":
                 return args.get(name) is None or bool(args[name])
-            return str(args.get(name)).lower() != choice if choice else bool(args.get(name))
+            if choice:
+                return str(args.get(name)).lower() != choice
+            return bool(args.get(name)) and args[name] != "none"  # DALI's word for one flag.
 
         always = len(self.outputs) - len(self.only_if)
         return self.outputs[:always] + tuple(
