@@ -56,11 +56,14 @@ Executor::Values Executor::run_nodes(const Step& step, const std::vector<Feed>& 
     const PlannedNode& planned = plan_.nodes[i];
     Statistics::NodeRun timing(statistics, i, env.work);
     NodeResult result;
-    if (is_external_input(*planned.node.schema)) {
+    const bool is_fed = is_external_input(*planned.node.schema);
+    if (is_fed && plan_.inputs[planned.input].splitter == nullptr) {
       result.outputs.push_back(operand_of(feeds[planned.input].batch, readers_[i].get(), step,
                                           planned.device, env.work));
     } else {
       NodeInputs inputs = inputs_of(planned.node, readers_[i].get(), step, operand_at);
+      std::optional<Operand> part;
+      if (is_fed) inputs.per_sample.emplace(kFedPart, &part.emplace(feeds[planned.input].batch));
       if (planned.node.schema->heeds_demand) inputs.demand = demand_on(planned, values, env);
       result = run_node(planned, inputs, env);
       if (readers_[i]) warn_of_numbers_left_as_text(plan_, i, result, env);

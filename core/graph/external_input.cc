@@ -73,14 +73,18 @@ const Registration kExternalSource(
 
 }  // namespace
 
-bool is_external_input(const Schema& schema) { return schema.name == kName; }
+bool is_external_input(const Schema& schema) {
+  return schema.name == kName || feed_splitter_of(schema) != nullptr;
+}
 
-ExternalInput::ExternalInput(std::string name, Device device, const Args& args)
+ExternalInput::ExternalInput(std::string name, Device device, const Args& args, SplitFeed splitter)
     : name(std::move(name)),
-      device(device),
+      device(splitter != nullptr ? Device::kCpu : device),
       layout(args.has("layout") ? args.string("layout") : ""),
       blocking(args.flag("blocking")),
-      no_copy(args.flag("no_copy")) {
+      no_copy(args.flag("no_copy")),
+      splitter(splitter),
+      args(args) {
   if (args.has("dtype")) dtype = args.dtype("dtype");
   if (!layout.empty()) rank = static_cast<int>(layout.size());
   if (args.has("ndim")) rank = static_cast<int>(args.integer("ndim"));

@@ -5,15 +5,16 @@
 #include <string>
 
 #include "data/batch.h"
-#include "op/schema.h"
+#include "op/fed_operator.h"
 
 namespace feedline {
 
+// Whether it is fed: `external_source`, or one of op/fed_operator.h.
 bool is_external_input(const Schema& schema);
 
 struct ExternalInput {
   // `args` have their defaults.
-  ExternalInput(std::string name, Device device, const Args& args);
+  ExternalInput(std::string name, Device device, const Args& args, SplitFeed splitter = nullptr);
 
   // One that takes anything.
   ExternalInput(std::string name, Device device) : name(std::move(name)), device(device) {}
@@ -29,6 +30,10 @@ struct ExternalInput {
   bool blocking = false;
   bool no_copy = false;
   bool read_by_gpu = false;  // Then a host copy of a feed is best made in pinned memory.
+
+  // If set, each feed becomes several steps. It stays on the host, for its node's code to read.
+  SplitFeed splitter = nullptr;
+  Args args;
 };
 
 }  // namespace feedline

@@ -74,8 +74,9 @@ PlannedNode plan_node(Node node, Device device, int gpu) {
   std::vector<std::string> warnings = warnings_about_place(node, device, gpu);
   for (const std::string& text : node.warnings) warnings.push_back(node.label() + ": " + text);
   node.args = with_defaults(schema.arguments, std::move(node.args));
+  const bool only_passes_feeds = is_external_input(schema) && feed_splitter_of(schema) == nullptr;
   const bool falls_back =
-      !is_external_input(schema) && (!has_gpu_code(schema) || node.args.flag("host_fallback"));
+      !only_passes_feeds && (!has_gpu_code(schema) || node.args.flag("host_fallback"));
   return {.node = std::move(node),
           .device = device,
           .runs_on_host = device == Device::kCpu || falls_back,
@@ -109,8 +110,9 @@ Plan make_plan(const Graph& graph, const Options& options) {
   for (PlannedNode& planned : plan.nodes) {
     if (!is_external_input(*planned.node.schema)) continue;
     planned.input = plan.inputs.size();
-    plan.inputs.emplace_back(planned.node.name, planned.device, planned.node.args).read_by_gpu =
-        planned.read_by_gpu;
+    const SplitFeed splitter = feed_splitter_of(*planned.node.schema);
+    plan.inputs.emplace_back(planned.node.name, planned.device, planned.node.args, splitter)
+        .read_by_gpu = planned.read_by_gpu && splitter == nullptr;
   }
   if (plan.options.optimize) link_nodes(plan);
   order_nodes(plan);

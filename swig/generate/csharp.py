@@ -215,7 +215,11 @@ def functions(op: Operator) -> list[Function]:
     forms = ["inputs", "sets"] if op.inputs else []
     if all(given.optional for given in op.inputs):
         # Only a pipeline can be fed.
-        forms += ["graph"] if op.name == "external_source" else ["graph", "eager"]
+        forms += (
+            ["graph"]
+            if op.name == "external_source" or op.group.endswith("inputs")
+            else ["graph", "eager"]
+        )
     return [Function(typed, form) for typed in op.typed_forms for form in forms]
 
 

@@ -29,4 +29,18 @@ internal static class VideoTests
         Same([7], step[1].ToArray<int>());
         Same<byte>([0, 0, 30], step[2].ToArray<byte>());
     }
+
+    public static void AFedFileGivesSeveralSteps()
+    {
+        using var graph = new Graph();
+        graph.SetOutputs(Fn.Inputs.Video(graph, sequenceLength: 2, name: "file"));
+        using var pipeline = new Pipeline(graph, new() { BatchSize = 1 });
+        using var file = Batch.FromSamples<byte>([[.. Words.Split(' ').SelectMany(BytesOf)]]);
+        pipeline.Feed("file", file);
+        foreach (byte[] frames in new byte[][] { [0, 0, 10, 0, 0, 20], [0, 0, 30] })
+        {
+            using Outputs step = pipeline.Run();
+            Same<byte>(frames, step[0].ToArray<byte>());
+        }
+    }
 }

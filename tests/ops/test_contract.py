@@ -24,8 +24,9 @@ if PLUGIN := os.environ.get("FEEDLINE_TEST_PLUGIN"):
     SCHEMAS = {op: capi.schemas()[op] for op in fl.load_plugin(PLUGIN)}
     EXAMPLES = examples_in(os.environ["FEEDLINE_TEST_EXAMPLES"])
 else:
-    # A host function computes nothing by itself, and has tests of its own.
-    SCHEMAS = {op: schema for op, schema in capi.schemas().items() if op != "host_function"}
+    # These have tests of their own: one computes nothing by itself, and the others make many steps.
+    APART = ("host_function", "inputs.video", "experimental.inputs.video")
+    SCHEMAS = {op: schema for op, schema in capi.schemas().items() if op not in APART}
     EXAMPLES = all_examples()
 BATCH_SIZE = 16
 

@@ -101,6 +101,8 @@ void DebugProducer::learn_gpu(std::shared_ptr<Gpu> gpu) {
 void DebugProducer::learn_call(const std::shared_ptr<const Op>& op, const PlannedNode& planned,
                                std::span<const Batch> inputs) {
   const Node& node = op->node();
+  require(feed_splitter_of(*node.schema) == nullptr, node.label(),
+          ": it makes several steps of one feed, which debug mode cannot do");
   check_undamaged(op->reader().get(), resources_.options.skipping);
   Description description = *queue_.description;
   description.add_node(node, op->reader());

@@ -17,6 +17,29 @@ auto for_input(std::string_view name, const Task& task) {
   }
 }
 
+// The feeds of the steps that one makes.
+std::vector<Feed> steps_of(Feed feed, const Resources& resources) {
+  std::vector<Feed> steps;
+  const ExternalInput& input = *feed.input;
+  if (input.splitter == nullptr) {
+    steps.push_back(std::move(feed));
+    return steps;
+  }
+  require(feed.marks.ticket == 0, "a request is one step, but this input makes several of a feed");
+  require(feed.batch.device() == Device::kCpu, "no_copy needs this input's feed in host memory");
+  if (feed.batch.ready) feed.batch.ready->wait(&resources.cancelled);
+  for (Batch& part :
+       input.splitter(feed.batch, input.args, resources.options.batch_size, resources.cancelled)) {
+    steps.push_back({.input = feed.input,
+                     .batch = std::move(part),
+                     .in_place = feed.in_place,
+                     .last = false,
+                     .marks = feed.marks});
+  }
+  steps.back().last = feed.last;
+  return steps;
+}
+
 }  // namespace
 
 void Feeder::feed(std::span<const Named> batches, const FeedOptions& options, Marks marks) {
@@ -41,17 +64,20 @@ void Feeder::feed(std::span<const Named> batches, const FeedOptions& options, Ma
   reserve_places(arrivals, options, marks);
   try {
     for (Arrival& arrival : arrivals) {
-      Feed& feed = arrival.feed.emplace(for_input(arrival.name, [&] {
-        return std::move(*arrival.intake).take(resources_.statistics.traffic, resources_.cancelled);
-      }));
-      feed.marks = marks;
-      if (options.sync && feed.batch.ready) reads.push_back(feed.batch.ready);
+      arrival.feeds = for_input(arrival.name, [&] {
+        Feed feed =
+            std::move(*arrival.intake).take(resources_.statistics.traffic, resources_.cancelled);
+        feed.marks = marks;
+        return steps_of(std::move(feed), resources_);
+      });
+      const EventPtr& ready = arrival.feeds[0].batch.ready;
+      if (options.sync && ready) reads.push_back(ready);
     }
     lock.lock();
     check_one_step(arrivals, marks);
     std::erase_if(reads_, [](const auto& event) { return event.expired(); });
     for (const Arrival& arrival : arrivals) {
-      if (arrival.feed->batch.ready) reads_.push_back(arrival.feed->batch.ready);
+      if (const EventPtr& ready = arrival.feeds[0].batch.ready) reads_.push_back(ready);
     }
     settle_places(arrivals, true, lock);
   } catch (...) {
@@ -89,7 +115,7 @@ bool Feeder::has_room(const Arrival& arrival, bool may_wait) const {
   // A debug step holds no feed of an input that its body has yet to declare.
   const int64_t in_steps =
       inputs.input(arrival.index) ? std::ssize(queue_.steps) + std::ssize(queue_.set_aside) : 0;
-  if (inputs.held(arrival.index) + in_steps < depth) return true;
+  if (inputs.undelivered(arrival.index, in_steps) < depth) return true;
   if (in_steps == 0) inputs.check_not_drained();
   if (!may_wait) {
     fail(Status::kQueueFull, "the queue is full: ", depth,
@@ -129,10 +155,11 @@ void Feeder::settle_places(std::span<Arrival> arrivals, bool taken, Lock& lock) 
   size_t added = 0;
   try {
     for (; taken && added < arrivals.size(); ++added) {
-      queue_.inputs.push(arrivals[added].index, std::move(*arrivals[added].feed));
+      queue_.inputs.push(arrivals[added].index, arrivals[added].feeds);
     }
   } catch (...) {
-    while (added > 0) queue_.inputs.undo_push(arrivals[--added].index);
+    while (added-- > 0)
+      queue_.inputs.undo_push(arrivals[added].index, arrivals[added].feeds.size());
     throw;
   }
   for (const Arrival& arrival : arrivals) queue_.inputs.unreserve(arrival.index);

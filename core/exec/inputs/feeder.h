@@ -49,7 +49,7 @@ class Feeder {
     size_t index;
     std::shared_ptr<const ExternalInput> input;
     std::optional<Intake> intake = {};
-    std::optional<Feed> feed = {};
+    std::vector<Feed> feeds = {};  // One, unless its input splits it.
   };
 
   std::vector<Arrival> find_inputs(std::span<const Named> batches);

@@ -33,10 +33,26 @@ size_t InputQueues::find(std::string_view name) {
        names.empty() ? "no external input" : "the inputs " + join(names));
 }
 
-void InputQueues::push(size_t input, Feed feed) {
+void InputQueues::push(size_t input, std::span<Feed> steps) {
+  constexpr size_t kDeepestQueue = 1 << 16;
   Queue& queue = queues_[input];
-  feed.by_hand = !std::exchange(queue.asked, false);
-  queue.feeds.push_back(std::move(feed));
+  steps[0].by_hand = !std::exchange(queue.asked, false);
+  const bool is_split = steps[0].input->splitter != nullptr;
+  if (is_split) queue.steps_of_feeds.push_front(std::ssize(steps));
+  size_t added = 0;
+  try {
+    for (; added < steps.size(); ++added) queue.feeds.push_back(std::move(steps[added]));
+  } catch (...) {
+    undo_push(input, added);
+    throw;
+  }
+  if (queue.steps_of_feeds.size() > kDeepestQueue) queue.steps_of_feeds.pop_back();
+}
+
+void InputQueues::undo_push(size_t input, size_t num_steps) {
+  Queue& queue = queues_[input];
+  for (size_t i = 0; i < num_steps; ++i) queue.feeds.pop_back();
+  if (!queue.steps_of_feeds.empty()) queue.steps_of_feeds.pop_front();
 }
 
 bool InputQueues::is_marked(size_t place) const {
@@ -64,6 +80,19 @@ bool InputQueues::any_reserved() const {
 
 int64_t InputQueues::held(size_t input) const {
   return std::ssize(queues_[input].feeds) + queues_[input].reserved;
+}
+
+int64_t InputQueues::undelivered(size_t input, int64_t steps) const {
+  const Queue& queue = queues_[input];
+  if (queue.steps_of_feeds.empty()) return held(input) + steps;
+  int64_t count = queue.reserved;
+  steps += queued(input);
+  for (const int64_t of_feed : queue.steps_of_feeds) {
+    if (steps <= 0) break;
+    steps -= of_feed;
+    ++count;
+  }
+  return count;
 }
 
 bool InputQueues::has_ticket(int64_t ticket) const {

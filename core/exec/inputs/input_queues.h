@@ -30,14 +30,17 @@ class InputQueues {
   // A feed reserves its place, is copied with no lock held, is pushed if all went well, and
   // gives the place up.
   void reserve(size_t input) { ++queues_[input].reserved; }
-  void push(size_t input, Feed feed);
-  void undo_push(size_t input) { queues_[input].feeds.pop_back(); }
+  void push(size_t input, std::span<Feed> steps);  // It moves all the steps of one feed, or none.
+  void undo_push(size_t input, size_t num_steps);
   void unreserve(size_t input) { --queues_[input].reserved; }
 
   bool any_reserved() const;
 
   // Queued and reserved.
   int64_t held(size_t input) const;
+
+  // Those and the ones of `steps` that have begun, where a feed that was split counts once.
+  int64_t undelivered(size_t input, int64_t steps) const;
 
   // The feeds that have arrived, and whether one of them has this ticket.
   int64_t queued(size_t input) const { return std::ssize(queues_[input].feeds); }
@@ -89,6 +92,7 @@ class InputQueues {
     std::string name;
     std::shared_ptr<const ExternalInput> input = nullptr;
     std::deque<Feed> feeds = {};
+    std::deque<int64_t> steps_of_feeds = {};  // If it splits them: for the latest, newest first.
     int64_t reserved = 0;
     bool ended = false;
     bool asked = false;

@@ -50,4 +50,20 @@ class VideoTest {
       }
     }
   }
+
+  @Test
+  void aFedFileGivesSeveralSteps() {
+    try (var graph = new Graph()) {
+      graph.setOutputs(Fn.Inputs.video(graph).name("file").sequenceLength(2).apply());
+      try (var pipeline = new Pipeline(graph, new PipelineOptions().batchSize(1));
+          Batch file = Batch.of(video())) {
+        pipeline.feed("file", file);
+        for (byte[] frames : new byte[][] {{0, 0, 10, 0, 0, 20}, {0, 0, 30}}) {
+          try (Outputs step = pipeline.run()) {
+            assertArrayEquals(frames, step.get(0).toByteArray());
+          }
+        }
+      }
+    }
+  }
 }
