@@ -42,6 +42,10 @@ CHOICE_TYPES = {
     "experimental.tensor_resize mode": "ResizeMode",
     "tensor_resize mode": "ResizeMode",
     "size_rounding": "SizeRounding",
+    "readers.video_resize mode": "ResizeMode",
+    "segmentation.random_object_bbox format": "ObjectBboxFormat",
+    "threshold_type": "BboxThresholdType",
+    "get_property key": "PropertyKey",
     "crop_mirror_normalize output_layout": "ImageLayout",
     "in_format": "BoxFormat",
     "out_format": "BoxFormat",
@@ -209,7 +213,9 @@ class Operator:
             for chosen in itertools.combinations(flags, count):
                 there = (item for item in self.outputs if item.only_if in (None, *chosen))
                 outputs = [replace(item, only_if=None) for item in there]
-                suffix = "_with_" * bool(chosen) + "_and_".join(item.name for item in outputs[1:])
+                # A flag that adds several outputs counts by its first.
+                added = (next(o.name for o in self.outputs if o.only_if == flag) for flag in chosen)
+                suffix = "_with_" * bool(chosen) + "_and_".join(added)
                 forms.append(
                     replace(self, args=args, outputs=outputs, suffix=suffix, set_flags=chosen)
                 )

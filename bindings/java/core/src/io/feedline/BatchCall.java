@@ -43,7 +43,7 @@ public final class BatchCall {
   }
 
   /** Returns the number of samples, which is at least 1. */
-  public int size() {
+  public int numSamples() {
     return seeds.length;
   }
 
@@ -59,7 +59,7 @@ public final class BatchCall {
 
   /** Returns a sample's seed, which is not negative, and as reproducible as any other draw. */
   public long seed(int sample) {
-    return seeds[Objects.checkIndex(sample, size())];
+    return seeds[Objects.checkIndex(sample, numSamples())];
   }
 
   /** Returns the epoch, from 0. */
@@ -84,7 +84,7 @@ public final class BatchCall {
   public void reject(int sample, BadSampleException reason) {
     Nulls.refuse(reason, "'reason'");
     synchronized (rejected) {
-      rejected.put(Objects.checkIndex(sample, size()), reason);
+      rejected.put(Objects.checkIndex(sample, numSamples()), reason);
     }
   }
 
@@ -93,7 +93,7 @@ public final class BatchCall {
     stream = function.stream;
     inputs.forEach(input -> input.await(stream));
     List<Batch> outputs = function.body.apply(this);
-    if (rejected.size() == size()) {
+    if (rejected.size() == numSamples()) {
       closeLater(outputs);
       return List.of();
     }
@@ -132,11 +132,11 @@ public final class BatchCall {
   }
 
   private Batch withoutRejected(Batch output) {
-    if (rejected.isEmpty() || output.size() != size()) {
+    if (rejected.isEmpty() || output.size() != numSamples()) {
       return output;
     }
     output.await(stream);
-    List<Sample> kept = IntStream.range(0, size())
+    List<Sample> kept = IntStream.range(0, numSamples())
                             .filter(sample -> !rejected.containsKey(sample))
                             .mapToObj(output::get)
                             .toList();

@@ -53,7 +53,7 @@ public final class SampleCall {
   static List<Batch> forEach(BatchCall call, HostFunction.Body<SampleCall, List<Batch>> body)
       throws Exception {
     List<List<Sample>> outputs = new ArrayList<>();
-    for (int sample = 0; sample < call.size(); sample++) {
+    for (int sample = 0; sample < call.numSamples(); sample++) {
       if (call.abandoned.getAsBoolean()) {
         throw new InterruptedException("the pipeline was cancelled");
       }
