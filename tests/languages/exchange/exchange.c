@@ -1,5 +1,5 @@
 /* usage: exchange SAVE.json [RUN.json...]
- * Saves a graph, then prints a line of coin flips from each of the others. */
+ * Saves a graph, then prints a line with the 64 numbers that each of the others gives. */
 #include <stdio.h>
 #include <string.h>
 
@@ -31,7 +31,8 @@ static void save(const char* path) {
 }
 
 static void run(const char* path) {
-  char json[4096] = "";
+  static char json[4 << 20];
+  memset(json, 0, sizeof json);
   FILE* file = fopen(path, "r");
   if (file == NULL || fread(json, 1, sizeof json - 1, file) == 0 || fclose(file) != 0) exit(1);
   fdl_graph* graph = NULL;

@@ -14,4 +14,4 @@ for path in sys.argv[2:]:
     pipeline = Pipeline.deserialize(filename=path)
     assert pipeline.output_names == [OUTPUT]
     (flips,) = pipeline.run()
-    print(*flips.at(0), sep="")
+    print(*flips.as_array().ravel(), sep="")
