@@ -46,6 +46,7 @@ CHOICE_TYPES = {
     "segmentation.random_object_bbox format": "ObjectBboxFormat",
     "threshold_type": "BboxThresholdType",
     "get_property key": "PropertyKey",
+    "last_sequence_policy": "LastSequencePolicy",
     "crop_mirror_normalize output_layout": "ImageLayout",
     "in_format": "BoxFormat",
     "out_format": "BoxFormat",
