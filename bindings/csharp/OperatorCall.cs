@@ -15,7 +15,8 @@ internal sealed unsafe class OperatorCall
         (Name, Kind) = (name, kind);
         foreach (var (key, value) in arguments)
         {
-            if (((value as Arg)?.PerSample ?? value) is Operand each) perSample.Add((key, each));
+            object? given = (value as Arg)?.PerSample ?? (value as IChoice)?.PerSample ?? value;
+            if (given is Operand each) perSample.Add((key, each));
             else constants.Add(key, value);
         }
     }

@@ -250,6 +250,12 @@ def choice_structs(schemas: Schemas) -> str:
                 body += f'public static {name} {member} => new("{choice}");\n'
         body += xml("summary", "A choice by its text.")
         body += f"public static implicit operator {name}(string text) => new(text);\n"
+        if kind.varying:
+            body += "private readonly Operand? numbers;\n"
+            body += f"private {name}(Operand numbers) => this.numbers = numbers;\n"
+            body += "Operand? Interop.IChoice.PerSample => numbers;\n"
+            body += xml("summary", "For each sample, a choice's place in the argument's list.")
+            body += f"public static implicit operator {name}(Operand numbers) => new(numbers);\n"
         body += '/// <inheritdoc/>\npublic override string ToString() => text ?? "";\n'
         text += xml("summary", f"{kind.doc(camel)} Their text serves too.")
         text += f"public readonly record struct {name} : Interop.IChoice\n{block(body)}\n"

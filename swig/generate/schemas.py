@@ -119,7 +119,9 @@ class Argument:
             parts.append(f"One of {', '.join(f'`{choice}`' for choice in self.choices)}.")
         if self.default is not None:
             parts.append(f"Default: `{json.dumps(self.default)}`.")
-        if self.per_sample:
+        if self.per_sample and self.choices:
+            parts.append("It may vary per sample, as a choice's place in that list, from 0.")
+        elif self.per_sample:
             parts.append("It may vary per sample.")
         return " ".join(parts)
 
@@ -227,6 +229,7 @@ class Operator:
 class ChoiceType:
     arguments: set[str] = field(default_factory=set)
     choices: set[str] = field(default_factory=set)
+    varying: set[str] = field(default_factory=set)  # The arguments that may vary per sample.
 
     def doc(self, spell: Callable[[str], str]) -> str:
         names = ", ".join(f"`{spell(name)}`" for name in sorted(self.arguments))
@@ -251,6 +254,8 @@ class Schemas:
                 kind = found.setdefault(argument.choice_type, ChoiceType())
                 kind.arguments.add(argument.name)
                 kind.choices.update(argument.choices)
+                if argument.per_sample:
+                    kind.varying.add(argument.name)
         return found
 
 

@@ -19,6 +19,9 @@ internal static class EagerTests
         using var rows = Batch.From<byte>([1, 2, 3, 4], [2, 1, 2]);
         Same<byte>([1, 2, 3, 4], Fn.Flip(rows, horizontal: false).ToArray<byte>());
         Same<byte>([1, 2, 4, 3], Fn.Flip(rows, horizontal: Numbers(0, 1)).ToArray<byte>());
+        using var ramps = Batch.From<byte>([0, 8, 0, 8], [2, 1, 2]);
+        Batch wider = Fn.Resize(ramps, size: (1, 4), interpType: Numbers(0, 1));
+        Same<byte>([0, 0, 8, 8, 0, 2, 6, 8], wider.ToArray<byte>());
     }
 
     public static void OptionalOutputsAreFunctionsOrNull()

@@ -302,6 +302,11 @@ def test_defaults_are_those_that_were_released(call):
     assert_same_outputs(call.run("cpu", **promised | call.args), call.run("cpu"))
 
 
+def as_numbers(arg, value):
+    """A value as one sample's own. A choice is its place among the choices."""
+    return np.array(arg["choices"].index(value) if isinstance(value, str) else value, float)
+
+
 def values_near(value, kind):
     """The value, and then others ever further from it, below and above in turn."""
     value = np.array(value, float if kind == "float" else int)
@@ -316,7 +321,7 @@ def runs_with_constants(call, arg, value, device):
 
     The values all differ, as far as the operator accepts enough of them.
     """
-    others = call.example.other_values.get(arg["name"])
+    others = call.example.other_values.get(arg["name"], arg.get("choices"))
     runs = []
     for candidate in [value, *others] if others else values_near(value, arg["type"]):
         with contextlib.suppress(capi.Error):
@@ -339,7 +344,7 @@ def test_each_sample_gets_its_own_value_of_an_argument(op, name, device):
     for call in (call for call in CALLS.values() if call.op == op):
         for arg, value in (pair for pair in call.per_sample_args() if pair[0]["name"] == name):
             runs = runs_with_constants(call, arg, value, device)
-            each = Samples([np.array(value, float) for value, _ in runs])
+            each = Samples([as_numbers(arg, value) for value, _ in runs])
             got = call.run(device, **{name: each})
             for i, (_, outputs) in enumerate(runs):
                 assert_same([output[i] for output in got], [output[i] for output in outputs])
@@ -388,10 +393,11 @@ def test_bad_arguments_are_refused_by_name(call):
 @each_operator
 def test_bad_per_sample_values_name_the_sample(call, device):
     for arg, value in call.per_sample_args():
-        for bad, _ in bad_values(arg):
+        numbers = {key: arg[key] for key in arg.keys() - {"choices"}} | {"type": "int"}
+        for bad, _ in bad_values(numbers if "choices" in arg else arg):
             if "text" in bad:
                 continue
-            each = [np.array(value, float).ravel()] * call.size
+            each = [as_numbers(arg, value).ravel()] * call.size
             each[1] = np.array(bad, float)
             with refuses(f"^{call.op}#\\d+: sample 1.*'{arg['name']}'"):
                 call.run(device, **{arg["name"]: Samples(each)})

@@ -82,6 +82,10 @@ def coin(graph):
     return graph.add("random.coin_flip")
 
 
+def any_filter(graph):
+    return graph.add("random.uniform", range=(0, 6), dtype="int32")
+
+
 def fed(name):
     return lambda graph: graph.add("external_source", name=name)
 
@@ -130,6 +134,11 @@ CHAINS = {
             ("resize", {"resize_x": 60.6, "subpixel_scale": True, "interp_type": "gaussian"}),
             (FINISH[0], {**FINISH[1], "crop": 36, "crop_pos_x": coin, **TRIM}),
         ],
+        True,
+        True,
+    ),
+    "filters": (
+        [DECODE, (RANDOM_CROP[0], {**RANDOM_CROP[1], "interp_type": any_filter}), FINISH],
         True,
         True,
     ),

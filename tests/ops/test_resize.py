@@ -5,7 +5,9 @@ import pytest
 from PIL import Image
 
 import capi
+import feedline as fl
 from capi import Samples
+from feedline import fn, types
 from references import AWKWARD, assert_same, noise, photo, pillow_resize, refuses
 
 FILTERS = ["nn", "linear", "cubic", "lanczos3"]
@@ -250,3 +252,19 @@ def test_empty_images_stay_empty_among_others(apply):
 def test_refusals(apply, args, message):
     with refuses(message):
         apply("resize", [noise(8, 9, 3)], **args)
+
+
+def test_each_sample_has_its_own_filter(device):
+    image, kinds = noise(20, 30, 3), [types.INTERP_NN, types.INTERP_CUBIC, types.INTERP_LANCZOS3]
+
+    @fl.pipeline_def(batch_size=24, seed=1)
+    def pipeline():
+        images, drawn = types.Constant(image, device=device), fn.random.choice(kinds)
+        fixed = fn.cast(types.Constant(types.INTERP_CUBIC, device="cpu"), dtype=types.INTERP_TYPE)
+        return drawn, *(fn.resize(images, size=(9, 41), interp_type=k) for k in (drawn, fixed))
+
+    drawn, images, cubic = (batch.as_cpu().as_array() for batch in pipeline().run())
+    expected = {int(kind): pillow_resize(image, (9, 41), kind) for kind in kinds}
+    assert set(drawn) == expected.keys() == {0, 2, 3}
+    assert_same(images, [expected[number] for number in drawn])
+    assert_same(cubic, [expected[2]] * 24)

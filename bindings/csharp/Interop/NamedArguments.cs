@@ -90,4 +90,8 @@ internal sealed unsafe class NamedArguments
 }
 
 /// <summary>A generated struct whose text is one of an argument's choices.</summary>
-internal interface IChoice;
+internal interface IChoice
+{
+    /// <summary>The node or batch that chooses for each sample, in place of the text.</summary>
+    Operand? PerSample => null;
+}

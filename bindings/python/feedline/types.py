@@ -35,6 +35,7 @@ __all__ = [
     "INTERP_LINEAR",
     "INTERP_NN",
     "INTERP_TRIANGULAR",
+    "INTERP_TYPE",
     "NCHW",
     "NFCHW",
     "NFHWC",
@@ -82,6 +83,10 @@ class InterpType(StrEnum):
     INTERP_TRIANGULAR = "triangular"
     INTERP_GAUSSIAN = "gaussian"
 
+    def __int__(self) -> int:
+        """The number that stands for it in an array, with which each sample chooses a filter."""
+        return list(InterpType).index(self)
+
 
 DALIDataType = DataType
 DALIImageType = ImageType
@@ -102,6 +107,7 @@ FLOAT16 = DataType.FLOAT16
 BFLOAT16 = DataType.BFLOAT16
 FLOAT = FLOAT32 = DataType.FLOAT
 FLOAT64 = DataType.FLOAT64
+INTERP_TYPE = DataType.INT32  # That of the numbers of filters.
 
 RGB = ImageType.RGB
 BGR = ImageType.BGR
@@ -184,6 +190,8 @@ def Constant(
     A number with at most a `dtype` becomes a `ScalarConstant`. Anything else becomes a node, or
     with `batch_size` a batch.
     """
+    if isinstance(value, InterpType) and device is None and shape is None and not args:
+        return value
     given = {"dtype": dtype, "shape": shape, "layout": layout, "device": device} | args
     given = {name: item for name, item in given.items() if item is not None}
     # With a dtype, Python's numbers must not pass through 32 bits.

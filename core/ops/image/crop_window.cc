@@ -89,7 +89,7 @@ bool CropWindow::cuts_depth(const RunContext& ctx) {
 }
 
 void CropWindow::check_for_images(RunContext& ctx) {
-  for (const char* name : {"crop", "crop_d", "crop_pos_z"}) refuse_values_for_depth(ctx, name);
+  refuse_values_for_depth(ctx, "crop");
   warn_of_missing_depth(ctx, "crop_d");
   warn_of_missing_depth(ctx, "crop_pos_z", 0.5);
 }

@@ -1,37 +1,38 @@
 // The filter that the arguments of `resizing_args` choose for an axis.
 #pragma once
 
-#include "op/args.h"
+#include "op/run_context.h"
 #include "ops/image/filter.h"
 
 namespace feedline {
 
-// A step is the input pixels for each output pixel.
-class FilterChoice {
- public:
-  explicit FilterChoice(const Args& args)
-      : shrinking_(named_by(args, "min_filter")),
-        enlarging_(named_by(args, "mag_filter")),
-        antialias_(args.flag("antialias")) {}
+// That of one sample. A step is the input pixels for each output pixel.
+struct FilterChoice {
+  Filter shrinking;
+  Filter enlarging;
+  bool antialias;
 
   Filter filter_for(double start, double step) const {
     if (step == 1 && start == std::floor(start)) return Filter::kNearest;
-    return step > 1 ? shrinking_ : enlarging_;
+    return step > 1 ? shrinking : enlarging;
   }
 
-  double stretch_for(double step) const { return antialias_ ? std::max(step, 1.0) : 1.0; }
+  double stretch_for(double step) const { return antialias ? std::max(step, 1.0) : 1.0; }
+};
+
+// An argument that names a filter, or that gives each sample the number of one.
+ArgSpec filter_arg(const char* name, const char* doc, std::optional<Value> default_value = {});
+
+class FilterChoices {
+ public:
+  explicit FilterChoices(const RunContext& ctx);
+
+  FilterChoice operator()(int64_t sample) const;
 
  private:
-  static Filter named_by(const Args& args, std::string_view name) {
-    const std::string& choice = args.string(args.has(name) ? name : "interp_type");
-    if (choice == "nn") return Filter::kNearest;
-    if (choice == "cubic") return Filter::kCubic;
-    if (choice == "gaussian") return Filter::kGaussian;
-    return choice == "lanczos3" ? Filter::kLanczos3 : Filter::kLinear;
-  }
-
-  Filter shrinking_;
-  Filter enlarging_;
+  Numbers general_;
+  Numbers shrinking_;
+  Numbers enlarging_;
   bool antialias_;
 };
 

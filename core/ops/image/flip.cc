@@ -40,7 +40,6 @@ void run(RunContext& ctx) {
                           {{0, volume.y, vertical.flag(i)}, {0, volume.x, horizontal.flag(i)}}};
     });
   }
-  refuse_values_for_depth(ctx, "depthwise");
   warn_of_missing_depth(ctx, "depthwise");
   gather_windows(ctx, format, [&](int64_t i, const ImageAxes& image) {
     return Window{{0, image.y, vertical.flag(i)}, {0, image.x, horizontal.flag(i)}};

@@ -10,15 +10,6 @@ namespace {
 // Pillow resizes the rows first, unless the image is this many times higher than wide.
 constexpr int64_t kVeryTall = 100;
 
-ArgSpec filter_arg(const char* name, const char* doc, std::optional<Value> default_value) {
-  return {.name = name,
-          .type = ArgType::kString,
-          .doc = doc,
-          .default_value = std::move(default_value),
-          .choices = {"nn", "linear", "cubic", "lanczos3", "triangular", "gaussian"},
-          .choice_prefix = "interp_"};
-}
-
 AxisMap map_of(const AxisResize& axis, const FilterChoice& filters) {
   const double step = static_cast<double>(axis.end - axis.start) / axis.size;
   AxisMap map = {.start = axis.start,
@@ -77,11 +68,12 @@ SampleType resized_type(const RunContext& ctx) {
 
 // A function that gives a sample's shape, and stores its passes.
 auto planner(const RunContext& ctx, const Geometry& geometry, std::vector<Passes>& samples) {
-  return [&ctx, &geometry, &samples, filters = FilterChoice(ctx.args())](int64_t i) {
+  return [&ctx, &geometry, &samples, filters_of = FilterChoices(ctx)](int64_t i) {
     const Batch& input = ctx.input();
     ImageAxes extents = extents_of(input, i);
     const ImageResize resize = extents.y * extents.x != 0 ? geometry(i, extents) : ImageResize();
     ctx.check_pixels(resize.y.size, resize.x.size);
+    const FilterChoice filters = filters_of(i);
     if (input.elements(i) != 0) samples[i] = passes_for(input, i, resize, filters);
     extents.y = resize.y.kept ? resize.y.kept->size : resize.y.size;
     extents.x = resize.x.kept ? resize.x.kept->size : resize.x.size;
@@ -100,18 +92,17 @@ AxisMove AxisResize::move() const {
 }
 
 std::vector<ArgSpec> resizing_args() {
-  return {
-      filter_arg("interp_type",
-                 "The filter. `nn` takes the nearest pixel, and `triangular` is `linear`. "
-                 "`gaussian` is as wide as that, and weighs by exp(-4 * distance^2).",
-                 "linear"),
-      filter_arg("min_filter", "Replaces `interp_type` along an axis that shrinks.", {}),
-      filter_arg("mag_filter", "Replaces `interp_type` along an axis that does not shrink.", {}),
-      {.name = "antialias",
-       .type = ArgType::kBool,
-       .doc = "Widens the filter when shrinking, as Pillow does. It has no effect on `nn`.",
-       .default_value = true},
-      dtype_arg("The output's element type, by default the input's. Values are not rescaled.")};
+  return {filter_arg("interp_type",
+                     "The filter. `nn` takes the nearest pixel, and `triangular` is `linear`. "
+                     "`gaussian` is as wide as that, and weighs by exp(-4 * distance^2).",
+                     "linear"),
+          filter_arg("min_filter", "Replaces `interp_type` along an axis that shrinks."),
+          filter_arg("mag_filter", "Replaces `interp_type` along an axis that does not shrink."),
+          {.name = "antialias",
+           .type = ArgType::kBool,
+           .doc = "Widens the filter when shrinking, as Pillow does. It has no effect on `nn`.",
+           .default_value = true},
+          dtype_arg("The output's element type, by default the input's. Values are not rescaled.")};
 }
 
 Batch resize_recipe(RunContext& ctx, const Geometry& geometry) {
@@ -150,9 +141,10 @@ void add_resize_matrices(RunContext& ctx, const Geometry& geometry) {
 }
 
 Demand resize_demand(const RunContext& ctx, Geometry geometry) {
-  return [&ctx, geometry = std::move(geometry), filters = FilterChoice(ctx.args())](
+  return [&ctx, geometry = std::move(geometry), filters_of = FilterChoices(ctx)](
              int64_t i, int64_t height, int64_t width) {
     const ImageResize resize = geometry(i, {.y = height, .x = width});
+    const FilterChoice filters = filters_of(i);
     AxisMap y = map_of(resize.y, filters);
     AxisMap x = map_of(resize.x, filters);
     if (ctx.demand()) {

@@ -2,40 +2,28 @@
 #include "ops/common/axes.h"
 #include "ops/common/divisor.h"
 #include "ops/common/elements.cuh"
+#include "ops/filters/border.h"
 #include "ops/tensor/continued.h"
 
 namespace feedline::tensor {
 namespace {
 
-// Gives the input's index for each of the output's, along one axis.
-class ContinuedAxis {
- public:
-  ContinuedAxis() = default;
+using filters::Border;
 
-  // `extent` is at least 1.
-  ContinuedAxis(int64_t start, int64_t extent, std::string_view policy)
-      : start_(start), last_(extent - 1), repeats_edge_(policy == "edge" || policy == "clamp") {
-    if (repeats_edge_) return;
-    turn_ = policy == "reflect_101" ? 2 * last_ : 2 * last_ + 1;
-    const int64_t period = policy == "wrap"          ? extent
-                           : policy == "reflect_101" ? std::max<int64_t>(turn_, 1)
-                                                     : 2 * extent;
-    period_ = Divisor(period);
-    start_ = (start % period + period) % period;
-  }
+// Any index in a box then fits in 32 bits.
+constexpr int64_t kFurthestIndex = int64_t{1} << 30;
 
-  FDL_HOST_DEVICE int64_t operator()(int64_t index) const {
-    if (repeats_edge_) return std::clamp<int64_t>(start_ + index, 0, last_);
-    const int64_t phase = period_.remainder(start_ + index);
-    return phase <= last_ ? phase : turn_ - phase;
-  }
+Border border_of(std::string_view policy) {
+  if (policy == "edge" || policy == "clamp") return Border::kReplicate;
+  if (policy == "wrap") return Border::kWrap;
+  return policy == "reflect_101" ? Border::kReflect101 : Border::kReflect;
+}
 
- private:
-  int64_t start_ = 0;
-  int64_t last_ = 0;
-  int64_t turn_ = 0;  // The sum of two indices that mirror each other.
-  Divisor period_;
-  bool repeats_edge_ = false;
+struct ContinuedAxis {
+  Divisor size;  // Of the box.
+  int32_t start;
+  int32_t extent;  // Of the input, as is the stride.
+  int64_t stride;
 };
 
 template <class Word>
@@ -44,15 +32,16 @@ struct Continue {
 
   const Word* in;
   int rank;
-  Divisor extents[kMaxRank];  // Of the output.
+  Border border;
   ContinuedAxis axes[kMaxRank];
-  int64_t strides[kMaxRank];
 
   FDL_HOST_DEVICE Word operator()(int64_t index) const {
     int64_t offset = 0;
-    for (int axis = rank - 1; axis >= 0; --axis) {
-      const int64_t rest = extents[axis].quotient(index);
-      offset += axes[axis](index - rest * extents[axis].value()) * strides[axis];
+    for (int k = rank - 1; k >= 0; --k) {
+      const ContinuedAxis& axis = axes[k];
+      const int64_t rest = axis.size.quotient(index);
+      const auto place = static_cast<int32_t>(axis.start + index - rest * axis.size.value());
+      offset += filters::index_within(place, axis.extent, border) * axis.stride;
       index = rest;
     }
     return in[offset];
@@ -67,9 +56,14 @@ void add_continued(RunContext& ctx, const Batch& input, const SliceBox& box,
   const Batch& output = ctx.add_output(input.type(), [&](int64_t i) {
     Shape shape = input.shape(i);
     for (const auto [axis, start, end] : box(i, input.shape(i))) {
+      require(start >= -kFurthestIndex && end <= kFurthestIndex, "the box spans ", start, " to ",
+              end, " on axis ", axis, ", expected ends of at most ", kFurthestIndex, " from 0");
       starts[i][axis] = start;
       shape[axis] = end - start;
     }
+    const auto is_short = [](int64_t extent) { return extent <= kFurthestIndex; };
+    require_fit(std::ranges::all_of(input.shape(i), is_short), "the sample has shape ",
+                input.shape(i), ", expected extents of at most ", kFurthestIndex);
     check_pixels(ctx, shape, input.layout());
     require_fit(input.elements(i) != 0 || shape.volume() == 0, "the sample has shape ",
                 input.shape(i), ", and so no elements to fill the box with");
@@ -80,13 +74,14 @@ void add_continued(RunContext& ctx, const Batch& input, const SliceBox& box,
     const Batch words =
         Batch::packed_in(output.buffer(), {dtype_of<Word>(), output.rank()}, output.shapes());
     generate_elements(ctx, words, [&](int64_t i) {
-      Continue<Word> function = {.in = input.data<Word>(i), .rank = input.rank()};
+      Continue<Word> function = {
+          .in = input.data<Word>(i), .rank = input.rank(), .border = border_of(policy)};
       if (output.elements(i) == 0) return function;
       const Shape strides = dense_strides(input.shape(i), 1);
       for (int axis = 0; axis < input.rank(); ++axis) {
-        function.extents[axis] = Divisor(output.shape(i)[axis]);
-        function.axes[axis] = ContinuedAxis(starts[i][axis], input.shape(i)[axis], policy);
-        function.strides[axis] = strides[axis];
+        function.axes[axis] = {Divisor(output.shape(i)[axis]),
+                               static_cast<int32_t>(starts[i][axis]),
+                               static_cast<int32_t>(input.shape(i)[axis]), strides[axis]};
       }
       return function;
     });

@@ -21,7 +21,7 @@ Shape blurred_axes(const SampleType& type) {
 LineFilter filter_of(int axis, int64_t extent, std::span<const float> half) {
   std::vector<double> window(half.rbegin(), half.rend());
   window.insert(window.end(), half.begin() + 1, half.end());
-  LineFilter filter(axis, extent, LineBorder::kMirror);
+  LineFilter filter(axis, extent, filters::Border::kReflect101);
   for (int64_t at = 0; at < extent; ++at) filter.add(at + 1 - std::ssize(half), window);
   return filter;
 }

@@ -1,16 +1,13 @@
 #include "ops/volume/line_filter.h"
 
 #include <algorithm>
-#include <cstdlib>
 
 namespace feedline {
 
 int64_t LineFilter::inside(int64_t position) const {
-  if (position >= 0 && position < extent_) return position;
-  if (border_ == LineBorder::kRepeat || extent_ == 1) return position < 0 ? 0 : extent_ - 1;
-  const int64_t period = 2 * (extent_ - 1);
-  const int64_t phase = std::abs(position) % period;
-  return std::min(phase, period - phase);
+  // Only a region goes so far, and then the edge repeats.
+  const auto near = static_cast<int32_t>(std::clamp<int64_t>(position, INT32_MIN, INT32_MAX));
+  return filters::index_within(near, static_cast<int32_t>(extent_), border_);
 }
 
 void LineFilter::add(int64_t first, std::span<const double> weights) {

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "ops/filters/border.h"
+
 namespace feedline {
 
 // The neighbouring input positions that make one output position.
@@ -14,17 +16,11 @@ struct LineTaps {
   int64_t first_weight;
 };
 
-// What lies beyond the ends of a line a b c.
-enum class LineBorder : uint8_t {
-  kRepeat,  // a a | a b c | c c
-  kMirror,  // c b | a b c | b a
-};
-
 // The border is folded into the weights, so that no loop over elements has a case for it.
 class LineFilter {
  public:
-  // `extent` is the input's, and at least 1.
-  LineFilter(int axis, int64_t extent, LineBorder border)
+  // `extent` is the input's, from 1 to 2^30. The border is not a constant.
+  LineFilter(int axis, int64_t extent, filters::Border border)
       : axis_(axis), extent_(extent), border_(border) {}
 
   // The next output position weighs the input from `first` on, which may lie beyond its ends.
@@ -42,7 +38,7 @@ class LineFilter {
 
   int axis_;
   int64_t extent_;
-  LineBorder border_;
+  filters::Border border_;
   std::vector<LineTaps> taps_;
   std::vector<double> weights_;
   std::vector<double> folded_;  // Scratch for `add`.

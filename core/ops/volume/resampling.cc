@@ -32,7 +32,7 @@ LineFilter filter_of(int axis, int64_t extent, const ResizedAxis& resized,
   const double stretch = choice.stretch_for(length / size);
   const double support = radius_of(kind) * stretch;
   const WindowAxis kept = resized.kept.value_or(WindowAxis{0, resized.size});
-  LineFilter filter(axis, extent, LineBorder::kRepeat);
+  LineFilter filter(axis, extent, filters::Border::kReplicate);
   std::vector<double> weights;
   for (int64_t k = 0; k < kept.size; ++k) {
     int64_t position = kept.start + (kept.flipped ? kept.size - 1 - k : k);
@@ -76,12 +76,12 @@ void resample_axes(RunContext& ctx, const Shape& axes, const AxesGeometry& geome
     check_pixels(ctx, shape, input.layout());
     return shape;
   });
-  const FilterChoice choice(ctx.args());
+  const FilterChoices choice_of(ctx);
   filter_axes(ctx, output, [&](int64_t i) {
     std::vector<LineFilter> filters;
     for (int k = 0; k < axes.rank(); ++k) {
       const auto axis = static_cast<int>(axes[k]);
-      filters.push_back(filter_of(axis, input.shape(i)[axis], samples[i][k], choice));
+      filters.push_back(filter_of(axis, input.shape(i)[axis], samples[i][k], choice_of(i)));
     }
     return filters;
   });

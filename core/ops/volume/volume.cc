@@ -101,14 +101,16 @@ void refuse_values_for_depth(RunContext& ctx, const char* name, size_t most) {
   });
 }
 
-void warn_of_missing_depth(const RunContext& ctx, const char* name, double neutral) {
-  if (ctx.per_sample(name) == nullptr) {
-    const Numbers constant = ctx.numbers(name);
-    const auto is_neutral = [&](double value) { return value == neutral; };
-    if (!constant || std::ranges::all_of(constant.list(0), is_neutral)) return;
-  }
-  ctx.warn(name, cat("argument '", name, "' has no effect, as the layout '", ctx.input().layout(),
-                     "' has no depth; ", kHowToLabel));
+void warn_of_missing_depth(RunContext& ctx, const char* name, double neutral) {
+  const Numbers numbers = ctx.numbers(name);
+  const auto check = [&](int64_t i) {
+    if (std::ranges::all_of(numbers.list(i), [&](double value) { return value == neutral; }))
+      return;
+    ctx.warn(name, cat("argument '", name, "' has no effect, as the layout '", ctx.input().layout(),
+                       "' has no depth; ", kHowToLabel));
+  };
+  if (ctx.per_sample(name) != nullptr) return ctx.for_each_sample(check);
+  if (numbers) check(0);
 }
 
 VolumeMap map_along_axes(const AxisMove& z, const AxisMove& y, const AxisMove& x) {

@@ -43,8 +43,8 @@ std::vector<double> values_for_axes(const Numbers& numbers, const char* name, in
 // For an input of images: fails each sample that is given more than `most` values.
 void refuse_values_for_depth(RunContext& ctx, const char* name, size_t most = 2);
 
-// For an input of images: warns if the argument is given, and is not `neutral`.
-void warn_of_missing_depth(const RunContext& ctx, const char* name, double neutral = 0);
+// For an input of images: warns if some value of the argument is not `neutral`.
+void warn_of_missing_depth(RunContext& ctx, const char* name, double neutral = 0);
 
 // The rows that give x, y and z from (x, y, z, 1), where 0 is the corner of the first voxel.
 using VolumeMap = std::array<double, 12>;

@@ -84,6 +84,7 @@ EXAMPLES = {
         resized(size=[5, 7]),
         resized(resize_shorter=9, max_size=20),
         resized(resize_longer=9),
+        resized(size=[5, 99], min_filter="cubic", mag_filter="nn"),
         resized(size=[5, 7], roi_start=[1, 1], roi_end=[6, 9]),
     ],
     "sequence_rearrange": Example(

@@ -15,15 +15,16 @@ PADDED = {"crop": (5, 4, 9), "out_of_bounds_policy": "pad"}
 SIDES = {"crop_d": 3, "crop_h": 4, "crop_w": 5, "out_of_bounds_policy": "trim_to_shape"}
 REGION = {"roi_start": (0.1, -0.2, 0.8), "roi_end": (0.7, 1.2, 0.3), "roi_relative": True}
 SHEAR = (0.9, 0.2, 0, 1, -0.1, 1.1, 0.3, 0, 0.2, 0, 0.8, -1)
+FILTERS = {"min_filter": "lanczos3", "mag_filter": "cubic"}
 
 RESIZES = [
-    Example([CDHW], {"size": (5, 12, 6), "interp_type": "cubic", "return_matrix": True}),
+    Example([CDHW], {"size": (5, 12, 6), "return_matrix": True, **FILTERS}),
     Example([DHWC], {"resize_z": 6, "resize_y": 5, "resize_x": 9, "save_attrs": True}),
     Example([SEQUENCES], {"resize_shorter": 5, "max_size": 12, "subpixel_scale": True}),
     Example([DHWC], {"resize_longer": 9, "interp_type": "nn", **REGION}),
 ]
 TENSOR_RESIZES = [
-    Example([CDHW], {"sizes": (3, 5, 4, 9)}),
+    Example([CDHW], {"sizes": (3, 5, 4, 9), **FILTERS}),
     Example([DHWC], {"scales": (0.7, 1.3), "axis_names": "WD", "dtype": "float16"}),
     Example([SEQUENCES], {"sizes": 9, "axes": (1, 2, 3), "max_size": 7, **REGION}),
 ]
@@ -47,7 +48,10 @@ EXAMPLES = {
     "experimental.resize": RESIZES,
     "resize_crop_mirror": [
         Example([DHWC], {"resize_z": 12, "mode": "stretch", "crop_d": 4, "mirror": 4}),
+        Example([CDHW], {"size": (5, 12, 6), **FILTERS}),
     ],
+    "letterbox": Example([IMAGES], {"size": 100, **FILTERS}),
+    "random_resized_crop": Example([IMAGES], {"size": 30, **FILTERS}),
     "tensor_resize": TENSOR_RESIZES,
     "experimental.tensor_resize": TENSOR_RESIZES,
     "rotate": [

@@ -75,9 +75,12 @@ def to_array(value: Any) -> Array:
         raise InvalidArgumentError(f"a {type(value).__name__} is no array: {error}") from None
     if not array.dtype.isnative:
         return array.astype(array.dtype.newbyteorder("="))
-    while type(value) in (list, tuple, range) and len(value) > 0:
-        value = value[0]
-    if type(value) not in (int, float):
+    first = value
+    while type(first) in (list, tuple, range) and len(first) > 0:
+        first = first[0]
+    if isinstance(first, StrEnum) and hasattr(first, "__int__"):  # Such as INTERP_CUBIC.
+        return np.asarray(np.frompyfunc(int, 1, 1)(np.array(value, object)), np.int32)
+    if type(first) not in (int, float):
         return array
     if array.dtype == np.float64:
         return array.astype(np.float32)
