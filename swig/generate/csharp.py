@@ -41,7 +41,8 @@ def pascal(name: str) -> str:
 
 def camel(name: str) -> str:
     first, _, rest = name.partition("_")
-    return first.lower() + pascal(rest)  # An argument T would clash with the type parameter.
+    # An argument T would clash with the type parameter.
+    return (first if first[:1].islower() else first.lower()) + pascal(rest)
 
 
 def xml(tag: str, text: str, name: str | None = None) -> str:

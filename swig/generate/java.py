@@ -160,7 +160,8 @@ def pascal(name: str) -> str:
 
 
 def camel(name: str) -> str:
-    text = name[0].lower() + pascal(name)[1:]
+    first, _, rest = name.partition("_")
+    text = (first if first[:1].islower() else first.lower()) + pascal(rest)
     return text + "_" if KEYWORDS.fullmatch(text) else text
 
 
