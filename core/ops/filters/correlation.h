@@ -57,9 +57,13 @@ struct Correlation {
     for (int32_t dz = 0; dz < z.taps; ++dz) {
       const int64_t start = slice_start(slice, dz);
       const float* own = weights + dz * window.y.taps * window.x.taps;
-      window.for_each_tap(row - slice * height, column, [&](int32_t tap, int64_t offset) {
-        sum += own[tap] * ((start | offset) < 0 ? fill : Typed<T>().load(in, start + offset));
-      });
+      const auto add = [&](int32_t tap, float value) { sum += own[tap] * value; };
+      if (start == kOutside) {
+        for (int32_t tap = 0; tap < window.y.taps * window.x.taps; ++tap) add(tap, fill);
+      } else {
+        const T* data = reinterpret_cast<const T*>(in) + start;
+        window.for_each_tap(data, row - slice * height, column, fill, add);
+      }
     }
     return sum;
   }
@@ -91,8 +95,8 @@ struct Correlation {
 
   const std::byte* in;
   std::byte* out;
-  DType from;  // uint8 or float32.
-  DType to;
+  DType from = DType::kFloat32;  // Or uint8.
+  DType to = DType::kFloat32;
   const float* weights;
   const float* addend;  // If not null, it is added to the output, and may be the same memory.
   Reach z;

@@ -62,7 +62,7 @@ class LabTables {
     const float y = cube(root);
     const float z = cube(root - static_cast<float>(lab.b - 128) * (1.0F / 200)) * 1.088754F;
     const auto encode = [&](float linear) {
-      const auto step = static_cast<int>(linear * kGammaSteps + 0.5F);
+      const auto step = static_cast<int>(std::rint(linear * kGammaSteps));
       return gamma_[std::min(std::max(step, 0), kGammaSteps - 1)];
     };
     rgb[0] = encode(3.240479F * x - 1.53715F * y - 0.498535F * z);

@@ -22,8 +22,8 @@ Order<Word> order_of(DType dtype, bool reversed) {
 }
 
 // Adds the output. `window_of(sample)` gives the taps, anchors and border, and `plan(step, steps)`
-// adds a plane's steps.
-template <template <class> class Step, class WindowOf, class Plan>
+// adds a plane's steps, which may be of the `Others` too.
+template <template <class> class Step, class... Others, class WindowOf, class Plan>
 void pick_neighbours(RunContext& ctx, bool reversed, const WindowOf& window_of, const Plan& plan) {
   const Batch& input = ctx.input();
   const SpatialAxes axes(input.type());
@@ -38,12 +38,14 @@ void pick_neighbours(RunContext& ctx, bool reversed, const WindowOf& window_of, 
   });
   visit_word(size_of(input.dtype()), [&]<class Word>(Word) {
     const Order<Word> order = order_of<Word>(input.dtype(), reversed);
-    run_steps<Step<Word>>(ctx, axes, input, output, [&](const Plane& plane, auto& steps) {
-      const Window& window = windows[plane.sample];
-      plan(Step<Word>{{reinterpret_cast<const Word*>(plane.in), reinterpret_cast<Word*>(plane.out),
-                       order, window, window.y.extent, window.row_length()}},
-           steps);
-    });
+    run_steps<Step<Word>, Others...>(
+        ctx, axes, input, output, [&](const Plane& plane, auto& steps) {
+          const Window& window = windows[plane.sample];
+          plan(Step<Word>{{reinterpret_cast<const Word*>(plane.in),
+                           reinterpret_cast<Word*>(plane.out), order, window, window.y.extent,
+                           window.row_length()}},
+               steps);
+        });
   });
 }
 
@@ -136,6 +138,51 @@ Reach median_reach(double size) {
   return {.taps = taps, .anchor = taps / 2};
 }
 
+// For bytes on the GPU. A thread slides down a strip of one column, with a histogram of its own in
+// shared memory. That holds only a few warps' histograms, so this is bound by latency.
+struct SlidingMedian : Median<uint8_t> {
+  static constexpr int kColumns = 64;
+  static constexpr int kRows = 64;
+  using Running = RunningMedian<kColumns>;
+
+  int64_t blocks() const { return int64_t{div_up(rows, kRows)} * div_up(columns, kColumns); }
+
+  __device__ void on_block(int32_t block) const {
+    __shared__ uint16_t counts[Running::kKeys * kColumns];
+    const int32_t across = div_up(columns, kColumns);
+    const int32_t top = block / across * kRows;
+    const int32_t column = block % across * kColumns + threadIdx.x;
+    if (threadIdx.x >= kColumns || column >= columns) return;
+    // Each thread of a warp has a bank to itself.
+    Running running(counts + threadIdx.x % 32 * 2 + threadIdx.x / 32, taps());
+    const int32_t left = column / window.channels - window.x.anchor;
+    const uint8_t* channel = in + column % window.channels;
+    const auto count = [&](int32_t row, int change) {
+      const uint8_t* line = channel + int64_t{min(max(row, 0), rows - 1)} * columns;
+#pragma unroll 4
+      for (int32_t x = left; x < left + window.x.taps; ++x) {
+        const int32_t pixel = min(max(x, 0), window.x.extent - 1);
+        running.count(order.key(__ldg(line + pixel * window.channels)), change);
+      }
+    };
+    const int32_t radius = window.y.anchor;
+    for (int32_t row = top - radius; row < top + radius; ++row) count(row, 1);
+    for (int32_t row = top; row < min(top + kRows, rows); ++row) {
+      count(row + radius, 1);
+      store(row, column, running.median());
+      count(row - radius, -1);
+    }
+  }
+};
+
+template <class Word>
+void add_median(const Median<Word>& step, bool on_gpu, Steps<Median<Word>, SlidingMedian>& steps) {
+  if constexpr (sizeof(Word) == 1) {
+    if (on_gpu && step.taps() > 9) return steps.add(SlidingMedian{step});
+  }
+  steps.add(step);
+}
+
 void run_median(RunContext& ctx) {
   const Numbers size = ctx.numbers("window_size");
   const auto window_of = [&](int64_t i) {
@@ -143,8 +190,9 @@ void run_median(RunContext& ctx) {
                   .x = median_reach(size.list(i).front()),
                   .border = Border::kReplicate};
   };
-  pick_neighbours<Median>(ctx, false, window_of,
-                          [](const auto& step, auto& steps) { steps.add(step); });
+  pick_neighbours<Median, SlidingMedian>(ctx, false, window_of, [&](const auto& step, auto& steps) {
+    add_median(step, ctx.on_gpu(), steps);
+  });
 }
 
 Schema median_schema() {

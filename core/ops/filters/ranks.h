@@ -1,8 +1,6 @@
 // The steps that pick one of each element's neighbours by its rank: the greatest, or the median.
 #pragma once
 
-#include <array>
-#include <type_traits>
 #include <vector>
 
 #include "base/avx2.h"
@@ -34,6 +32,13 @@ struct RankStep {
   FDL_HOST_DEVICE Word key_at(int64_t offset) const { return order.key(in[offset]); }
   FDL_HOST_DEVICE void store(int32_t row, int32_t column, Word key) const {
     out[int64_t{row} * columns + column] = order.element(key);
+  }
+
+  // Calls `visit(tap, key)`.
+  template <int Side = 0, class Visit>
+  FDL_INLINE void for_each_key(int32_t row, int32_t column, const Visit& visit) const {
+    window.for_each_tap<Side>(in, row, column, Word{},
+                              [&](int32_t tap, Word element) { visit(tap, order.key(element)); });
   }
 
   // Writes `combine(what is there, the key)` for each element of an input's row.
@@ -70,8 +75,7 @@ template <class Word>
 struct Greatest : RankStep<Word> {
   FDL_HOST_DEVICE void operator()(int32_t row, int32_t column) const {
     Word best = 0;
-    this->window.for_each_tap(
-        row, column, [&](int32_t, int64_t offset) { best = greater(best, this->key_at(offset)); });
+    this->for_each_key(row, column, [&](int32_t, Word key) { best = greater(best, key); });
     this->store(row, column, best);
   }
 
@@ -123,25 +127,56 @@ FDL_INLINE Word median_of_9(const KeyAt& key_at) {
   return median_of_3(low, median_of_3(middles[0], middles[1], middles[2]), high);
 }
 
+// Huang's method for bytes: as a window slides, a histogram gains a line of keys and loses one, and
+// the median moves from where it was. The counts lie `Stride` apart.
+template <int Stride>
+class RunningMedian {
+ public:
+  FDL_INLINE RunningMedian(uint16_t* counts, int32_t taps) : counts_(counts), half_(taps / 2) {
+    for (int key = 0; key < kKeys; ++key) count_of(key) = 0;
+  }
+
+  FDL_INLINE void count(int key, int change) {
+    count_of(key) += change;
+    below_ += key < median_ ? change : 0;
+  }
+
+  // The window must be full.
+  FDL_INLINE uint8_t median() {
+    while (below_ > half_) below_ -= count_of(--median_);
+    while (below_ + count_of(median_) <= half_) below_ += count_of(median_++);
+    return static_cast<uint8_t>(median_);
+  }
+
+  static constexpr int kKeys = 256;
+
+ private:
+  FDL_INLINE uint16_t& count_of(int key) { return counts_[key * Stride]; }
+
+  uint16_t* counts_;
+  int32_t half_;
+  int32_t below_ = 0;
+  int median_ = 0;
+};
+
 // The median is the greatest key that at most half the keys are below. Beyond 3 x 3 it is found bit
 // by bit, by counting, which needs neither a branch nor room to sort in.
 template <class Word>
 struct Median : RankStep<Word> {
   FDL_HOST_DEVICE void operator()(int32_t row, int32_t column) const {
-    const Window& window = this->window;
+    Word median = 0;
     if (is_square(3)) {
       Word keys[9];
-      window.for_each_tap<3>(row, column, [&](int k, int64_t at) { keys[k] = this->key_at(at); });
-      return this->store(row, column,
-                         median_of_9<Word>([&](int dy, int dx) { return keys[3 * dy + dx]; }));
-    }
-    Word median = 0;
-    FDL_NO_UNROLL
-    for (Word bit = Order<Word>::kTopBit; bit != 0; bit >>= 1) {
-      const Word trial = median | bit;
-      int32_t below = 0;
-      window.for_each_tap(row, column, [&](int, int64_t at) { below += this->key_at(at) < trial; });
-      if (below <= taps() / 2) median = trial;
+      this->template for_each_key<3>(row, column, [&](int tap, Word key) { keys[tap] = key; });
+      median = median_of_9<Word>([&](int dy, int dx) { return keys[3 * dy + dx]; });
+    } else {
+      FDL_NO_UNROLL
+      for (Word bit = Order<Word>::kTopBit; bit != 0; bit >>= 1) {
+        const Word trial = median | bit;
+        int32_t below = 0;
+        this->for_each_key(row, column, [&](int, Word key) { below += key < trial; });
+        if (below <= taps() / 2) median = trial;
+      }
     }
     this->store(row, column, median);
   }
@@ -202,28 +237,20 @@ struct Median : RankStep<Word> {
     }
   }
 
-  // Huang's method, for windows so large that a byte could not count them: a histogram gains a
-  // column and loses one for each pixel, and the median moves from where it was.
+  // For windows so large that a byte could not count them.
   void slide_histograms(const Lines& lines, Word* medians) const {
     const int64_t step = this->window.channels;
     const int64_t span = (this->window.x.taps - 1) * step;
-    const int32_t half = taps() / 2;
     for (int64_t channel = 0; channel < step; ++channel) {
-      std::array<int32_t, 256> histogram = {};
-      int median = 0;
-      int32_t below = 0;
-      const auto count = [&](int64_t column, int32_t change) {
-        for (const Word* line : lines) {
-          histogram[line[column]] += change;
-          below += line[column] < median ? change : 0;
-        }
+      uint16_t counts[RunningMedian<1>::kKeys];
+      RunningMedian<1> running(counts, taps());
+      const auto count = [&](int64_t column, int change) {
+        for (const Word* line : lines) running.count(line[column], change);
       };
       for (int64_t k = channel; k < span; k += step) count(k, 1);
       for (int64_t k = channel; k < this->columns; k += step) {
         count(k + span, 1);
-        while (below > half) below -= histogram[--median];
-        while (below + histogram[median] <= half) below += histogram[median++];
-        medians[k] = static_cast<Word>(median);
+        medians[k] = running.median();
         count(k, -1);
       }
     }

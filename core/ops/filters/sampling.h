@@ -43,8 +43,9 @@ struct Mapping {
       case Kind::kJitter: {
         const uint64_t bits = random.bits_at(index);
         const auto count = static_cast<int64_t>(amount);
+        const int64_t half = count / 2;
         const auto shift = [&](uint32_t draw) {
-          return static_cast<double>((draw * count >> 32) - count / 2);
+          return static_cast<double>((draw * count >> 32) - half);
         };
         return {own.x + shift(bits), own.y + shift(bits >> 32)};
       }

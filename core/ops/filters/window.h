@@ -24,30 +24,41 @@ struct Window {
     return index == kOutside ? index : index * row_length();
   }
 
-  // For the GPU, which takes an element at a time: calls `visit(tap, offset)` in row-major order.
-  // The offset may be kOutside. A square window's side can be given, to unroll the loops.
-  template <int Side = 0, class Visit>
-  FDL_INLINE void for_each_tap(int32_t row, int32_t column, const Visit& visit) const {
+  // For the GPU, which takes an element at a time: calls `visit(tap, element)` in row-major order.
+  // A square window's side can be given, to unroll the loops.
+  template <int Side = 0, class T, class Constant, class Visit>
+  FDL_INLINE void for_each_tap(const T* plane, int32_t row, int32_t column, Constant constant,
+                               const Visit& visit) const {
     const int32_t height = Side != 0 ? Side : y.taps;
     const int32_t width = Side != 0 ? Side : x.taps;
-    const auto walk = [&](const auto& column_at) {
-      for (int32_t dy = 0; dy < height; ++dy) {
-        const int64_t start = row_start(row, dy);
-        for (int32_t dx = 0; dx < width; ++dx) {
-          const int32_t at = column_at(dx);
-          visit(dy * width + dx, (start | at) < 0 ? int64_t{kOutside} : start + at);
-        }
+    const int32_t top = row - y.anchor;
+    const int64_t left = column - int64_t{x.anchor} * channels;
+    if (top >= 0 && top + height <= y.extent && left >= 0 &&
+        left + int64_t{width - 1} * channels < row_length()) {
+      const T* line = plane + int64_t{top} * row_length() + left;
+      if (width == 1) {  // Without an inner loop to set up for each tap.
+        for (int32_t dy = 0; dy < height; ++dy, line += row_length()) visit(dy, *line);
+        return;
       }
-    };
-    const int64_t first = column - int64_t{x.anchor} * channels;
-    if (first >= 0 && first + int64_t{width - 1} * channels < row_length()) {
-      return walk([&](int32_t dx) { return static_cast<int32_t>(first) + dx * channels; });
+      for (int32_t dy = 0; dy < height; ++dy, line += row_length()) {
+        const T* element = line;
+        for (int32_t dx = 0; dx < width; ++dx, element += channels)
+          visit(dy * width + dx, *element);
+      }
+      return;
     }
     const int32_t pixel = column / channels;
-    walk([&](int32_t dx) {
-      const int32_t index = index_within(pixel - x.anchor + dx, x.extent, border);
-      return index == kOutside ? index : column + (index - pixel) * channels;
-    });
+    for (int32_t dy = 0; dy < height; ++dy) {
+      const int64_t start = row_start(row, dy);
+      for (int32_t dx = 0; dx < width; ++dx) {
+        const int32_t index = index_within(pixel - x.anchor + dx, x.extent, border);
+        if ((start | index) < 0) {
+          visit(dy * width + dx, constant);
+        } else {
+          visit(dy * width + dx, plane[start + (column + (index - pixel) * channels)]);
+        }
+      }
+    }
   }
 
   // For the CPU, which takes a row at a time. Where the row belongs in a line of `padded_length`.
