@@ -1,6 +1,6 @@
 // The page faults of fresh memory cost more than filling it. malloc either returns such blocks to
 // the system at once, or keeps gigabytes in the heaps of many threads. So they are mapped here, and
-// spare ones are kept while others are in use: never more than twice what is in use, and never so
+// spare ones are kept while others are in use: never more than eight times as much, and never so
 // many that the total exceeds the most that was in use at once.
 #include "base/large_buffers.h"
 
@@ -50,7 +50,7 @@ class LargeBuffers {
     if (count_ == spare_.size()) keep_at_most(spare_bytes_ - 1);
     spare_[count_++] = {data, size};
     spare_bytes_ += size;
-    keep_at_most(2 * used_bytes_);
+    keep_at_most(8 * used_bytes_);
     if (used_bytes_ == 0) peak_bytes_ = 0;
   }
 
