@@ -53,8 +53,7 @@ enum class Priority : uint8_t { kOrdinary, kHighest };
 
 // A lane's kernels go before the program's, so that a step which is waited for comes soon. A step
 // behind finished ones has time. At the ordinary priority its kernels fill the gaps between a
-// model's, and take a quarter less of the model's time. A failure only leaves the priority as it
-// is.
+// model's, and take about a tenth less from it. A failure only leaves the priority as it is.
 void set_priority(const Gpu& gpu, cudaStream_t stream, Priority priority) noexcept {
   const auto in_context = gpu.scope();
   cudaStreamAttrValue value = {};
