@@ -14,7 +14,8 @@ FOREGROUND_SHARE = 0.4  # Of the patches, which are placed over an object.
 
 
 def sometimes(probability: float = 0.15) -> DataNode:
-    return fn.random.coin_flip(probability=probability)
+    is_chosen: DataNode = fn.random.coin_flip(probability=probability)
+    return is_chosen
 
 
 def read_cases(folder: str, side: int) -> tuple[DataNode, DataNode]:
