@@ -22,6 +22,7 @@ COMPARISONS = {
 ANY_TYPE = {"add": np.add, "mul": np.multiply, "min": np.minimum, "max": np.maximum, **COMPARISONS}
 NUMBERS = {"sub": np.subtract, "floor_div": np.floor_divide, "mod": np.remainder}
 BITS = {"bit_and": np.bitwise_and, "bit_or": np.bitwise_or, "bit_xor": np.bitwise_xor}
+SHIFTS = {"shift_left": np.left_shift, "shift_right": np.right_shift}
 EXACT_FLOATS = {"fabs": np.fabs, "floor": np.floor, "ceil": np.ceil, "sqrt": np.sqrt}
 EXACT_FLOATS["rsqrt"] = lambda x: 1 / np.sqrt(x)
 ROUNDED = "cbrt exp log log2 log10 sin cos tan asin acos atan sinh cosh tanh asinh acosh atanh"
@@ -51,8 +52,11 @@ def test_exact_functions_on_every_pair_of_edge_values(apply, dtype):
     a, b = edges(dtype)[:, None], edges(dtype)
     functions = ANY_TYPE | ({} if dtype == "bool" else NUMBERS)
     functions |= {"div": np.divide} if "float" in dtype else BITS
+    functions |= SHIFTS if "int" in dtype else {}
     for name, function in functions.items():
         assert_same(apply(f"math.{name}", [a], [b]), [function(a, b)])
+    if "float" not in dtype:
+        assert_same(apply("math.bit_not", [b]), [~b])
     assert_same(apply("math.abs", [b]), [np.abs(b)])
     assert_same(apply("math.clamp", [a[..., None]], [a], [b]), [np.clip(a[..., None], a, b)])
     if dtype != "bool":

@@ -13,9 +13,9 @@ namespace feedline::math {
 enum class Function : uint8_t {
   // Cheap: a few instructions.
   kAdd, kSub, kMul, kDiv, kNeg, kAbs, kMin, kMax, kClamp, kSqrt, kRsqrt, kFloor, kCeil,
-  kEq, kNe, kLt, kLe, kGt, kGe, kBitAnd, kBitOr, kBitXor,
+  kEq, kNe, kLt, kLe, kGt, kGe, kBitAnd, kBitOr, kBitXor, kBitNot, kBoolNot,
   // Costly.
-  kFloorDiv, kMod, kPow, kExp, kLog, kLog2, kLog10, kCbrt, kAtan2,
+  kFloorDiv, kMod, kPow, kShiftLeft, kShiftRight, kExp, kLog, kLog2, kLog10, kCbrt, kAtan2,
   kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kTanh, kAsinh, kAcosh, kAtanh,
 };
 // clang-format on
@@ -94,6 +94,13 @@ FDL_HOST_DEVICE T power(T base, T exponent) {
   }
 }
 
+// As in NumPy, a count that is negative or too large shifts every bit out.
+template <class T>
+FDL_HOST_DEVICE T shifted(T value, T count, bool left) {
+  if (count < 0 || count >= static_cast<T>(8 * sizeof(T))) return left || value >= 0 ? 0 : -1;
+  return left ? static_cast<T>(static_cast<Wrapping<T>>(value) << count) : value >> count;
+}
+
 // These call `use(f)`, where f(a, b, c) is the function on T, so that the choice is made outside
 // the caller's loop. They do nothing if T does not have the function.
 // clang-format off
@@ -136,6 +143,8 @@ FDL_HOST_DEVICE void visit_cheap(Function function, const Use& use) {
       case kBitAnd: return use([](T a, T b, T) { return a & b; });
       case kBitOr: return use([](T a, T b, T) { return a | b; });
       case kBitXor: return use([](T a, T b, T) { return a ^ b; });
+      case kBitNot: return use([](T a, T, T) { return ~a; });
+      case kBoolNot: return use([](T a, T, T) { return a ^ 1; });
       default: break;
     }
   }
@@ -172,6 +181,9 @@ FDL_HOST_DEVICE void visit_costly(Function function, const Use& use) {
       case kAtanh: return use([](T a, T, T) { return std::atanh(a); });
       default: break;
     }
+  } else {
+    if (function == kShiftLeft) return use([](T a, T b, T) { return shifted(a, b, true); });
+    if (function == kShiftRight) return use([](T a, T b, T) { return shifted(a, b, false); });
   }
 }
 // clang-format on

@@ -32,6 +32,8 @@ Formula formula_of(const RunContext& ctx, Function function, Typing typing) {
   if (typing == Typing::kInteger && is_floating(common)) {
     fail(Status::kWrongType, "an operand is ", common, ", expected integers or bools");
   }
+  if (function == Function::kBitNot && common == DType::kBool)
+    formula.function = Function::kBoolNot;
   if (typing == Typing::kFloat && !is_floating(common)) common = DType::kFloat32;
   formula.result = typing == Typing::kBool ? DType::kBool : common;
   if (is_floating(common)) {
@@ -183,6 +185,11 @@ const Registration kOperators[] = {
     define<kBitAnd, kInteger>("bit_and", kTwo, "The bitwise and of integers or bools."),
     define<kBitOr, kInteger>("bit_or", kTwo, "The bitwise or of integers or bools."),
     define<kBitXor, kInteger>("bit_xor", kTwo, "The bitwise exclusive or of integers or bools."),
+    define<kBitNot, kInteger>("bit_not", kOne, "The bitwise not of integers or bools."),
+    define<kShiftLeft, kInteger>("shift_left", {"value", "count"},
+                                 "value << count. Integers wrap around."),
+    define<kShiftRight, kInteger>("shift_right", {"value", "count"},
+                                  "value >> count, which keeps the sign."),
     define<kMin, kSame>("min", kTwo, "The lesser of left and right; NaN if either is."),
     define<kMax, kSame>("max", kTwo, "The greater of left and right; NaN if either is."),
     define<kClamp, kSame>("clamp", {"value", "lo", "hi"}, "min(max(value, lo), hi)."),

@@ -88,7 +88,8 @@ EXAMPLES = {
     "math.acosh": Example([IMAGES], tolerance=1e-6),
 }
 for names, inputs, tolerance in [
-    ("add eq ge bit_and bit_or bit_xor", [LABELLED, OTHERS], 0),
+    ("add eq ge bit_and bit_or bit_xor shift_left shift_right", [LABELLED, OTHERS], 0),
+    ("bit_not", [LABELLED], 0),
     ("sub floor_div gt min", [IMAGES, SCALARS], 0),
     ("mul div mod ne lt le max", [FRACTIONS, COLOURS], 0),
     ("neg abs fabs floor ceil sqrt rsqrt", [CLIPS], 0),
