@@ -52,6 +52,12 @@ OwnedJson schema_to_json(const Schema* schema) {
   json.set("args", OwnedJson::array(schema->arguments, spec_to_json));
   if (schema->mixes_samples) json.set("reads_across_samples", true);
   if (schema->cpu_kernel && !schema->gpu_kernel) json.set("cpu_only", true);
+  // Absent for an operator that runs where its first input is.
+  if (!schema->inputs.empty() && schema->inputs[0].shape_only && !schema->gpu_kernel) {
+    json.set("default_device", "cpu");
+  } else if (schema->placed_by_any_input) {
+    json.set("default_device", "any_input");
+  }
   if (!schema->output_count_argument.empty()) {
     json.set("output_for_each", schema->output_count_argument);
   }

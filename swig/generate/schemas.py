@@ -176,6 +176,7 @@ class Operator:
     output_for_each: str | None = None  # The one output repeats for each value of this argument.
     cpu_only: bool = False
     reads_across_samples: bool = False
+    default_device: str = "first_input"  # Or "any_input" or "cpu".
     # Of one of `typed_forms`: the end of its function's name, and the flags that it sets.
     suffix: str = ""
     set_flags: tuple[str, ...] = ()
