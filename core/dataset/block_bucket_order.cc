@@ -17,8 +17,8 @@ BlockBucketOrder::BlockBucketOrder(std::unique_ptr<const BucketOrder> buckets, B
       buckets_(std::move(buckets)),
       blocks_(std::move(blocks)),
       num_ranks_(num_ranks) {
-  const BlockOrder plain(std::make_shared<Blocks>(blocks_), buckets_->depends_on_seed(), 0,
-                         num_ranks);
+  const BlockOrder plain(std::make_shared<Blocks>(blocks_), buckets_->depends_on_seed(),
+                         /*sticks=*/false, 0, num_ranks);
   layout_ = buckets_->layout() + ", from " + plain.layout();
   // Waiting for their batches spreads a block's samples further, and all should lie within the
   // window that is known ahead.

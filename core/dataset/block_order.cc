@@ -12,11 +12,12 @@ constexpr size_t kEpochsKept = 4;
 
 }  // namespace
 
-BlockOrder::BlockOrder(std::shared_ptr<const Blocks> blocks, bool shuffles, int64_t rank,
-                       int64_t num_ranks)
+BlockOrder::BlockOrder(std::shared_ptr<const Blocks> blocks, bool shuffles, bool sticks,
+                       int64_t rank, int64_t num_ranks)
     : Order(blocks->size()),
       blocks_(std::move(blocks)),
       shuffles_(shuffles),
+      sticks_(sticks),
       rank_(rank),
       num_ranks_(num_ranks) {}
 
@@ -28,7 +29,8 @@ int64_t BlockOrder::index_at(int64_t seed, int64_t epoch, int64_t position) cons
 
 bool BlockOrder::same_as(const Order& other) const {
   const auto* order = dynamic_cast<const BlockOrder*>(&other);
-  return order != nullptr && shuffles_ == order->shuffles_ && *blocks_ == *order->blocks_;
+  return order != nullptr && shuffles_ == order->shuffles_ && sticks_ == order->sticks_ &&
+         *blocks_ == *order->blocks_;
 }
 
 std::string BlockOrder::layout() const {
@@ -37,6 +39,7 @@ std::string BlockOrder::layout() const {
   for (const int64_t start : blocks_->set_starts) hash.add(start);
   std::string text = cat(blocks_->num_blocks(), " blocks (", std::hex, hash.value(), std::dec,
                          ") read with num_shards=", num_ranks_);
+  if (sticks_) text += ", stick_to_shard";
   if (shuffles_) text += cat(", shuffle_window=", blocks_->window);
   if (shuffles_ && blocks_->interleave > 0) text += cat(", interleave=", blocks_->interleave);
   if (blocks_->proportions.size() > 1) {
@@ -56,7 +59,8 @@ std::shared_ptr<const BlockPlan> BlockOrder::plan(int64_t seed, int64_t epoch, i
   }
   std::shared_ptr<const BlockPlan>& plan = kept->plans[rank];
   if (!plan) {
-    plan = std::make_shared<BlockPlan>(*blocks_, PlanKey{seed, epoch, rank, num_ranks_, shuffles_});
+    plan = std::make_shared<BlockPlan>(*blocks_,
+                                       PlanKey{seed, epoch, rank, num_ranks_, shuffles_, sticks_});
   }
   return plan;
 }

@@ -15,7 +15,8 @@ namespace feedline {
 // orders it depends on the number of ranks.
 class BlockOrder final : public Order {
  public:
-  BlockOrder(std::shared_ptr<const Blocks> blocks, bool shuffles, int64_t rank, int64_t num_ranks);
+  BlockOrder(std::shared_ptr<const Blocks> blocks, bool shuffles, bool sticks, int64_t rank,
+             int64_t num_ranks);
 
   int64_t index_at(int64_t seed, int64_t epoch, int64_t position) const override;
   bool depends_on_seed() const override { return shuffles_; }
@@ -38,6 +39,7 @@ class BlockOrder final : public Order {
 
   std::shared_ptr<const Blocks> blocks_;
   bool shuffles_;
+  bool sticks_;
   int64_t rank_;
   int64_t num_ranks_;
   mutable std::mutex mutex_;

@@ -22,16 +22,19 @@ int64_t dealt_before(int64_t count, int64_t rank, int64_t num_ranks) {
   return count / num_ranks * rank + std::min(count % num_ranks, rank);
 }
 
+template <class Item>
+void shuffle(std::vector<Item>& items, Random random) {
+  for (int64_t i = std::ssize(items) - 1; i > 0; --i) {
+    std::swap(items[i], items[random.below(i + 1)]);
+  }
+}
+
 // A set's blocks, in the order of one pass through it.
 std::vector<int64_t> blocks_in_pass(const Blocks& blocks, int64_t set, int64_t pass,
                                     const PlanKey& key) {
   std::vector<int64_t> order(blocks.set_starts[set + 1] - blocks.set_starts[set]);
   std::iota(order.begin(), order.end(), blocks.set_starts[set]);
-  if (!key.shuffles) return order;
-  Random random(random_key(key.seed, kShuffleOrdinal, pass), set);
-  for (int64_t i = std::ssize(order) - 1; i > 0; --i) {
-    std::swap(order[i], order[random.below(i + 1)]);
-  }
+  if (key.shuffles) shuffle(order, Random(random_key(key.seed, kShuffleOrdinal, pass), set));
   return order;
 }
 
@@ -51,6 +54,9 @@ std::vector<Slice> pieces_of_line(const Blocks& blocks, int64_t set, Wide first,
       passed_over -= before;
       count -= taken;
     }
+  }
+  if (key.shuffles && key.sticks) {
+    shuffle(pieces, Random(random_key(key.seed, kShuffleOrdinal, key.epoch), ~key.rank));
   }
   // To reach the middle of a block may mean to read up to there. The first batch need not wait.
   if (key.shuffles && pieces[0].first > 0) std::ranges::rotate(pieces, pieces.begin() + 1);
@@ -176,7 +182,7 @@ BlockPlan::BlockPlan(const Blocks& blocks, const PlanKey& key) {
       return dealt_before(end, rank, key.num_ranks) - dealt_before(begin, rank, key.num_ranks);
     };
     const int64_t count = before(key.rank + 1) - before(key.rank);
-    const Wide first = Wide{key.epoch} * (end - begin) + before(key.rank);
+    const Wide first = Wide{key.sticks ? 0 : key.epoch} * (end - begin) + before(key.rank);
     const int64_t window = std::max<int64_t>(scaled(blocks.window, end - begin, blocks.size()), 1);
     const Bits128 counter = {~static_cast<uint64_t>(set), static_cast<uint64_t>(key.rank)};
     sets_.emplace_back(pieces_of_line(blocks, set, first, count, key), window, blocks.interleave,

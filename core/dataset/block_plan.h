@@ -17,6 +17,7 @@ struct PlanKey {
   int64_t rank = 0;
   int64_t num_ranks = 1;
   bool shuffles = false;
+  bool sticks = false;  // The line is the first epoch's, and a rank permutes its own pieces of it.
 };
 
 // A rank's samples from one of the sets that are mixed.

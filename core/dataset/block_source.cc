@@ -36,7 +36,11 @@ BlockSource::BlockSource(Blocks blocks, std::shared_ptr<const Store> store, Open
 
 std::unique_ptr<const BlockOrder> BlockSource::make_order(const Args& args) const {
   const bool shuffles = args.flag("random_shuffle") || args.flag("shuffle_after_epoch");
-  return std::make_unique<BlockOrder>(blocks_, shuffles, args.integer("shard_id"),
+  const bool sticks = args.flag("stick_to_shard") && args.integer("num_shards") > 1;
+  require(!sticks || blocks_->proportions.size() == 1,
+          "argument 'stick_to_shard' does not go with 'proportions', under which each epoch has "
+          "other samples");
+  return std::make_unique<BlockOrder>(blocks_, shuffles, sticks, args.integer("shard_id"),
                                       args.integer("num_shards"));
 }
 

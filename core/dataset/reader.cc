@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/warnings.h"
 #include "dataset/block_source.h"
+#include "dataset/kept_shards_order.h"
 #include "op/random.h"
 
 namespace feedline {
@@ -24,11 +25,17 @@ std::optional<int64_t> own_seed_of(const Args& args) {
   return shares_order ? kSeedOfShardedShuffle : args.own_seed();
 }
 
+bool keeps_shards(const Args& args) {
+  return args.flag("stick_to_shard") && args.integer("num_shards") > 1;
+}
+
 std::unique_ptr<const Order> order_for(const Source& source, const Args& args) {
   const auto* in_blocks = dynamic_cast<const BlockSource*>(&source);
   const bool draws = args.has("weights") || args.flag("independent");
   if (in_blocks != nullptr && !draws) return in_blocks->make_order(args);
-  return make_order(args, source.size());
+  if (!keeps_shards(args)) return make_order(args, source.size());
+  const bool shuffles = args.flag("random_shuffle") || args.flag("shuffle_after_epoch");
+  return std::make_unique<KeptShardsOrder>(source.size(), args.integer("num_shards"), shuffles);
 }
 
 }  // namespace
@@ -42,7 +49,8 @@ Reader::Reader(std::unique_ptr<Source> source, const Args& args, std::string lab
       own_seed_(own_seed_of(args)),
       pads_(args.flag("pad_last_batch") && !args.flag("independent")),
       independent_(args.flag("independent")),
-      weighted_(args.has("weights")) {
+      weighted_(args.has("weights")),
+      sticks_to_shard_(keeps_shards(args)) {
   require(rank_ < num_ranks_, "argument 'shard_id' is ", rank_,
           ", expected less than num_shards, which is ", num_ranks_);
   if (independent_ || weighted_) check_any_order(independent_ ? "independent=true" : "'weights'");
@@ -66,7 +74,9 @@ void Reader::check_any_order(std::string_view asked_by) const {
 }
 
 Share Reader::share(int64_t batch_size, LastBatch last_batch) const {
-  return {order_, rank_, num_ranks_, batch_size, last_batch};
+  const auto* kept = dynamic_cast<const KeptShardsOrder*>(order_.get());
+  return {order_, kept != nullptr ? kept->turn_of(rank_) : rank_, num_ranks_, batch_size,
+          last_batch};
 }
 
 bool Reader::same_order(const Reader& other, int64_t pipeline_seed) const {

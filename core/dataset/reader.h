@@ -30,6 +30,9 @@ class Reader {
   bool is_independent() const { return independent_; }
   bool is_weighted() const { return weighted_; }
 
+  // There are several shards, and each has the same samples in every epoch.
+  bool sticks_to_shard() const { return sticks_to_shard_; }
+
   // Throws, naming what asks for that, unless the samples can be read in any order.
   void check_any_order(std::string_view asked_by) const;
 
@@ -66,6 +69,7 @@ class Reader {
   bool pads_;
   bool independent_;
   bool weighted_;
+  bool sticks_to_shard_;
   mutable std::once_flag fingerprinted_;
   mutable uint64_t fingerprint_ = 0;
 };

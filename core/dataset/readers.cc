@@ -54,8 +54,11 @@ void Readers::add(std::shared_ptr<const Reader> reader) {
       !options_.external || !own.order->depends_on_seed(), reader->label(),
       ": it must not shuffle or have weights, as a sampler or 'external_order' gives the order");
   if (options_.external || options_.bucket_by) {
+    const char* option = options_.external ? "a sampler or 'external_order'" : "'bucket_by'";
     try {
-      reader->check_any_order(options_.external ? "a sampler or 'external_order'" : "'bucket_by'");
+      require(!reader->sticks_to_shard(), "'stick_to_shard' does not go with ", option,
+              ", which decides what each shard gets");
+      reader->check_any_order(option);
     } catch (const Error& error) {
       throw error.within(reader->label());
     }

@@ -22,7 +22,7 @@ constexpr std::string_view kLocalArguments[] = {"allow_truncated", "blocking",
                                                 "pad_last_batch",  "seed",
                                                 "shard_id",        "shuffle_after_epoch_seed",
                                                 "shuffle_seed",    "convention",
-                                                "hw_decoder_load"};
+                                                "hw_decoder_load", "stick_to_shard"};
 
 void add_value(const Value& value, Fingerprint& hash) {
   std::visit(

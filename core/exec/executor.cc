@@ -1,6 +1,7 @@
 #include "exec/executor.h"
 
 #include <algorithm>
+#include <numeric>
 
 #include "data/copy.h"
 #include "exec/damaged_sets.h"
@@ -31,7 +32,7 @@ Executor::Executor(Plan plan) : plan_(std::move(plan)) {
 Outputs Executor::run(const Step& step, const std::vector<Feed>& feeds, NodeEnvironment& env,
                       Statistics& statistics) const {
   const ProfilerRange range("iteration");
-  check_sizes(step, feeds, has_reader_);
+  check_sizes(step, feeds, has_reader_, env.warnings);
   Values values = run_nodes(step, feeds, env, statistics);
 
   BufferSet of_caller;
@@ -86,9 +87,19 @@ Demand Executor::demand_on(const PlannedNode& maker, Values& values, NodeEnviron
   return demand_of(consumer, inputs, env);
 }
 
-void check_sizes(const Step& step, const std::vector<Feed>& feeds, bool has_reader) {
+void check_sizes(const Step& step, const std::vector<Feed>& feeds, bool has_reader,
+                 Warnings& warnings) {
   for (const Feed& feed : feeds) {
     if (feed.batch.size() == std::ssize(step.samples)) continue;
+    const bool may_be_cut = has_reader && step.last_in_epoch && feed.input->splitter == nullptr &&
+                            !feed.input->args.has("length");
+    if (may_be_cut && feed.batch.size() > std::ssize(step.samples)) {
+      warnings.add(cat("surplus of ", feed.input->name),
+                   cat("input '", feed.input->name, "' was fed ", feed.batch.size(),
+                       " samples for an epoch's last step, in which the readers give ",
+                       step.samples.size(), "; the others are not used"));
+      continue;
+    }
     fail(Status::kInvalidArgument, "input '", feed.input->name, "' was fed ", feed.batch.size(),
          " samples, but ",
          has_reader ? "the readers give " : "input '" + feeds[0].input->name + "' was fed ",
@@ -97,6 +108,11 @@ void check_sizes(const Step& step, const std::vector<Feed>& feeds, bool has_read
 }
 
 Operand operand_of(Batch fed, const Reader* reader, const Step& step, Device device, Work& work) {
+  if (fed.size() > std::ssize(step.samples)) {
+    std::vector<int64_t> first(step.samples.size());
+    std::iota(first.begin(), first.end(), 0);
+    fed = fed.select(first);
+  }
   if (reader != nullptr) fed.origins = reader->origins_of(step);
   const std::shared_ptr<Gpu>& owner = fed.buffer()->gpu();
   if (fed.device() == Device::kGpu && !work.gpu()) {

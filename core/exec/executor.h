@@ -45,10 +45,13 @@ class Executor {
   bool has_host_function_ = false;
 };
 
-// Throws unless each feed has as many samples as the step.
-void check_sizes(const Step& step, const std::vector<Feed>& feeds, bool has_reader);
+// Throws unless each feed has as many samples as the step. One for the short last step of a reader
+// may have more, with a warning, as programs feed whole batches of settings for its samples.
+void check_sizes(const Step& step, const std::vector<Feed>& feeds, bool has_reader,
+                 Warnings& warnings);
 
-// The feed where the nodes that use it expect it. `reader` is the input's own, if it has a length.
+// The step's part of the feed, where the nodes that use it expect it. `reader` is the input's own,
+// if it has a length.
 Operand operand_of(Batch fed, const Reader* reader, const Step& step, Device device, Work& work);
 
 }  // namespace feedline

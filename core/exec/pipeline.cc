@@ -26,11 +26,15 @@ QueuedStep* stopped_by_outage(const StepQueue& queue) {
 }  // namespace
 
 Pipeline::Pipeline(const Graph& graph, const std::optional<Checkpoint>& start)
-    : resources_(parse_options(graph.options())),
+    : declared_outputs_(graph.options()),
+      resources_(parse_options(graph.options())),
       queue_(resources_.options),
       producer_(make_producer(graph, resources_, queue_)),
       feeder_(resources_, queue_, *producer_),
       skips_(resources_.options.max_skipped, resources_.warnings) {
+  if (queue_.description->complete) {
+    declared_outputs_.check_count(queue_.description->outputs.size());
+  }
   if (start) restore(*start);
   const bool uses_gpu = queue_.description->gpu != nullptr;
   try {
@@ -98,7 +102,10 @@ Outputs Pipeline::wait_for_step(int64_t ticket, Timeout timeout,
     }
     require(ticket == 0 || queue_.awaits(ticket), "no step has the ticket ", ticket,
             ": it has been collected, or was dropped when the pipeline moved to another place");
-    if (queue_.steps.empty()) queue_.cursor.schedule().check_has_indices();
+    if (queue_.steps.empty()) {
+      queue_.cursor.schedule().check_has_indices();
+      queue_.inputs.repeat_missing_feeds();
+    }
     const Waiting waiting(resources_.statistics, reason_to_wait());
     if (!waits_since && queue_.description->readers.first()) waits_since = StepQueue::Clock::now();
     Producer::Advice advice = Producer::Advice::kWait;
@@ -136,6 +143,9 @@ std::shared_ptr<QueuedStep> Pipeline::pop_finished() {
   try {
     skips_.count(queued->step, queued->outputs ? &*queued->outputs : nullptr,
                  queue_.description->readers.first() != nullptr);
+    if (queued->outputs) {
+      declared_outputs_.check(queued->outputs->batches, queue_.description->outputs);
+    }
   } catch (...) {
     queued->error = current_error();
   }

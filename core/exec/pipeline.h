@@ -4,6 +4,7 @@
 #include <chrono>
 #include <optional>
 
+#include "exec/declared_outputs.h"
 #include "exec/inputs/feeder.h"
 #include "exec/producer.h"
 #include "exec/skip_tally.h"
@@ -66,6 +67,7 @@ class Pipeline {
   void move_to_epoch(int64_t epoch, Lock& lock);
   std::optional<Identity> identity(Lock& lock) const;
 
+  const DeclaredOutputs declared_outputs_;
   Resources resources_;
   StepQueue queue_;
   std::unique_ptr<Producer> producer_;

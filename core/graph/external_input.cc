@@ -34,6 +34,8 @@ void check_declaration(const GivenArgs& given) {
   require(!given.has("when"), "argument 'when' is not for an input, which is fed every sample");
   require(!is_independent(given.values),
           "argument 'independent' is not for an input, which is fed whatever the program draws");
+  require(!given.values.flag("repeat_last") || !given.has("length"),
+          "argument 'repeat_last' does not go with 'length', by which each step has other samples");
   for (const ArgSpec& spec : order_args()) {
     require(given.has("length") || !given.has(spec.name) || spec.name == "seed", "argument '",
             spec.name, "' needs 'length', as only a data set of known size can be put in order");
@@ -62,6 +64,11 @@ const Registration kExternalSource(
               .type = ArgType::kBool,
               .doc = "Use every feed in place, unless it asks to be read synchronously.",
               .default_value = false})
+        .arg({.name = "repeat_last",
+              .type = ArgType::kBool,
+              .doc = "If running needs a feed that has not come, use the latest one again. Feeds "
+                     "are then copied even under `no_copy`, as they are kept past their step.",
+              .default_value = false})
         .arg({.name = "length",
               .type = ArgType::kInt,
               .doc = "The samples in the program's data set. The pipeline then has epochs, order, "
@@ -83,6 +90,7 @@ ExternalInput::ExternalInput(std::string name, Device device, const Args& args, 
       layout(args.has("layout") ? args.string("layout") : ""),
       blocking(args.flag("blocking")),
       no_copy(args.flag("no_copy")),
+      repeats_last(args.has("repeat_last") && args.flag("repeat_last")),
       splitter(splitter),
       args(args) {
   if (args.has("dtype")) dtype = args.dtype("dtype");

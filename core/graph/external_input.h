@@ -29,6 +29,7 @@ struct ExternalInput {
   std::string layout;
   bool blocking = false;
   bool no_copy = false;
+  bool repeats_last = false;
   bool read_by_gpu = false;  // Then a host copy of a feed is best made in pinned memory.
 
   // If set, each feed becomes several steps. It stays on the host, for its node's code to read.

@@ -105,6 +105,23 @@ std::span<const ArgSpec> option_specs() {
        .doc = "Restore also a checkpoint that another graph has made over the same data set, such "
               "as one with another image size.",
        .default_value = false},
+      {.name = "output_dtype",
+       .type = ArgType::kString,
+       .doc = "A step fails if an output has another element type. One for all outputs, or one "
+              "for each, of which an empty one allows any.",
+       .max_count = kAnyCount},
+      {.name = "output_ndim",
+       .type = ArgType::kInt,
+       .doc = "A step fails if an output's samples have another rank. One for all outputs, or one "
+              "for each, of which -1 allows any.",
+       .max_count = kAnyCount,
+       .min = -1,
+       .max = kMaxRank},
+      {.name = "output_layout",
+       .type = ArgType::kString,
+       .doc = "A step fails if an output has another layout. One for all outputs, or one for "
+              "each, of which an empty one allows any.",
+       .max_count = kAnyCount},
   };
   return *specs;
 }

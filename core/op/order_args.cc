@@ -1,5 +1,6 @@
 #include "op/order_args.h"
 
+#include "base/error.h"
 #include "op/schema.h"
 
 namespace feedline {
@@ -35,6 +36,11 @@ std::vector<ArgSpec> order_args() {
        .default_value = 1,
        .min = 1,
        .max = 1 << 20},
+      {.name = "stick_to_shard",
+       .type = ArgType::kBool,
+       .doc = "Give each shard the same samples in every epoch: one run of the data set, or under "
+              "`random_shuffle` a random part of it, which is shuffled anew in each epoch.",
+       .default_value = false},
       {.name = "pad_last_batch",
        .type = ArgType::kBool,
        .doc = "The same as the pipeline option `last_batch=pad`.",
@@ -60,6 +66,10 @@ bool is_independent(const Args& args) {
 
 // A script that switches shuffling off by name, as for validation, may well pass its seed anyway.
 void check_order_args(const GivenArgs& given) {
+  require(!given.values.flag("stick_to_shard") ||
+              (!given.has("weights") && !is_independent(given.values)),
+          "argument 'stick_to_shard' does not go with 'weights' or 'independent', which draw from "
+          "the whole data set");
   if (is_independent(given.values))
     return given.warn_if_given("pad_last_batch", "with 'independent'");
   if (given.has("random_shuffle") || given.has("shuffle_after_epoch") || given.has("weights"))

@@ -58,6 +58,17 @@ def is_whole(pipeline, count):
 # ---- The order ----
 
 
+def test_a_rank_that_sticks_to_its_shard_has_the_same_samples_in_another_order(tmp_path):
+    paths = list(write_set(tmp_path, UNEVEN))
+    order = {"num_shards": 3, "stick_to_shard": True, "shuffle_window": 16}
+    ranks = [streaming(paths, shard_id=rank, **order) for rank in range(3)]
+    first, *later = ([flat(epoch(rank)) for rank in ranks] for _ in range(4))
+    assert sorted(flat(first)) == list(range(sum(UNEVEN)))
+    for shares in later:
+        assert list(map(sorted, shares)) == list(map(sorted, first))
+        assert all(a != b for a, b in zip(shares, first, strict=True))
+
+
 @pytest.mark.parametrize(("window", "interleave"), [(1, 1), (3, 8), (10, 3), (40, 2), (999, 16)])
 @pytest.mark.parametrize("ranks", [1, 3, 7])
 def test_ranks_take_equal_steps_and_each_sample_once(tmp_path, ranks, window, interleave):

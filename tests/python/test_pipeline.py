@@ -306,7 +306,7 @@ def test_an_error_points_to_the_line(debug, name):
         (lambda x: [*x], TypeError, "unpacked"),
         (lambda x: None, ValueError, "needs outputs"),
         (lambda x: fn.flip(fl.as_batch(ROWS)), TypeError, "external_source"),
-        (lambda x: fn.external_source(repeat_last=True), ValueError, "repeat_last"),
+        (lambda x: fn.external_source([1], repeat_last=True), ValueError, "repeat_last"),
     ],
 )
 def test_mistakes(function, kind, message):

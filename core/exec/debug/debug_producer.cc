@@ -197,7 +197,8 @@ std::vector<Batch> DebugProducer::run_in_step(const std::shared_ptr<const Op>& o
   const std::shared_ptr<const Op> known = op->reader() ? body_.op(index) : op;
   lock.unlock();
 
-  check_sizes(open->step, open->feeds, queue_.description->readers.first() != nullptr);
+  check_sizes(open->step, open->feeds, queue_.description->readers.first() != nullptr,
+              resources_.warnings);
   StepLoad load(resources_.gpu_allowance, nullptr, 0);
   Work work = resources_.work_on(gpu, shared_stream(gpu));
   Statistics::NodeRun timing(resources_.statistics, index, work);

@@ -29,7 +29,7 @@ Intake::Intake(Batch batch, std::shared_ptr<const ExternalInput> input, const Fe
       input_(std::move(input)),
       options_(options),
       gpu_(pipeline_gpu),
-      in_place_(options.no_copy || (input_->no_copy && !options.sync)) {
+      in_place_(!input_->repeats_last && (options.no_copy || (input_->no_copy && !options.sync))) {
   require(!(options.sync && options.no_copy),
           "FDL_FEED_SYNC and FDL_FEED_NO_COPY contradict each other");
   // With nothing to read, it does not matter which GPU it was said to be on.

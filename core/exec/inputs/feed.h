@@ -24,7 +24,7 @@ struct Marks {
 struct Feed {
   std::shared_ptr<const ExternalInput> input;
   Batch batch;    // Never strided, but maybe not ready, nor on its input's device yet.
-  bool in_place;  // Its memory is still the caller's.
+  bool in_place;  // Its memory is still the caller's, or is kept for later steps.
   bool last;
   // The program did not ask which step it is for, as one that can feed a step again does.
   bool by_hand = true;

@@ -109,6 +109,27 @@ size_t InputQueues::complete() const {
   return count;
 }
 
+void InputQueues::Queue::keep_if_repeated(Feed& feed) {
+  if (!input || !input->repeats_last) return;
+  latest = feed.batch;
+  feed.in_place = true;
+}
+
+void InputQueues::repeat_missing_feeds() {
+  const auto lacks_feed = [](const Queue& queue) { return queue.input && queue.feeds.empty(); };
+  for (const Queue& queue : queues_) {
+    if (lacks_feed(queue) && !queue.can_repeat()) return;
+  }
+  for (Queue& queue : queues_) {
+    if (!lacks_feed(queue) || !queue.latest) continue;
+    queue.feeds.push_back({.input = queue.input,
+                           .batch = *queue.latest,
+                           .in_place = true,
+                           .last = false,
+                           .by_hand = false});
+  }
+}
+
 void InputQueues::check_not_drained() const {
   for (size_t i = 0; i < queues_.size(); ++i) {
     if (ended(i) && held(i) == 0) fail(Status::kEnd, "input '", queues_[i].name, "' has ended");
@@ -118,7 +139,8 @@ void InputQueues::check_not_drained() const {
 void InputQueues::refuse_to_wait() const {
   check_not_drained();
   for (const Queue& queue : queues_) {
-    if (queue.input && queue.feeds.empty() && !queue.ended && !queue.input->blocking) {
+    if (!queue.input || queue.input->blocking || queue.can_repeat()) continue;
+    if (queue.feeds.empty() && !queue.ended) {
       fail(Status::kNoData, "input '", queue.name, "' has not been fed");
     }
   }
@@ -151,6 +173,9 @@ std::vector<Feed> InputQueues::pop() {
   std::vector<Feed> feeds;
   feeds.reserve(queues_.size());
   for (Queue& queue : queues_) {
+    if (queue.input) queue.keep_if_repeated(queue.feeds.front());
+  }
+  for (Queue& queue : queues_) {
     if (!queue.input) continue;
     feeds.push_back(std::move(queue.feeds.front()));
     queue.feeds.pop_front();
@@ -171,6 +196,7 @@ void InputQueues::put_back(std::span<const Feed> feeds) {
 std::vector<Feed> InputQueues::pop_all() {
   std::vector<Feed> feeds;
   for (Queue& queue : queues_) {
+    if (!queue.feeds.empty()) queue.keep_if_repeated(queue.feeds.back());
     std::ranges::move(queue.feeds, std::back_inserter(feeds));
     queue.feeds.clear();
   }

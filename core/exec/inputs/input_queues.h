@@ -65,6 +65,10 @@ class InputQueues {
   // How many steps have all their feeds. Without inputs there is no limit.
   size_t complete() const;
 
+  // Completes the next step, if the inputs that it lacks can all repeat their latest feed. Only a
+  // caller that needs the step may do so, or else the outputs would depend on timing.
+  void repeat_missing_feeds();
+
   // Throws kEnd if an input has ended and has nothing left, so that no step can start.
   void check_not_drained() const;
 
@@ -96,6 +100,10 @@ class InputQueues {
     int64_t reserved = 0;
     bool ended = false;
     bool asked = false;
+    std::optional<Batch> latest = {};  // Under `repeat_last`, the last to have left `feeds`.
+
+    bool can_repeat() const { return latest && !ended; }
+    void keep_if_repeated(Feed& feed);
   };
 
   std::deque<Queue> queues_;
