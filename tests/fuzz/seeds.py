@@ -12,6 +12,7 @@ import tarfile
 import zlib
 from pathlib import Path
 
+import av
 import numpy as np
 import soundfile
 from PIL import Image, PngImagePlugin
@@ -174,6 +175,37 @@ def coco():
         yield json.dumps(listed).encode()
 
 
+def tiny_video(container, codec, **settings):
+    file = io.BytesIO()
+    with av.open(file, "w", container) as output:
+        stream = output.add_stream(codec, 30, {"g": "2"}, width=16, height=16, **settings)
+        for i in range(4):
+            pixels = NOISE[i : i + 16, :16, :3].copy()
+            output.mux(stream.encode(av.VideoFrame.from_ndarray(pixels, "rgb24")))
+        output.mux(stream.encode())
+    return file.getvalue()
+
+
+def video():
+    for container in ("mp4", "matroska", "mpegts", "avi", "flv"):
+        yield tiny_video(container, "libopenh264")
+    for codec in ("libopenh264", "libvpx-vp9", "libaom-av1", "mpeg4"):
+        yield tiny_video("matroska", codec, colorspace=1, color_range=2)
+
+
+def nal_units():
+    with av.open(io.BytesIO(tiny_video("mp4", "libopenh264"))) as container:
+        header = container.streams.video[0].codec_context.extradata
+        for packet in container.demux():
+            yield bytes([0, len(header)]) + header + bytes(packet)
+    yield b"\0\0" + b"\0\0\1\x67\x42" + b"\0\0\1\x41\x88"
+    yield b"\1\x17" + b"\1" + bytes(20) + b"\x0f\0" + b"\0\0\0\2\x42\1" + b"\0\0\0\2\0\1"
+
+
+def video_list():
+    return [b"a.mp4 1 0.5 -1\n'b c.mp4' 2 3\r\n", b"a.mp4,7,-2,1e9\nb.mp4 0\n", b"a.jpg 1\n"]
+
+
 def cell_text():
     return b"12|-0.5e3| +7 |007|1,234.5|N/A|True|-inf|18446744073709551615|.5".split(b"|")
 
@@ -213,6 +245,7 @@ for target in (
     jpeg,
     json_,
     manifest,
+    nal_units,
     npy,
     png,
     progressive,
@@ -220,6 +253,8 @@ for target in (
     shard,
     shard_counts,
     urls,
+    video,
+    video_list,
 ):
     corpus = FOLDER / "corpus" / target.__name__.rstrip("_")
     corpus.mkdir(parents=True, exist_ok=True)
