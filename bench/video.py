@@ -91,7 +91,7 @@ def share_of_nvdec(pipeline):
 
 def feedline(paths, device="gpu", fed=True, load=None, **options):
     with contextlib.closing(training(paths, device, fed, load, **options)) as pipeline:
-        for _ in range(12):  # NVDEC joins in during these.
+        for _ in range(4):  # These open NVDEC's sessions.
             step(pipeline)
         start, cpu_start = time.perf_counter(), time.process_time()
         rates = rates_of(partial(step, pipeline))
@@ -112,6 +112,7 @@ def megabytes_in_use():
 def memory(paths, clips=100_000):
     """Short clips that start at key frames, so that so many take little time."""
     reading = {"filenames": paths * 16, "sequence_length": 2, "step": 60, "device": "auto"}
+    reading["hw_decoder_load"] = 0.5 if fl.gpu_count() > 0 else None
     sizes = []
     define = fl.pipeline_def(lambda: fn.readers.video(**reading))
     with contextlib.closing(define(batch_size=16)) as pipeline:

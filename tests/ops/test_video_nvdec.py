@@ -143,13 +143,12 @@ def test_a_batch_is_divided_as_asked_or_by_who_is_free(taken):
         pipeline = decoder_of("gpu", hw_decoder_load=load)
         assert_same(decoded(pipeline, files), expected)
         assert counts(pipeline) == [on_nvdec, 64 - on_nvdec]
-    pipeline, steps = decoder_of("gpu"), 0
-    while counts(pipeline)[0] < 64 and steps < 1000:
-        assert_same(decoded(pipeline, files), expected)
-        steps += 1
-    on_nvdec, on_cores = counts(pipeline)
-    assert (on_nvdec >= 64, on_cores >= 64) == (True, True)
-    assert (on_nvdec + on_cores, warned(pipeline)) == (64 * steps, "")
+    pipeline = decoder_of("gpu")
+    assert_same(decoded(pipeline, files[:2]), expected[:2])
+    assert counts(pipeline) == [0, 2]
+    assert_same(decoded(pipeline, files), expected)
+    assert counts(pipeline)[0] > 0
+    assert (sum(counts(pipeline)), warned(pipeline)) == (66, "")
 
 
 @pytest.mark.parametrize(
@@ -197,7 +196,7 @@ def test_damage_spoils_no_session(kind, taken, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def test_the_cores_judge_what_nvdec_flags(taken):
+def test_the_cores_judge_a_packet_that_ends_in_zeros(taken):
     data = video(6, size=SIZE).copy()
     start, size = packets_of(data)[2]
     data[start + size // 2 : start + size] = 0
@@ -249,7 +248,8 @@ ctypes.CDLL(None).exit(0)
 """
 CAPTURE = """
 import torch
-pipeline.build()
+for _ in range(16):  # These open the sessions.
+    pipeline.run()
 counter, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
 with torch.cuda.graph(graph):
     counter += 1
@@ -267,4 +267,4 @@ def test_sessions_at_work_harm_neither_an_exit_nor_a_graph_capture(ending, gpu, 
     video(20, size=SIZE).tofile(tmp_path / "a.mp4")
     command = [sys.executable, "-c", LIVE_PIPELINE + ending, tmp_path / "a.mp4"]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, ""), result.stderr

@@ -1,6 +1,6 @@
 #include "ops/video/clip_decoder.h"
 
-#include <chrono>
+#include <atomic>
 #include <cmath>
 #include <optional>
 #include <ranges>
@@ -13,9 +13,10 @@ namespace {
 
 constexpr const char* kLoad = "hw_decoder_load";
 
-// Opening an H100's sessions takes about two seconds, which a node with little work never regains.
-// So unless NVDEC is asked for, the cores first work for this long together.
-constexpr double kSecondsBeforeNvdec = 3;
+// Opening an H200's sessions takes about two seconds, so a smaller batch than this stays on the
+// cores unless NVDEC is asked for. A training job's first batch is larger, and opens them before
+// the job captures its CUDA graphs, which opening would break.
+constexpr int64_t kLeastPixelsForNvdec = 4 << 20;
 
 // A clip that is offered to NVDEC, and what came of that.
 struct Offer {
@@ -109,16 +110,19 @@ std::vector<int64_t> samples_for_nvdec(RunContext& ctx, std::span<const VideoCli
     return {};
   }
   std::vector<int64_t> samples;
+  int64_t pixels = 0;
   ctx.for_each_sample([&](int64_t i) {
     if (clips[i].distinct.empty()) return;
     if (video_hooks().suits_nvdec(*clips[i].encoded)) {
       samples.push_back(i);
+      pixels += std::ssize(clips[i].distinct) * clips[i].index->height * clips[i].index->width;
     } else if (is_asked_for) {
       ctx.warn("not for NVDEC", cat(name_of(i),
                                     " is of a kind that NVDEC does not take, so the cores decode "
                                     "it. Further such files are not reported"));
     }
   });
+  if (!is_asked_for && pixels < kLeastPixelsForNvdec) return {};
   samples.resize(std::llround(load * static_cast<double>(samples.size())));
   return samples;
 }
@@ -144,29 +148,22 @@ ArgSpec hw_decoder_load_arg() {
   return {.name = kLoad,
           .type = ArgType::kFloat,
           .doc =
-              "On the GPU, NVDEC's share of the clips that it can decode; the cores take the "
-              "rest. By default each clip goes to whichever is free, once the cores have worked "
-              "for 3 s.",
+              "On the GPU, NVDEC's share of the clips that it can decode; the cores take the rest. "
+              "By default each clip goes to whichever is free, unless the batch is very small.",
           .min = 0,
           .max = 1};
 }
 
-void ClipDecoder::decode(RunContext& ctx, std::span<VideoClip> clips, const NameOf& name_of) {
+void VideoClipDecoder::decode(RunContext& ctx, std::span<VideoClip> clips, const NameOf& name_of) {
   const bool is_share_fixed = ctx.args().has(kLoad);
-  std::vector<int64_t> for_nvdec;
-  if (is_share_fixed || seconds_on_cores_ >= kSecondsBeforeNvdec) {
-    for_nvdec = samples_for_nvdec(ctx, clips, name_of);
-  }
+  std::vector<int64_t> for_nvdec = samples_for_nvdec(ctx, clips, name_of);
   const std::shared_ptr<NvdecEngines> engines = for_nvdec.empty() ? nullptr : engines_for(ctx);
   if (!engines) for_nvdec.clear();
   VideoDecoder& on_host = host_decoder();
   const VideoChecks checks = checks_of(ctx);
   std::atomic<int64_t> on_cores = 0;
   const auto decode_on_cores = [&](int64_t i) {
-    const auto start = std::chrono::steady_clock::now();
     clips[i].decode(on_host, checks);
-    seconds_on_cores_ +=
-        std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
     ++on_cores;
   };
 
@@ -197,13 +194,13 @@ void ClipDecoder::decode(RunContext& ctx, std::span<VideoClip> clips, const Name
   }
 }
 
-VideoDecoder& ClipDecoder::host_decoder() {
+VideoDecoder& VideoClipDecoder::host_decoder() {
   const std::scoped_lock lock(mutex_);
   if (!host_decoder_) host_decoder_ = video_hooks().make_host_decoder();
   return *host_decoder_;
 }
 
-std::shared_ptr<NvdecEngines> ClipDecoder::engines_for(const RunContext& ctx) {
+std::shared_ptr<NvdecEngines> VideoClipDecoder::engines_for(const RunContext& ctx) {
   const auto warn = [&](const char* reason) {
     ctx.warn("no NVDEC", cat("NVDEC is not used, so the cores decode every clip: ", reason,
                              ". hw_decoder_load=0 asks for that"));

@@ -4,7 +4,6 @@
 // only they ever call a file bad.
 #pragma once
 
-#include <atomic>
 #include <map>
 #include <mutex>
 
@@ -17,7 +16,7 @@ class NvdecEngines;
 ArgSpec hw_decoder_load_arg();
 
 // One for each node. Any number of threads may use it.
-class ClipDecoder {
+class VideoClipDecoder {
  public:
   // Decodes each live sample's clip that has packets, and fails the samples whose clips are bad.
   void decode(RunContext& ctx, std::span<VideoClip> clips, const NameOf& name_of);
@@ -28,7 +27,6 @@ class ClipDecoder {
   // Null, with a warning, if the node has to do without.
   std::shared_ptr<NvdecEngines> engines_for(const RunContext& ctx);
 
-  std::atomic<double> seconds_on_cores_ = 0;
   std::mutex mutex_;
   std::unique_ptr<VideoDecoder> host_decoder_;
   std::map<int, std::shared_ptr<NvdecEngines>> engines_;  // By GPU, as an eager call may use any.

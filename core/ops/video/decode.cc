@@ -11,7 +11,7 @@ namespace {
 
 struct NodeState {
   IndexCache indexes;
-  ClipDecoder decoder;
+  VideoClipDecoder decoder;
 };
 
 // The frames that the arguments ask of each sample.

@@ -70,7 +70,7 @@ void run(RunContext& ctx) {
       },
       [&](int64_t i) { return leaders[i] == i ? kClipCost / 8 : 0; });
   const NameOf name_of = [](int64_t) { return std::string("the video"); };
-  static_cast<ClipDecoder*>(ctx.node_state())->decode(ctx, clips, name_of);
+  static_cast<VideoClipDecoder*>(ctx.node_state())->decode(ctx, clips, name_of);
 
   ctx.for_each_sample([&](int64_t i) {
     if (ctx.failed(leaders[i])) throw Error(ctx.failure(leaders[i]));
@@ -111,7 +111,7 @@ Schema input_schema(const char* name) {
       .arg(hw_decoder_load_arg())
       .makes_window()
       .cpu_and_gpu(run);
-  schema.make_node_state = [] { return std::make_shared<ClipDecoder>(); };
+  schema.make_node_state = [] { return std::make_shared<VideoClipDecoder>(); };
   return schema;
 }
 

@@ -225,7 +225,7 @@ class VideoSource : public Source {
         [&](int64_t i) { *labels.data<int32_t>(i) = listing_.labels[place_of(indices[i]).file]; });
   }
 
-  mutable ClipDecoder decoder_;
+  mutable VideoClipDecoder decoder_;
   Store store_;
   std::shared_ptr<Videos> videos_;
   const Listing& listing_;

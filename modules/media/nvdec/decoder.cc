@@ -1,6 +1,8 @@
 #include "decoder.h"
 
 #include <algorithm>
+#include <array>
+#include <cstring>
 #include <exception>
 #include <map>
 #include <tuple>
@@ -79,6 +81,12 @@ ClipKind kind_of(const PacketClip& clip) {
   return kind;
 }
 
+// What an unfinished download leaves. NVDEC takes it for padding, of which phones write a little.
+bool has_hole(const AVPacket& packet) {
+  constexpr std::array<uint8_t, 32> kZeros = {};
+  return memmem(packet.data, packet.size, kZeros.data(), kZeros.size()) != nullptr;
+}
+
 // Where each wanted frame goes, by its packet. An entry is removed once its frame is on the way.
 using Destinations = std::map<int64_t, uint8_t*>;
 
@@ -119,6 +127,7 @@ class RunDecoding {
       if (!has_nal_units(codec_)) {
         parse({packet->data, static_cast<size_t>(packet->size)}, CUVID_PKT_ENDOFPICTURE);
       } else if (destinations_.contains(packet_) || !is_disposable(codec_, *packet)) {
+        if (has_hole(*packet)) refuse_clip("a packet has a stretch of zeros");
         append_with_start_codes(codec_, *packet, units);
         num_decoded_ = 0;
         parse(units, CUVID_PKT_ENDOFPICTURE);
@@ -268,11 +277,13 @@ class CuvidDecoder final : public NvdecDecoder {
 bool suits_nvdec(const EncodedClip& encoded) {
   const auto& clip = static_cast<const PacketClip&>(encoded);
   const PacketIndex& index = *clip.index;
-  const auto changes_header = [](const PacketPtr& packet) {
+  const auto is_unusual = [&](const PacketPtr& packet) {
+    // So short a packet shows an earlier picture again, which the driver's parser does not report.
+    if (index.codec->codec_id == AV_CODEC_ID_VP9 && packet->size <= 2) return true;
     return av_packet_get_side_data(packet.get(), AV_PKT_DATA_NEW_EXTRADATA, nullptr) != nullptr;
   };
   const auto is_plain = [&](const PacketClip::Run& run) {
-    return index.packets[run.first].is_key && std::ranges::none_of(run.packets, changes_header);
+    return index.packets[run.first].is_key && std::ranges::none_of(run.packets, is_unusual);
   };
   return nvdec_codec(*index.codec) && index.is_ordered_by_time && index.height % 2 == 0 &&
          index.width % 2 == 0 && !clip.runs.empty() && std::ranges::all_of(clip.runs, is_plain);

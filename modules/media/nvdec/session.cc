@@ -9,8 +9,9 @@ namespace {
 constexpr unsigned kMostSurfaces = 32;
 constexpr unsigned kMacroblock = 16;
 
-// A session grows in such steps, so that videos of many sizes make it grow only a few times.
+// A session grows in such steps, so that videos of many kinds make it grow only a few times.
 constexpr unsigned kGrowth = 256;
+constexpr unsigned kSurfaceGrowth = 8;
 
 unsigned steps_in(unsigned length, unsigned step) { return (length + step - 1) / step; }
 
@@ -60,7 +61,7 @@ void NvdecSession::create(Size coded, unsigned num_surfaces) {
   const Size grown = {std::max(steps_in(coded.height, kGrowth) * kGrowth, largest_.height),
                       std::max(steps_in(coded.width, kGrowth) * kGrowth, largest_.width)};
   const Size largest = can_decode(grown) ? grown : coded;
-  num_surfaces = std::max(num_surfaces, num_surfaces_);
+  num_surfaces = std::max(steps_in(num_surfaces, kSurfaceGrowth) * kSurfaceGrowth, num_surfaces_);
   const unsigned bits_over_8 = capabilities_.nBitDepthMinus8;
   CUVIDDECODECREATEINFO settings = {
       .ulWidth = coded.width,
