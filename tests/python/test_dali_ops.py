@@ -11,6 +11,9 @@ import feedline as fl
 from feedline import fn, ops, types
 from pipelines import contents, photo_folder, training, values
 
+# Before any test has loaded a plug-in.
+BUILT_IN = [op["name"] for op in fl.schemas()["operators"] if op["name"] != "host_function"]
+
 
 def of_outputs(*outputs, **options):
     pipe = fl.Pipeline(4, 1, **options)
@@ -44,10 +47,8 @@ def test_classes_make_the_graph_that_functions_make(tmp_path, device):
 
 
 def test_every_operator_has_a_class():
-    for schema in fl.schemas()["operators"]:
-        *groups, name = schema["name"].split(".")
-        if name == "host_function" or groups[:1] == ["acme"]:
-            continue
+    for op in BUILT_IN:
+        *groups, name = op.split(".")
         module = importlib.import_module(".".join(["feedline.ops", *groups]))
         (spelled,) = [x for x in dir(module) if x.lower() == name.replace("_", "") and x != name]
         assert pickle.loads(pickle.dumps(getattr(module, spelled))).__name__ == spelled
@@ -205,6 +206,10 @@ def test_mistakes_with_early_nodes(tmp_path):
     for use in np.asarray, lambda x: x + fl.as_batch([1]), lambda x: fl.as_batch([1]) + x:
         with pytest.raises(TypeError, match="needs batch_size"):
             use(node)
+    with pytest.raises(AttributeError, match="needs batch_size"):
+        node.as_array()
+    with pytest.raises(TypeError, match="takes no inputs"):
+        ops.ExternalSource()(node)
     with pytest.raises(ValueError, match="needs a pipeline"):
         fn.python_function(node, function=abs)
     Image.new("RGB", (2, 2)).save(tmp_path / "small.png")

@@ -231,3 +231,6 @@ def test_tensors_are_made_and_relabelled(device):
         batch.reinterpret(types.UINT8)
     with pytest.raises(ValueError, match="12 elements"):
         batch.as_reshaped_tensor([5])
+    empty = fn.copy(array[:0], device=device)
+    empty.set_layout("HW")
+    assert (empty.layout(), empty.as_reshaped_tensor([0, 6]).shape()) == ("HW", [0, 6])

@@ -170,3 +170,10 @@ def test_the_sample_keeps_the_contract_of_all_operators():
     assert done.returncode == 0, done.stdout
     assert "test_samples_may_lie_anywhere[cpu-sample.salt_and_pepper] PASSED" in done.stdout
     assert "resize" not in done.stdout
+
+
+def test_dalis_modules_load_it_and_have_its_classes(text, tmp_path):
+    (tmp_path / "sample.so").symlink_to(SAMPLE)
+    fl.plugin_manager.load_directory(tmp_path)
+    noisy = fl.ops.sample.SaltAndPepper(amount=1)(GRAY)
+    assert set(np.unique(noisy)) == {0, 255}

@@ -93,7 +93,7 @@ DALIImageType = ImageType
 DALIInterpType = InterpType
 TensorLayout = str
 
-NO_TYPE = None
+NO_TYPE = DataType.NO_TYPE = None  # type: ignore[attr-defined]
 BOOL = DataType.BOOL
 UINT8 = DataType.UINT8
 UINT16 = DataType.UINT16

@@ -1,6 +1,5 @@
 """DALI's small types, which programs pass around and which change nothing here."""
 
-from dataclasses import dataclass
 from enum import Enum, StrEnum
 
 
@@ -36,8 +35,8 @@ class PipelineAPIType(Enum):
     SCHEDULED = 2
 
 
-@dataclass(frozen=True)
 class CUDAStream:
     """A cudaStream_t."""
 
-    ptr: int = 0
+    def __init__(self, ptr: int = 0) -> None:
+        self.ptr = ptr

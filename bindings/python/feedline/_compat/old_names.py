@@ -19,12 +19,13 @@ Function: TypeAlias = Callable[..., Any]
 
 _DECODERS = ("image", "image_crop", "image_random_crop", "image_slice")
 _READERS = ("caffe", "caffe2", "coco", "file", "mxnet", "nemo_asr", "numpy", "sequence", "tfrecord")
-_ONCE_EXPERIMENTAL = ("audio_resample", "filter", "peek_image_shape", "resize", "tensor_resize")
 
 OLD_OPERATORS = {
     "audio_decoder": "decoders.audio",
     "coin_flip": "random.coin_flip",
+    "experimental.audio_resample": "audio_resample",
     "experimental.inflate": "decoders.inflate",
+    "experimental.peek_image_shape": "peek_image_shape",
     "fast_resize_crop_mirror": "resize_crop_mirror",
     "normal_distribution": "random.normal",
     "transform_translation": "transforms.translation",
@@ -34,7 +35,6 @@ OLD_OPERATORS = {
     **{name.replace("image", "image_decoder"): f"decoders.{name}" for name in _DECODERS},
     **{f"experimental.decoders.{name}": f"decoders.{name}" for name in _DECODERS},
     **{f"{name}_reader": f"readers.{name}" for name in _READERS},
-    **{f"experimental.{name}": name for name in _ONCE_EXPERIMENTAL},
 }
 
 # Operators that DALI has replaced with several others.

@@ -57,9 +57,11 @@ class ExternalSource(Operator):
     _positional = ("source", "num_outputs")
 
     def __call__(self, *inputs: Any, name: str | None = None, **args: Any) -> Any:
+        if inputs:
+            raise WrongTypeError("ops.ExternalSource: it takes no inputs; give it a 'source'")
         args = self._with(args) | _given({"name": name})
         args.setdefault("batch", not args.get("parallel"))
-        return self._function(*inputs, **args)
+        return self._function(**args)
 
 
 class PythonFunction(Operator):

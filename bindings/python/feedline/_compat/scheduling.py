@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass
 
 from feedline._abi.errors import EndOfData
 from feedline._abi.streams import Stream
@@ -11,14 +10,13 @@ from feedline._pipeline.feeding import Feeding
 from feedline._values.outputs import Outputs
 
 
-@dataclass(slots=True)
 class _Setups:
     """What the calls of `iter_setup` have come to."""
 
-    ahead: int = 0  # The steps that `schedule_run` has set up, and that nobody has asked for.
-    end_is_next: bool = False  # After those, the data ends.
-    is_mid_epoch: bool = False  # It has set up a step since it last raised StopIteration.
-    was_reset: bool = False  # In mid-epoch, and it has not been called since.
+    ahead = 0  # The steps that `schedule_run` has set up, and that nobody has asked for.
+    end_is_next = False  # After those, the data ends.
+    is_mid_epoch = False  # It has set up a step since it last raised StopIteration.
+    was_reset = False  # In mid-epoch, and it has not been called since.
 
 
 class Scheduling(Feeding):

@@ -20,6 +20,7 @@ from feedline._values.operand import Operand
 from feedline._values.targets import Inputs, Names, Operator, Target
 
 _numbers = itertools.count()
+_ADVICE = "to run at once, an operator with no input needs batch_size"
 
 
 class Call:
@@ -39,10 +40,10 @@ class DetachedNode(DataNode):
         self._call = call
 
     def __array__(self, *_: Any, **__: Any) -> NoReturn:
-        raise WrongTypeError(
-            f"'{self.name}' is a node for a pipeline's graph, and has no values; to run at once, "
-            "an operator with no input needs batch_size"
-        )
+        raise WrongTypeError(f"'{self.name}' is a node for a graph, and has no values; {_ADVICE}")
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"a node for a graph has no attribute '{name}'; {_ADVICE}")
 
 
 def new_name(op: str) -> str:
@@ -60,10 +61,7 @@ def _kept(data: Any) -> Any:
     if isinstance(data, DataNode):
         return data
     if isinstance(data, Operand):
-        raise WrongTypeError(
-            "one input is a batch, and another a node for a pipeline's graph; to run at once, an "
-            "operator with no input needs batch_size"
-        )
+        raise WrongTypeError(f"one input is a batch, and another a node for a graph; {_ADVICE}")
     return host_array_of(data).copy()
 
 

@@ -242,7 +242,10 @@ class Batch(Operand, Relabelled):
             )
         packed = self._copy(self.device)
         packed.wait()
-        view = view_of_sample(packed._handle, 0)._replace(shape=tuple(shape), strides=None)
+        start = view_of_sample(packed._handle, 0).address if count else 0
+        view = View(
+            start, tuple(shape), None, self._props.dtype, self._props.device, packed._handle
+        )
         return Tensor(Batch(wrap_views([view], None, NONE)), 0)
 
     def as_tensor(self) -> Tensor:
