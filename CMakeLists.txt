@@ -7,7 +7,7 @@ if(NOT DEFINED CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
   set(CMAKE_CUDA_ARCHITECTURES 75-virtual 80-real 90-real)
 endif()
 
-project(Feedline VERSION 0.1.0 LANGUAGES C CXX CUDA)
+project(Feedline VERSION 0.2.0 LANGUAGES C CXX CUDA)
 
 option(FEEDLINE_TESTS "Build the tests, samples and benchmarks" ON)
 set(FEEDLINE_LANGUAGES "" CACHE STRING "The bindings to build: any of python, java and csharp")
@@ -94,7 +94,8 @@ endif()
 file(GLOB capi_sources CONFIGURE_DEPENDS capi/*.cc)
 add_library(feedline SHARED ${capi_sources})
 target_include_directories(feedline PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/capi/include>)
-target_compile_definitions(feedline PRIVATE FEEDLINE_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(capi/library.cc
+  PROPERTIES COMPILE_DEFINITIONS FEEDLINE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(feedline PRIVATE "$<LINK_LIBRARY:WHOLE_ARCHIVE,feedline_core>")
 target_link_options(feedline PRIVATE
   LINKER:--version-script=${PROJECT_SOURCE_DIR}/capi/feedline.map LINKER:-z,nodelete)
