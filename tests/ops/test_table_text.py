@@ -297,7 +297,33 @@ def test_bad_json_lines_are_bad_samples(tmp_path):
     assert values == [[0, 6]]
     for row, message in zip([1, 2, 3, 4, 5, 7], messages, strict=True):
         assert f"row {row})" in message
-        assert ("no value" if row == 3 else "is not one JSON object") in message
+        assert {3: "no value", 5: "64 levels deep"}.get(row, "is not one JSON object") in message
+
+
+def json_lines(tmp_path, rows):
+    return written(tmp_path / "t.jsonl", "\n".join(map(json.dumps, rows)))
+
+
+def test_json_integers_up_to_64_bits_are_exact(tmp_path):
+    hashes = [7, 2**63, 2**64 - 1, 2**63 + 1]
+    rows = [
+        {"id": h, "é": [{"h": h, "x": 0.5}], "large": 1e30, "odd": i or ""}
+        for i, h in enumerate(hashes)
+    ]
+    path = json_lines(tmp_path, rows)
+    expected = [hashes, [[h] for h in hashes], [[0.5]] * 4]
+    assert read_table(["id", "é.h", "é.x"], paths=path) == expected
+    assert read_table(["id"], paths=path, as_text="id") == [[b"%d" % h for h in hashes]]
+    assert read_table(["large"], paths=json_lines(tmp_path, [{"large": 1e30}])) == [[1e30]]
+    small = written(tmp_path / "small.jsonl", '{"id": 5}')
+    assert read_table(["id"], paths=[small, json_lines(tmp_path, rows)]) == [[5, *hashes]]
+
+
+@pytest.mark.parametrize("numbers", [[2**64 + 1], [-(2**63) - 1], [2**63 + 1, -1]])
+def test_json_integers_that_no_type_holds_are_rounded_with_a_warning(tmp_path, numbers):
+    path = json_lines(tmp_path, [{"n": n} for n in numbers])
+    with pytest.warns(fl.Warning, match="column 'n' .* rounded to float64"):
+        assert read_table(["n"], paths=path) == [list(map(float, numbers))]
 
 
 def test_a_checkpoint_knows_its_table_wherever_that_lies(tmp_path):

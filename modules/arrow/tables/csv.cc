@@ -349,6 +349,9 @@ std::unique_ptr<TableFile> open_csv(TextInput& input, std::string_view name,
   auto file = std::make_unique<TableFile>();
   file->is_untyped = true;
   file->column_names = request.column_names.empty() ? first.cells : request.column_names;
+  if (std::ssize(file->column_names) > kMostColumns) {
+    fail(Status::kBadData, "it has more than ", kMostColumns, " columns, the limit");
+  }
   warn_of_titles(input.text().substr(0, first.start), first.delimiter, *file);
   const bool is_header =
       std::ranges::equal(first.cells, file->column_names, {}, loose_name, loose_name);

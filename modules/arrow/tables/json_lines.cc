@@ -1,13 +1,17 @@
 // JSON Lines files. Each piece has the types that Arrow infers from its own lines.
+#include <arrow/array/array_primitive.h>
 #include <arrow/buffer.h>
 #include <arrow/json/options.h>
 #include <arrow/json/reader.h>
+#include <arrow/record_batch.h>
 #include <arrow/type.h>
 
+#include <functional>
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
 #include "bridge.h"
+#include "json_survey.h"
 #include "table/column_names.h"
 
 namespace feedline::tables {
@@ -15,47 +19,38 @@ namespace {
 
 using Lines = std::span<const std::string_view>;
 using Parsed = arrow::Result<std::shared_ptr<arrow::RecordBatch>>;
+using Field = std::shared_ptr<arrow::Field>;
+using Text = std::shared_ptr<arrow::Buffer>;
 
-constexpr size_t kMostLinesInPiece = 50'000;
-constexpr int kDeepest = 64;  // Parsers and their results recurse.
+// Whether the text can be parsed with a field of this type.
+using Fits = std::function<bool(const Field&)>;
 
-// Arrow takes text that looks like a date for one, which would then be given as a number.
-std::shared_ptr<arrow::Field> with_dates_as_text(const std::shared_ptr<arrow::Field>& field) {
-  arrow::FieldVector members = field->type()->fields();
-  for (auto& member : members) member = with_dates_as_text(member);
-  switch (field->type()->id()) {
-    case arrow::Type::TIMESTAMP:
-      return field->WithType(arrow::utf8());
-    case arrow::Type::LIST:
-      return field->WithType(arrow::list(members[0]));
-    case arrow::Type::STRUCT:
-      return field->WithType(arrow::struct_(members));
-    default:
-      return field;
-  }
+Field with_members(const Field& field, const arrow::FieldVector& members) {
+  const bool is_list = field->type()->id() == arrow::Type::LIST;
+  return field->WithType(is_list ? arrow::list(members[0]) : arrow::struct_(members));
 }
 
-bool is_nested_too_deep(std::string_view line) {
-  if (std::ranges::count(line, '[') + std::ranges::count(line, '{') <= kDeepest) return false;
-  int depth = 0;
-  bool is_in_text = false;
-  for (size_t i = 0; i < line.size() && depth <= kDeepest; ++i) {
-    if (line[i] == '"') is_in_text = !is_in_text;
-    if (line[i] == '\\')
-      ++i;
-    else if (!is_in_text && (line[i] == '[' || line[i] == '{'))
-      ++depth;
-    else if (!is_in_text && (line[i] == ']' || line[i] == '}'))
-      --depth;
-  }
-  return depth > kDeepest;
+Parsed parse_fields(const Text& text, arrow::FieldVector fields) {
+  auto options = arrow::json::ParseOptions::Defaults();
+  options.explicit_schema = arrow::schema(std::move(fields));
+  options.unexpected_field_behavior = arrow::json::UnexpectedFieldBehavior::Ignore;
+  Parsed parsed = arrow::json::ParseOne(options, text);
+  if (parsed.status().IsOutOfMemory()) throw std::bad_alloc();
+  return parsed;
+}
+
+bool exceeds_int64(const arrow::DoubleArray& numbers) {
+  return std::any_of(numbers.begin(), numbers.end(), [](std::optional<double> number) {
+    return std::isfinite(number.value_or(0)) && std::abs(number.value_or(0)) >= 0x1p63;
+  });
 }
 
 class JsonReader {
  public:
   JsonReader(TableFile& file, std::span<const std::string> wanted) : file_(file), wanted_(wanted) {}
 
-  void add(Lines lines) {
+  void add(Lines lines, const JsonSurvey& survey) {
+    has_long_integer_ = survey.has_long_integer();
     if (lines.empty() || try_to_add(lines).ok()) return;
     // Arrow also refuses members that change their type from line to line, wanted or not.
     std::vector<std::string> shortened;
@@ -66,8 +61,7 @@ class JsonReader {
 
   void add_damaged(std::string_view line, std::string_view cause) {
     file_.pieces.push_back({.rows = 1});
-    add_damaged_row(file_, next_row_++,
-                    cat("'", excerpt(line), "' is not one JSON object: ", cause));
+    add_damaged_row(file_, next_row_++, cat("'", excerpt(line), "' ", cause));
   }
 
  private:
@@ -92,7 +86,8 @@ class JsonReader {
     const arrow::Status status = try_to_add(lines);
     if (status.ok()) return;
     if (lines.size() == 1) {
-      return add_damaged(lines[0], status.message().substr(0, status.message().find(" in row ")));
+      const std::string cause = status.message().substr(0, status.message().find(" in row "));
+      return add_damaged(lines[0], "is not one JSON object: " + cause);
     }
     add_by_halves(lines.first(lines.size() / 2));
     add_by_halves(lines.subspan(lines.size() / 2));
@@ -111,23 +106,50 @@ class JsonReader {
     return arrow::Status::OK();
   }
 
-  Parsed parse(const std::shared_ptr<arrow::Buffer>& text) {
-    auto options = arrow::json::ParseOptions::Defaults();
-    Parsed all = arrow::json::ParseOne(options, text);
+  Parsed parse(const Text& text) {
+    Parsed all = arrow::json::ParseOne(arrow::json::ParseOptions::Defaults(), text);
     if (!all.ok()) return all;
     for (const std::string& name : (*all)->schema()->field_names()) note_column(name);
     auto batch = value_of((*all)->SelectColumns(wanted_fields(*(*all)->schema(), wanted_)));
     arrow::FieldVector fields = batch->schema()->fields();
-    for (auto& field : fields) field = with_dates_as_text(field);
-    options.explicit_schema = arrow::schema(fields);
-    if (options.explicit_schema->Equals(*batch->schema())) return batch;
-    options.unexpected_field_behavior = arrow::json::UnexpectedFieldBehavior::Ignore;
-    return arrow::json::ParseOne(options, text);
+    const Fits fits = [&](const Field& field) { return parse_fields(text, {field}).ok(); };
+    for (int i = 0; i < batch->num_columns(); ++i) {
+      fields[i] = exact_field(fields[i], batch->column_data(i), fits, fields[i]->name());
+    }
+    if (arrow::schema(fields)->Equals(*batch->schema())) return batch;
+    return parse_fields(text, fields);
+  }
+
+  // Arrow takes text that looks like a date for one, and whole numbers past int64 for floats.
+  Field exact_field(const Field& field, const std::shared_ptr<arrow::ArrayData>& values,
+                    const Fits& fits, const std::string& column) {
+    const arrow::Type::type type = field->type()->id();
+    if (type == arrow::Type::TIMESTAMP) return field->WithType(arrow::utf8());
+    if (type == arrow::Type::DOUBLE && has_long_integer_ &&
+        exceeds_int64(arrow::DoubleArray(values))) {
+      if (Field whole = field->WithType(arrow::uint64()); fits(whole)) return whole;
+      warn_of_rounding(column);
+    }
+    arrow::FieldVector members = field->type()->fields();
+    const Fits member_fits = [&](const Field& each) { return fits(with_members(field, {each})); };
+    for (size_t i = 0; i < members.size(); ++i) {
+      members[i] = exact_field(members[i], values->child_data[i], member_fits, column);
+    }
+    return members.empty() ? field : with_members(field, members);
+  }
+
+  void warn_of_rounding(const std::string& column) {
+    std::string warning = cat("column '", excerpt(column), "' has numbers that neither int64 nor ",
+                              "uint64 holds together, so they are rounded to float64; to keep ",
+                              "every digit, save them as text");
+    if (std::ranges::count(file_.warnings, warning) > 0) return;
+    file_.warnings.push_back(std::move(warning));
   }
 
   TableFile& file_;
   std::span<const std::string> wanted_;
   int64_t next_row_ = 0;
+  bool has_long_integer_ = false;  // Among the lines at hand.
 };
 
 }  // namespace
@@ -138,20 +160,25 @@ std::unique_ptr<TableFile> open_json_lines(TextInput& input, const TableRequest&
   JsonReader reader(*file, request.columns);
   for (; !input.has_ended() || !input.text().empty(); input.read_more()) {
     std::vector<std::string_view> lines;
+    JsonSurvey survey;
     while (!input.text().empty()) {
       const std::string_view line = input.text().substr(0, input.text().find('\n'));
       if (line.size() == input.text().size() && !input.has_ended()) break;
       input.consume(std::min(line.size() + 1, input.text().size()));
       if (line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
-      if (is_nested_too_deep(line)) {
-        reader.add(std::exchange(lines, {}));
-        reader.add_damaged(line, cat("it is nested more than ", kDeepest, " levels deep"));
-        continue;
+      survey.add(line);
+      if (survey.is_overfull() && !lines.empty()) {
+        reader.add(std::exchange(lines, {}), survey);
+        (survey = {}).add(line);
       }
-      lines.push_back(line);
-      if (lines.size() == kMostLinesInPiece) reader.add(std::exchange(lines, {}));
+      if (const std::string cause = survey.passed_limit(); !cause.empty()) {
+        reader.add_damaged(line, "is refused: " + cause);
+        survey = {};
+      } else {
+        lines.push_back(line);
+      }
     }
-    reader.add(lines);
+    reader.add(lines, survey);
   }
   return file;
 }

@@ -18,7 +18,9 @@ std::optional<CellType> common_type(CellType a, CellType b) {
   if (b.kind == kNull && b.depth <= a.depth) return a;
   if (a.depth != b.depth || (a.kind == kNumber) != (b.kind == kNumber)) return std::nullopt;
   if (a.kind == kNumber && a.dtype != b.dtype) {
-    a.dtype = is_floating(a.dtype) || is_floating(b.dtype) ? DType::kFloat64 : DType::kInt64;
+    const bool is_unsigned = a.dtype == DType::kUint64 || b.dtype == DType::kUint64;
+    const DType whole = is_unsigned ? DType::kUint64 : DType::kInt64;
+    a.dtype = is_floating(a.dtype) || is_floating(b.dtype) ? DType::kFloat64 : whole;
   }
   return a;
 }

@@ -8,6 +8,7 @@ namespace feedline::tables {
 namespace {
 
 constexpr int64_t kMostRows = int64_t{1} << 40;
+constexpr int64_t kMostPieceBytes = int64_t{64} << 30;
 
 Column find_column(const ArrowBatch& batch, const std::string& name) {
   try {
@@ -37,7 +38,12 @@ void TablePart::set_file(std::shared_ptr<const TableFile> opened) {
   file = std::move(opened);
   for (const TablePiece& piece : file->pieces) {
     if (piece.rows < 0 || piece.rows > kMostRows - size()) {
-      fail(Status::kBadData, "it is damaged: it claims to have ", piece.rows, " rows");
+      fail(Status::kBadData, "it is damaged: it claims to have ", piece.rows,
+           " rows, and the limit is 2^40 in a file");
+    }
+    if (piece.bytes > kMostPieceBytes) {
+      fail(Status::kBadData, "the columns of one row group would take ", piece.bytes >> 30,
+           " GiB, and the limit is ", kMostPieceBytes >> 30, " GiB; write smaller row groups");
     }
     starts.push_back(size() + piece.rows);
   }
