@@ -11,6 +11,7 @@
 namespace feedline::plugin {
 namespace {
 
+constexpr size_t kMostBytes = 1 << 20;
 constexpr size_t kMostInputs = 64;
 constexpr size_t kMostArguments = 256;
 constexpr size_t kLongestName = 128;
@@ -248,6 +249,8 @@ Schema read_schema(const Json& json, bool is_reader) {
 Schema schema_from_json(std::string_view text, bool is_reader) {
   std::string label = "an operator";
   try {
+    require(text.size() <= kMostBytes, "it has ", text.size(), " bytes, expected at most ",
+            kMostBytes);
     OwnedJson json = parse_json(text);
     label = label_of(*json, label);
     return read_schema(*json, is_reader);

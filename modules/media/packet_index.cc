@@ -4,6 +4,7 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "codec/image.h"
 #include "host_decoder.h"
 
 namespace feedline::media {
@@ -200,6 +201,10 @@ std::shared_ptr<PacketIndex> make_index(Demuxer& demuxer, const MediaBytes& byte
   index->width = stream.codecpar->width;
   index->orientation = orientation_of(*stream.codecpar);
   checks.size(index->height, index->width);
+  if (index->height * index->width > kMaxImagePixels) {
+    fail(Status::kBadData, "the video's frames are ", index->width, " x ", index->height,
+         " pixels; the limit is ", kMaxImagePixels, " pixels");
+  }
 
   scan_packets(demuxer, *index, checks);
   index->is_costly = !demuxer.is("mov") || std::ssize(index->packets) > kCostlyPackets;

@@ -11,6 +11,12 @@ namespace {
 
 constexpr int kRateOfSilence = 16000;
 
+void check_clip_size(int64_t count, int64_t height, int64_t width) {
+  if (count == 0 || height * width <= kMostClipPixels / count) return;
+  fail(Status::kBadData, "the clip would have ", count, " frames of ", width, " x ", height,
+       "; the limit is ", kMostClipPixels, " pixels in all, so take it in parts");
+}
+
 // The whole of a clip's frames, as they are stored. Only frames of padding have no decoded size.
 Rect stored_frame(const VideoClip& clip) {
   if (clip.decoded.frames.empty()) return {0, 0, clip.index->height, clip.index->width};
@@ -88,11 +94,7 @@ void show_as_whole_frames(RunContext& ctx, std::span<const VideoClip> clips,
 
 VideoClip::VideoClip(VideoFile& file, std::vector<int64_t> numbers)
     : index(file.index()), frames(std::move(numbers)), distinct(frames) {
-  if (!frames.empty() && index->height * index->width > kMostClipPixels / std::ssize(frames)) {
-    fail(Status::kBadData, "the clip would have ", frames.size(), " frames of ", index->width,
-         " x ", index->height, "; the limit is ", kMostClipPixels,
-         " pixels in all, so take it in parts");
-  }
+  check_clip_size(std::ssize(frames), index->height, index->width);
   std::erase(distinct, kFillFrame);
   std::ranges::sort(distinct);
   distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
@@ -121,7 +123,12 @@ void VideoClip::read_audio(const MediaBytes& bytes) {
 
 void VideoClip::decode(VideoDecoder& decoder, const VideoChecks& checks) {
   checks.size(index->height, index->width);
-  if (!distinct.empty()) decoded = decoder.decode(*encoded, checks);
+  // Some containers give no size, or a wrong one, so that only the decoder knows it.
+  const auto check_size = [&](int64_t height, int64_t width) {
+    checks.size(height, width);
+    check_clip_size(std::ssize(frames), height, width);
+  };
+  if (!distinct.empty()) decoded = decoder.decode(*encoded, {check_size, checks.still_wanted});
   encoded.reset();
 }
 

@@ -115,6 +115,21 @@ std::vector<int64_t> unpacked_runs(const std::deque<char>& text, Range range) {
 
 }  // namespace
 
+int64_t count_crossings(const Annotations& all, const Object& object, int32_t width) {
+  if (object.mask_kind != MaskKind::kPolygons) return 0;
+  const auto column = [&](int64_t k) {
+    return std::clamp(all.fine_points[k] / kFineness, 0, width);
+  };
+  int64_t count = 0;
+  for (int64_t polygon = object.mask.first; polygon < object.mask.end; ++polygon) {
+    const auto [first, end] = all.polygons[polygon];
+    for (int64_t k = first, before = end - 2; k < end; before = k, k += 2) {
+      count += std::abs(column(k) - column(before));
+    }
+  }
+  return count;
+}
+
 std::vector<Stripe> stripes_of(const Annotations& all, const Object& object, int32_t height,
                                int32_t width) {
   std::vector<Stripe> stripes;

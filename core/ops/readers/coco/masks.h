@@ -19,4 +19,7 @@ struct Stripe {
 std::vector<Stripe> stripes_of(const Annotations& all, const Object& object, int32_t height,
                                int32_t width);
 
+// About how often the edges of the object's polygons cross a column, which is what filling costs.
+int64_t count_crossings(const Annotations& all, const Object& object, int32_t width);
+
 }  // namespace feedline::coco

@@ -14,6 +14,10 @@
 namespace feedline::coco {
 namespace {
 
+// For one image. A few kilobytes of annotations could otherwise ask for any memory and time.
+constexpr int64_t kMostOutputBytes = int64_t{4} << 30;
+constexpr int64_t kMostCrossings = 1 << 24;
+
 // An image as it was annotated, and the turn that makes it the image that is decoded.
 struct Frame {
   int32_t width = 0;
@@ -136,6 +140,22 @@ class Outputs {
     return true;
   }
 
+  void check_size(int64_t i, int64_t bytes_per_object, const char* output) const {
+    if (count(i) == 0 || bytes_per_object <= kMostOutputBytes / count(i)) return;
+    fail(Status::kBadData, "its ", count(i), " objects' ", output, " would take ", bytes_per_object,
+         " bytes each, and the limit is 4 GiB for an image");
+  }
+
+  void check_crossings(int64_t i) const {
+    int64_t crossings = 0;
+    for (int64_t k = 0; k < count(i); ++k) {
+      crossings += count_crossings(set_.all, object(i, k), frames_[i].width);
+    }
+    if (crossings <= kMostCrossings) return;
+    fail(Status::kBadData, "the edges of its polygons span ", crossings,
+         " columns in all, and the limit is ", kMostCrossings);
+  }
+
   // Adds an output with an entry of this shape for each object. `write` fills one entry.
   template <class T, class Write>
   void add_for_each_object(DType dtype, const Shape& entry, const Write& write) {
@@ -211,6 +231,8 @@ class Outputs {
     const Batch& masks = ctx_.add_output(type, [&](int64_t i) {
       const int64_t height = frames_[i].turned_height();
       const int64_t width = frames_[i].turned_width();
+      if (has_planes) check_size(i, height * width, "instance masks");
+      check_crossings(i);
       return has_planes ? Shape{count(i), height, width} : Shape{height, width, 1};
     });
     const auto paint = [&](int64_t i) {
@@ -245,6 +267,8 @@ class Outputs {
         out[2] = numbers[k + 2];
       }
     };
+    const int64_t bytes = set_.most_keypoints * 3 * int64_t{sizeof(float)};
+    ctx_.for_each_sample([&](int64_t i) { check_size(i, bytes, "keypoints"); });
     add_for_each_object<float>(DType::kFloat32, {set_.most_keypoints, 3}, write);
   }
 

@@ -19,7 +19,9 @@ Listed read_index_files(const Store& store, const Paths& paths, const Framing& f
       [listed, paths, parse = framing.parse_index](const FileSystem& files, int64_t i) {
         const std::unique_ptr<File> file = files.load(paths.absolute(i));
         const int64_t size = file->version().size;
-        if (size > kMostIndexBytes) fail(Status::kBadData, "it is too large to be an index");
+        if (size > kMostIndexBytes) {
+          fail(Status::kBadData, "it has ", size, " bytes, and the limit for an index is 16 GiB");
+        }
         std::string text(size, '\0');
         file->read(0, text.data(), size);
         (*listed)[i] = parse(text);
