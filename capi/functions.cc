@@ -19,10 +19,11 @@ fdl_status fdl_pipeline_next_call(fdl_pipeline* pipeline, const char* name, int6
       std::vector<std::string> names;
       names.reserve(call->inputs.size());
       for (size_t i = 0; i < call->inputs.size(); ++i) names.push_back(cat("input", i));
-      made = make_handle<fdl_outputs>(
-          fdl_outputs{{.batches = call->inputs, .position = call->position},
-                      std::make_shared<CStrings>(names),
-                      call});
+      // In steps: GCC 14 destroys a nested aggregate twice if a later member's initializer throws.
+      fdl_outputs taken = {.names = std::make_shared<CStrings>(names), .call = call};
+      taken.outputs.batches = call->inputs;
+      taken.outputs.position = call->position;
+      made = make_handle<fdl_outputs>(std::move(taken));
     } catch (...) {
       calls.end(number, {.error = current_error()});
       throw;

@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <malloc.h>
 #include <png.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,6 +14,8 @@
 
 #include "calls.h"
 #include "photos.h"
+#include "plugin_files.h"
+#include "web_server.h"
 
 // NOLINTBEGIN(*-reserved-identifier, *-inconsistent-declaration-parameter-name): glibc's names.
 void* __libc_malloc(size_t size);
@@ -28,7 +31,8 @@ static int64_t live_blocks;
 static int stays_out;
 static int is_out;
 
-/* With a GPU, only calls from C++'s operator new fail, which leaves out those of CUDA's driver. */
+/* If set, only calls from C++'s operator new fail. That leaves out those of CUDA's driver, and of
+ * the modules' C libraries. */
 static uintptr_t only_from;
 
 static int fails(const void* caller) {
@@ -104,6 +108,10 @@ static void fail_in_turn(void (*scenario)(void)) {
   assert_true(reported > count / 4);
 }
 
+static uintptr_t operator_new(void) {
+  return (uintptr_t)dlsym(dlopen("libstdc++.so.6", RTLD_LAZY), "_Znwm");
+}
+
 static double bytes_of_cuda(const fdl_pipeline* pipeline) {
   return statistic(pipeline, "device_in_use") + statistic(pipeline, "pinned_in_use");
 }
@@ -115,7 +123,7 @@ static void fail_in_turn_on_the_gpu(void (*scenario)(void)) {
   const fdl_value input = add(graph, "external_source", 0, "name=x device=gpu");
   fdl_pipeline* idle = build(graph, &input, 1, "batch_size=1");
   scenario();
-  only_from = (uintptr_t)dlsym(dlopen("libstdc++.so.6", RTLD_LAZY), "_Znwm");
+  only_from = operator_new();
   fail_in_turn(scenario);
   only_from = 0;
   for (int i = 0; i < 500 && bytes_of_cuda(idle) > 0; ++i) sleep_ms(10);
@@ -143,6 +151,8 @@ static struct {
   fdl_args* input;
   fdl_args* options;
   const char* device;
+  fdl_graph* graph;
+  fdl_batch* answer; /* Of the host function. */
   int known;
   char first_images[2 * 3 * 8 * 8];
 } given;
@@ -320,6 +330,104 @@ static void in_eager_calls(void** state) {
 
 static void in_json(void** state) { fail_each_allocation(store_and_reopen, device_of(state)); }
 
+static void answer_call(fdl_pipeline* pipeline, const fdl_call_props* call,
+                        const fdl_outputs* inputs, void* context) {
+  (void)inputs, (void)context;
+  const fdl_batch* answer = given.answer;
+  fdl_pipeline_end_call(pipeline, call->call, &answer, 1, FDL_STREAM_NONE, NULL);
+}
+
+static void* serve_function(void* pipeline) {
+  while (fdl_pipeline_serve(pipeline, NULL, answer_call, NULL) == FDL_ERROR_OUT_OF_MEMORY) continue;
+  return NULL;
+}
+
+/* Of given.graph, whose output is always the same, and small. */
+static void run_one_step(void) {
+  fdl_pipeline* pipeline = NULL;
+  RETRY(fdl_pipeline_create(given.graph, given.options, &pipeline));
+  pthread_t server = 0;
+  while (given.answer && pthread_create(&server, NULL, serve_function, pipeline) != 0) continue;
+  fdl_outputs* outputs = NULL;
+  if (ran_out(fdl_pipeline_run(pipeline, 20000, &outputs), __LINE__)) {
+    OK(fdl_pipeline_set_epoch(pipeline, 0));
+    OK(fdl_pipeline_run(pipeline, 20000, &outputs));
+  }
+  assert_int_equal(outputs_props(outputs).num_skipped, 0);
+  fdl_batch* batch = NULL;
+  RETRY(fdl_outputs_get(outputs, 0, &batch));
+  const fdl_batch_props props = batch_props(batch);
+  assert_int_in_range(props.num_bytes, 1, sizeof given.first_images);
+  if (given.known++ == 0) memcpy(given.first_images, props.data, props.num_bytes);
+  assert_memory_equal(props.data, given.first_images, props.num_bytes);
+  fdl_batch_release(batch);
+  fdl_outputs_release(outputs);
+  fdl_pipeline_cancel(pipeline);
+  if (given.answer) assert_int_equal(pthread_join(server, NULL), 0);
+  fdl_pipeline_release(pipeline);
+}
+
+/* It releases the graph. */
+static void fail_in_one_step(fdl_graph* graph, fdl_value output) {
+  OK(fdl_graph_set_outputs(graph, &output, NULL, 1));
+  given.graph = graph;
+  given.known = 0;
+  fail_each_allocation(run_one_step, "cpu");
+  fdl_graph_release(graph);
+}
+
+/* It skips the test if the module that the graph needs is missing. */
+static void fail_in_a_module(const char* module, fdl_graph* graph, fdl_value output) {
+  if (access(plugin_path(module), R_OK) != 0) skip();
+  only_from = operator_new();
+  fail_in_one_step(graph, output);
+}
+
+static int reset(void** state) {
+  (void)state;
+  countdown = 0;
+  only_from = 0;
+  given.known = 0;
+  fdl_batch_release(given.answer);
+  given.answer = NULL;
+  return 0;
+}
+
+static void in_a_plugin(void** state) {
+  (void)state;
+  OK(fdl_load_plugin(plugin_path("sample_plugin"), NULL));
+  write_text(scratch("lines.txt"), "twelve bytes\nsome others.\n");
+  fdl_graph* graph = new_graph();
+  const fdl_value lines = add(graph, "sample.lines", 0, "path=%s", scratch("lines.txt"));
+  const fdl_value images = add(graph, "reshape", lines, "shape=2,2,3 layout=HWC");
+  fail_in_one_step(graph, add(graph, "sample.salt_and_pepper", images, "amount=0.5 seed=1"));
+}
+
+static void in_a_host_function(void** state) {
+  (void)state;
+  static const int32_t numbers[] = {7, 8};
+  given.answer = wrap(dense_desc(numbers, FDL_INT32, 2, 0, NULL), NULL);
+  fdl_graph* graph = new_graph();
+  const fdl_value coins = add(graph, "random.coin_flip", 0, "");
+  fail_in_one_step(graph, add(graph, "host_function", coins, "name=f"));
+}
+
+static void in_a_remote_store(void** state) {
+  (void)state;
+  fdl_graph* graph = new_graph();
+  const char* args = "file_root=http://127.0.0.1:%d files=0.a,1.a token_variable=TOKEN";
+  fail_in_a_module("feedline_arrow", graph, add(graph, "readers.file", 0, args, web_server_port()));
+}
+
+static void in_video(void** state) {
+  (void)state;
+  const char* path = scratch("a.avi");
+  write_video(path);
+  fdl_graph* graph = new_graph();
+  const fdl_value files = add(graph, "readers.file", 0, "files=%s,%s", path, path);
+  fail_in_a_module("feedline_media", graph, add(graph, "decoders.video", files, "frames=3,1"));
+}
+
 /* Busy pipelines are left out, as every iteration that they have in flight would fail. */
 static void when_memory_stays_out(void** state) {
   stays_out = 1;
@@ -391,11 +499,19 @@ int main(void) {
   given.options = args_of("batch_size=2 num_threads=1 prefetch_queue_depth=1 on_error=skip");
   const struct CMUnitTest tests[] = {
       /* The CPU's come first, as CUDA's threads would disturb their count of blocks. */
-      ON_DEVICE(in_a_photo_pipeline, "cpu"),   ON_DEVICE(in_feeding_and_dlpack, "cpu"),
-      ON_DEVICE(in_eager_calls, "cpu"),        ON_DEVICE(in_json, "cpu"),
-      ON_DEVICE(when_memory_stays_out, "cpu"), cmocka_unit_test(in_a_forked_child),
-      ON_DEVICE(in_a_photo_pipeline, "gpu"),   ON_DEVICE(in_feeding_and_dlpack, "gpu"),
+      ON_DEVICE(in_a_photo_pipeline, "cpu"),
+      ON_DEVICE(in_feeding_and_dlpack, "cpu"),
+      ON_DEVICE(in_eager_calls, "cpu"),
+      ON_DEVICE(in_json, "cpu"),
+      ON_DEVICE(when_memory_stays_out, "cpu"),
+      cmocka_unit_test(in_a_forked_child),
+      cmocka_unit_test_teardown(in_a_plugin, reset),
+      cmocka_unit_test_teardown(in_a_host_function, reset),
+      cmocka_unit_test_teardown(in_a_remote_store, reset),
+      cmocka_unit_test_teardown(in_video, reset),
+      ON_DEVICE(in_a_photo_pipeline, "gpu"),
+      ON_DEVICE(in_feeding_and_dlpack, "gpu"),
       ON_DEVICE(in_eager_calls, "gpu"),
   };
-  return cmocka_run_group_tests(tests, NULL, NULL);
+  return cmocka_run_group_tests(tests, start_web_server, stop_web_server);
 }

@@ -1,26 +1,6 @@
 /* Video from C: a clip of a file, with its times. */
-#include <string.h>
-
 #include "calls.h"
-
-#define TAG(text) ((text)[0] | (text)[1] << 8 | (text)[2] << 16 | (text)[3] << 24)
-
-/* An AVI file of raw pixels, at 10 frames a second. Frame k is one pixel, whose red is 40 k. */
-static void write_video(const char* path) {
-  enum { FRAMES = 5, HEADER = 40 };
-  /* clang-format off */
-  int32_t words[HEADER + 3 * FRAMES] = {
-      TAG("RIFF"), sizeof words - 8, TAG("AVI "), TAG("LIST"), 128, TAG("hdrl"),
-      TAG("LIST"), 116, TAG("strl"),
-      TAG("strh"), 56, TAG("vids"), 0, 0, 0, 0, 1, 10, 0, FRAMES, 0, 0, 0, 0, 0,
-      TAG("strf"), 40, 40, 1, 1, 1 | 32 << 16, 0, 0, 0, 0, 0, 0,
-      TAG("LIST"), 4 + 12 * FRAMES, TAG("movi")};
-  /* clang-format on */
-  for (int k = 0; k < FRAMES; ++k) {
-    memcpy(&words[HEADER + 3 * k], (int32_t[]){TAG("00db"), 4, 40 * k << 16}, 3 * sizeof *words);
-  }
-  write_file(path, words, sizeof words);
-}
+#include "photos.h"
 
 static void a_reader_gives_a_clip_and_its_times(void** state) {
   (void)state;

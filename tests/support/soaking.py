@@ -1,0 +1,42 @@
+"""Measures whether memory, threads and file descriptors grow over long runs."""
+
+import ctypes
+import gc
+import os
+from pathlib import Path
+
+
+class Mallinfo(ctypes.Structure):
+    NAMES = "arena ordblks smblks hblks hblkhd usmblks fsmblks uordblks fordblks keepcost"
+    _fields_ = tuple((name, ctypes.c_int) for name in NAMES.split())
+
+
+def heap_bytes():
+    """What malloc has given out. Unlike resident memory, this falls with each free."""
+    gc.collect()
+    mallinfo = ctypes.CDLL(None).mallinfo
+    mallinfo.restype = Mallinfo
+    heap = mallinfo()
+    return heap.uordblks + heap.hblkhd
+
+
+def resident_bytes():
+    gc.collect()
+    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def soak(count, body, memory_of=resident_bytes, most_growth=8 << 20):
+    """Compares the end of `count` runs with the end of a warm-up."""
+
+    def usage():
+        return memory_of(), len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd"))
+
+    for i in range(count // 10):
+        body(i)
+    memory, threads, files = usage()
+    for i in range(count):
+        body(i)
+    memory_after, threads_after, files_after = usage()
+    assert memory_after - memory <= most_growth
+    assert threads_after <= threads + 2  # One that has been joined may still be listed.
+    assert files_after <= files
