@@ -46,9 +46,10 @@ RECIPES = """rand-augment dali-rand-augment torchvision-rand-augment deit timm-d
     multi-crop multi-crop-twist dali-multi-crop"""
 LOADERS = "loader loader-mixup loader-defer loader-own-code loader-resnet18"
 RECORDS = "tfrecord tfrecord-streamed shards shards-streamed stream-start stream-shuffle"
-TABLES = "parquet parquet-snappy read-parquet read-parquet-snappy open-table"
 VIDEO = "video video-4 video-cores video-nvdec video-cpu video-reader pyav"
 VIDEO += " video-720p pyav-720p video-memory"
+TABLES = "parquet parquet-snappy read-parquet read-parquet-snappy"
+OPENING = "open-table open-json-lines open-annotations open-records"
 
 ROWS = [
     native("images", "image-train", bar="Feedline"),
@@ -69,6 +70,7 @@ ROWS = [
     python("detection", "dali-detection-encode", "detection.py", "dali:encode"),
     *(python("recipes", name, "recipes.py", name) for name in RECIPES.split()),
     *(python("tables", name, "tables.py", name) for name in TABLES.split()),
+    *(python("opening", name, "opening.py", name) for name in OPENING.split()),
     native("speech", "audio"),
     native("speech", "audio-host-decoder"),
     native("speech", "audio-host-decoder-kept", "audio-host-decoder:optimize=0"),

@@ -1,6 +1,7 @@
 """How the benchmarks in Python read their command lines and take their time."""
 
 import os
+import resource
 import statistics
 import sys
 import time
@@ -53,3 +54,7 @@ def rate_and_cores(pipeline):
     if "FEEDLINE_BENCH_STATS" in os.environ:
         print(pipeline.stats())
     return rate, cores
+
+
+def peak_megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
