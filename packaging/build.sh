@@ -11,15 +11,20 @@ stage=$build/stage
 # Machine code for Turing, Ampere and Ada, Hopper, and both kinds of Blackwell; PTX for later cards.
 architectures=${CUDAARCHS:-75-real;80-real;90-real;100-real;120}
 
+for language in C CXX CUDA; do
+  launcher=CMAKE_${language}_COMPILER_LAUNCHER
+  export "$launcher=${!launcher:-ccache}"
+done
+
 # The wheel's build comes first, and the other packages use its folder: all is compiled once.
 rm -rf "$stage" "$build/packages"
 mkdir -p "$stage"
-CMAKE_BUILD_PARALLEL_LEVEL=$(nproc) python -m pip wheel --verbose --no-deps --no-build-isolation \
+export CMAKE_BUILD_PARALLEL_LEVEL=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+python -m pip wheel --verbose --no-deps --no-build-isolation \
   --wheel-dir "$stage" "$root" -C build-dir="$build" \
   -C cmake.define.CMAKE_CUDA_ARCHITECTURES="$architectures" \
-  -C cmake.define.FEEDLINE_LANGUAGES='python;java;csharp' \
-  -Ccmake.define.CMAKE_{C,CXX,CUDA}_COMPILER_LAUNCHER=ccache
-cmake --build "$build" --target package_java package_csharp package_modules
+  -C cmake.define.FEEDLINE_LANGUAGES='python;java;csharp'
+cmake --build "$build" --target package_java package_csharp package_arrow package_media
 
 python -m wheel unpack --dest "$stage" "$stage"/*.whl
 rm "$stage"/*.whl

@@ -1,4 +1,4 @@
-"""Packs a portable module as a wheel, a jar, a .nupkg and an archive.
+"""Packs a portable module as a wheel, a jar with its POM, a .nupkg and an archive.
 
 Each puts the module's libraries where the package of Feedline itself has its own.
 """
@@ -21,6 +21,24 @@ NUSPEC = """\
     <dependencies><dependency id="Feedline" version="[{version}]" /></dependencies>
   </metadata>
 </package>
+"""
+
+POM = """\
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+  <groupId>io.feedline</groupId>
+  <artifactId>{id}</artifactId>
+  <version>{version}</version>
+  <description>{summary}</description>
+  <dependencies>
+    <dependency>
+      <groupId>io.feedline</groupId>
+      <artifactId>feedline</artifactId>
+      <version>[{version}]</version>
+    </dependency>
+  </dependencies>
+</project>
 """
 
 
@@ -58,7 +76,12 @@ class Packer:
         native = stage / "io/feedline/native/Linux-amd64"
         names = self.copy(native, stage / "META-INF")
         (native / f"index-{self.name}").write_text("\n".join(names) + "\n")
-        self.zip(stage, f"feedline-{self.name}-{self.version}.jar")
+        artifact = f"feedline-{self.name}"
+        pom = self.destination / f"{artifact}-{self.version}.pom"
+        pom.write_text(POM.format(id=artifact, version=self.version, summary=self.summary))
+        (descriptor := stage / "META-INF/maven/io.feedline" / artifact).mkdir(parents=True)
+        shutil.copy(pom, descriptor / "pom.xml")
+        self.zip(stage, f"{artifact}-{self.version}.jar")
 
     def nupkg(self, stage: Path) -> None:
         self.copy(stage / "runtimes/linux-x64/native", stage)
@@ -70,10 +93,9 @@ class Packer:
     def archive(self, stage: Path) -> None:
         ending = f"{self.version}-linux-x86_64"
         self.copy(stage / f"feedline-{ending}/lib", stage / f"feedline-{ending}")
-        file = self.destination / f"feedline-{self.name}-{ending}"
-        shutil.make_archive(
-            str(file), "gztar", stage, f"feedline-{ending}", owner="root", group="root"
-        )
+        file = self.destination / f"feedline-{self.name}-{ending}.tar.gz"
+        tar = ["tar", "-C", str(stage), "--owner", "0", "--group", "0", "-czf", str(file)]
+        subprocess.run([*tar, f"feedline-{ending}"], check=True)
 
 
 def main() -> None:

@@ -4,21 +4,22 @@ The environment's libraries that it loads go beside it. Both their files and the
 names of their own: a host may have loaded another libjpeg or an older libstdc++ into the global
 scope, whose symbols the loader would prefer even to those of a renamed file.
 
-A module is copied likewise, without the libraries that the library itself brings.
+A module is copied likewise, without the libraries that the library itself brings. The names of its
+own hold the module's too, so that no two packages have a file in common.
 """
 
 import argparse
-import json
+import functools
 import os
 import re
 import shutil
 import subprocess
 import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
-# Headers of the system, and what the notices of libgcc and libstdcxx cover.
-UNLISTED_PACKAGES = ("sysroot_", "kernel-headers_", "gcc_impl_", "libgcc-devel", "libstdcxx-devel")
+from notices import write_notices
 
 
 def output(*command: str | Path) -> str:
@@ -32,18 +33,51 @@ def loaded_libraries(library: Path, prefix: Path) -> dict[str, Path]:
     return {name: path for name, path in paths.items() if path.is_relative_to(prefix)}
 
 
-def private_symbols(library: Path, dependencies: list[Path], nm: str) -> set[str]:
+@functools.cache
+def symbols_of(file: Path, nm: str) -> list[tuple[str, str, str]]:
+    """The name, version and kind of each symbol that it defines or needs."""
+    symbols = []
+    for line in output(nm, "--dynamic", "--portability", "--no-sort", file).splitlines():
+        symbol, kind = line.split()[:2]
+        name, _, version = symbol.partition("@")
+        symbols.append((name, version, kind))
+    return symbols
+
+
+def private_symbols(library: Path, dependencies: Iterable[Path], nm: str) -> set[str]:
     """What the dependencies define, apart from what the system may have too."""
     defined, system = set(), set()
     for file in [library, *dependencies]:
-        for line in output(nm, "--dynamic", "--portability", file).splitlines():
-            symbol, kind = line.split()[:2]
-            name, _, version = symbol.partition("@")
+        for name, version, kind in symbols_of(file, nm):
             if version.startswith(("GLIBC_", "GCC_")):
                 system.add(name)
             elif kind not in "AUvw" and file != library:
                 defined.add(name)
     return defined - system
+
+
+@dataclass
+class Renames:
+    files: dict[str, str] = field(default_factory=dict)
+    symbols: dict[str, str] = field(default_factory=dict)
+
+    def add(self, library: Path, dependencies: dict[str, Path], tag: str, nm: str) -> None:
+        self.files |= {name: name.replace(".so", f"-{tag}.so", 1) for name in dependencies}
+        symbols = private_symbols(library, dependencies.values(), nm)
+        self.symbols |= {name: f"{tag}_{name}" for name in symbols}
+
+
+def copy_renamed(source: Path, name: str, renames: Renames, options: argparse.Namespace) -> None:
+    copy = options.destination / name
+    output(options.strip, "--strip-unneeded", "-o", copy, source)
+    used = {symbol for symbol, _, _ in symbols_of(source, options.nm)} & renames.symbols.keys()
+    with tempfile.NamedTemporaryFile("w") as pairs:
+        pairs.writelines(f"{symbol} {renames.symbols[symbol]}\n" for symbol in sorted(used))
+        pairs.flush()
+        output("patchelf", "--rename-dynamic-symbols", pairs.name, copy)
+    replace = [word for pair in renames.files.items() for word in ("--replace-needed", *pair)]
+    output("patchelf", "--set-soname", name, *replace, copy)
+    output("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", copy)
 
 
 def copy_libraries(
@@ -52,22 +86,17 @@ def copy_libraries(
     """`shared` are those that a module shares with the library."""
     # Two releases may share a process, so the names hold the version.
     tag = "fdl" + options.version.replace(".", "_")
-    names = {name: name.replace(".so", f"-{tag}.so", 1) for name in dependencies | shared}
-    replace = [word for pair in names.items() for word in ("--replace-needed", *pair)]
-    files = {names[name]: path for name, path in dependencies.items()}
-    files[options.library.name] = options.library
-    symbols = private_symbols(options.library, list(dependencies.values()), options.nm)
+    renames = Renames()
     if options.module_of:
-        symbols |= private_symbols(options.module_of, list(shared.values()), options.nm)
-    with tempfile.NamedTemporaryFile("w") as renames:
-        renames.writelines(f"{name} {tag}_{name}\n" for name in sorted(symbols))
-        renames.flush()
-        for name, source in files.items():
-            copy = options.destination / name
-            output(options.strip, "--strip-unneeded", "-o", copy, source)
-            output("patchelf", "--rename-dynamic-symbols", renames.name, copy)
-            output("patchelf", "--set-soname", name, *replace, copy)
-            output("patchelf", "--force-rpath", "--set-rpath", "$ORIGIN", copy)
+        module = options.library.stem.removeprefix("libfeedline_")
+        renames.add(options.library, dependencies, f"{tag}_{module}", options.nm)
+        # Last, so that a template which both define is the C++ runtime's.
+        renames.add(options.module_of, shared, tag, options.nm)
+    else:
+        renames.add(options.library, dependencies, tag, options.nm)
+    for name, path in dependencies.items():
+        copy_renamed(path, renames.files[name], renames, options)
+    copy_renamed(options.library, options.library.name, renames, options)
     # A process must have only one unwinder, so the system's libgcc_s comes first. Our copy, whose
     # symbols keep their names, serves only for the arithmetic that an old one lacks.
     output("patchelf", "--add-needed", "libgcc_s.so.1", options.destination / options.library.name)
@@ -81,39 +110,6 @@ def build_inputs(build: Path, library: Path) -> set[Path]:
         if re.match(rf"(modules/)?CMakeFiles/{target}(_core)?\.dir/|lib/lib{target}\.so", record):
             names.update(line.strip() for line in record.splitlines()[1:])
     return {(build / name).resolve() for name in names if ".so" not in Path(name).suffixes}
-
-
-def owners(files: set[Path], prefix: Path) -> list[dict[str, Any]]:
-    wanted = {str(file.relative_to(prefix)) for file in files if file.is_relative_to(prefix)}
-    packages = (json.loads(path.read_bytes()) for path in sorted(prefix.glob("conda-meta/*.json")))
-    return [
-        package
-        for package in packages
-        if not wanted.isdisjoint(package["files"])
-        and not package["name"].startswith(UNLISTED_PACKAGES)
-    ]
-
-
-def copy_notices(packages: list[dict[str, Any]], prefix: Path, destination: Path) -> None:
-    lines = [
-        "Feedline includes the software below, as built by conda-forge, whose recipes name its",
-        "sources. Each folder here holds the notices of one package. The shared libraries differ",
-        "from conda-forge's only in the names of their files and symbols; packaging/portable.py in",
-        "Feedline's sources does the same to any other build of them.",
-        "",
-    ]
-    destination.mkdir()
-    for package in packages:
-        lines.append(f"{package['name']} {package['version']}: {package['license']}")
-        folder = destination / package["name"]
-        cached = Path(package["extracted_package_dir"]) / "info/licenses"
-        if cached.is_dir():
-            shutil.copytree(cached, folder)
-        for name in package["files"]:
-            if name.startswith("share/licenses/"):
-                folder.mkdir(exist_ok=True)
-                shutil.copy(prefix / name, folder)
-    (destination / "README.txt").write_text("\n".join(lines) + "\n")
 
 
 def main() -> None:
@@ -132,10 +128,8 @@ def main() -> None:
     dependencies = {name: path for name, path in loaded.items() if name not in shared}
     shutil.rmtree(options.destination, ignore_errors=True)
     options.destination.mkdir(parents=True)
-    packages = owners(
-        build_inputs(options.build, options.library) | set(dependencies.values()), prefix
-    )
-    copy_notices(packages, prefix, options.destination / "licenses")
+    inputs = build_inputs(options.build, options.library) | set(dependencies.values())
+    write_notices(inputs, prefix, options.destination / "licenses")
     copy_libraries(options, dependencies, shared)
 
 

@@ -1,7 +1,7 @@
 find_package(cmocka REQUIRED)
 
 add_library(test_support STATIC
-  c/support.c c/calls.c c/gpu_support.cu c/photos.c c/plugin_files.c c/races.c)
+  c/support.c c/calls.c c/gpu_support.cu c/photos.c c/plugin_files.c c/races.c c/web_server.c)
 target_include_directories(test_support PUBLIC c)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC
@@ -41,7 +41,7 @@ foreach(source IN LISTS test_sources)
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
   add_dependencies(c_tests ${name})
 endforeach()
-foreach(name test_remote test_video)
+foreach(name test_allocation test_remote test_video)
   if(TARGET ${name})
     add_dependencies(${name} modules)
   endif()
@@ -52,6 +52,9 @@ add_subdirectory(c/plugins)
 add_dependencies(test_plugin_loading test_plugin_files)
 add_dependencies(test_plugins test_plugin_files)
 add_dependencies(test_cpp sample_plugin)
+if(TARGET test_allocation)
+  add_dependencies(test_allocation sample_plugin)
+endif()
 if(NOT FEEDLINE_SANITIZER)  # Arrow itself is not instrumented, and is slow to compile against.
   add_dependencies(test_tables modules)
 endif()
@@ -71,6 +74,12 @@ target_link_libraries(fuzz_targets PRIVATE feedline_core)
 add_subdirectory(languages)
 add_subdirectory(released)
 
+# Each compiles the library anew. The first is cheap once ccache has it for the same CUDAARCHS.
+add_test(NAME packages COMMAND ${PROJECT_SOURCE_DIR}/dev package)
+add_test(NAME pip_from_source
+  COMMAND python -m pytest -q --noconftest ${CMAKE_CURRENT_SOURCE_DIR}/packages/from_source.py)
+set_tests_properties(packages pip_from_source PROPERTIES LABELS heavy RUN_SERIAL ON TIMEOUT 10800)
+
 add_test(NAME frame_server COMMAND frame_server)
 if(NOT DEFINED ENV{FEEDLINE_REQUIRE_GPU})
   set_tests_properties(frame_server PROPERTIES SKIP_RETURN_CODE 77)
@@ -85,8 +94,11 @@ if("python" IN_LIST FEEDLINE_LANGUAGES)
   # That environment alone has torchvision, whose comparisons the entry `pytest` skips.
   add_test(NAME frameworks_torchvision COMMAND ${PROJECT_SOURCE_DIR}/build/frameworks/bin/python
     -m pytest -q -rs -k torchvision WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
-  set_tests_properties(pytest frameworks frameworks_torchvision PROPERTIES ENVIRONMENT
+  add_test(NAME python_soak COMMAND ${CMAKE_COMMAND} -E env FEEDLINE_SOAK_TIMES=30
+    ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python/test_soak_features.py)
+  set_tests_properties(pytest python_soak frameworks frameworks_torchvision PROPERTIES ENVIRONMENT
     "FEEDLINE_LIBRARY=$<TARGET_FILE:feedline>;PYTHONPATH=${PROJECT_BINARY_DIR}/python")
   set_tests_properties(pytest PROPERTIES TIMEOUT 1200 COST 1000)  # The longest starts first.
-  set_tests_properties(frameworks frameworks_torchvision PROPERTIES LABELS heavy TIMEOUT 1200)
+  set_tests_properties(python_soak frameworks frameworks_torchvision
+    PROPERTIES LABELS heavy TIMEOUT 1200)
 endif()

@@ -27,7 +27,8 @@ add_custom_target(lint_java COMMAND ${java}/mvn --quiet test-compile
 
 set(jar ${PROJECT_BINARY_DIR}/packages/feedline-${PROJECT_VERSION}.jar)
 add_custom_target(package_java
-  COMMAND ${java}/mvn --quiet --projects core,djl -Dmaven.test.skip package
+  COMMAND ${java}/mvn --quiet --projects core,djl --activate-profiles release -Dmaven.test.skip
+    package
   COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/add_libraries.sh ${jar} ${FEEDLINE_PORTABLE}
     $<TARGET_FILE:feedline_jni>
   DEPENDS feedline_java portable USES_TERMINAL VERBATIM)

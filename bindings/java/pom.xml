@@ -45,6 +45,7 @@
           <version>3.14.1</version>
           <configuration>
             <proc>none</proc>
+            <parameters>true</parameters>
             <compilerArgs>
               <arg>-Xlint:all</arg>
               <arg>-Xdoclint:all,-missing</arg>
@@ -84,8 +85,6 @@
             <outputDirectory>${feedline.build}/packages</outputDirectory>
             <forceCreation>true</forceCreation>
             <archive>
-              <!-- These poms build only beside CMake, so they are of no use to a jar's users. -->
-              <addMavenDescriptor>false</addMavenDescriptor>
               <manifest>
                 <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
               </manifest>
@@ -98,4 +97,60 @@
       </plugins>
     </pluginManagement>
   </build>
+
+  <profiles>
+    <!-- What goes beside each jar: its sources, its javadoc, and a POM that needs no CMake. -->
+    <profile>
+      <id>release</id>
+      <build>
+        <plugins>
+          <plugin>
+            <groupId>org.codehaus.mojo</groupId>
+            <artifactId>flatten-maven-plugin</artifactId>
+            <version>1.7.3</version>
+            <executions>
+              <execution>
+                <phase>process-resources</phase>
+                <goals><goal>flatten</goal></goals>
+              </execution>
+            </executions>
+            <configuration>
+              <outputDirectory>${feedline.build}/packages</outputDirectory>
+              <flattenedPomFilename>${project.build.finalName}.pom</flattenedPomFilename>
+              <pomElements>
+                <description>resolve</description>
+                <profiles>remove</profiles>
+              </pomElements>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-source-plugin</artifactId>
+            <version>3.3.1</version>
+            <executions>
+              <execution>
+                <goals><goal>jar-no-fork</goal></goals>
+              </execution>
+            </executions>
+            <configuration>
+              <outputDirectory>${feedline.build}/packages</outputDirectory>
+            </configuration>
+          </plugin>
+          <plugin>
+            <artifactId>maven-javadoc-plugin</artifactId>
+            <version>3.11.2</version>
+            <executions>
+              <execution>
+                <goals><goal>jar</goal></goals>
+              </execution>
+            </executions>
+            <configuration>
+              <jarOutputDirectory>${feedline.build}/packages</jarOutputDirectory>
+              <doclint>all,-missing</doclint>
+              <detectOfflineLinks>false</detectOfflineLinks>
+            </configuration>
+          </plugin>
+        </plugins>
+      </build>
+    </profile>
+  </profiles>
 </project>

@@ -1,10 +1,10 @@
 # A plug-in of its own project. Copy this folder, and build it against Feedline's C archive:
-#   cmake -B build -DCMAKE_PREFIX_PATH=/opt/feedline-0.1.0-linux-x86_64 && cmake --build build
+#   cmake -B build -DCMAKE_PREFIX_PATH=/opt/feedline-0.2.0-linux-x86_64 && cmake --build build
 cmake_minimum_required(VERSION 3.26)
 project(SamplePlugin C)
 
 if(NOT TARGET Feedline::plugin)
-  find_package(Feedline 0.1 REQUIRED)
+  find_package(Feedline 0.2 REQUIRED)
 endif()
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)

@@ -8,6 +8,7 @@
     <version>${revision}</version>
   </parent>
   <artifactId>feedline</artifactId>
+  <description>Turns files, or a program's own buffers, into batches of tensors on the GPU</description>
 
   <properties>
     <module.name>io.feedline</module.name>
@@ -19,17 +20,21 @@
     <testSourceDirectory>${tests}/core</testSourceDirectory>
     <plugins>
       <plugin>
-        <artifactId>maven-compiler-plugin</artifactId>
+        <groupId>org.codehaus.mojo</groupId>
+        <artifactId>build-helper-maven-plugin</artifactId>
+        <version>3.6.0</version>
         <executions>
           <execution>
-            <id>default-compile</id>
+            <goals><goal>add-source</goal></goals>
             <configuration>
-              <compileSourceRoots>
-                <root>${project.build.sourceDirectory}</root>
-                <root>${feedline.build}/java/generated</root>
-              </compileSourceRoots>
+              <sources><source>${feedline.build}/java/generated</source></sources>
             </configuration>
           </execution>
+        </executions>
+      </plugin>
+      <plugin>
+        <artifactId>maven-compiler-plugin</artifactId>
+        <executions>
           <execution>
             <id>default-testCompile</id>
             <configuration>

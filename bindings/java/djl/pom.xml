@@ -8,6 +8,7 @@
     <version>${revision}</version>
   </parent>
   <artifactId>feedline-djl</artifactId>
+  <description>A Feedline pipeline as a data set of the Deep Java Library</description>
 
   <properties>
     <module.name>io.feedline.djl</module.name>
