@@ -1,4 +1,4 @@
-"""usage: opening.py FOLDER WORKLOAD[:TIMES]
+"""usage: opening.py FOLDER WORKLOAD[:times=N]
 
 The time and memory that it takes to open a large data set, by default ten times the usual size:
 that of ImageNet for tables and records, and COCO's boxes for annotations. The folder is not used.
@@ -12,7 +12,7 @@ from pathlib import Path
 import feedline as fl
 from feedline import fn
 from records import tfrecord_of
-from timing import peak_megabytes
+from timing import parse, peak_megabytes
 
 IMAGENET_SAMPLES, COCO_IMAGES, COCO_BOXES_PER_IMAGE = 1_280_000, 118_000, 7
 BLOCK = 1000  # Files are written so many samples at a time, with the block's number in place of @.
@@ -66,11 +66,9 @@ WORKLOADS = {
 
 
 def main(_folder, request):
-    name, _, times = request.partition(":")
-    if name not in WORKLOADS:
-        sys.exit(f"there is no workload '{name}'; there are: {' '.join(WORKLOADS)}")
+    name, options = parse(request, WORKLOADS)
     with tempfile.TemporaryDirectory() as scratch:
-        reader, args, what = WORKLOADS[name](Path(scratch), int(times or 10))
+        reader, args, what = WORKLOADS[name](Path(scratch), options.get("times", 10))
         size = sum(path.stat().st_size for path in Path(scratch).iterdir())
         before, start, cpu_start = peak_megabytes(), time.perf_counter(), time.process_time()
         with fl.Pipeline(batch_size=256, on_error="skip") as pipeline:
