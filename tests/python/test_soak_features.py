@@ -16,8 +16,8 @@ TIMES = int(os.environ.get("FEEDLINE_SOAK_TIMES", "1"))
 LIBRARIES = Path(os.environ["FEEDLINE_LIBRARY"]).parent
 
 
-def pipeline_of(define):
-    return fl.pipeline_def(define)(batch_size=2, num_threads=2, prefetch_queue_depth=2)
+def pipeline_of(define, batch_size=2):
+    return fl.pipeline_def(define)(batch_size=batch_size, num_threads=2, prefetch_queue_depth=2)
 
 
 @pytest.fixture
@@ -94,7 +94,7 @@ def test_closing_frees_what_was_fetched_of_remote_shards(web, tmp_path, stream):
 
     fn.readers.file(files=web.urls(), batch_size=1)  # The module is loaded for good.
     before = heap_bytes()
-    pipe = pipeline_of(lambda: fn.readers.webdataset(**args))
+    pipe = pipeline_of(lambda: fn.readers.webdataset(**args), batch_size=8)
     pipe.run()
     wait_until(lambda growth: growth > 4 << 20)
     pipe.close()
