@@ -87,6 +87,37 @@ def test_a_subclass_may_count_by_itself(files):
     assert (counts, loader.epoch) == ([4, 8, 12], 1)
 
 
+def test_the_sizes_of_shards_that_stick(files):
+    pipes = [numbered(files[:9], shard_id=i, num_shards=2, stick_to_shard=True) for i in range(2)]
+    loader = over(pipes, prepare_first_batch=False)
+    assert loader._shard_sizes_per_gpu.tolist() == [4, 5]
+    assert list(loader) == [[0, 1, 2, 3, 4, 5, 6, 7], [8]]
+
+
+class DropsByItself(Lists):
+    """It decides by the counters when a loop ends, and takes the step that DROP leaves out."""
+
+    def _advance_and_check_drop_last(self, dry_run=False, end_iteration=True):
+        after = self._counter + self.batch_size
+        is_past_end = (self._counter_per_gpu + after > self._shard_sizes_per_gpu).any()
+        if not dry_run:
+            self._counter = after
+        return is_past_end
+
+    def reset(self):
+        if self._advance_and_check_drop_last(dry_run=True) and self._counter < self._size:
+            self._get_outputs()
+        if self._counter >= self._size:
+            self._counter = 0
+
+
+@pytest.mark.parametrize("auto_reset", [False, True])
+def test_a_subclass_may_drop_and_reset_by_the_counters(files, auto_reset):
+    options = {"reader_name": "Reader", "last_batch_policy": DROP, "auto_reset": auto_reset}
+    loader = DropsByItself(numbered(files), **options)
+    assert [list(loader) for _ in range(3)] == [FULL] * 3
+
+
 @pytest.mark.parametrize("to_end", [False, True])
 def test_setting_the_counter_gives_a_whole_loop_after_a_break(files, to_end):
     loader = over(numbered(files), prepare_first_batch=False)

@@ -17,6 +17,12 @@ from feedline.plugin._policies import LastBatchPolicy
 __all__ = ["BaseIterator", "LastBatchPolicy"]
 
 
+def _shard_sizes(samples: int, shards: int, are_runs: bool) -> Array:
+    if are_runs:
+        return np.diff(np.arange(shards + 1) * samples // shards)
+    return np.array([len(range(shard, samples, shards)) for shard in range(shards)])
+
+
 class _DaliBaseIterator(BaseIterator):
     """A `BaseIterator` with the constructor and the private members of DALI's.
 
@@ -54,7 +60,8 @@ class _DaliBaseIterator(BaseIterator):
             self._shards_id = np.array([meta["shard_id"] for meta in metas])
             self._is_stick_to_shard = metas[0]["stick_to_shard"]
             self._last_batch_padded = self._pipes[0]._last_batch_in_effect() == "pad"
-            sizes = np.array([len(range(shard, samples, shards)) for shard in range(shards)])
+            self._counter_per_gpu = np.zeros(shards, np.int64)  # No loop reads into the next epoch.
+            sizes = _shard_sizes(samples, shards, self._is_stick_to_shard)
             self._shard_sizes_per_gpu = self._shard_sizes_per_gpu_initial = sizes
         self._is_made = True
 
@@ -81,10 +88,15 @@ class _DaliBaseIterator(BaseIterator):
             self._by_epoch = not self._has_reader
             self._steps = self._steps_in_size() if size > 0 else None
 
+    def _samples_given(self) -> int:
+        """In this loop so far, in whole steps."""
+        return max(self._taken - self._is_step_uncounted, 0) * self._size_of_step()
+
     @property
     def _counter(self) -> int:
-        """The samples of this loop so far, in whole steps."""
-        return max(self._taken - self._is_step_uncounted, 0) * self._size_of_step()
+        """At a loop's end it counts what DROP has left out too, so that it reaches `_size`."""
+        is_at_end = self._ended and not self._is_step_uncounted
+        return max(self._samples_given(), self._size if is_at_end else 0)
 
     @_counter.setter
     def _counter(self, count: int) -> None:
@@ -92,7 +104,7 @@ class _DaliBaseIterator(BaseIterator):
         if not self._is_made:
             return
         self._is_step_uncounted = False
-        if count == self._counter:
+        if count in (self._counter, self._samples_given()):
             return
         is_at_end = 0 < self._size <= count
         follows_reader = self._by_epoch and self._has_reader
