@@ -118,6 +118,31 @@ def test_a_subclass_may_drop_and_reset_by_the_counters(files, auto_reset):
     assert [list(loader) for _ in range(3)] == [FULL] * 3
 
 
+@pytest.mark.parametrize(("size", "taken"), [(10, 1), (10, 3), (10, 5), (8, 3), (16, 6)])
+def test_loops_of_a_size_go_on_from_a_checkpoint(files, size, taken):
+    def loader_at(checkpoint=None):
+        pipe = numbered(files, checkpoint=checkpoint)
+        return Lists(pipe, size, last_batch_policy=PARTIAL, prepare_first_batch=False)
+
+    loader = loader_at()
+    for _ in range(taken):
+        next(iter(loader))
+    resumed = loader_at(*loader.checkpoints())
+    assert [list(resumed) for _ in range(3)] == [list(loader) for _ in range(3)]
+
+
+def test_a_run_that_gives_something_else_is_refused(files):
+    class Named(fl.Pipeline):
+        def define_graph(self):
+            return fn.readers.file(files=files, name="Reader")
+
+        def run(self):
+            return {"label": super().run()[1]}
+
+    with pytest.raises(fl.WrongTypeError, match=r"Named\.run gives a dict"):
+        over(Named(4, 1))
+
+
 @pytest.mark.parametrize("to_end", [False, True])
 def test_setting_the_counter_gives_a_whole_loop_after_a_break(files, to_end):
     loader = over(numbered(files), prepare_first_batch=False)

@@ -78,7 +78,7 @@ class BaseIterator(Iterator[Step]):
         self._steps = self._steps_in_size() if self._size > 0 else None
         if reader_name:
             self._size = self._size_of_shard(reader_name)
-        self._taken = 0  # Steps, in this loop.
+        self._taken = self._steps_before_checkpoint()  # Steps, in this loop.
         self._ended = False
         self._is_untouched = True  # No step has been taken from the place that it was given.
         self._sampler_epoch: int | None = None  # Of this loop, if a trainer has said.
@@ -101,6 +101,14 @@ class BaseIterator(Iterator[Step]):
         if self._size < per_step:
             raise InvalidArgumentError(f"DROP leaves nothing: 'size' is below a step's {per_step}")
         return self._size // per_step
+
+    def _steps_before_checkpoint(self) -> int:
+        """A pipeline's checkpoint has no loop in it, but loops of `size` follow one another."""
+        if self._steps is None or not self._pipes[0].is_restored_from_checkpoint:
+            return 0
+        place = self._place()
+        earlier = place.epoch * self._steps_in_epoch() if self._has_reader else 0
+        return (earlier + place.step) % self._steps
 
     def _size_of_shard(self, reader_name: str) -> int:
         metas = [pipe.reader_meta(reader_name) for pipe in self._pipes]
@@ -132,6 +140,11 @@ class BaseIterator(Iterator[Step]):
                     self._put_back(runs)  # The step is still to come, as when it was not fed.
                     raise
                 runs.append((start, error))
+            if not isinstance(outcome := runs[-1][1], Outputs | Exception):
+                raise WrongTypeError(
+                    f"{type(pipe).__name__}.run gives a {type(outcome).__name__}, but an iterator "
+                    "needs what Pipeline.run gives; rename the method"
+                )
         errors = [outcome for _, outcome in runs if isinstance(outcome, Exception)]
         before, after = runs[0][0], self._pipes[0]._props()
         self._is_untouched, self._epoch_at_iter = False, None
