@@ -8,6 +8,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import capi
+import feedline as fl
 from box_support import annotation, dali_apply, write_coco
 from pipelines import in_child
 from reader_support import build_reader, warnings_of
@@ -298,6 +299,27 @@ def test_wrong_arguments_are_refused(small, tmp_path):
         read(small[0], keypoints=True)
     with refuses("preprocessed_annotations.*loads in seconds"):
         read(small[0], preprocessed_annotations="folder")
+
+
+def test_preprocessed_annotations_keep_what_was_applied_to_them(small, tmp_path):
+    def outputs_of(**args):
+        with fl.Pipeline(batch_size=8, num_threads=1) as pipeline:
+            pipeline.set_outputs(*fl.fn.readers.coco(file_root=tmp_path, image_ids=True, **args))
+        return [[np.asarray(sample).tolist() for sample in batch] for batch in pipeline.run()]
+
+    applied, saved = {"ltrb": True, "ratio": True, "skip_empty": True}, tmp_path / "saved"
+    expected = as_lists(read(small[0], image_ids=True, **applied)[0])
+    saving = {"save_preprocessed_annotations": True, "save_preprocessed_annotations_dir": saved}
+    assert outputs_of(annotations_file=small[0], **applied, **saving) == expected
+    small[0].unlink()
+    assert outputs_of(preprocessed_annotations=saved) == expected
+    assert outputs_of(meta_files_path=saved) == expected
+    with refuses("'ltrb' was applied when"):
+        outputs_of(preprocessed_annotations=saved, ltrb=False)
+    with refuses("DALI's do not load"):
+        outputs_of(preprocessed_annotations=tmp_path)
+    with refuses("need each other"):
+        outputs_of(annotations_file=small[0], save_preprocessed_annotations=True)
 
 
 @pytest.mark.parametrize(

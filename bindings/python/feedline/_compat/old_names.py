@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import feedline.fn as fn
 from feedline._abi.errors import InvalidArgumentError
 from feedline._abi.warnings import warn
+from feedline._compat.preprocessed import with_preprocessed_annotations
 from feedline._compat.retired import ssd_random_crop, with_coco_masks
 from feedline._values.call import missing_operator
 
@@ -44,6 +45,7 @@ RETIRED_OPERATORS = {"ssd_random_crop": ssd_random_crop}
 OLD_ARGUMENTS: dict[str, dict[str, str | None]] = {
     "crop": {"image_type": None, "output_dtype": "dtype"},
     "crop_mirror_normalize": {"image_type": None, "output_dtype": "dtype"},
+    "experimental.resize": {"image_type": None},
     "lookup_table": {"output_dtype": "dtype"},
     "readers.coco": {
         "dump_meta_files": "save_preprocessed_annotations",
@@ -109,7 +111,7 @@ def add_old_names() -> None:
     for path in {old.rpartition(".")[0] for old in OLD_OPERATORS}:
         group = _member(path)
         group.__getattr__ = functools.partial(_find_old, group)
-    fn.readers.coco = with_coco_masks(fn.readers.coco)
+    fn.readers.coco = with_coco_masks(with_preprocessed_annotations(fn.readers.coco))
     for op in OLD_ARGUMENTS:
         path, _, name = op.rpartition(".")
         setattr(_member(path), name, _renaming(op, _member(op)))
