@@ -118,3 +118,11 @@ def test_only_the_window_of_a_crop_around_boxes_is_decoded(device):
     assert_same(got, capi.apply("slice", Samples(IMAGES, "HWC"), anchors, shapes))
     decoded = pipeline.stats()["nodes"][-1]["counters"]["decoded_pixels"]
     assert decoded == sum(image[..., 0].size for image in got)
+
+
+def test_one_number_fixes_the_area_and_the_aspect_ratio():
+    shapes = [np.int32([200, 400])] * 5
+    _, extents = capi.apply(
+        "random_crop_generator", shapes, random_area=0.25, random_aspect_ratio=2
+    )
+    assert [list(each) for each in extents] == [[100, 200]] * 5

@@ -11,10 +11,11 @@ struct Range {
   double high;
 };
 
+// One number stands for both ends.
 Range range_of(const char* name, std::span<const double> ends) {
-  require(ends[0] > 0 && ends[0] <= ends[1], "argument '", name, "' is ", ends[0], " to ", ends[1],
-          ", expected two numbers above 0, the smaller first");
-  return {ends[0], ends[1]};
+  require(ends[0] > 0 && ends[0] <= ends.back(), "argument '", name, "' is ", ends[0], " to ",
+          ends.back(), ", expected two numbers above 0, the smaller first");
+  return {ends[0], ends.back()};
 }
 
 Range area_of(std::span<const double> ends) {
@@ -28,18 +29,18 @@ Range area_of(std::span<const double> ends) {
 std::vector<ArgSpec> RandomWindow::args() {
   return {{.name = "random_area",
            .type = ArgType::kFloat,
-           .doc = "The least and greatest share of the image's area, drawn uniformly.",
+           .doc = "The least and greatest share of the image's area, drawn uniformly. One number "
+                  "fixes it.",
            .default_value = Value::Floats{0.08, 1.0},
            .per_sample = true,
-           .min_count = 2,
            .max_count = 2,
            .min = 0},
           {.name = "random_aspect_ratio",
            .type = ArgType::kFloat,
-           .doc = "The least and greatest width / height, whose logarithm is drawn uniformly.",
+           .doc = "The least and greatest width / height, whose logarithm is drawn uniformly. One "
+                  "number fixes it.",
            .default_value = Value::Floats{3.0 / 4, 4.0 / 3},
            .per_sample = true,
-           .min_count = 2,
            .max_count = 2,
            .min = 0},
           {.name = "num_attempts",

@@ -137,7 +137,8 @@ class SequenceSource : public Source {
   std::shared_ptr<const Streams> streams_;
 };
 
-ArgSpec frames_arg(const char* name, const char* doc, std::optional<Value> default_value = {}) {
+ArgSpec frames_arg(const char* name, const char* doc,
+                   const std::optional<Value>& default_value = {}) {
   return {.name = name,
           .type = ArgType::kInt,
           .doc = doc,
