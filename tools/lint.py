@@ -52,7 +52,7 @@ def commands(files: list[Path], build: Path | None) -> list[list[str]]:
     ]
     compiled = sorted({LINT_TARGETS[f.suffix] for f in files if f.suffix in LINT_TARGETS})
     tools.append((["cmake", "--build", str(build), "--target"], compiled))
-    checks = ("layers.py", "python_layers.py", "type_names.py", "links.py")
+    checks = ("layers.py", "python_layers.py", "type_names.py", "links.py", "from_dali.py")
     tools += [([sys.executable], [str(ROOT / "tools" / name)]) for name in checks]
     return [tool + names for tool, names in tools if names]
 

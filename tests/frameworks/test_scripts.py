@@ -1,13 +1,10 @@
-"""Whole training scripts: one written for DALI, and two ranks under torchrun."""
+"""A whole training script, on two ranks under torchrun."""
 
 import json
 import os
-import re
 import subprocess
 import sys
 from pathlib import Path
-
-from PIL import Image
 
 from pipelines import photo_folder
 
@@ -20,21 +17,6 @@ def python(*arguments, **variables):
     result = subprocess.run(command, env=os.environ | variables, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result.stdout.splitlines()
-
-
-def test_a_resnet_script_for_dali_runs_with_only_its_imports_changed(device, tmp_path):
-    (folder := tmp_path / "photos").mkdir()
-    for path in photo_folder(folder, 20):
-        Image.open(path).resize((160, 120)).save(path.with_suffix(".jpg"))
-        path.unlink()
-    original = (HERE / "resnet50_for_dali.py").read_text()
-    ported = re.sub(r"^(from|import) nvidia\.dali", r"\1 feedline", original, flags=re.MULTILINE)
-    (script := tmp_path / "resnet50.py").write_text(ported)
-    crop = 224 if device == "gpu" else 64
-
-    lines = python(script, folder, device, str(crop), RANK="1", WORLD_SIZE="2")
-    steps = [f"{i}/3 {[n, 3, crop, crop]}" for i, n in enumerate([4, 4, 2], 1)]
-    assert lines == [*(f"train {step} finite=True" for step in steps), "validate [10, 2]"] * 2
 
 
 def test_two_ranks_see_each_sample_once_and_stay_in_step(tmp_path):
