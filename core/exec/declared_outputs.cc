@@ -6,7 +6,7 @@ namespace feedline {
 namespace {
 
 template <class Item>
-Item for_output(const std::vector<Item>& items, size_t output, Item any) {
+Item for_output(const std::vector<Item>& items, size_t output, const Item& any) {
   return items.empty() ? any : items[items.size() == 1 ? 0 : output];
 }
 

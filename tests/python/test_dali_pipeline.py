@@ -16,6 +16,7 @@ class Counting(fl.Pipeline):
     def __init__(self):
         super().__init__(1, 1, None, 3, True, {"cpu_size": 3, "gpu_size": 2}, False)
         self.epoch, self.step, self.last_batch, self.num_outputs = 0, 0, None, "one"
+        self._step = self._sampler = self._workers = self._load = "its own"
 
     def define_graph(self):
         self.numbers = ops.ExternalSource()()
@@ -61,6 +62,18 @@ def test_running_in_three_calls(make):
         with pytest.raises(StopIteration):
             pipe.outputs()
         pipe.reset()
+
+
+def test_prefetching_again_schedules_no_further_step():
+    pipe = Counting()
+    pipe._prefetch()
+    pipe._prefetch()
+    assert values([pipe.share_outputs()]) == [[0]] and pipe.empty()
+
+
+def test_a_seed_that_is_random_in_dali_gives_a_warning():
+    with pytest.warns(fl.Warning, match="seed=-1 means the seed 0"):
+        assert fl.Pipeline(1, seed=-1).seed == 0
 
 
 def test_moving_drops_the_steps_that_were_scheduled():

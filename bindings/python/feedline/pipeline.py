@@ -131,9 +131,9 @@ class Pipeline(DaliMembers):
         if isinstance(prefetch_queue_depth, dict):
             self._queue_sizes = dict(prefetch_queue_depth)
         self.is_restored_from_checkpoint = checkpoint is not None
-        self._workers = Workers(py_num_workers, py_start_method, py_callback_pickler)
-        self._sampler = sampler_of(sampler, batch_sampler)
-        self._given = for_library(options, self._sampler)
+        self._source_workers = Workers(py_num_workers, py_start_method, py_callback_pickler)
+        self._epoch_sampler = sampler_of(sampler, batch_sampler)
+        self._given = for_library(options, self._epoch_sampler)
         self._options = {name: value for name, value in self._given.items() if "." not in name}
         self._function = None
         self._reader_overrides = {}
@@ -164,24 +164,24 @@ class Pipeline(DaliMembers):
         if timeout is not None and not timeout >= 0:
             raise InvalidArgumentError(f"'timeout' is {timeout}, expected 0 or more seconds")
         if not inputs:
-            return self._step(runner, cuda_stream, timeout)
+            return self._deliver_step(runner, cuda_stream, timeout)
         feeds, receipts = [self._feed_of(name, inputs[name]) for name in inputs], Results()
         if self._inputs_missing(runner, inputs):
             send_together(runner.handle, feeds, receipts)
             self._requests.is_fed_ahead = True
-            return self._step(runner, cuda_stream, timeout)
+            return self._deliver_step(runner, cuda_stream, timeout)
         with self._requests.turn(timeout):
             self._requests.drop_step_given_up(runner, timeout)
             progress = runner.progress
             try:
                 send_together(runner.handle, feeds, receipts)
-                return self._step(runner, cuda_stream, timeout)
+                return self._deliver_step(runner, cuda_stream, timeout)
             except BaseException:
                 if len(receipts) == len(feeds):
                     self._requests.note_given_up(progress)
                 raise
 
-    def _step(self, runner: Runner, cuda_stream: Stream, timeout: float | None) -> Outputs:
+    def _deliver_step(self, runner: Runner, cuda_stream: Stream, timeout: float | None) -> Outputs:
         self._set_up_step()
         outputs = runner.run(timeout)
         if cuda_stream is not None:

@@ -97,7 +97,7 @@ FDL_HOST_DEVICE T power(T base, T exponent) {
 // As in NumPy, a count that is negative or too large shifts every bit out.
 template <class T>
 FDL_HOST_DEVICE T shifted(T value, T count, bool left) {
-  if (count < 0 || count >= static_cast<T>(8 * sizeof(T))) return left || value >= 0 ? 0 : -1;
+  if (count < 0 || count >= T{8} * T{sizeof(T)}) return left || value >= 0 ? 0 : -1;
   return left ? static_cast<T>(static_cast<Wrapping<T>>(value) << count) : value >> count;
 }
 

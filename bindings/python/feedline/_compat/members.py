@@ -76,7 +76,7 @@ class DaliMembers(Scheduling):
         """`deserialize` into this pipeline, whose options override the stored ones."""
         if self._runner is not None or self._graph.nodes:
             raise InvalidArgumentError("the pipeline has a graph already")
-        self._load(serialized_pipeline)
+        self._load_graph(serialized_pipeline)
         self.build()
 
     # ---- Asking ----
@@ -120,7 +120,7 @@ class DaliMembers(Scheduling):
 
     def external_source_shm_statistics(self) -> dict[str, list[int]]:
         """The bytes that are mapped for each task of the workers, and their part for one sample."""
-        slots = self._workers.mapped_slots()
+        slots = self._source_workers.mapped_slots()
         return {
             "capacities": [size for size, _ in slots],
             "per_sample_capacities": [size // -(-self.batch_size // crew) for size, crew in slots],

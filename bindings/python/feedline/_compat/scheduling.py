@@ -90,7 +90,9 @@ class Scheduling(Feeding):
         return self._setups.ahead == 0
 
     # Programs' own iterators are modelled on DALI's, and call these as those do.
-    _prefetch = schedule_run
+    def _prefetch(self) -> None:
+        if self.empty():
+            self.schedule_run()
 
     def enable_api_check(self, enable: bool) -> None:
         """It does nothing, as the ways to run a pipeline may always be mixed."""

@@ -26,8 +26,8 @@ class Building(Defining):
     _function: Callable[[], Any] | None  # A debug pipeline's body.
     _reader_overrides: dict[str, Any]  # For that body, which has no nodes to name.
     _checkpoint: str | bytes | None
-    _sampler: Sampler | None
-    _workers: Workers
+    _epoch_sampler: Sampler | None
+    _source_workers: Workers
     _wants_no_gpu: bool
     _closed: bool
 
@@ -43,7 +43,7 @@ class Building(Defining):
     def _create(self) -> Runner:
         if self._closed:
             raise ClosedError("the pipeline has been closed")
-        if self._options.get("external_order") and self._sampler is None:
+        if self._options.get("external_order") and self._epoch_sampler is None:
             raise InvalidArgumentError(
                 "the pipeline has external_order=true, so it needs a 'sampler' or 'batch_sampler'"
             )
@@ -64,7 +64,7 @@ class Building(Defining):
         lookahead = min(self.prefetch_queue_depth + 1, self._option("input_queue_depth"))
         if self._closed:
             raise ClosedError("the pipeline has been closed")
-        options = RunOptions(lookahead, self._option("last_batch"), self._sampler)
+        options = RunOptions(lookahead, self._option("last_batch"), self._epoch_sampler)
         runner = Runner(handle, self._definition, options)
         if self._checkpoint is not None:
             runner.resume_from(self._checkpoint)
@@ -96,7 +96,9 @@ class Building(Defining):
 
     def _has_own_batches(self) -> bool:
         """Whether `batch_size` is only a limit."""
-        return "bucket_by" in self._options or bool(self._sampler and self._sampler.gives_batches)
+        return "bucket_by" in self._options or bool(
+            self._epoch_sampler and self._epoch_sampler.gives_batches
+        )
 
     def _set_last_batch(self, mode: str) -> None:
         """Overrides `pad_last_batch` too. A built pipeline is built anew, at the same place."""
@@ -135,27 +137,27 @@ class Building(Defining):
             raise ClosedError("the pipeline has been closed")
         if not self._options.get("debug"):
             with self._building:
-                start_workers(self._workers, self._defined_graph().sources)
+                start_workers(self._source_workers, self._defined_graph().sources)
 
     # These two can be assigned, as a subclass may have attributes of its own by their names.
     @cached_property
     def py_num_workers(self) -> int:
-        return self._workers.count
+        return self._source_workers.count
 
     @cached_property
     def py_start_method(self) -> str:
-        return self._workers.method
+        return self._source_workers.method
 
     def cancel(self) -> None:
         """Makes every waiting and later call to feed or run raise CancelledError."""
         self._built().cancel()
-        self._workers.cancel()
+        self._source_workers.cancel()
 
     def close(self) -> None:
         """Stops the pipeline and gives back what it was fed. Its outputs live on."""
         with self._building:
             runner, self._runner, self._closed = self._runner, None, True
-        self._workers.close()
+        self._source_workers.close()
         if runner is not None:
             _native.close_pipeline(runner.handle)
             runner.function_threads.stop()

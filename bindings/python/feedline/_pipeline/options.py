@@ -51,6 +51,11 @@ def as_list(value: Any) -> list[Any]:
 def for_library(options: dict[str, Any], sampler: Sampler | None) -> dict[str, Any]:
     """Those that have been given, under the library's names and in its forms."""
     given = {k: v for k, v in options.items() if v is not None and k not in _IGNORED}
+    if given.get("seed") == -1:
+        warn(
+            "seed=-1 means the seed 0, not a random one as in DALI, so each pipeline that is made "
+            "this way has the same order and draws; give each its own seed, or call set_epoch"
+        )
     for name in "batch_size", "num_threads", "seed":
         if given.get(name) == -1:
             del given[name]

@@ -12,10 +12,18 @@ from feedline._pipeline.building import Building
 from feedline._run.workers.pool import Workers
 
 # The members that are handles, or belong to this process in another way.
-_NOT_PICKLED = ("_graph", "_definition", "_runner", "_building", "_outer", "_requests", "_workers")
+_NOT_PICKLED = (
+    "_graph",
+    "_definition",
+    "_runner",
+    "_building",
+    "_outer",
+    "_requests",
+    "_source_workers",
+)
 
 # What the pickles of the first release lack.
-_ADDED_MEMBERS = {"_pickled_graph": None, "_sampler": None, "_wants_no_gpu": False}
+_ADDED_MEMBERS = {"_pickled_graph": None, "_epoch_sampler": None, "_wants_no_gpu": False}
 
 
 class Storing(Building):
@@ -56,11 +64,11 @@ class Storing(Building):
             raise InvalidArgumentError("give either 'serialized_pipeline' or 'filename'")
         text = Path(filename).read_bytes() if filename else serialized_pipeline or ""
         pipeline = cls(**options)
-        pipeline._load(text)
+        pipeline._load_graph(text)
         pipeline._graph.give_code(functions or {})
         return pipeline
 
-    def _load(self, text: str | bytes) -> None:
+    def _load_graph(self, text: str | bytes) -> None:
         stored = self._graph.load(text.encode() if isinstance(text, str) else text)
         self._options = stored | self._options
 
@@ -95,7 +103,7 @@ class Storing(Building):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(_ADDED_MEMBERS | state)
-        self._workers = Workers()
+        self._source_workers = Workers()
         self._start_unbuilt()
         if "_graph" in state:  # As the first release has pickled it.
             self._graph.load(state["_graph"].encode())

@@ -153,7 +153,7 @@ def external_source(
             _ignore("batch_info=True", "the source is no callable that takes an argument")
         if parallel:
             feeder = ParallelSource(supply, inputs, _CYCLES[cycle], cuda_stream)
-            feeder.workers = weakref.ref(cast(Any, target.owner())._workers)
+            feeder.workers = weakref.ref(cast(Any, target.owner())._source_workers)
             feeder.extra_depth = prefetch_queue_depth or 1
         else:
             feeder = Source(supply, inputs, _CYCLES[cycle], cuda_stream)

@@ -116,7 +116,7 @@ class BaseIterator(Iterator[Step]):
         pipe = self._pipes[0]
         if pipe._has_own_batches():
             return pipe._built().sizes().shard_samples
-        if pipe._sampler is None and (self._policy is DROP or metas[0]["pad_last_batch"]):
+        if pipe._epoch_sampler is None and (self._policy is DROP or metas[0]["pad_last_batch"]):
             return int(metas[0]["epoch_size_padded"] // shards)
         return self._steps_in_epoch() * self.batch_size
 

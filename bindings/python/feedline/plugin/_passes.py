@@ -152,7 +152,7 @@ class Passes:
             self._check_inputs()
             pipeline.start_py_workers()  # The iterators are made on other threads.
         self._start = pipeline.checkpoint() if pipeline._runner else pipeline._checkpoint
-        has_state = is_debug or pipeline._sampler or pipeline._graph.sources
+        has_state = is_debug or pipeline._epoch_sampler or pipeline._graph.sources
         self._allows_one_pass = bool(has_state) or has_iter_setup(pipeline)
         self._latest = object()
         self._has_warned_of_gpu = False
