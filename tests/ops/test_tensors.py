@@ -242,6 +242,13 @@ def test_reinterpret_moves_samples_that_a_skipped_one_leaves_unaligned(apply):
     assert_same(got, [samples[0].view("int64"), samples[2].view("int64")])
 
 
+def test_reinterpret_keeps_scalars_in_their_places_around_a_skipped_one(apply):
+    samples = [noise(count) for count in (4, 3, 4, 4)]
+    options = {"on_error": "skip", "skip_unfit": True}
+    got = apply("reinterpret", samples, dtype="int32", shape=[], options=options)
+    assert_same(got, [np.asarray(samples[k].view("int32")[0]) for k in (0, 2, 3)])
+
+
 def test_what_reinterpret_refuses(apply):
     for sample, args, message in [
         (noise(4, 3), {"dtype": "int16"}, "3 bytes, which are not a whole number of int16"),

@@ -1,7 +1,5 @@
 // `reshape`, `reinterpret`, `squeeze` and `expand_dims`: new shapes for the same memory.
-#include "data/copy.h"
 #include "ops/common/axes.h"
-#include "ops/common/live_samples.h"
 #include "ops/common/mistakes.h"
 #include "ops/tensor/rearrange.h"
 
@@ -189,6 +187,17 @@ Shape in_elements_of(DType to, Shape shape, DType from) {
   return shape;
 }
 
+// Sample by sample, as a skipped one keeps its room in an output of scalars.
+void copy_bytes(RunContext& ctx, const Batch& input, const Batch& output) {
+  std::vector<Shape> sizes;
+  std::vector<Block> blocks;
+  for (int64_t i = 0; i < ctx.size(); ++i) {
+    blocks.emplace_back(input.data(i), sizes.emplace_back(Shape{output.bytes(i)})).out =
+        output.data(i);
+  }
+  write_blocks(ctx, Batch::packed_in(output.buffer(), {DType::kUint8, 1}, sizes), blocks, {});
+}
+
 void run_reinterpret(RunContext& ctx) {
   const Batch& input = ctx.input();
   const SampleType type = new_type(ctx);
@@ -213,8 +222,7 @@ void run_reinterpret(RunContext& ctx) {
     return add_rearranged(ctx, input, type,
                           [&](int64_t i) { return Block(input.data(i), shape_of(i)); });
   }
-  const Batch& output = ctx.add_output(type, shape_of);
-  pack(input.select(live_samples(ctx)), output.packed_data(), output.kind(), ctx.work());
+  copy_bytes(ctx, input, ctx.add_output(type, shape_of));
 }
 
 void run_squeeze(RunContext& ctx) {
