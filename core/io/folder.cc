@@ -2,6 +2,7 @@
 #include <map>
 #include <ranges>
 
+#include "base/accents.h"
 #include "base/error.h"
 #include "io/folder_graph.h"
 #include "io/io_threads.h"
@@ -104,6 +105,11 @@ Listing list_classes(const FileSystem& files, const FolderSearch& search,
   report(graph, search, classes, left_out, listing);
   if (is_flat || classes_are_chosen) return listing;
 
+  if (const std::string twins = describe_accent_twins(listing.class_names); !twins.empty()) {
+    listing.warnings.push_back(cat("the folder '", search.root, "' has ", twins,
+                                   ", which are taken for two classes; to confirm that, give "
+                                   "dir_filters=\"*\""));
+  }
   if (!root.files.empty()) {
     listing.warnings.push_back(
         cat("under '", search.root, "', left out ", counted(root.files.size(), "file"),

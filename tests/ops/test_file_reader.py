@@ -152,6 +152,13 @@ def test_a_class_without_samples_is_named_in_a_warning(tmp_path):
     assert "no samples in 1 class folder, such as 'b'" in warning
 
 
+def test_class_folders_that_differ_in_unicode_form_are_warned_of(tmp_path):
+    write_files(tmp_path, ["caf\u00e9/1.jpg", "cafe\u0301/1.jpg"])
+    found, [warning] = read_files(file_root=tmp_path)
+    assert "both 'caf\u00e9' (with composed accents) and 'cafe\u0301'" in warning
+    assert read_files(file_root=tmp_path, dir_filters="*") == (found, [])
+
+
 def test_ordinary_clutter_gives_no_warning(tmp_path):
     clutter = [".DS_Store", "._1.jpg", "Thumbs.db", "desktop.ini", "Icon\r", "1.xml", "1.trans.txt"]
     clutter += ["README", "LICENSE", "1.jpg:Zone.Identifier", "1.AAE", "labels.csv"]

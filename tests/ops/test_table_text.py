@@ -4,6 +4,7 @@ import bz2
 import csv
 import gzip
 import json
+import unicodedata
 import warnings
 
 import numpy as np
@@ -204,6 +205,21 @@ def test_names_that_are_nearly_the_same_are_warned_of(tmp_path):
     path = written(tmp_path / "t.csv", "c\npug\nPug.\n")
     with pytest.warns(fl.Warning, match=r"column 'c' has both 'Pug.' and 'pug'"):
         assert read_table(["c"], paths=path, categories="c") == [[1, 0]]
+
+
+@pytest.mark.parametrize("name", ["crème brûlée", "Phở", "Škoda"])
+def test_names_that_differ_in_unicode_form_are_warned_of(tmp_path, name):
+    composed, decomposed = (unicodedata.normalize(form, name) for form in ("NFC", "NFD"))
+    path = written(tmp_path / "t.csv", f"c\n{composed}\n{decomposed}\n")
+    with pytest.warns(fl.Warning, match=f"has both '{composed}' .* and '{decomposed}'"):
+        assert read_table(["c"], paths=path, categories="c") == [[1, 0]]
+
+
+@pytest.mark.parametrize("form", ["NFC", "NFD"])
+def test_different_accents_in_one_unicode_form_are_no_twins(tmp_path, form):
+    path = written(tmp_path / "t.csv", unicodedata.normalize(form, "c\ncote\ncôte\ncoté\ncotè\n"))
+    with warnings.catch_warnings(action="error"):
+        assert len(set(read_table(["c"], paths=path, categories="c")[0])) == 4
 
 
 def test_several_labels_in_one_cell(tmp_path):

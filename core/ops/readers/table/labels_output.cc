@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <unordered_map>
 
+#include "base/accents.h"
 #include "base/printable.h"
 #include "base/text.h"
 #include "ops/readers/table/output.h"
@@ -166,17 +167,23 @@ class LabelsOutput : public Output {
     }
   }
 
-  void warn_of_near_twins(const OutputSetup& setup) const {
+  std::string describe_near_twins() const {
     std::unordered_map<std::string, std::string_view> by_loose_name;
     for (const std::string& name : names_) {
       const std::string loose = loose_name(name.substr(0, name.find_last_not_of(".,;") + 1));
       const auto [earlier, is_new] = by_loose_name.emplace(loose, name);
       if (is_new) continue;
-      return setup.warnings.push_back(
-          cat("column '", setup.name(), "' has both '", printable(earlier->second), "' and '",
-              printable(name),
-              "', which are taken for two classes; to confirm that, give 'class_names'"));
+      return cat("both '", printable(earlier->second), "' and '", printable(name), "'");
     }
+    return describe_accent_twins(names_);
+  }
+
+  void warn_of_near_twins(const OutputSetup& setup) const {
+    const std::string twins = describe_near_twins();
+    if (twins.empty()) return;
+    setup.warnings.push_back(
+        cat("column '", setup.name(), "' has ", twins,
+            ", which are taken for two classes; to confirm that, give 'class_names'"));
   }
 
   int32_t number_of(std::string_view name) const {
