@@ -59,3 +59,11 @@ def test_a_bad_frame_spoils_only_its_sequences(tmp_path, videos, fault):
 def test_sequences_longer_than_every_folder_are_refused(tmp_path, videos):
     with refuses("no folder has the 8 frames"):
         reader(tmp_path, sequence_length=8)
+
+
+@pytest.mark.parametrize(("pattern", "warns"), [("frame_{}.png", True), ("frame_{:02}.png", False)])
+def test_numbers_that_sort_out_of_order_give_a_warning(tmp_path, pattern, warns):
+    for k in range(11):
+        Image.new("RGB", (2, 2)).save(tmp_path / pattern.format(k))
+    texts = warnings_of(reader(tmp_path, sequence_length=2))
+    assert ["'frame_10.png' comes before 'frame_2.png'" in text for text in texts] == [True][:warns]

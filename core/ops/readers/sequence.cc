@@ -14,6 +14,16 @@ namespace {
 
 using Files = std::vector<std::vector<uint8_t>>;  // The frames of one sample.
 
+// Whether the names are like 19.png and 2.png, which sort so although their numbers do not.
+bool counts_backwards(std::string_view name, std::string_view next) {
+  const auto without_digits = [](std::string_view text) {
+    std::string rest(text);
+    std::erase_if(rest, [](char letter) { return letter >= '0' && letter <= '9'; });
+    return rest;
+  };
+  return name.size() > next.size() && without_digits(name) == without_digits(next);
+}
+
 // All that the store's tasks touch.
 struct Streams {
   Streams(const Store& store, const Args& args)
@@ -25,13 +35,24 @@ struct Streams {
     const int64_t step = args.integer("step");
     const Names& names = listing.paths.names;
     Tally short_ones;
+    Tally disordered;
     for (int64_t first = 0, end = 0; first < names.size(); first = end) {
       const std::string folder = folder_of(names[first]);
       while (end < names.size() && folder_of(names[end]) == folder) ++end;
       for (int64_t start = first; start + span <= end; start += step) starts.push_back(start);
       if (end - first < span) short_ones.add(folder);
+      for (int64_t k = first + 1; k < end && length > 1; ++k) {
+        if (!counts_backwards(names[k - 1], names[k])) continue;
+        disordered.add(cat("'", names[k - 1], "' comes before '", names[k], "'"));
+        break;
+      }
     }
     require(!starts.empty(), "no folder has the ", span, " frames that a sequence spans");
+    if (disordered.count != 0) {
+      listing.warnings.push_back(cat("in ", counted(disordered.count, "folder"),
+                                     " the frames' names do not sort as their numbers do, so that ",
+                                     disordered.first, "; pad the numbers with zeros"));
+    }
     if (short_ones.count == 0) return;
     listing.warnings.push_back(cat("left out ", counted(short_ones.count, "folder"), ", such as '",
                                    short_ones.first, "', for having fewer than the ", span,
