@@ -14,6 +14,7 @@ from augment_support import (
     values_of,
 )
 from capi import Samples
+from pipelines import in_child
 from references import DTYPES, assert_same, noise, refuses
 
 # NumPy's names for the borders.
@@ -277,9 +278,36 @@ def test_a_window_for_each_frame(apply):
         ("dilate", [], {"anchor": (3, 0)}, "'anchor' holds 3"),
         ("dilate", [], {"iterations": 5000}, "a mask of 10001 pixels"),
         ("erode", [], {"layout": "DHW"}, "expected images"),
+        ("erode", [], {"layout": "WHC"}, "layout 'WHC', expected images"),
+        ("water", [], {"layout": "WHC"}, "layout 'WHC', expected images"),
         ("median_blur", [], {"window_size": (3, 2)}, "expected an odd number"),
     ],
 )
 def test_mistakes(apply, op, inputs, args, message):
     with refuses(message):
         apply(op, [noise(6, 7, 3)], *([array] for array in inputs), **args)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "median_blur(x, window_size=255)",
+        "filter(x, np.ones((256, 256), 'float32'))",
+        "dilate(x, mask_size=8191)",
+    ],
+)
+def test_closing_does_not_wait_for_a_sample_that_takes_long(call):
+    printed = in_child(f"""
+        pipe = fl.Pipeline(batch_size=1, num_threads=1)
+        with pipe:
+            x = fn.external_source(name="x")
+            pipe.set_outputs(fn.{call})
+        pipe.feed_input("x", [np.zeros((10000, 500))])
+        try:
+            pipe.run(timeout=0.5)
+        except TimeoutError:
+            signal.alarm(5)
+            pipe.close()
+            print("closed")
+        """)
+    assert printed == ["closed"]

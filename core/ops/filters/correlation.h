@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/avx2.h"
+#include "base/cancel.h"
 #include "ops/augment/access.h"
 #include "ops/common/convert.h"
 #include "ops/filters/window.h"
@@ -21,11 +22,12 @@ struct Correlation {
   }
 
   // Weighs whole lines, so that the loops vectorize.
-  void on_host() const {
+  void on_host(const CancelFlag& cancelled) const {
     std::vector<float> line(window.padded_length());
     std::vector<float> sums(columns);
     with_avx2([&] {
       for (int32_t row = 0; row < rows; ++row) {
+        check_not_cancelled(cancelled);
         std::ranges::fill(sums, 0.0F);
         const float* weight = weights;
         for (int32_t dz = 0; dz < z.taps; ++dz) {

@@ -27,6 +27,7 @@ template <template <class> class Step, class... Others, class WindowOf, class Pl
 void pick_neighbours(RunContext& ctx, bool reversed, const WindowOf& window_of, const Plan& plan) {
   const Batch& input = ctx.input();
   const SpatialAxes axes(input.type());
+  require_images(input);
   std::vector<Window> windows(ctx.size());
   const Batch& output = ctx.add_output(input.type(), [&](int64_t i) {
     const Planes planes = axes.planes_of(input.shape(i));

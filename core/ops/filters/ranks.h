@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/avx2.h"
+#include "base/cancel.h"
 #include "ops/filters/window.h"
 
 namespace feedline::filters {
@@ -80,12 +81,13 @@ struct Greatest : RankStep<Word> {
   }
 
   // Down the columns and then along the row, in whole lines.
-  void on_host() const {
+  void on_host(const CancelFlag& cancelled) const {
     const Window& window = this->window;
     std::vector<Word> line(window.padded_length());
     std::vector<Word> best(this->columns);
     with_avx2([&] {
       for (int32_t row = 0; row < this->rows; ++row) {
+        check_not_cancelled(cancelled);
         std::ranges::fill(line, 0);
         for (int32_t dy = 0; dy < window.y.taps; ++dy) {
           this->read_row(window.row_start(row, dy), window.middle_of(line.data()),
@@ -181,7 +183,7 @@ struct Median : RankStep<Word> {
     this->store(row, column, median);
   }
 
-  void on_host() const {
+  void on_host(const CancelFlag& cancelled) const {
     const Window& window = this->window;
     const int64_t length = window.padded_length();
     std::vector<Word> keys(this->rows * length);
@@ -195,6 +197,7 @@ struct Median : RankStep<Word> {
         window.pad(&keys[row * length]);
       }
       for (int32_t row = 0; row < this->rows; ++row) {
+        check_not_cancelled(cancelled);
         for (int32_t dy = 0; dy < window.y.taps; ++dy) {
           lines[dy] = &keys[std::clamp(row - window.y.anchor + dy, 0, this->rows - 1) * length];
         }

@@ -3,6 +3,7 @@
 #include "codec/stages/intrinsics.h"
 #include "ops/augment/arguments.h"
 #include "ops/filters/steps.cuh"
+#include "ops/image/image.h"
 
 namespace feedline::filters {
 namespace {
@@ -148,6 +149,7 @@ void sample_images(RunContext& ctx, const Sampling& sampling) {
   const Batch& input = ctx.input();
   const DType dtype = input.dtype();
   const SpatialAxes axes(input.type());
+  require_images(input);
   FillValues fills(dtype);
   std::vector<int64_t> first_fills(ctx.size());
   const Batch& output = ctx.add_output(input.type(), [&](int64_t i) {

@@ -1,8 +1,9 @@
 // Runs an operator as a few steps for each plane, on either device.
 //
 // A step is a struct with `rows`, `columns` and an `operator()(row, column) const` that computes
-// one cell, such as a pixel. It may have a faster `on_host()` for all its cells. If its threads
-// work together on the GPU, it has `blocks()` and `on_block(index)` instead of cells.
+// one cell, such as a pixel. It may have a faster `on_host()` for all its cells, which takes the
+// flag that cancels it if its arguments can make it slow. If its threads work together on the GPU,
+// it has `blocks()` and `on_block(index)` instead of cells.
 #pragma once
 
 #include <memory>
@@ -38,6 +39,9 @@ concept HasBlocks = requires(const Step& step) { step.blocks(); };
 
 template <class Step>
 concept HasHostCode = requires(const Step& step) { step.on_host(); };
+
+template <class Step>
+concept HasSlowHostCode = requires(const Step& step, CancelFlag& flag) { step.on_host(flag); };
 
 template <class Step>
 int64_t blocks_of(const Step& step) {
@@ -85,8 +89,8 @@ void launch_steps(const std::vector<Step>& steps, Work& work) {
 template <class... Kinds>
 class Steps {
  public:
-  // `gpu_work` is null on the CPU.
-  explicit Steps(Work* gpu_work) : work_(gpu_work) {}
+  explicit Steps(const RunContext& ctx)
+      : work_(ctx.on_gpu() ? &ctx.work() : nullptr), cancelled_(ctx.work().cancelled()) {}
 
   // Uninitialized memory for this plane's steps, aligned to 16 bytes.
   template <class T>
@@ -110,6 +114,9 @@ class Steps {
     if (work_ != nullptr) {
       if (round_ == rounds_.size()) rounds_.emplace_back();
       std::get<std::vector<Step>>(rounds_[round_++]).push_back(step);
+    } else if constexpr (steps_detail::HasSlowHostCode<Step>) {
+      const CancelFlag never = false;
+      step.on_host(cancelled_ != nullptr ? *cancelled_ : never);
     } else if constexpr (steps_detail::HasHostCode<Step>) {
       step.on_host();
     } else {
@@ -129,7 +136,8 @@ class Steps {
   }
 
  private:
-  Work* work_;
+  Work* work_;  // Null on the CPU.
+  const CancelFlag* cancelled_;
   std::vector<std::tuple<std::vector<Kinds>...>> rounds_;
   size_t round_ = 0;
   std::vector<std::unique_ptr<std::byte[]>> on_host_;
@@ -165,14 +173,14 @@ void run_steps(RunContext& ctx, const SpatialAxes& axes, const Batch& input, con
     }
   };
   if (ctx.on_gpu()) {
-    Steps<Kinds...> steps(&ctx.work());
+    Steps<Kinds...> steps(ctx);
     ctx.for_each_sample([&](int64_t i) { plan_sample(i, steps); });
     return steps.launch_all();
   }
   constexpr int kCostOfByte = 16;
   ctx.for_each_sample_in_parallel(
       [&](int64_t i) {
-        Steps<Kinds...> steps(nullptr);
+        Steps<Kinds...> steps(ctx);
         plan_sample(i, steps);
       },
       [&](int64_t i) { return kCostOfByte * output.bytes(i); });
