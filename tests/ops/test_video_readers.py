@@ -47,6 +47,14 @@ def test_every_sequence_of_a_folder(root, device):
     np.testing.assert_allclose(times[1], np.array([6, 8, 10]) / 30, rtol=1e-6)
 
 
+@pytest.mark.parametrize("reader", [fn.readers.video, fn.experimental.readers.video])
+def test_dalis_empty_lists_count_as_not_given(root, reader):
+    _, labels = reader(file_root=root, filenames=[], file_list="", num_frames=10, batch_size=3)
+    assert np.ravel(labels).tolist() == [0, 0, 1]
+    with pytest.raises(fl.InvalidArgumentError, match="one of the arguments"):
+        reader(filenames=[], num_frames=10, batch_size=3)
+
+
 def test_labels_come_only_with_a_source_of_labels(root):
     names = [str(root / "a/1.mkv"), str(root / "b/2.avi")]
 

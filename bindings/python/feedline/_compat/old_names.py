@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 import feedline.fn as fn
 from feedline._abi.errors import InvalidArgumentError
 from feedline._abi.warnings import warn
+from feedline._compat.empty_defaults import VIDEO_READERS, with_empty_lists
 from feedline._compat.preprocessed import with_preprocessed_annotations
 from feedline._compat.retired import ssd_random_crop, with_coco_masks
 from feedline._values.call import missing_operator
@@ -85,6 +86,11 @@ def _member(path: str) -> Any:
     return operator.attrgetter(path)(fn) if path else fn
 
 
+def _replace(op: str, function: Function) -> None:
+    path, _, name = op.rpartition(".")
+    setattr(_member(path), name, function)
+
+
 def _full_name(group: ModuleType, name: str) -> str:
     return f"{group.__name__}.{name}".removeprefix(f"{fn.__name__}.")
 
@@ -112,6 +118,7 @@ def add_old_names() -> None:
         group = _member(path)
         group.__getattr__ = functools.partial(_find_old, group)
     fn.readers.coco = with_coco_masks(with_preprocessed_annotations(fn.readers.coco))
+    for op in VIDEO_READERS:
+        _replace(op, with_empty_lists(_member(op)))
     for op in OLD_ARGUMENTS:
-        path, _, name = op.rpartition(".")
-        setattr(_member(path), name, _renaming(op, _member(op)))
+        _replace(op, _renaming(op, _member(op)))
