@@ -47,7 +47,6 @@ part(video_lists ops/video/video_list.cc ops/readers/file_kinds.cc ops/readers/l
 set(media ../modules/media)
 part(videos ${media}/demuxer.cc ${media}/host_decoder.cc ${media}/nal_units.cc ${media}/nvdec/*.cc
   ${media}/packet_index.cc ${media}/video_file.cc ${media}/yuv_frame.cc)
-target_include_directories(videos INTERFACE ${core}/${media})
 target_link_libraries(videos PkgConfig::FFMPEG)
 # FFmpeg stores a file's numbers in its enums unchecked, as C allows.
 target_compile_options(videos PRIVATE -fno-sanitize=enum)

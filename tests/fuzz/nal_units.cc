@@ -1,6 +1,6 @@
 // The packets of H.264 and HEVC. An input is a byte for the codec, a byte for the header's size,
 // the header and a packet.
-#include "nal_units.h"
+#include "../../modules/media/nal_units.h"
 
 #include <cstring>
 

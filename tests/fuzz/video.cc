@@ -1,10 +1,10 @@
 // Whole video files: indexing, reading and decoding a clip, and the headers that NVDEC goes by.
 #include "codec/video.h"
 
-#include "nvdec/frame_header.h"
-#include "packet_clip.h"
+#include "../../modules/media/nvdec/frame_header.h"
+#include "../../modules/media/packet_clip.h"
+#include "../../modules/media/yuv_frame.h"
 #include "target.h"
-#include "yuv_frame.h"
 
 extern "C" const feedline::VideoHooks fdl_video_hooks;
 
