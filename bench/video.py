@@ -91,7 +91,7 @@ def share_of_nvdec(pipeline):
 
 def feedline(paths, device="gpu", fed=True, load=None, **options):
     with contextlib.closing(training(paths, device, fed, load, **options)) as pipeline:
-        for _ in range(4):  # These open NVDEC's sessions.
+        for _ in range(4):  # NVDEC's sessions open during these.
             step(pipeline)
         start, cpu_start = time.perf_counter(), time.process_time()
         rates = rates_of(partial(step, pipeline))

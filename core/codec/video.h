@@ -108,8 +108,14 @@ class NvdecDecoder {
 
   // The frames are complete, in the copier's memory. It fails with kBadData for a clip whose frames
   // might not be a VideoDecoder's, which is no verdict on the file, and with kCuda if NVDEC fails.
+  // Unless it `may_open` a session, it fails with kNotFound if none suits the clip.
   virtual DecodedFrames decode(const EncodedClip& clip, const VideoChecks& checks,
-                               const FrameCopier& copier) = 0;
+                               const FrameCopier& copier, bool may_open) = 0;
+
+  // Opens the sessions for those of the clips that it would not refuse. Opening one waits for the
+  // whole device, which breaks any CUDA graph capture that is under way.
+  virtual void open_sessions(std::span<const EncodedClip* const> clips,
+                             const VideoChecks& checks) = 0;
 };
 
 struct VideoHooks {

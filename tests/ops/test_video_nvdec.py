@@ -145,10 +145,21 @@ def test_a_batch_is_divided_as_asked_or_by_who_is_free(taken):
         assert counts(pipeline) == [on_nvdec, 64 - on_nvdec]
     pipeline = decoder_of("gpu")
     assert_same(decoded(pipeline, files[:2]), expected[:2])
-    assert counts(pipeline) == [0, 2]
+    assert (counts(pipeline), warned(pipeline)) == ([0, 2], "")
+    pipeline = decoder_of("gpu")
     assert_same(decoded(pipeline, files), expected)
     assert counts(pipeline)[0] > 0
-    assert (sum(counts(pipeline)), warned(pipeline)) == (66, "")
+    assert (sum(counts(pipeline)), warned(pipeline)) == (64, "")
+
+
+@pytest.mark.parametrize("first_copies", [1, 16])
+def test_only_the_first_batch_opens_sessions_unless_nvdec_is_asked_for(first_copies, taken):
+    pipeline, tall = decoder_of("gpu"), video(8, size=(2304, 256))
+    decoded(pipeline, [video(8, size=SIZE)] * first_copies)
+    on_nvdec, on_cores = counts(pipeline)
+    assert_same(decoded(pipeline, [tall]), decoded(decoder_of("cpu"), [tall]))
+    assert counts(pipeline) == [on_nvdec, on_cores + 1]
+    assert "only those that the first batch needed" in warned(pipeline)
 
 
 @pytest.mark.parametrize(
@@ -238,7 +249,7 @@ LIVE_PIPELINE = """
 import sys
 import feedline as fl
 
-clips = {"filenames": sys.argv[1:] * 64, "num_frames": 8, "device": "gpu", "hw_decoder_load": 1}
+clips = {"filenames": sys.argv[1:] * 64, "num_frames": 8, "device": "gpu"}
 pipeline = fl.pipeline_def(lambda: fl.fn.readers.video(**clips))(batch_size=32)
 """
 EXIT = """
@@ -248,8 +259,7 @@ ctypes.CDLL(None).exit(0)
 """
 CAPTURE = """
 import torch
-for _ in range(16):  # These open the sessions.
-    pipeline.run()
+pipeline.run()
 counter, graph = torch.zeros(1, device="cuda"), torch.cuda.CUDAGraph()
 with torch.cuda.graph(graph):
     counter += 1
@@ -257,6 +267,7 @@ with torch.cuda.graph(graph):
         pipeline.run()
 graph.replay()
 assert counter.item() == 1
+assert pipeline.stats()["nodes"][0]["counters"]["clips_on_nvdec"] > 0
 """
 
 

@@ -14,14 +14,29 @@ namespace {
 constexpr const char* kLoad = "hw_decoder_load";
 
 // Opening an H200's sessions takes about two seconds, so a smaller batch than this stays on the
-// cores unless NVDEC is asked for. A training job's first batch is larger, and opens them before
-// the job captures its CUDA graphs, which opening would break.
+// cores unless NVDEC is asked for.
 constexpr int64_t kLeastPixelsForNvdec = 4 << 20;
+
+// Opening a session would break a graph capture of the program's. So a pipeline opens them before
+// its first batch is delivered, and later only if NVDEC is asked for. An eager call cannot overlap
+// its caller's capture.
+bool may_open_at_any_time(const RunContext& ctx) {
+  return ctx.args().has(kLoad) || StepLoad::current() == nullptr;
+}
+
+void warn_of_no_session(const RunContext& ctx, const std::string& name) {
+  ctx.warn("no session",
+           cat("the cores decode ", name,
+               ", as NVDEC's sessions are only those that the first batch needed. Giving "
+               "'hw_decoder_load' lets it open more, which breaks a CUDA graph capture that is "
+               "under way. Further such files are not reported"));
+}
 
 // A clip that is offered to NVDEC, and what came of that.
 struct Offer {
   NvdecEngines::Task task;
   bool is_made = false;
+  bool may_open = false;
   DecodedFrames frames;
   BufferPtr memory;  // Set once the frames are complete.
   std::exception_ptr failure;
@@ -57,7 +72,7 @@ void decode_on_nvdec(const RunContext& ctx, const VideoClip& clip, const CancelF
           [&] {
             if (copied) work.wait_for(*copied);
           }};
-  offer.frames = decoder.decode(*clip.encoded, checks, copier);
+  offer.frames = decoder.decode(*clip.encoded, checks, copier, offer.may_open);
   offer.memory = std::move(memory);
 }
 
@@ -82,6 +97,7 @@ class Offers {
       }
     };
     offer.is_made = true;
+    offer.may_open = may_open_at_any_time(ctx_);
     engines_->offer(offer.task);
   }
 
@@ -134,6 +150,7 @@ void report_failure(RunContext& ctx, const std::exception_ptr& failure, const st
     std::rethrow_exception(failure);
   } catch (...) {
     const Error error = current_error();
+    if (error.status() == Status::kNotFound) return warn_of_no_session(ctx, name);
     const bool is_refusal = error.status() == Status::kBadData;
     if (error.status() == Status::kCancelled || (is_refusal && !ctx.args().has(kLoad))) return;
     ctx.warn(is_refusal ? "not for NVDEC" : "NVDEC failed",
@@ -157,6 +174,10 @@ ArgSpec hw_decoder_load_arg() {
 void VideoClipDecoder::decode(RunContext& ctx, std::span<VideoClip> clips, const NameOf& name_of) {
   const bool is_share_fixed = ctx.args().has(kLoad);
   std::vector<int64_t> for_nvdec = samples_for_nvdec(ctx, clips, name_of);
+  if (ctx.on_gpu() && !may_open_at_any_time(ctx) && !open_with_first_batch(ctx, clips, for_nvdec)) {
+    if (!for_nvdec.empty()) warn_of_no_session(ctx, name_of(for_nvdec[0]));
+    for_nvdec.clear();
+  }
   const std::shared_ptr<NvdecEngines> engines = for_nvdec.empty() ? nullptr : engines_for(ctx);
   if (!engines) for_nvdec.clear();
   VideoDecoder& on_host = host_decoder();
@@ -192,6 +213,28 @@ void VideoClipDecoder::decode(RunContext& ctx, std::span<VideoClip> clips, const
   for (const int64_t i : for_nvdec) {
     if (offers[i].failure && !ctx.failed(i)) report_failure(ctx, offers[i].failure, name_of(i));
   }
+}
+
+bool VideoClipDecoder::open_with_first_batch(const RunContext& ctx,
+                                             std::span<const VideoClip> clips,
+                                             std::span<const int64_t> samples) {
+  const std::scoped_lock lock(opening_mutex_);
+  if (has_opened_) return *has_opened_;
+  has_opened_ = !samples.empty();
+  const std::shared_ptr<NvdecEngines> engines = samples.empty() ? nullptr : engines_for(ctx);
+  if (!engines) return *has_opened_;
+  const VideoChecks checks = checks_of(ctx);
+  std::vector<const EncodedClip*> encoded;
+  for (const int64_t i : samples) encoded.push_back(clips[i].encoded.get());
+  try {
+    engines->for_each_decoder(
+        [&](NvdecDecoder& decoder) { decoder.open_sessions(encoded, checks); });
+  } catch (const Error& error) {
+    if (error.status() != Status::kCancelled) {
+      ctx.warn("NVDEC failed", cat("the cores decode more of the clips: ", error.what()));
+    }
+  }
+  return true;
 }
 
 VideoDecoder& VideoClipDecoder::host_decoder() {

@@ -6,6 +6,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 
 #include "ops/video/clip.h"
 
@@ -27,6 +28,13 @@ class VideoClipDecoder {
   // Null, with a warning, if the node has to do without.
   std::shared_ptr<NvdecEngines> engines_for(const RunContext& ctx);
 
+  // On the node's first call it opens the sessions for these samples, while later calls wait.
+  // Returns whether that call had any.
+  bool open_with_first_batch(const RunContext& ctx, std::span<const VideoClip> clips,
+                             std::span<const int64_t> samples);
+
+  std::mutex opening_mutex_;
+  std::optional<bool> has_opened_;
   std::mutex mutex_;
   std::unique_ptr<VideoDecoder> host_decoder_;
   std::map<int, std::shared_ptr<NvdecEngines>> engines_;  // By GPU, as an eager call may use any.

@@ -49,7 +49,7 @@ NvdecEngines::NvdecEngines(const Gpu& gpu) : context_(gpu.context()) {
   const int count = kThreadsPerEngine * video_hooks().count_nvdec_engines();
   free_seats_.reserve(count);
   threads_.reserve(count);
-  for (int i = 0; i < count; ++i) free_seats_.push_back(std::make_unique<Seat>(context_));
+  for (int i = 0; i < count; ++i) free_seats_.push_back(&seats_.emplace_back(context_));
   try {
     for (int i = 0; i < count; ++i) threads_.push_back(start_thread([this] { work(); }));
   } catch (...) {
@@ -88,6 +88,15 @@ void NvdecEngines::wait_for(Task& task, const CancelFlag* cancelled) {
   }
 }
 
+void NvdecEngines::for_each_decoder(const std::function<void(NvdecDecoder&)>& visit) {
+  const ContextScope scope(context_);
+  for (Seat& seat : seats_) {
+    const std::scoped_lock lock(seat.mutex);
+    check_not_cancelled(stopping_);
+    visit(*seat.decoder);
+  }
+}
+
 void NvdecEngines::stop() {
   {
     const std::scoped_lock lock(mutex_);
@@ -99,8 +108,10 @@ void NvdecEngines::stop() {
   ended_.notify_all();
   for (std::thread& thread : threads_) thread.join();
   const ContextScope scope(context_);
-  const std::scoped_lock lock(mutex_);
-  free_seats_.clear();
+  for (Seat& seat : seats_) {
+    const std::scoped_lock lock(seat.mutex);
+    seat.decoder.reset();
+  }
 }
 
 void NvdecEngines::work() {
@@ -111,12 +122,15 @@ void NvdecEngines::work() {
     if (stopping_) return;
     Task& task = *queue_.front();
     queue_.pop_front();
-    std::unique_ptr<Seat> seat = std::move(free_seats_.back());
+    Seat* seat = free_seats_.back();
     free_seats_.pop_back();
     lock.unlock();
-    task.run(*seat->decoder, seat->stream.get());
+    {
+      const std::scoped_lock in_use(seat->mutex);
+      task.run(*seat->decoder, seat->stream.get());
+    }
     lock.lock();
-    free_seats_.push_back(std::move(seat));
+    free_seats_.push_back(seat);
     task.is_pending = false;
     ended_.notify_all();
   }

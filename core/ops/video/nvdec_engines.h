@@ -43,6 +43,9 @@ class NvdecEngines {
   // Until it is no longer pending. If `cancelled`, which may be null, is set, it does not start.
   void wait_for(Task& task, const CancelFlag* cancelled);
 
+  // Calls `visit` with each thread's decoder in turn, on this thread.
+  void for_each_decoder(const std::function<void(NvdecDecoder&)>& visit);
+
   // For when the process exits. Running tasks see `stopping`, and no others start.
   void stop();
   const CancelFlag& stopping() const { return stopping_; }
@@ -52,6 +55,7 @@ class NvdecEngines {
   struct Seat {
     explicit Seat(CUctx_st* context) : stream(context) {}
 
+    std::mutex mutex;  // Held while the decoder is in use.
     Stream stream;
     std::unique_ptr<NvdecDecoder> decoder = video_hooks().make_nvdec_decoder();
   };
@@ -64,8 +68,9 @@ class NvdecEngines {
   std::condition_variable offered_;
   std::condition_variable ended_;
   std::deque<Task*> queue_;
+  std::deque<Seat> seats_;
   // One for each idle thread. The last used is taken first, so light work opens few sessions.
-  std::vector<std::unique_ptr<Seat>> free_seats_;
+  std::vector<Seat*> free_seats_;
   std::vector<std::thread> threads_;
 };
 

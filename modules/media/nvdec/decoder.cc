@@ -5,6 +5,7 @@
 #include <cstring>
 #include <exception>
 #include <map>
+#include <string_view>
 #include <tuple>
 #include <utility>
 
@@ -97,7 +98,7 @@ using Destinations = std::map<int64_t, uint8_t*>;
 class RunDecoding {
  public:
   RunDecoding(const PacketIndex& index, const PacketClip::Run& run, const YuvFrame& frame,
-              NvdecSession& session, PictureQueue& queue, Destinations& destinations)
+              NvdecSession& session, PictureQueue& queue, Destinations& destinations, bool may_open)
       : index_(index),
         codec_(*index.codec),
         run_(run),
@@ -105,6 +106,7 @@ class RunDecoding {
         session_(session),
         queue_(queue),
         destinations_(destinations),
+        may_open_(may_open),
         pictures_(nvdec_codec(codec_).value(), frame.height, frame.width) {
     CUVIDPARSERPARAMS settings = {.CodecType = nvdec_codec(codec_).value(),
                                   .ulMaxNumDecodeSurfaces = 1,
@@ -118,10 +120,11 @@ class RunDecoding {
   RunDecoding(const RunDecoding&) = delete;
   RunDecoding& operator=(const RunDecoding&) = delete;
 
-  void decode(const VideoChecks& checks) {
+  // The run's first `count` packets.
+  void decode(size_t count, const VideoChecks& checks) {
     std::vector<uint8_t> units;
     if (has_nal_units(codec_)) units = header_with_start_codes(codec_);
-    for (const PacketPtr& packet : run_.packets) {
+    for (const PacketPtr& packet : std::span(run_.packets).first(count)) {
       checks.still_wanted();
       packet_ = packet->pts;
       if (!has_nal_units(codec_)) {
@@ -138,8 +141,8 @@ class RunDecoding {
     }
     if (has_nal_units(codec_)) return;
     parse({}, CUVID_PKT_ENDOFSTREAM);
-    if (num_shown_ != std::ssize(run_.packets)) {
-      refuse_clip(run_.packets.size(), " packets show ", num_shown_, " pictures");
+    if (std::cmp_not_equal(num_shown_, count)) {
+      refuse_clip(count, " packets show ", num_shown_, " pictures");
     }
   }
 
@@ -189,7 +192,7 @@ class RunDecoding {
       refuse_clip("it changes its pixel format");
     }
     queue_.finish();
-    session_.fit(format);
+    session_.fit(format, may_open_);
     is_started_ = true;
     return static_cast<int>(session_.num_surfaces());
   }
@@ -222,6 +225,7 @@ class RunDecoding {
   NvdecSession& session_;
   PictureQueue& queue_;
   Destinations& destinations_;
+  bool may_open_;
   PictureChecks pictures_;
   CUvideoparser parser_ = nullptr;
   std::exception_ptr failure_;
@@ -234,7 +238,7 @@ class RunDecoding {
 class CuvidDecoder final : public NvdecDecoder {
  public:
   DecodedFrames decode(const EncodedClip& encoded, const VideoChecks& checks,
-                       const FrameCopier& copier) override {
+                       const FrameCopier& copier, bool may_open) override {
     const auto& clip = static_cast<const PacketClip&>(encoded);
     const PacketIndex& index = *clip.index;
     auto [frame, is_hdr] = kind_of(clip);
@@ -260,14 +264,49 @@ class CuvidDecoder final : public NvdecDecoder {
     NvdecSession& session = sessions_[{index.codec->codec_id, frame.depth}];
     PictureQueue queue(session, copier, frame.height, row_bytes);
     for (const PacketClip::Run& run : clip.runs) {
-      RunDecoding(index, run, frame, session, queue, destinations).decode(checks);
+      RunDecoding(index, run, frame, session, queue, destinations, may_open)
+          .decode(run.packets.size(), checks);
     }
     queue.finish();
     if (!destinations.empty()) refuse_clip("a frame is missing");
     return decoded;
   }
 
+  // The largest come first, so that sessions seldom have to grow.
+  void open_sessions(std::span<const EncodedClip* const> clips,
+                     const VideoChecks& checks) override {
+    using Kind = std::tuple<int64_t, int64_t, AVCodecID, std::string_view>;
+    std::map<Kind, const PacketClip*, std::greater<>> by_kind;
+    for (const EncodedClip* encoded : clips) {
+      const auto* clip = static_cast<const PacketClip*>(encoded);
+      const PacketIndex& index = *clip->index;
+      const std::string_view header(reinterpret_cast<const char*>(index.codec->extradata),
+                                    index.codec->extradata_size);
+      by_kind.emplace(Kind(index.height * index.width, index.height, index.codec->codec_id, header),
+                      clip);
+    }
+    for (const auto& [kind, clip] : by_kind) {
+      try {
+        decode_first_packet(*clip, checks);
+      } catch (const Error& error) {
+        if (error.status() != Status::kBadData) throw;
+      }
+    }
+  }
+
  private:
+  void decode_first_packet(const PacketClip& clip, const VideoChecks& checks) {
+    const PacketIndex& index = *clip.index;
+    const PacketClip::Run& run = clip.runs[0];
+    const YuvFrame frame = kind_of(index, *run.packets[0]).frame;
+    NvdecSession& session = sessions_[{index.codec->codec_id, frame.depth}];
+    const FrameCopier unused = {};
+    PictureQueue queue(session, unused, 0, 0);
+    Destinations none;
+    RunDecoding(index, run, frame, session, queue, none, true).decode(1, checks);
+    queue.finish();
+  }
+
   std::map<std::pair<AVCodecID, int>, NvdecSession> sessions_;  // By codec and depth.
 };
 

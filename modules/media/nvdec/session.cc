@@ -17,7 +17,7 @@ unsigned steps_in(unsigned length, unsigned step) { return (length + step - 1) /
 
 }  // namespace
 
-void NvdecSession::fit(const CUVIDEOFORMAT& format) {
+void NvdecSession::fit(const CUVIDEOFORMAT& format, bool may_create) {
   if (capabilities_.bIsSupported == 0) {
     capabilities_ = capabilities_for(format.codec, format.bit_depth_luma_minus8);
   }
@@ -26,11 +26,13 @@ void NvdecSession::fit(const CUVIDEOFORMAT& format) {
     refuse_clip("this GPU does not decode its codec at ", coded.width, " x ", coded.height, " in ",
                 8 + format.bit_depth_luma_minus8, " bits");
   }
-  const unsigned num_surfaces =
-      std::min(format.min_num_decode_surfaces + kMostPicturesQueued, kMostSurfaces);
-  const bool has_room = decoder_ != nullptr && num_surfaces <= num_surfaces_ &&
+  const unsigned least_surfaces = format.min_num_decode_surfaces;
+  const bool has_room = decoder_ != nullptr && least_surfaces <= num_surfaces_ &&
                         coded.height <= largest_.height && coded.width <= largest_.width;
-  if (!has_room || (coded != coded_ && !reconfigure(coded))) create(coded, num_surfaces);
+  if (!has_room || (coded != coded_ && !reconfigure(coded))) {
+    if (!may_create) fail(Status::kNotFound, "no session suits it");
+    create(coded, std::min(least_surfaces + kMostPicturesQueued, kMostSurfaces));
+  }
   coded_ = coded;
 }
 

@@ -17,8 +17,9 @@ class NvdecSession {
   NvdecSession& operator=(const NvdecSession&) = delete;
 
   // Makes it decode this format, with no cropping or scaling. Every format must have the same codec
-  // and depth. It refuses one that the GPU cannot decode.
-  void fit(const CUVIDEOFORMAT& format);
+  // and depth. It refuses one that the GPU cannot decode, and fails with kNotFound if it would
+  // have to create a decoder and may not.
+  void fit(const CUVIDEOFORMAT& format, bool may_create);
 
   // After a failure that may have left the decoder unusable. The next `fit` creates another.
   void close();
