@@ -76,6 +76,16 @@ def test_a_seed_that_is_random_in_dali_gives_a_warning():
         assert fl.Pipeline(1, seed=-1).seed == 0
 
 
+def test_shared_outputs_are_ready_for_a_raw_pointer(monkeypatch):
+    pipe, waits = Counting(), []
+    monkeypatch.setattr(fl.Batch, "wait", lambda batch, stream=None: waits.append(stream))
+    pipe.run()
+    assert waits == []
+    pipe.share_outputs()
+    pipe.outputs(cuda_stream=2)
+    assert waits == [None, 2]
+
+
 def test_moving_drops_the_steps_that_were_scheduled():
     pipe = Counting()
     pipe.schedule_run()

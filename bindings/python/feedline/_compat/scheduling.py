@@ -77,8 +77,12 @@ class Scheduling(Feeding):
             setups.end_is_next = True
 
     def share_outputs(self, cuda_stream: Stream = None) -> Outputs:
-        """The same as `run`."""
-        return self.run(cuda_stream)
+        """`run`, but without `cuda_stream` the host waits for the data, as it does in DALI."""
+        outputs = self.run(cuda_stream)
+        if cuda_stream is None:
+            for batch in outputs:
+                batch.wait()
+        return outputs
 
     outputs = share_outputs
 
