@@ -170,6 +170,20 @@ def test_repeat_last(device, debug):
 
 
 @pytest.mark.parametrize("debug", [False, True])
+def test_repeats_serve_the_feeds_that_are_left_when_all_inputs_end(debug):
+    @pipeline_def(batch_size=1, debug=debug)
+    def scaled():
+        return fn.external_source(name="x") * fn.external_source(name="factor", repeat_last=True)
+
+    pipe = scaled()
+    pipe.feed_input("factor", [10])
+    for number in 1, 2, 3:
+        pipe.feed_input("x", [number])
+    pipe.end_input()
+    assert values(pipe) == [[10], [20], [30]]
+
+
+@pytest.mark.parametrize("debug", [False, True])
 @pytest.mark.parametrize(("last_batch", "last"), [("partial", [0, 1]), ("pad", [0, 1, 1, 1])])
 def test_whole_batches_may_be_fed_beside_a_reader(tmp_path, device, debug, last_batch, last):
     photo_folder(tmp_path)

@@ -117,8 +117,11 @@ void InputQueues::Queue::keep_if_repeated(Feed& feed) {
 
 void InputQueues::repeat_missing_feeds() {
   const auto lacks_feed = [](const Queue& queue) { return queue.input && queue.feeds.empty(); };
+  // Ending all inputs at once must not lose the feeds that were counting on a repeat.
+  const auto has_feed = [](const Queue& queue) { return queue.input && !queue.feeds.empty(); };
+  const bool is_draining = all_ended_ && std::ranges::any_of(queues_, has_feed);
   for (const Queue& queue : queues_) {
-    if (lacks_feed(queue) && !queue.can_repeat()) return;
+    if (lacks_feed(queue) && !(is_draining ? queue.latest.has_value() : queue.can_repeat())) return;
   }
   for (Queue& queue : queues_) {
     if (!lacks_feed(queue) || !queue.latest) continue;
