@@ -82,8 +82,8 @@ void BatchEnv::stop() noexcept {
   for (int64_t i = 0; i < context_.size(); ++i) hide(i);
 }
 
-// A refused argument, a task's failure and cancelling are all kept as a sample's error, which is
-// reported with that sample's name once the node has run.
+// A refused argument and a task's failure are both kept as a sample's error, which is reported with
+// that sample's name once the node has run.
 // NOLINTNEXTLINE(bugprone-exception-escape): a sample that has failed has a failure.
 void BatchEnv::stop_if_step_has_failed() noexcept {
   for (int64_t i = 0; i < context_.size() && !stopped_; ++i) {
