@@ -112,8 +112,17 @@ def test_parquet(tmp_path):
         footer = sound[start:-8].replace(varint(2 * 12345), varint(2 * rows))  # As Thrift has it.
         ending = struct.pack("<I", len(footer)) + b"PAR1"
         written(tmp_path / f"{name}.parquet", sound[:start] + footer + ending)
+    for depth in 256, 257, 100_000:
+        group, leaf = b"\x35\0\x18\1n\x15\2\0", b"\x15\2\x25\0\x18\1n\0"
+        schema = b"\x19\xfc" + varint(depth + 1) + group * depth + leaf
+        footer = b"\x15\2" + schema + b"\x16\0\x19\x0c\0"
+        ending = struct.pack("<I", len(footer)) + b"PAR1"
+        written(tmp_path / f"{depth}.parquet", b"PAR1" + footer + ending)
     cases = {
         table("sound.parquet"): "accepted",
+        table("256.parquet").replace("'n'", "'m'"): "no column 'm'",
+        table("257.parquet"): "BadDataError.*nested more than 256 levels",
+        table("100000.parquet"): "BadDataError.*nested more than 256 levels",
         table("large.parquet"): "BadDataError.*would take 128 GiB, and the limit is 64 GiB",
         table("endless.parquet"): r"BadDataError.*the limit is 2\^40",
     }

@@ -18,6 +18,7 @@
 
 #include "base/error.h"
 #include "bridge.h"
+#include "parquet_footer.h"
 #include "streaming_pool.h"
 #include "table/column_names.h"
 
@@ -164,8 +165,7 @@ class PageViews {
 class ParquetFile : public TableFile {
  public:
   ParquetFile(const File& file, std::span<const std::string> wanted)
-      : size_(file.version().size),
-        metadata_(parquet::ReadMetaData(std::make_shared<ArrowInput>(file))) {
+      : size_(file.version().size), metadata_(read_footer(file)) {
     std::shared_ptr<arrow::Schema> schema;
     check(parquet::arrow::FromParquetSchema(metadata_->schema(), parquet::ArrowReaderProperties(),
                                             metadata_->key_value_metadata(), &schema));
