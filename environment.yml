@@ -51,7 +51,7 @@ dependencies:
   # Tests: the references, and the photos of the demo
   - cmocka
   - numpy
-  - pillow
+  - pillow<13  # From 13 on, it changes the order of its two passes for some sizes.
   - scipy
   - pysoundfile
   - librosa

@@ -7,7 +7,6 @@ them. `pyav` only decodes them to RGB, in a process for each core.
 
 import contextlib
 import multiprocessing
-import os
 import random
 import re
 import statistics
@@ -25,11 +24,10 @@ from PIL import Image
 import feedline as fl
 from data_sets import photos_in
 from feedline import fn
-from timing import MEAN, SECONDS, STD, TRIALS, rates_of
+from timing import CORES, MEAN, SECONDS, STD, TRIALS, parse, rates_of
 
 FRAMES, STRIDE, LENGTH = 16, 4, 300
 SMALL, LARGE = (256, 340), (720, 1280)
-CORES = len(os.sched_getaffinity(0))
 
 
 def write_video(photo, path, size):
@@ -171,9 +169,7 @@ WORKLOADS = {
 
 def main(scratch, folder, *requests):
     for request in requests:
-        name, *settings = request.split(":")
-        pairs = (setting.split("=") for setting in settings)
-        options = {key: int(value) if value.isdigit() else value for key, value in pairs}
+        name, options = parse(request, WORKLOADS)
         size, workload = WORKLOADS[name]
         result = "skipped: there is no PyAV to make the videos"
         try:
