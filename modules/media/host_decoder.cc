@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "base/process.h"
 #include "codec/image.h"
 #include "nal_units.h"
 #include "packet_clip.h"
@@ -153,28 +154,23 @@ DecodedFrames described(std::vector<FramePtr> frames, const PacketClip& clip) {
   return decoded;
 }
 
-class HostDecoder final : public VideoDecoder {
+// All decoders share these, and the last to go closes them. Eager calls keep a decoder for each set
+// of arguments, so sessions of their own would add up to gigabytes.
+class IdleSessions {
  public:
-  // A session that has met an error is not kept.
-  DecodedFrames decode(const EncodedClip& encoded, const VideoChecks& checks) override {
-    const auto& clip = static_cast<const PacketClip&>(encoded);
-    const PacketIndex& index = *clip.index;
-    std::string key = session_key(clip);
-    CodecPtr session = take_idle(key);
-    if (!session) session = open_video_decoder(*index.codec);
-    DecodedFrames frames = described(ClipDecoding(clip, *session, checks).decode(), clip);
-    const int64_t pixels = std::ssize(clip.frames) * index.height * index.width;
-    if (!key.empty() && pixels <= kMostPixelsOfKeptSession) keep({key, std::move(session)});
-    return frames;
+  static std::shared_ptr<IdleSessions> shared() {
+    struct Current {
+      std::mutex mutex;
+      std::weak_ptr<IdleSessions> sessions;
+    };
+    auto& current = per_process<Current>();
+    const std::scoped_lock lock(current.mutex);
+    std::shared_ptr<IdleSessions> sessions = current.sessions.lock();
+    if (!sessions) current.sessions = sessions = std::make_shared<IdleSessions>();
+    return sessions;
   }
 
- private:
-  struct Idle {
-    std::string key;
-    CodecPtr session;
-  };
-
-  CodecPtr take_idle(const std::string& key) {
+  CodecPtr take(const std::string& key) {
     const std::scoped_lock lock(mutex_);
     const auto found = std::ranges::find(idle_, key, &Idle::key);
     if (found == idle_.end()) return nullptr;
@@ -183,17 +179,42 @@ class HostDecoder final : public VideoDecoder {
     return session;
   }
 
-  void keep(Idle idle) {
+  void keep(std::string key, CodecPtr session) {
     Idle oldest;  // It is closed once the mutex is free.
     const std::scoped_lock lock(mutex_);
-    idle_.insert(idle_.begin(), std::move(idle));
+    idle_.insert(idle_.begin(), {std::move(key), std::move(session)});
     if (idle_.size() <= kMostIdleSessions) return;
     oldest = std::move(idle_.back());
     idle_.pop_back();
   }
 
+ private:
+  struct Idle {
+    std::string key;
+    CodecPtr session;
+  };
+
   std::mutex mutex_;
   std::vector<Idle> idle_;  // The last used comes first.
+};
+
+class HostDecoder final : public VideoDecoder {
+ public:
+  // A session that has met an error is not kept.
+  DecodedFrames decode(const EncodedClip& encoded, const VideoChecks& checks) override {
+    const auto& clip = static_cast<const PacketClip&>(encoded);
+    const PacketIndex& index = *clip.index;
+    const std::string key = session_key(clip);
+    CodecPtr session = idle_->take(key);
+    if (!session) session = open_video_decoder(*index.codec);
+    DecodedFrames frames = described(ClipDecoding(clip, *session, checks).decode(), clip);
+    const int64_t pixels = std::ssize(clip.frames) * index.height * index.width;
+    if (!key.empty() && pixels <= kMostPixelsOfKeptSession) idle_->keep(key, std::move(session));
+    return frames;
+  }
+
+ private:
+  std::shared_ptr<IdleSessions> idle_ = IdleSessions::shared();
 };
 
 }  // namespace

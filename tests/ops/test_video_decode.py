@@ -10,6 +10,7 @@ import feedline as fl
 from feedline import fn
 from references import assert_same, refuses
 from seeds import RNG
+from soaking import resident_bytes
 from video_files import check_against_ffmpeg, ffmpeg_sound, sound, video
 
 B_FRAMES = {"codec": "mpeg2video", "max_b_frames": 2}  # Its groups are open.
@@ -221,6 +222,16 @@ def test_limits():
         decode(data, start_frame=2)
     with refuses("'frames' holds 2, but the video has 2 frames"):
         decode(data, frames=[2], pad_mode="none")
+
+
+def test_eager_calls_with_different_arguments_share_their_sessions():
+    data = video([np.zeros((720, 1280, 3), np.uint8)] * 2)
+    sizes = []
+    for end in range(1, 17):
+        fn.decoders.video([data], end_frame=end, stride=end)
+        sizes.append(resident_bytes())
+    # A session of its own would keep at least each call's frame, of 1.4 MB.
+    assert np.median(np.diff(sizes)) < 1 << 19
 
 
 @pytest.mark.parametrize("kind", ["h264", "odd vp9", "mpeg4 in avi", "open groups in mpegts"])
