@@ -50,6 +50,17 @@ def test_a_large_batch_is_decoded_in_parts():
     assert pipeline.stats()["nodes"][0]["counters"]["clips_on_cores"] == 2
 
 
+def test_frames_that_are_decoded_together_keep_within_the_limit_of_a_clip():
+    # Its track claims frames of 4096 x 4096, of which 128 are the most that a clip may have.
+    data = video(130, size=(16, 16)).tobytes()
+    at = data.index(b"avc1", data.index(b"stsd")) + 28
+    data = np.frombuffer(data[:at] + (4096).to_bytes(2) * 2 + data[at + 4 :], np.uint8)
+    pipeline = pipeline_of(options={"batch_size": 65}, sequence_length=2)
+    pipeline.feed("file", [data])
+    assert len(pipeline.run()[0]) == 65
+    assert pipeline.stats()["nodes"][0]["counters"]["clips_on_cores"] == 2
+
+
 def test_the_queue_counts_files_until_their_last_step_is_delivered():
     data = video(9)
     pipeline = pipeline_of(options={"input_queue_depth": 2}, sequence_length=1)

@@ -53,7 +53,9 @@ void run(RunContext& ctx) {
   };
 
   // The clip of a group's first live sample has the frames of them all.
-  const int64_t group_size = std::max<int64_t>(kFramesDecodedTogether / length, 1);
+  const int64_t pixels = std::max<int64_t>(part.index->height * part.index->width, 1);
+  const int64_t most_frames = std::min(kFramesDecodedTogether, kMostClipPixels / pixels);
+  const int64_t group_size = std::max<int64_t>(most_frames / length, 1);
   std::vector<int64_t> leaders(ctx.size());
   std::vector<std::vector<int64_t>> frames(ctx.size());
   int64_t leader = -1;
