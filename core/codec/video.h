@@ -130,7 +130,8 @@ struct VideoHooks {
   std::unique_ptr<VideoDecoder> (*make_host_decoder)();
 
   // Whether NVDEC is worth asking, as far as the container tells. It does not touch the GPU.
-  bool (*suits_nvdec)(const EncodedClip& clip);
+  // A codec that is untried on NVDEC suits it only if the program has asked for NVDEC.
+  bool (*suits_nvdec)(const EncodedClip& clip, bool is_asked_for);
 
   // Those of the current CUDA context's GPU. It fails if there is none, or no library for them.
   int (*count_nvdec_engines)();

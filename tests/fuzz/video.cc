@@ -26,7 +26,7 @@ void feedline::check(std::string_view input) {
   expect(decoded.frames.size() == 1, "a clip has the frames that were asked for");
 
   const auto& clip = static_cast<const media::PacketClip&>(*encoded);
-  if (!fdl_video_hooks.suits_nvdec(clip) || clip.runs[0].packets.size() != 1) return;
+  if (!fdl_video_hooks.suits_nvdec(clip, true) || clip.runs[0].packets.size() != 1) return;
   YuvFrame told;
   const auto read_header = [&] {
     const auto header = media::read_frame_header(*clip.index->codec, *clip.runs[0].packets[0]);

@@ -152,6 +152,13 @@ def test_a_batch_is_divided_as_asked_or_by_who_is_free(taken):
     assert (sum(counts(pipeline)), warned(pipeline)) == (64, "")
 
 
+def test_av1_is_not_offered_unless_nvdec_is_asked_for(gpu):
+    pipeline = decoder_of("gpu")
+    decoded(pipeline, [made(AV1, 12)] * 32)
+    assert (counts(pipeline), warned(pipeline)) == ([0, 32], "")
+    assert "clips_refused_by_nvdec" not in pipeline.stats()["nodes"][-1]["counters"]
+
+
 @pytest.mark.parametrize("first_copies", [1, 16])
 def test_only_the_first_batch_opens_sessions_unless_nvdec_is_asked_for(first_copies, taken):
     pipeline, tall = decoder_of("gpu"), video(8, size=(2304, 256))

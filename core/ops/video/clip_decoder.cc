@@ -129,7 +129,7 @@ std::vector<int64_t> samples_for_nvdec(RunContext& ctx, std::span<const VideoCli
   int64_t pixels = 0;
   ctx.for_each_sample([&](int64_t i) {
     if (clips[i].distinct.empty()) return;
-    if (video_hooks().suits_nvdec(*clips[i].encoded)) {
+    if (video_hooks().suits_nvdec(*clips[i].encoded, is_asked_for)) {
       samples.push_back(i);
       pixels += std::ssize(clips[i].distinct) * clips[i].index->height * clips[i].index->width;
     } else if (is_asked_for) {

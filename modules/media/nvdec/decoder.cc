@@ -297,6 +297,7 @@ class CuvidDecoder final : public NvdecDecoder {
  private:
   void decode_first_packet(const PacketClip& clip, const VideoChecks& checks) {
     const PacketIndex& index = *clip.index;
+    checks.size(index.height, index.width);
     const PacketClip::Run& run = clip.runs[0];
     const YuvFrame frame = kind_of(index, *run.packets[0]).frame;
     NvdecSession& session = sessions_[{index.codec->codec_id, frame.depth}];
@@ -313,9 +314,10 @@ class CuvidDecoder final : public NvdecDecoder {
 }  // namespace
 
 // NVDEC's frames have even sizes.
-bool suits_nvdec(const EncodedClip& encoded) {
+bool suits_nvdec(const EncodedClip& encoded, bool is_asked_for) {
   const auto& clip = static_cast<const PacketClip&>(encoded);
   const PacketIndex& index = *clip.index;
+  if (index.codec->codec_id == AV_CODEC_ID_AV1 && !is_asked_for) return false;
   const auto is_unusual = [&](const PacketPtr& packet) {
     // So short a packet shows an earlier picture again, which the driver's parser does not report.
     if (index.codec->codec_id == AV_CODEC_ID_VP9 && packet->size <= 2) return true;

@@ -8,7 +8,7 @@
 
 namespace feedline::media {
 
-bool suits_nvdec(const EncodedClip& encoded);
+bool suits_nvdec(const EncodedClip& encoded, bool is_asked_for);
 
 std::unique_ptr<NvdecDecoder> make_nvdec_decoder();
 

@@ -27,10 +27,12 @@ void NvdecSession::fit(const CUVIDEOFORMAT& format, bool may_create) {
                 8 + format.bit_depth_luma_minus8, " bits");
   }
   const unsigned least_surfaces = format.min_num_decode_surfaces;
-  const bool has_room = decoder_ != nullptr && least_surfaces <= num_surfaces_ &&
-                        coded.height <= largest_.height && coded.width <= largest_.width;
-  if (!has_room || (coded != coded_ && !reconfigure(coded))) {
-    if (!may_create) fail(Status::kNotFound, "no session suits it");
+  const bool has_room = least_surfaces <= num_surfaces_ && coded.height <= largest_.height &&
+                        coded.width <= largest_.width;
+  // Left closed after a failure, it would take clip after clip from the others and refuse them.
+  const bool reopens = has_room && decoder_ == nullptr;
+  if (!has_room || reopens || (coded != coded_ && !reconfigure(coded))) {
+    if (!may_create && !reopens) fail(Status::kNotFound, "no session suits it");
     create(coded, std::min(least_surfaces + kMostPicturesQueued, kMostSurfaces));
   }
   coded_ = coded;

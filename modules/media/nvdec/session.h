@@ -18,7 +18,7 @@ class NvdecSession {
 
   // Makes it decode this format, with no cropping or scaling. Every format must have the same codec
   // and depth. It refuses one that the GPU cannot decode, and fails with kNotFound if it would
-  // have to create a decoder and may not.
+  // have to create a decoder and may not. It may always replace one that `close` has ended.
   void fit(const CUVIDEOFORMAT& format, bool may_create);
 
   // After a failure that may have left the decoder unusable. The next `fit` creates another.
