@@ -18,6 +18,7 @@ IMAGE_OPERATORS = {
     if any("HWC" in spec["layouts"] for spec in capi.schemas()[op]["inputs"][:1])
     and not examples[0].whole_batch
     and len(examples[0].inputs) == 1
+    and op != "dump_image"  # A file holds one image.
 }
 
 

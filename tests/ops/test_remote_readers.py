@@ -9,6 +9,7 @@ import pytest
 import feedline as fl
 from audio_references import hiss, pcm16, wav
 from feedline import fn
+from image_files import picture, saved
 from reader_support import npy, write_files
 from record_files import example, framed, image_record
 from remote_support import IMPATIENT, epoch_of, epoch_with_outage, noise, read_all, reading
@@ -78,7 +79,13 @@ def video_resize(tmp_path):
     return clips, args | {"resize_x": 8}
 
 
-DATA_SETS = [file, numpy, coco, webdataset, tfrecord, mxnet, nemo_asr, table, video, video_resize]
+def sequence(_):
+    frames = {f"{i // 21}/{i:02}.png": saved(picture(width=1 + i), "PNG") for i in range(60)}
+    return frames, {"file_root": "ROOT", "sequence_length": 1}
+
+
+DATA_SETS = [file, numpy, coco, webdataset, tfrecord, mxnet, nemo_asr, table]
+DATA_SETS += [video, video_resize, sequence]
 
 
 def under(root, args):

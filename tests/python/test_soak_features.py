@@ -93,9 +93,14 @@ def test_closing_frees_what_was_fetched_of_remote_shards(web, tmp_path, stream):
             time.sleep(0.05)
 
     fn.readers.file(files=web.urls(), batch_size=1)  # The module is loaded for good.
+    # Any batch keeps the pool alive, with the blocks that it has had. So it gets them beforehand.
+    pool_holder = fl.as_batch([b"x"])
+    blocks = [fl.as_batch([bytes(500_000)] * 8) for _ in range(4)]
+    del blocks
     before = heap_bytes()
     pipe = pipeline_of(lambda: fn.readers.webdataset(**args), batch_size=8)
     pipe.run()
     wait_until(lambda growth: growth > 4 << 20)
     pipe.close()
-    wait_until(lambda growth: growth < 2 << 20)  # The process keeps its connections.
+    wait_until(lambda growth: growth < 2 << 20)
+    del pool_holder

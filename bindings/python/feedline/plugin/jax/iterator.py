@@ -33,7 +33,8 @@ def _devices_for(sharding: Any, devices: Sequence[Any] | None) -> list[Any] | No
         raise InvalidArgumentError("give 'sharding' or 'devices', but not both")
     if sharding is not None:
         return local_devices_of(sharding)
-    if devices is not None and not (devices and set(devices) <= set(jax.local_devices())):
+    is_own = (device.process_index == jax.process_index() for device in devices or ())
+    if devices is not None and not (devices and all(is_own)):
         raise InvalidArgumentError(
             f"'devices' is {devices!r}, expected devices of this process; for several processes, "
             "give 'sharding'"
