@@ -28,7 +28,7 @@ void copy_past_cache(std::string_view from, void* to) {
   char* next = static_cast<char*>(to);
   if (from.size() >= kLeastBytes) {
     const size_t lead = -reinterpret_cast<uintptr_t>(next) % kLine;
-    next = std::copy_n(from.data(), lead, next);
+    next += from.copy(next, lead);
     from.remove_prefix(lead);
     const size_t stretch = from.size() / (kStretches * kLine) * kLine;
     for (size_t offset = 0; offset < stretch; offset += kLine) {

@@ -82,7 +82,8 @@ def test_many_pipelines(define):
 @pytest.mark.filterwarnings("ignore:.*read by an index")
 @pytest.mark.parametrize("stream", [False, True])
 def test_closing_frees_what_was_fetched_of_remote_shards(web, tmp_path, stream):
-    args = serve_shards(web, tmp_path, 500_000) | {"stream": stream}
+    size = 150_000 if stream else 500_000  # Larger ranges of a stream would not be on the heap.
+    args = serve_shards(web, tmp_path, size) | {"stream": stream}
     if stream:
         args["samples_per_shard"] = 16
 
@@ -95,7 +96,7 @@ def test_closing_frees_what_was_fetched_of_remote_shards(web, tmp_path, stream):
     fn.readers.file(files=web.urls(), batch_size=1)  # The module is loaded for good.
     # Any batch keeps the pool alive, with the blocks that it has had. So it gets them beforehand.
     pool_holder = fl.as_batch([b"x"])
-    blocks = [fl.as_batch([bytes(500_000)] * 8) for _ in range(4)]
+    blocks = [fl.as_batch([bytes(size)] * 8) for _ in range(4)]
     del blocks
     before = heap_bytes()
     pipe = pipeline_of(lambda: fn.readers.webdataset(**args), batch_size=8)

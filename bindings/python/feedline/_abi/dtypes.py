@@ -67,6 +67,8 @@ def to_numpy(dtype: str) -> np.dtype[Any]:
 
 def to_array(value: Any) -> Array:
     """As NumPy converts it, except that Python's own numbers take 32 bits where they fit."""
+    if type(value) is np.ndarray and value.dtype.isnative:
+        return value
     if isinstance(value, bytes | bytearray):
         return np.frombuffer(value, np.uint8)
     try:

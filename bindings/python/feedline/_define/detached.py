@@ -52,8 +52,15 @@ def new_name(op: str) -> str:
 
 
 def needs_graph(sets: Sequence[Inputs]) -> bool:
-    has_node = any(isinstance(data, DetachedNode) for inputs in sets for data in inputs)
-    return has_node or all(map(is_scalar, sets[0]))
+    """Plain loops, as each eager call on an array asks, and a generator costs a microsecond."""
+    for inputs in sets:
+        for data in inputs:
+            if isinstance(data, DetachedNode):
+                return True
+    for data in sets[0]:  # noqa: SIM110
+        if not is_scalar(data):
+            return False
+    return True
 
 
 def _kept(data: Any) -> Any:

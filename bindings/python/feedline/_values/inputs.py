@@ -9,7 +9,7 @@ from feedline._values.targets import Inputs, Names
 
 
 def is_scalar(data: Any) -> bool:
-    return isinstance(data, int | float) or getattr(data, "shape", None) == ()
+    return isinstance(data, (int, float)) or getattr(data, "shape", None) == ()
 
 
 def _lists_arrays(data: Any) -> bool:
