@@ -18,7 +18,7 @@ constexpr size_t kSize = 4 << 20;
 bool is_mapped(void* data) { return msync(data, 1, MS_ASYNC) == 0; }
 
 void a_copy_has_every_byte_and_no_more(void** /*state*/) {
-  std::mt19937 random(1);
+  std::mt19937 random(1);  // NOLINT(*-random-generator-seed): a test has to repeat.
   std::string source(40'000, 0);
   for (char& byte : source) byte = static_cast<char>(random());
   for (int i = 0; i < 500; ++i) {
