@@ -9,7 +9,8 @@ cmake_path(SET core NORMALIZE ${PROJECT_SOURCE_DIR}/../../core)
 find_package(CUDAToolkit 13 REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET
-  libdeflate libexif libjpeg libmpg123 libpng libtiff-4 libwebp libwebpdemux ogg sndfile zlib)
+  libdeflate libexif libhwy libjpeg libmpg123 libpng libtiff-4 libwebp libwebpdemux ogg sndfile
+  zlib)
 pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET libavcodec libavformat libavutil ffnvcodec)
 find_package(GIF REQUIRED)
 find_library(ARCHIVE_LIBRARY libarchive.a REQUIRED)
