@@ -1,6 +1,6 @@
-#include <limits>
-
+// `warp_affine`: its schema, and the matrices of images.
 #include "data/element.h"
+#include "ops/augment/warp_args.h"
 #include "ops/augment/warping.h"
 #include "ops/volume/volume.h"
 #include "ops/volume/warping.h"
@@ -10,11 +10,8 @@ namespace {
 
 void run(RunContext& ctx);
 
-constexpr double kLargestEntry = std::numeric_limits<float>::max();
-
 void check_args(const GivenArgs& args) {
-  require(args.has("matrix") != (args.num_inputs == 2),
-          "expected either the argument 'matrix' or a second input that holds the matrices");
+  require_one_source_of_matrices(args);
   const size_t count = args.values.has("matrix") ? args.values.floats("matrix").size() : 6;
   require(count == 6 || count == 12, "argument 'matrix' has ", count,
           " values, expected 6, or 12 for volumes");
@@ -29,21 +26,12 @@ const Registration kWarpAffine(
                 .on_host = true})
         .output({.name = "images",
                  .doc = "The warped images, in the input's layout and by default of its size."})
-        .arg({.name = "matrix",
-              .type = ArgType::kFloat,
-              .doc = "The 2 x 3 matrix (a, b, c, d, e, f), by rows. The output at (x, y) is the "
-                     "input at (ax + by + c, dx + ey + f), where (0, 0) is the corner of the first "
-                     "pixel. For a volume it is 3 x 4, and maps (x, y, z) likewise.",
-              .per_sample = true,
-              .min_count = 6,
-              .max_count = 12,
-              .min = -kLargestEntry,
-              .max = kLargestEntry})
-        .arg({.name = "inverse_map",
-              .type = ArgType::kBool,
-              .doc = "If false, the matrix maps the input to the output instead, and must have an "
-                     "inverse.",
-              .default_value = true})
+        .arg(matrix_arg(
+            "The 2 x 3 matrix (a, b, c, d, e, f), by rows. The output at (x, y) is the "
+            "input at (ax + by + c, dx + ey + f), where (0, 0) is the corner of the first "
+            "pixel. For a volume it is 3 x 4, and maps (x, y, z) likewise.",
+            6, 12))
+        .arg(inverse_map_arg())
         .args(volume_warping_args())
         .output(volume_matrix_output())
         .arg(return_matrix_arg())

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/augment/arguments.h"
 #include "ops/augment/warp.h"
-#include "ops/common/mistakes.h"
+#include "ops/augment/warp_args.h"
 
 namespace feedline {
 namespace {
@@ -79,17 +78,13 @@ void warp_images(RunContext& ctx, const Warping& warping) {
   const Batch& input = ctx.input();
   require_images(input);
   const std::string& layout = input.layout();
-  const TypePair types = types_of(ctx);
-  const bool linear = ctx.args().string("interp_type") == "linear";
-  const Numbers size = ctx.numbers("size");
-  const Numbers fill_value = ctx.numbers("fill_value");
-  warn_if_lost_in(ctx, "fill_value", types.to);
+  WarpArgs args(ctx);
 
-  FillValues fills(types.to);
   std::vector<Warp> samples(ctx.size());
-  const Batch& output = ctx.add_output({types.to, input.rank(), layout}, [&](int64_t i) {
+  const Batch& output = ctx.add_output({args.types.to, input.rank(), layout}, [&](int64_t i) {
     const ImageAxes in = extents_of(input, i);
-    const Canvas canvas = size ? canvas_from(size.list(i)) : warping.canvas(i, {in.y, in.x});
+    const Canvas canvas =
+        args.size ? canvas_from(args.size.list(i)) : warping.canvas(i, {in.y, in.x});
     ctx.check_pixels(canvas.height, canvas.width);
     const AffineMap map = warping.map(i, {in.y, in.x}, canvas);
     const ImageAxes out = {in.frames, canvas.height, canvas.width, in.channels};
@@ -97,15 +92,9 @@ void warp_images(RunContext& ctx, const Warping& warping) {
                  .in_strides = strides_of(in, layout),
                  .out_strides = strides_of(out, layout),
                  .extents = out,
-                 .y = axis_for(&map[3], in.y, linear),
-                 .x = axis_for(&map[0], in.x, linear),
-                 .fills = fill_value || input.elements(i) == 0};  // It has no edge to repeat.
-    if (warp.fills) {
-      constexpr double kZero[] = {0};
-      const auto place = fills.add(fill_value ? fill_value.list(i) : kZero, in.channels);
-      warp.first_fill = place.first;
-      warp.fill_step = place.step;
-    }
+                 .y = axis_for(&map[3], in.y, args.linear),
+                 .x = axis_for(&map[0], in.x, args.linear)};
+    args.set_fill(warp, i, in.channels, input.elements(i) == 0);
     const Shape shape = shape_of(out, layout);
     if (shape.volume() != 0) samples[i] = warp;
     return shape;
@@ -113,10 +102,11 @@ void warp_images(RunContext& ctx, const Warping& warping) {
   for (int64_t i = 0; i < ctx.size(); ++i) samples[i].out = output.data(i);
 
   if (ctx.on_gpu()) {
-    warp_on_stream(samples, fills.elements(), linear, types, ctx.work());
+    warp_on_stream(samples, args.fills.elements(), args.linear, args.types, ctx.work());
   } else {
-    ctx.for_each_sample_in_parallel(
-        [&](int64_t i) { warp_on_host(samples[i], fills.elements().data(), linear, types); });
+    ctx.for_each_sample_in_parallel([&](int64_t i) {
+      warp_on_host(samples[i], args.fills.elements().data(), args.linear, args.types);
+    });
   }
   add_matrices(ctx, [&](int64_t i) {
     const ImageAxes in = extents_of(input, i);

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "ops/augment/warp_args.h"
 #include "ops/common/convert.h"
 #include "ops/common/mistakes.h"
 #include "ops/filters/sampling.h"
@@ -87,7 +88,7 @@ using Matrix = std::array<double, 9>;
 
 constexpr double kLargestEntry = std::numeric_limits<float>::max();
 
-// But for a factor, which makes no difference to a perspective.
+// Gives a multiple of the inverse, as a factor makes no difference to a perspective.
 Matrix inverse_of(const Matrix& matrix) {
   const auto at = [&](int row, int column) { return matrix[row % 3 * 3 + column % 3]; };
   Matrix adjugate;
@@ -110,7 +111,7 @@ Matrix for_mapping(Matrix matrix, double origin) {
   return matrix;
 }
 
-// One for all the frames, or one for each.
+// A sample has one matrix for all its frames, or one for each.
 std::vector<Matrix> matrices_in(const Batch& batch, int64_t sample, int64_t frames) {
   const Shape shape = FrameValues(batch).shape(sample, frames, "mtx");
   require(shape == Shape{3, 3} || shape == Shape{9}, "the matrix has shape ", shape, ", expected ",
@@ -156,8 +157,7 @@ void run_perspective(RunContext& ctx) {
 }
 
 void check_perspective_args(const GivenArgs& given) {
-  require(given.has("matrix") != (given.num_inputs == 2),
-          "expected either the argument 'matrix' or a second input that holds the matrices");
+  require_one_source_of_matrices(given);
   if (given.values.string("border_mode") != "constant") {
     given.warn_if_given("fill_value", "unless 'border_mode' is constant");
   }
@@ -174,20 +174,11 @@ Schema perspective_schema() {
       .output({.name = "images",
                .doc = "The warped images, in the input's type and layout and by default of its "
                       "size."})
-      .arg({.name = "matrix",
-            .type = ArgType::kFloat,
-            .doc = "The matrix, by rows. If it takes (x, y, 1) to (u, v, w), the output at (x, y) "
-                   "is the input at (u / w, v / w).",
-            .per_sample = true,
-            .min_count = 9,
-            .max_count = 9,
-            .min = -kLargestEntry,
-            .max = kLargestEntry})
-      .arg({.name = "inverse_map",
-            .type = ArgType::kBool,
-            .doc = "If false, the matrix maps the input to the output instead, and must have an "
-                   "inverse.",
-            .default_value = true})
+      .arg(matrix_arg(
+          "The matrix, by rows. If it takes (x, y, 1) to (u, v, w), the output at (x, y) "
+          "is the input at (u / w, v / w).",
+          9, 9))
+      .arg(inverse_map_arg())
       .arg(size_arg(
           "size", "The output's height and width, or one number for both; rounded to the nearest.",
           1, 2))

@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <limits>
 
-#include "ops/augment/arguments.h"
+#include "ops/augment/warp_args.h"
 #include "ops/augment/warping.h"
-#include "ops/common/mistakes.h"
 #include "ops/volume/warp.h"
 
 namespace feedline {
@@ -70,21 +69,16 @@ void warp_volumes(RunContext& ctx, const VolumeWarping& warping) {
   const Batch& input = ctx.input();
   require_volumes(input);
   const std::string& layout = input.layout();
-  const TypePair types = types_of(ctx);
-  const bool linear = ctx.args().string("interp_type") == "linear";
-  const Numbers size = ctx.numbers("size");
-  const Numbers fill_value = ctx.numbers("fill_value");
-  warn_if_lost_in(ctx, "fill_value", types.to);
+  WarpArgs args(ctx);
   const auto canvas_of = [&](int64_t i, const Vector& in) {
-    if (!size) return warping.canvas(i, in);
-    const std::vector<double> sides = values_for_axes(size, "size", i, 3);
+    if (!args.size) return warping.canvas(i, in);
+    const std::vector<double> sides = values_for_axes(args.size, "size", i, 3);
     return Vector{std::round(sides[2]), std::round(sides[1]), std::round(sides[0])};
   };
 
-  FillValues fills(types.to);
   std::vector<VolumeMap> maps(ctx.size());
   std::vector<VolumeWarp> samples(ctx.size());
-  const Batch& output = ctx.add_output({types.to, input.rank(), layout}, [&](int64_t i) {
+  const Batch& output = ctx.add_output({args.types.to, input.rank(), layout}, [&](int64_t i) {
     const VolumeAxes in = volume_extents(input.shape(i), layout);
     const Vector canvas = canvas_of(i, size_of_volume(in));
     const VolumeAxes out = {in.frames, static_cast<int64_t>(canvas[2]),
@@ -103,26 +97,21 @@ void warp_volumes(RunContext& ctx, const VolumeWarping& warping) {
                        .depth = Divisor(out.z),
                        .height = Divisor(out.y),
                        .width = Divisor(out.x),
-                       .z = axis_for(&map[8], in.z, strides.z, linear),
-                       .y = axis_for(&map[4], in.y, strides.y, linear),
-                       .x = axis_for(map.data(), in.x, strides.x, linear),
-                       .fills = fill_value || input.elements(i) == 0};  // It has no edge to repeat.
-    if (warp.fills) {
-      constexpr double kZero[] = {0};
-      const auto place = fills.add(fill_value ? fill_value.list(i) : kZero, in.channels);
-      warp.first_fill = place.first;
-      warp.fill_step = place.step;
-    }
+                       .z = axis_for(&map[8], in.z, strides.z, args.linear),
+                       .y = axis_for(&map[4], in.y, strides.y, args.linear),
+                       .x = axis_for(map.data(), in.x, strides.x, args.linear)};
+    args.set_fill(warp, i, in.channels, input.elements(i) == 0);
     samples[i] = warp;
     return shape;
   });
   for (int64_t i = 0; i < ctx.size(); ++i) samples[i].out = output.data(i);
 
   if (ctx.on_gpu()) {
-    warp_volumes_on_stream(samples, fills.elements(), linear, types, ctx.work());
+    warp_volumes_on_stream(samples, args.fills.elements(), args.linear, args.types, ctx.work());
   } else {
-    ctx.for_each_sample_in_parallel(
-        [&](int64_t i) { warp_on_host(samples[i], fills.elements().data(), linear, types); });
+    ctx.for_each_sample_in_parallel([&](int64_t i) {
+      warp_on_host(samples[i], args.fills.elements().data(), args.linear, args.types);
+    });
   }
   add_volume_matrices(
       ctx, [&](int64_t i) { return inverse_of(maps[i], "argument 'return_matrix' is true"); });
@@ -147,7 +136,7 @@ Matrix rotation_about(std::span<const double> axis, SineAndCosine turn) {
 // Each side starts as the input's side that lies most nearly along it, and gains or loses the same
 // whole number of voxels at both ends. So a small turn keeps the voxels near the centre sharp.
 Vector canvas_around(const Vector& input, const Matrix& rotation) {
-  constexpr double kSliver = 0.01;  // Of a voxel, which is not worth a larger canvas.
+  constexpr double kSliver = 0.01;  // So little of a voxel is not worth a larger canvas.
   if (std::ranges::count(input, 0) != 0) return input;
   Vector canvas;
   for (int i = 0; i < 3; ++i) {
