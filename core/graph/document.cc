@@ -57,6 +57,12 @@ class StrictBuilder {
   Json* next_;
 };
 
+bool looks_like_file_name(std::string_view text) {
+  constexpr size_t kLongest = 255;
+  return text.size() <= kLongest && text.find_first_of("./") != std::string_view::npos &&
+         text.find_first_of("{}\"\n") == std::string_view::npos;
+}
+
 }  // namespace
 
 OwnedJson parse_json(std::string_view text) {
@@ -67,6 +73,7 @@ OwnedJson parse_json(std::string_view text) {
 }
 
 OwnedJson parse_document(std::string_view text, Format format) {
+  require(!looks_like_file_name(text), "expected the JSON text itself, not the name of its file");
   OwnedJson document = parse_json(text);
   const Json& json = *document;
   // Before the members are looked at: a later version may have others.

@@ -10,7 +10,8 @@
 namespace feedline {
 namespace {
 
-// It applies to any of the `foreign` names, where `ours` is known. The first that applies is given.
+// A row applies to any of its `foreign` names, if `ours` is among the known names. The first row
+// that applies gives the advice.
 struct Advice {
   std::string_view foreign;  // In lower case, with spaces between them.
   std::string_view ours;
@@ -23,6 +24,8 @@ constexpr Advice kArguments[] = {
     {"shuffle random_shuffle", "batch_size", "give the reader 'random_shuffle'"},
     {"batch_size num_threads num_workers drop_last last_batch on_error", "shard_id",
      "the pipeline has the options 'batch_size', 'num_threads', 'last_batch' and 'on_error'"},
+    {"shard_id num_shards rank world_size", "batch_size",
+     "give the reader 'shard_id' and 'num_shards'"},
     {"num_workers workers threads", "num_threads"},
     {"drop_last", "last_batch", "write last_batch='drop'"},
     {"prefetch_factor", "prefetch_queue_depth"},
@@ -137,6 +140,7 @@ constexpr Advice kOperators[] = {
     {"draw_segmentation_masks", "segmentation.draw"},
     {"decode_json parse_json", "decoders.json"},
     {"read_file", "io.file.read"},
+    {"readers.csv readers.parquet readers.jsonl readers.arrow readers.dataframe", "readers.table"},
     {"numpy_reader", "readers.numpy"},
     {"normal_distribution", "random.normal"},
     {"concat concatenate", "cat"},
@@ -152,7 +156,7 @@ constexpr Advice kOperators[] = {
     {"resample", "audio_resample"},
 };
 
-// Operators of DALI's that are not planned.
+// The operators of DALI's that Feedline lacks.
 constexpr std::string_view kLeftOut =
     "readers.caffe readers.caffe2 readers.fits optical_flow numba_function";
 
@@ -203,7 +207,7 @@ std::string advice_on_argument(std::string_view name, std::span<const std::strin
 }
 
 std::string advice_on_choice(std::string_view text, std::span<const std::string> known) {
-  // Without the enumeration's name, and without the number in cuda:0.
+  // Drops the enumeration's name, and the number in cuda:0.
   const std::string word = to_lower(after_last_dot(text.substr(0, text.find(':'))));
   const std::string advice = look_up(kChoices, word, known);
   // Any short word is close to any other.
@@ -215,7 +219,6 @@ std::string advice_on_operator(std::string_view name, std::span<const std::strin
   for (const std::string_view prefix : {"fn.", "experimental."}) {
     if (words.starts_with(prefix)) words.erase(0, prefix.size());
   }
-  if (words == "inputs.video") return " (feed the file to decoders.video, with 'start_frame')";
   if (has_word(kLeftOut, words)) return " (this operator of DALI's is left out)";
   std::string text = look_up(kOperators, words, known);
   if (text.empty()) text = containing(words, '.', known);

@@ -120,7 +120,7 @@ def test_an_argument_that_is_lost_warns_once(make, pattern):
         lambda x: repeated(x, 5, 5),
     ],
 )
-def test_sound_calls_do_not_warn(make):
+def test_proper_calls_do_not_warn(make):
     assert warnings_of(make) == []
 
 
@@ -147,6 +147,8 @@ def test_sound_calls_do_not_warn(make):
         ("RandomHorizontalFlip", {}, "give 'flip' the output of random.coin_flip"),
         ("coin_flip", {}, "did you mean 'random.coin_flip'"),
         ("experimental.decoders.image", {}, "did you mean 'decoders.image'"),
+        ("readers.parquet", {}, "did you mean 'readers.table'"),
+        ("fn.inputs.video", {}, "did you mean 'inputs.video'"),
         ("readers.caffe", {}, "is left out"),
         ("readers.telegrams", {}, r"there are (readers\.\w+(, |\)$))+"),
         ("enchant", {}, "there are .*crop, .*resize"),
@@ -163,6 +165,7 @@ def test_a_foreign_name_is_refused_with_what_to_write(op, args, advice):
     [
         ({"shuffle": True}, "give the reader 'random_shuffle'"),
         ({"num_workers": 4}, "did you mean 'num_threads'"),
+        ({"num_shards": 8}, "give the reader 'shard_id' and 'num_shards'"),
         ({"drop_last": True}, "last_batch='drop'"),
     ],
 )

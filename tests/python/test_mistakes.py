@@ -116,3 +116,44 @@ def test_data_that_is_given_to_the_wrong_reader_or_without_a_name(tmp_path):
         fn.readers.file(file_list=table, batch_size=1)
     with fl.Pipeline(batch_size=1), pytest.raises(fl.Error, match="each argument by its name"):
         fn.readers.file("photos")
+
+
+@pytest.mark.parametrize(
+    ("call", "advice"),
+    [
+        (lambda: fn.resize([np.zeros((4, 4, 3))], (2, 2)), "each argument by its name"),
+        (lambda: fn.resize([clip()], size=2), r"decoders\.image first"),
+        (lambda: fn.decoders.audio(clip()), "the bytes of a file in a list"),
+        (
+            lambda: fn.decoders.audio(["clip.wav"]),
+            r"Give text as bytes.*fn\.io\.file\.read",
+        ),
+    ],
+)
+def test_inputs_in_the_wrong_form(call, advice):
+    with pytest.raises(fl.Error, match=advice):
+        call()
+
+
+def test_an_argument_by_position_in_a_graph():
+    with fl.Pipeline(batch_size=1), pytest.raises(fl.Error, match="each argument by its name"):
+        fn.resize(fn.external_source(name="x"), 224)
+
+
+@pytest.mark.filterwarnings("error")
+def test_one_image_in_place_of_a_batch_warns():
+    image = np.zeros((20, 30, 3), np.uint8)
+    with pytest.warns(fl.Warning, match="20 gray images.*put it in a list"):
+        assert len(fn.resize(image, size=8)) == 20
+    assert fn.resize([image], size=8).shape() == [(8, 8, 3)]
+    assert len(fn.cast(image, dtype="int16")) == 20  # Its samples need not be images.
+
+
+def test_the_name_of_a_file_in_place_of_its_text(tmp_path):
+    for call in (
+        lambda: echo(checkpoint="run/data.json").build(),
+        lambda: echo().restore(tmp_path / "data"),
+        lambda: fl.Pipeline.deserialize("graph.json"),
+    ):
+        with pytest.raises(fl.InvalidArgumentError, match="not the name of its file"):
+            call()

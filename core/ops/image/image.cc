@@ -55,8 +55,10 @@ SampleType taken_for_images(SampleType type) {
 
 void require_images(const Batch& batch) {
   if (std::ranges::count(kLayouts, batch.layout()) != 0) return;
+  const bool may_be_files = batch.dtype() == DType::kUint8 && batch.rank() == 1;
   fail(Status::kInvalidArgument, "the input has rank ", batch.rank(), " and layout '",
-       batch.layout(), "', expected images with one of the layouts ", join(kLayouts));
+       batch.layout(), "', expected images with one of the layouts ", join(kLayouts),
+       may_be_files ? "; if it holds files, give them to decoders.image first" : "");
 }
 
 ImageAxes extents_of(const Batch& images, int64_t sample) {

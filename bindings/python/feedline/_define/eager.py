@@ -17,13 +17,14 @@ from feedline._arrays.imports import import_batch
 from feedline._define.detached import needs_graph, note_call
 from feedline._values.batch import Batch
 from feedline._values.inputs import all_batches, with_batches
+from feedline._values.mistakes import warn_if_one_image
 from feedline._values.targets import Inputs, Names, Operator, definition, set_eager_target
 
 _NEXT_STEP = -1
 
 
 class Draws:
-    """What has happened since seeding."""
+    """The state of eager calls since seeding: their count of draws, and their readers."""
 
     def __init__(self, seed: int) -> None:
         self.restart(seed)
@@ -52,8 +53,13 @@ class Settings:
     max_pixels: int = 0
     may_detach: bool = True  # A call that cannot run now gives nodes, except within `eager`.
 
-    def _batches_of(self, inputs: Inputs, names: Names, size: int | None) -> tuple[Batch, ...]:
-        if len(inputs) == 1 and self.stream is None and getattr(inputs[0], "shape", None):
+    def _batches_of(
+        self, op: Operator, inputs: Inputs, names: Names, size: int | None
+    ) -> tuple[Batch, ...]:
+        shape = getattr(inputs[0], "shape", None) if len(inputs) == 1 else None
+        if isinstance(shape, tuple) and len(shape) == 3:
+            warn_if_one_image(op, shape)
+        if shape and self.stream is None:
             # A lone array needs no event, as the call is on its own stream.
             handle, producer, _ = import_batch(inputs[0], None, None, False)
             return (Batch(handle, True, producer),)
@@ -84,7 +90,7 @@ class Settings:
             stream, handles, must_wait = self.stream, [], False
             for data in inputs:
                 if not isinstance(data, Batch):
-                    inputs = self._batches_of(inputs, names, size)
+                    inputs = self._batches_of(op, inputs, names, size)
                     break
             for data in inputs:
                 handles.append(data._handle)

@@ -14,6 +14,7 @@ from feedline._abi.warnings import warn
 from feedline._arrays.freezing import PLAIN, freeze, freeze_table
 from feedline._arrays.tables import key_for
 from feedline._values.branches import Branch, open_branch, scope_of
+from feedline._values.mistakes import advice_on_inputs
 from feedline._values.several import Several, advice_for
 from feedline._values.targets import Inputs, Names, Operator, PerSample, definition, target_of
 
@@ -79,10 +80,9 @@ def call(op: Operator, inputs: Inputs, args: dict[str, Any]) -> Any:
         target = target_of(sets[0])
         results = target.apply(op, tuple(frozen), sets, names)
     except Error as error:
-        if advice := advice_for((*inputs, *args.values())):
+        advice = advice_for((*inputs, *args.values()))
+        if advice := advice or advice_on_inputs(op, inputs[: names.count(None)], error):
             reword(error, f"{error}\n{advice}")
-        elif op.reader and None in names:
-            reword(error, f"{error}\nA reader takes no inputs: give each argument by its name")
         raise in_fn_spelling(error, op.name) from None
     if advice := advice_for(inputs):
         target.advise(len(sets), advice)
