@@ -1,7 +1,8 @@
 find_package(cmocka REQUIRED)
 
 add_library(test_support STATIC
-  c/support.c c/calls.c c/gpu_support.cu c/photos.c c/plugin_files.c c/races.c c/web_server.c)
+  c/support.c c/calls.c c/gpu_support.cu c/photos.c c/plugin_files.c c/plugin_support.c c/races.c
+  c/text_programs.c c/web_server.c)
 target_include_directories(test_support PUBLIC c)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC
@@ -50,9 +51,11 @@ set_target_properties(test_statistics PROPERTIES ENABLE_EXPORTS ON)  # For NVTX 
 add_subdirectory(c/stand_in)
 add_subdirectory(c/plugins)
 add_dependencies(test_plugin_loading test_plugin_files)
+add_dependencies(test_plugin_failures test_plugin_files)
 add_dependencies(test_plugins test_plugin_files)
 add_dependencies(test_cpp sample_plugin)
 if(TARGET test_allocation)
+  target_sources(test_allocation PRIVATE c/failing_heap.c)
   add_dependencies(test_allocation sample_plugin)
 endif()
 if(NOT FEEDLINE_SANITIZER)  # Arrow itself is not instrumented, and is slow to compile against.

@@ -1,8 +1,6 @@
 /* Fails each allocation in turn: one call fails and says why, nothing leaks, and the rest goes on.
  *
  * This program replaces malloc, so it is left out of sanitizer builds. */
-#include <dlfcn.h>
-#include <errno.h>
 #include <malloc.h>
 #include <png.h>
 #include <pthread.h>
@@ -13,138 +11,10 @@
 #include <unistd.h>
 
 #include "calls.h"
+#include "failing_heap.h"
 #include "photos.h"
 #include "plugin_files.h"
 #include "web_server.h"
-
-// NOLINTBEGIN(*-reserved-identifier, *-inconsistent-declaration-parameter-name): glibc's names.
-void* __libc_malloc(size_t size);
-void* __libc_calloc(size_t count, size_t size);
-void* __libc_realloc(void* block, size_t size);
-void* __libc_memalign(size_t alignment, size_t size);
-void __libc_free(void* block);
-
-static int64_t countdown; /* The allocation that takes it from 1 to 0 fails. */
-static int64_t live_blocks;
-
-/* If set, so do all that follow, until a call has reported it. */
-static int stays_out;
-static int is_out;
-
-/* If set, only calls from C++'s operator new fail. That leaves out those of CUDA's driver, and of
- * the modules' C libraries. */
-static uintptr_t only_from;
-
-static int fails(const void* caller) {
-  if (only_from != 0 && (uintptr_t)caller - only_from > 256) return 0;
-  const int due = __atomic_sub_fetch(&countdown, 1, __ATOMIC_SEQ_CST) == 0;
-  if (due) __atomic_store_n(&is_out, stays_out, __ATOMIC_SEQ_CST);
-  if (!due && !__atomic_load_n(&is_out, __ATOMIC_SEQ_CST)) return 0;
-  errno = ENOMEM;
-  return 1;
-}
-
-static void* counted(void* block) {
-  if (block != NULL) __atomic_add_fetch(&live_blocks, 1, __ATOMIC_SEQ_CST);
-  return block;
-}
-
-void* malloc(size_t size) {
-  return fails(__builtin_return_address(0)) ? NULL : counted(__libc_malloc(size));
-}
-void* calloc(size_t count, size_t size) {
-  return fails(__builtin_return_address(0)) ? NULL : counted(__libc_calloc(count, size));
-}
-void* aligned_alloc(size_t alignment, size_t size) {
-  return fails(__builtin_return_address(0)) ? NULL : counted(__libc_memalign(alignment, size));
-}
-void* memalign(size_t alignment, size_t size) { return aligned_alloc(alignment, size); }
-
-int posix_memalign(void** block, size_t alignment, size_t size) {
-  *block = aligned_alloc(alignment, size);
-  return *block != NULL ? 0 : ENOMEM;
-}
-
-void* realloc(void* block, size_t size) {
-  if (block == NULL) return malloc(size);
-  return fails(__builtin_return_address(0)) ? NULL : __libc_realloc(block, size);
-}
-
-void free(void* block) {
-  if (block != NULL) __atomic_sub_fetch(&live_blocks, 1, __ATOMIC_SEQ_CST);
-  __libc_free(block);
-}
-// NOLINTEND(*-reserved-identifier, *-inconsistent-declaration-parameter-name)
-
-static int failures;
-
-/* The call may run out of memory once in a scenario, and must then succeed when it is made again.
- */
-#define RETRY(call)                        \
-  do {                                     \
-    if (!ran_out((call), __LINE__)) break; \
-    OK(call);                              \
-  } while (0)
-
-static int ran_out(fdl_status status, int line) {
-  if (status == FDL_OK) return 0;
-  __atomic_store_n(&is_out, 0, __ATOMIC_SEQ_CST);
-  expect_status(status, FDL_ERROR_OUT_OF_MEMORY, "memory", __FILE__, line);
-  assert_int_equal(++failures, 1);
-  return 1;
-}
-
-static void fail_in_turn(void (*scenario)(void)) {
-  int64_t count = 0;
-  int reported = 0;
-  do {
-    failures = 0;
-    __atomic_store_n(&countdown, ++count, __ATOMIC_SEQ_CST);
-    scenario();
-    __atomic_store_n(&is_out, 0, __ATOMIC_SEQ_CST);
-    reported += failures;
-  } while (__atomic_exchange_n(&countdown, 0, __ATOMIC_SEQ_CST) <= 0);
-  print_message("%d allocations, of which %d failed a call\n", (int)count, reported);
-  assert_true(reported > count / 4);
-}
-
-static uintptr_t operator_new(void) {
-  return (uintptr_t)dlsym(dlopen("libstdc++.so.6", RTLD_LAZY), "_Znwm");
-}
-
-static double bytes_of_cuda(const fdl_pipeline* pipeline) {
-  return statistic(pipeline, "device_in_use") + statistic(pipeline, "pinned_in_use");
-}
-
-/* A request for GPU memory is followed by one for its owner, so each of those is seen to fail too.
- * An idle pipeline keeps the pools, and tells what is left in them. */
-static void fail_in_turn_on_the_gpu(void (*scenario)(void)) {
-  fdl_graph* graph = new_graph();
-  const fdl_value input = add(graph, "external_source", 0, "name=x device=gpu");
-  fdl_pipeline* idle = build(graph, &input, 1, "batch_size=1");
-  scenario();
-  only_from = operator_new();
-  fail_in_turn(scenario);
-  only_from = 0;
-  for (int i = 0; i < 500 && bytes_of_cuda(idle) > 0; ++i) sleep_ms(10);
-  assert_int_equal(bytes_of_cuda(idle), 0);
-  fdl_pipeline_release(idle);
-}
-
-/* The process keeps connections for later pipelines, as many as timing has made it open. */
-static int has_connections;
-
-static void fail_each_allocation(void (*scenario)(void), const char* device) {
-  if (strcmp(device, "gpu") == 0) {
-    fail_in_turn_on_the_gpu(scenario);
-    return;
-  }
-  for (int i = 0; i < 8; ++i) scenario(); /* What lasts for the process is made now. */
-  const int64_t before = live_blocks;
-  fail_in_turn(scenario);
-  /* glibc keeps a block with each thread stack that it caches. */
-  if (!has_connections) assert_int_in_range(live_blocks - before, -4, 4);
-}
 
 /* Made beforehand, as the tests' own helpers expect their allocations to succeed. */
 static struct {
@@ -155,7 +25,7 @@ static struct {
   fdl_args* options;
   const char* device;
   fdl_graph* graph;
-  fdl_batch* answer; /* Of the host function. */
+  fdl_batch* answer; /* What the host function returns. */
   int known;
   char first_images[2 * 3 * 8 * 8];
 } given;
@@ -186,8 +56,8 @@ static void load_photos(void) {
     OK(fdl_pipeline_set_epoch(pipeline, 0));
     OK(fdl_pipeline_run(pipeline, -1, &outputs));
   }
-  assert_int_equal(outputs_props(outputs).num_skipped,
-                   0); /* No good file is taken for a bad one. */
+  /* No good file is taken for a bad one. */
+  assert_int_equal(outputs_props(outputs).num_skipped, 0);
   fdl_batch* images = NULL;
   RETRY(fdl_outputs_get(outputs, 0, &images));
   char pixels[sizeof given.first_images];
@@ -345,7 +215,7 @@ static void* serve_function(void* pipeline) {
   return NULL;
 }
 
-/* Of given.graph, whose output is always the same, and small. */
+/* Runs given.graph, whose output is always the same, and small. */
 static void run_one_step(void) {
   fdl_pipeline* pipeline = NULL;
   RETRY(fdl_pipeline_create(given.graph, given.options, &pipeline));

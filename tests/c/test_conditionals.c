@@ -5,149 +5,14 @@
 
 #include "calls.h"
 #include "photos.h"
-
-enum { PHOTOS = 8, MOST = 32 };
-
-/* A program is a text with a line for each node, as in "b = flip a when=c | vertical=1". After the
- * operator come the inputs and per-sample arguments, and after the bar the constants. A line with
- * only names gives the outputs. Each program starts with these, and photo i has the label i. */
-static const char START[] =
-    "file label = readers.file | file_root=%s\n"
-    "one = constant | idata=1 shape=1\n"
-    "two = constant | idata=2 shape=1\n"
-    "rest = math.mod label two |\n"
-    "odd = math.eq rest one |\n"
-    "even = math.ne rest one |\n"
-    "never = math.gt rest two |\n"
-    "always = math.lt rest two |\n"
-    "low = math.le label two |\n"
-    "high = math.gt label two |\n"
-    "%s";
-
-typedef struct {
-  const char* folder;
-  const char* device; /* Goes in place of each "DEV". */
-  const char* text;
-} Program;
-
-/* What the lines are applied to: a graph, or else the step of a debug pipeline. */
-typedef struct {
-  fdl_graph* graph;
-  fdl_op_context context;
-  const char* names[MOST];
-  fdl_value values[MOST];
-  fdl_batch* batches[MOST];
-  int count;
-} Target;
-
-typedef struct {
-  const char* names[MOST];
-  fdl_value values[MOST];
-  const fdl_batch* batches[MOST];
-  int count;
-} Inputs;
-
-static Inputs inputs_of(const Target* target, char* words) {
-  Inputs inputs = {0};
-  for (char* word = NULL; (word = strsep(&words, " ")) != NULL;) {
-    if (*word == '\0') continue;
-    if (strchr(word, '=') != NULL) inputs.names[inputs.count] = strsep(&word, "=");
-    int k = 0;
-    while (k < target->count && strcmp(target->names[k], word) != 0) ++k;
-    assert_true(k < target->count);
-    inputs.values[inputs.count] = target->values[k];
-    inputs.batches[inputs.count++] = target->batches[k];
-  }
-  return inputs;
-}
-
-static fdl_status apply_line(Target* target, char* line) {
-  char* results = strsep(&line, "=");
-  char* words = strsep(&line, "|") + 1;
-  const char* name = strsep(&words, " ");
-  const Inputs in = inputs_of(target, words);
-  fdl_args* args = args_of("%s", line);
-  fdl_status status = FDL_OK;
-  if (target->graph != NULL) {
-    status = fdl_graph_add(target->graph, name, args, in.values, in.names, in.count,
-                           &target->values[target->count], 2, NULL);
-  } else {
-    fdl_op* op = NULL;
-    OK(fdl_op_create(name, args, in.names, in.count, &op));
-    status = fdl_op_run(op, in.batches, in.count, &target->context, &target->batches[target->count],
-                        2, NULL);
-    fdl_op_release(op);
-  }
-  fdl_args_release(args);
-  for (const char* word = NULL; *(word = strsep(&results, " ")) != '\0';) {
-    target->names[target->count++] = word;
-  }
-  return status;
-}
-
-static fdl_status apply(Program program, Target target) {
-  char text[2048];
-  snprintf(text, sizeof text, START, program.folder, program.text);
-  for (char* at = text; (at = strstr(at, "=DEV")) != NULL;) memcpy(++at, program.device, 3);
-  char* rest = text;
-  char* line = strsep(&rest, "\n");
-  fdl_status status = FDL_OK;
-  for (; rest != NULL && status == FDL_OK; line = strsep(&rest, "\n")) {
-    status = apply_line(&target, line);
-  }
-  if (status == FDL_OK) {
-    const Inputs out = inputs_of(&target, line);
-    status = target.graph != NULL
-                 ? fdl_graph_set_outputs(target.graph, out.values, NULL, out.count)
-                 : fdl_pipeline_end_step(target.context.pipeline, out.batches, NULL, out.count);
-  }
-  for (int i = 0; i < target.count; ++i) fdl_batch_release(target.batches[i]);
-  return status;
-}
-
-static fdl_graph* graph_of(Program program) {
-  fdl_graph* graph = new_graph();
-  OK(apply(program, (Target){.graph = graph}));
-  return graph;
-}
-
-static fdl_pipeline* create(fdl_graph* graph, const char* options) {
-  fdl_pipeline* pipeline = NULL;
-  OK(try_create(graph, &pipeline, "batch_size=%d seed=7 num_threads=2 %s", PHOTOS, options));
-  fdl_graph_release(graph);
-  return pipeline;
-}
-
-static fdl_status try_debug_step(Program program, fdl_pipeline* pipeline, fdl_outputs** outputs) {
-  Target target = {.context = FDL_OP_CONTEXT_INIT};
-  target.context.pipeline = pipeline;
-  fdl_status status = FDL_OK;
-  while ((status = fdl_pipeline_run(pipeline, 0, outputs)) == FDL_STEP_DUE) {
-    status = apply(program, target);
-    if (status != FDL_OK && status != FDL_STEP_DUE) break;
-  }
-  return status;
-}
-
-static fdl_outputs* debug_step(Program program, fdl_pipeline* pipeline) {
-  fdl_outputs* outputs = NULL;
-  OK(try_debug_step(program, pipeline, &outputs));
-  return outputs;
-}
-
-static fdl_outputs* first_step(Program program, const char* options) {
-  fdl_pipeline* pipeline = create(graph_of(program), options);
-  fdl_outputs* outputs = run(pipeline);
-  fdl_pipeline_release(pipeline);
-  return outputs;
-}
+#include "text_programs.h"
 
 static void expect_failure(Program program, fdl_status status, const char* text) {
   fdl_outputs* outputs = NULL;
-  fdl_pipeline* pipeline = create(graph_of(program), "");
+  fdl_pipeline* pipeline = create_pipeline(graph_of(program), "");
   GIVES(status, text, fdl_pipeline_run(pipeline, FDL_WAIT_FOREVER, &outputs));
   fdl_pipeline_release(pipeline);
-  pipeline = create(new_graph(), "debug=1");
+  pipeline = create_pipeline(new_graph(), "debug=1");
   GIVES(status, text, try_debug_step(program, pipeline, &outputs));
   fdl_pipeline_release(pipeline);
 }
@@ -186,7 +51,7 @@ static void expect_picks_of(Program program, const char* options, const char* fr
   expect_picks(first_step(program, options), from);
   char debug[128];
   snprintf(debug, sizeof debug, "debug=1 %s", options);
-  fdl_pipeline* pipeline = create(new_graph(), debug);
+  fdl_pipeline* pipeline = create_pipeline(new_graph(), debug);
   expect_picks(debug_step(program, pipeline), from);
   fdl_pipeline_release(pipeline);
 }
@@ -304,7 +169,7 @@ static void only_a_branch_s_own_samples_can_fail_in_it(void** state) {
   assert_memory_equal(words, kept, sizeof kept);
   free(words);
   fdl_batch_release(labels);
-  fdl_pipeline* debug = create(new_graph(), "debug=1 on_error=skip");
+  fdl_pipeline* debug = create_pipeline(new_graph(), "debug=1 on_error=skip");
   assert_same_outputs(outputs, debug_step(program, debug));
   fdl_pipeline_release(debug);
 }
@@ -319,8 +184,8 @@ static void a_reader_in_a_branch_keeps_its_place_and_opens_only_its_own_files(vo
            other);
   write_text(photo_path(other, 2), "no image");
   const Program program = program_on(state, text);
-  fdl_pipeline* pipeline = create(graph_of(program), "");
-  fdl_pipeline* debug = create(new_graph(), "debug=1");
+  fdl_pipeline* pipeline = create_pipeline(graph_of(program), "");
+  fdl_pipeline* debug = create_pipeline(new_graph(), "debug=1");
   for (int epoch = 0; epoch < 2; ++epoch) {
     expect_picks(run(pipeline), "11111111");
     expect_picks(debug_step(program, debug), "11111111");
@@ -347,7 +212,8 @@ static void a_host_function_gets_only_its_branch_s_samples(void** state) {
       "c = merge a image condition=low |\n"
       "merged = merge b c condition=never |\n"
       "merged flipped image";
-  fdl_pipeline* pipeline = create(graph_of(program_on(state, text)), "prefetch_queue_depth=1");
+  fdl_pipeline* pipeline =
+      create_pipeline(graph_of(program_on(state, text)), "prefetch_queue_depth=1");
   fdl_call_props call = {.struct_size = sizeof call};
   fdl_outputs* inputs = NULL;
   int64_t count = 0;
@@ -362,7 +228,7 @@ static void a_host_function_gets_only_its_branch_s_samples(void** state) {
 /* The input lets one step run, so that the statistics are of that one. */
 static fdl_pipeline* fed_once(Program program, const char* options) {
   static const int32_t zeros[PHOTOS];
-  fdl_pipeline* pipeline = create(graph_of(program), options);
+  fdl_pipeline* pipeline = create_pipeline(graph_of(program), options);
   OK(feed(pipeline, "x", dense_desc(zeros, FDL_INT32, PHOTOS, 0, NULL), FDL_STREAM_NONE, 0));
   return pipeline;
 }
@@ -443,8 +309,8 @@ static void debug_mode_and_graph_json_give_the_same_bytes(void** state) {
   fdl_graph* loaded = NULL;
   OK(fdl_graph_to_json(graph, &json));
   OK(fdl_graph_from_json(json, &loaded));
-  fdl_pipeline* pipelines[] = {create(graph_of(program), ""), create(loaded, ""), create(graph, ""),
-                               create(new_graph(), "debug=1")};
+  fdl_pipeline* pipelines[] = {create_pipeline(graph_of(program), ""), create_pipeline(loaded, ""),
+                               create_pipeline(graph, ""), create_pipeline(new_graph(), "debug=1")};
   for (int step = 0; step < 3; ++step) {
     assert_same_outputs(run(pipelines[0]), run(pipelines[1]));
     assert_same_outputs(run(pipelines[2]), debug_step(program, pipelines[3]));
@@ -455,8 +321,8 @@ static void debug_mode_and_graph_json_give_the_same_bytes(void** state) {
 static void a_checkpoint_knows_the_branches_in_either_mode(void** state) {
   const Program program = program_on(state, FLIP_ON_HEADS);
   const Program swapped = program_on(state, FLIP_ON_TAILS);
-  fdl_pipeline* pipeline = create(graph_of(program), "");
-  fdl_pipeline* debug = create(new_graph(), "debug=1");
+  fdl_pipeline* pipeline = create_pipeline(graph_of(program), "");
+  fdl_pipeline* debug = create_pipeline(new_graph(), "debug=1");
   const char* json = NULL;
   fdl_outputs_release(run(pipeline));
   OK(fdl_pipeline_checkpoint(pipeline, &json));
@@ -467,11 +333,11 @@ static void a_checkpoint_knows_the_branches_in_either_mode(void** state) {
   OK(fdl_pipeline_restore(pipeline, json));
   assert_same_outputs(run(pipeline), debug_step(program, debug));
 
-  fdl_pipeline* other = create(graph_of(swapped), "");
+  fdl_pipeline* other = create_pipeline(graph_of(swapped), "");
   OK(fdl_pipeline_checkpoint(pipeline, &json));
   GIVES(INVALID, "another graph", fdl_pipeline_restore(other, json));
   fdl_pipeline_release(other);
-  other = create(new_graph(), "debug=1");
+  other = create_pipeline(new_graph(), "debug=1");
   OK(fdl_pipeline_checkpoint(pipeline, &json));
   OK(fdl_pipeline_restore(other, json));
   fdl_outputs* outputs = NULL;

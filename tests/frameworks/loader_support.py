@@ -1,10 +1,12 @@
-"""Small photos, and comparing what our DataLoader gives with what PyTorch's does."""
+"""Small photos, transforms and orders, and comparing our DataLoader's batches with PyTorch's."""
 
 import numpy as np
 import pytest
 import torch
 from PIL import Image
+from torch.utils import data
 from torch.utils.data import DataLoader as TorchLoader
+from torchvision import transforms as v1
 
 from feedline.plugin.pytorch import DataLoader
 
@@ -20,6 +22,37 @@ STRICT = pytest.mark.filterwarnings(
 )
 MEAN, STD = (0.485, 0.456, 0.406), (0.229, 0.224, 0.225)
 LEVEL = 1 / 255 + 1e-6
+
+FIXED = v1.Compose([v1.Resize((8, 8)), v1.ToTensor()])
+RANDOM = v1.Compose([v1.RandomResizedCrop(8), v1.RandomHorizontalFlip(), v1.ToTensor()])
+
+
+def seeded(seed=5):
+    return torch.Generator().manual_seed(seed)
+
+
+class EagerBatches:
+    """It draws when its iterator is made, and has no length."""
+
+    def __iter__(self):
+        return iter(torch.randperm(12).split([1, 7, 4]))
+
+
+# Each gives a loader's options for a data set of 12 samples.
+ORDERS = {
+    "shuffle": lambda _: {"batch_size": 5, "shuffle": True},
+    "generator": lambda _: {"batch_size": 2, "shuffle": True, "generator": seeded()},
+    "drop-last": lambda _: {"batch_size": 5, "shuffle": True, "drop_last": True},
+    "weights": lambda _: {"batch_size": 4, "sampler": data.WeightedRandomSampler(range(12), 9)},
+    "replacement": lambda x: {
+        "batch_size": 30,
+        "sampler": data.RandomSampler(x, True, 200, seeded()),
+    },
+    "subset": lambda _: {"batch_size": 2, "sampler": data.SubsetRandomSampler(torch.arange(3, 8))},
+    "negative": lambda _: {"batch_size": 2, "sampler": [-1, 0, -12]},
+    "batches": lambda _: {"batch_sampler": EagerBatches()},
+    "empty": lambda _: {"sampler": []},
+}
 
 
 def photo(seed, height=36, width=48):

@@ -1,19 +1,24 @@
-"""The DataLoader's orders, loops, errors, devices and states, against PyTorch's loader."""
+"""The DataLoader's orders, loops, errors and devices, against PyTorch's loader."""
 
 import copy
-import io
 import itertools
-import os
-import pickle
 import subprocess
 import sys
 import time
-import warnings
 
 import pytest
 import torch
-from loader_support import STRICT, assert_alike, compare, photo, torch_device, write_photos
-from PIL import Image, ImageFile, UnidentifiedImageError
+from loader_support import (
+    FIXED,
+    ORDERS,
+    RANDOM,
+    STRICT,
+    assert_alike,
+    compare,
+    seeded,
+    torch_device,
+    write_photos,
+)
 from torch.utils import data
 from torch.utils.data import DataLoader as TorchLoader
 from torchvision import transforms as v1
@@ -26,40 +31,12 @@ from feedline.plugin.pytorch._loader.run import devices, engine
 
 pytestmark = STRICT
 
-FIXED = v1.Compose([v1.Resize((8, 8)), v1.ToTensor()])
-RANDOM = v1.Compose([v1.RandomResizedCrop(8), v1.RandomHorizontalFlip(), v1.ToTensor()])
-
 
 @pytest.fixture
 def dataset(tmp_path):
     return ImageFolder(write_photos(tmp_path), FIXED)
 
 
-def seeded(seed=5):
-    return torch.Generator().manual_seed(seed)
-
-
-class EagerBatches:
-    """It draws when its iterator is made, and has no length."""
-
-    def __iter__(self):
-        return iter(torch.randperm(12).split([1, 7, 4]))
-
-
-ORDERS = {
-    "shuffle": lambda _: {"batch_size": 5, "shuffle": True},
-    "generator": lambda _: {"batch_size": 2, "shuffle": True, "generator": seeded()},
-    "drop-last": lambda _: {"batch_size": 5, "shuffle": True, "drop_last": True},
-    "weights": lambda _: {"batch_size": 4, "sampler": data.WeightedRandomSampler(range(12), 9)},
-    "replacement": lambda x: {
-        "batch_size": 30,
-        "sampler": data.RandomSampler(x, True, 200, seeded()),
-    },
-    "subset": lambda _: {"batch_size": 2, "sampler": data.SubsetRandomSampler(torch.arange(3, 8))},
-    "negative": lambda _: {"batch_size": 2, "sampler": [-1, 0, -12]},
-    "batches": lambda _: {"batch_sampler": EagerBatches()},
-    "empty": lambda _: {"sampler": []},
-}
 WORKERS = [{}, {"num_workers": 1}, {"num_workers": 1, "persistent_workers": True}]
 
 
@@ -219,66 +196,6 @@ def test_batches_are_the_programs_to_keep_and_change(dataset, device):
     assert_alike(kept, list(TorchLoader(dataset, 2)) * 4)
 
 
-def test_odd_photos_are_opened_as_the_data_set_opens_them(tmp_path, device):
-    (folder := tmp_path / "odd").mkdir()
-    turned = Image.Exif()
-    turned[0x0112] = 6
-    photo(0).save(folder / "turned.jpg", exif=turned)
-    photo(1).save(folder / "progressive.jpg", progressive=True)
-    for mode, suffix in ("L", "jpg"), ("CMYK", "jpg"), ("RGBA", "png"), ("P", "png"), ("1", "bmp"):
-        photo(2).convert(mode).save(folder / f"crème {mode}.{suffix}")
-    photo(3).save(folder / "misnamed.jpg", "WEBP")
-    compare(ImageFolder(tmp_path, FIXED), device)
-    photo(4).save(folder / "turned.tiff", exif=turned)
-    compare(ImageFolder(tmp_path, FIXED), device)
-    compare(ImageFolder(tmp_path, FIXED, is_valid_file=lambda name: name.endswith("tiff")), device)
-
-
-def test_16_bit_gray_is_left_to_pillow(tmp_path):
-    (tmp_path / "deep").mkdir()
-    Image.linear_gradient("L").convert("I;16").save(tmp_path / "deep/ramp.png")
-    with pytest.warns(fl.Warning, match="16-bit gray, which Pillow clips"):
-        compare(ImageFolder(tmp_path, FIXED))
-
-
-@pytest.mark.parametrize("kind", ["PNG", "TIFF", "PPM"])
-def test_so_is_a_stray_16_bit_gray_file(dataset, device, kind):
-    Image.linear_gradient("L").convert("I").point(lambda x: 3 * x).convert("I;16").save(
-        dataset.samples[6][0], kind
-    )
-    with pytest.warns(fl.Warning, match="asks the data set itself.*more than 8 bits"):
-        compare(dataset, device)
-
-
-@pytest.mark.parametrize("collate_fn", [None, lambda samples: data.default_collate(samples)[::-1]])
-def test_pillow_opens_a_file_that_the_graph_cannot(dataset, device, collate_fn):
-    for index in (1, 5, 6, 7, 8, 9):
-        photo(index).save(dataset.samples[index][0], "PCX")
-    with pytest.warns(fl.Warning, match=r"asks the data set itself.*03\.jpg") as caught:
-        compare(dataset, device, collate_fn=collate_fn)
-    assert sum("asks the data set" in str(each.message) for each in caught) == 1
-
-
-def test_a_bad_file_raises_what_pytorch_raises_and_costs_only_its_batch(
-    dataset, device, monkeypatch
-):
-    paths = [path for path, _ in dataset.samples]
-    with open(paths[2], "wb") as file:
-        file.write(b"not an image")
-    os.remove(paths[5])
-    os.truncate(paths[6], os.path.getsize(paths[6]) - 150)
-    batches = iter(DataLoader(dataset, 2, device=torch_device(device)))
-    assert next(batches)[1].tolist() == [0, 0]
-    for error, name in (UnidentifiedImageError, 2), (FileNotFoundError, 5), (OSError, 6):
-        with pytest.raises(error) as caught:
-            next(batches)
-        assert not isinstance(caught.value, fl.Error) and paths[name] in caught.value.__notes__[0]
-    assert len(list(batches)) == 2
-    monkeypatch.setattr(ImageFile, "LOAD_TRUNCATED_IMAGES", True)
-    with pytest.warns(fl.Warning, match=os.path.basename(paths[6])):
-        compare(dataset, device, sampler=[6, 7])
-
-
 def test_samples_that_do_not_fit_raise_what_pytorch_raises(dataset, device):
     dataset.transform = v1.ToTensor()
     with pytest.raises(RuntimeError, match="stack expects each tensor to be equal size"):
@@ -407,112 +324,6 @@ def test_auto_is_the_ranks_gpu_when_the_loop_begins(
     monkeypatch.setattr(devices, "gpu_count", lambda: 4)
     monkeypatch.setenv("LOCAL_RANK", str(local_rank or 0))
     assert f"decoding cuda:{expected}" in " ".join(loader.explain().split())
-
-
-def stored(state):
-    torch.save(state, file := io.BytesIO())
-    return torch.load(io.BytesIO(file.getvalue()), weights_only=True)
-
-
-@pytest.mark.parametrize("order", ["shuffle", "generator", "replacement", "batches"])
-@pytest.mark.parametrize("taken", [0, 1, 2])
-@pytest.mark.parametrize("num_workers", [0, 1])
-def test_a_state_gives_the_rest_of_its_epoch_with_the_same_draws(
-    dataset, order, taken, num_workers
-):
-    dataset.transform = RANDOM
-    first, second = (
-        DataLoader(dataset, **ORDERS[order](dataset), num_workers=num_workers, device="cpu")
-        for _ in "ab"
-    )
-    list(first)
-    batches = iter(first)
-    list(itertools.islice(batches, taken))
-    state = stored(first.state_dict())
-    rest = list(batches)
-    torch.manual_seed(9)
-    following = list(first)
-    second.load_state_dict(state)
-    assert_alike(list(second), rest, 0)
-    torch.manual_seed(9)
-    assert_alike(list(second), following, 0)
-
-
-@pytest.mark.parametrize("steps", [None, 6, 7], ids=["before", "last-batch", "ended"])
-def test_a_state_from_between_epochs_gives_a_whole_one(dataset, steps):
-    first, second = (
-        DataLoader(dataset, 2, True, generator=seeded(x), device="cpu") for x in (1, 2)
-    )
-    if steps:
-        list(itertools.islice(first, steps))
-    second.load_state_dict(stored(first.state_dict()))
-    assert_alike(list(second), list(first), 0)
-
-
-def test_a_state_knows_the_samplers_epoch_and_refuses_another_loader(dataset):
-    def make(batch_size=2):
-        return DataLoader(
-            dataset, batch_size, sampler=data.DistributedSampler(dataset, 2, 0), device="cpu"
-        )
-
-    first, second = make(), make()
-    first.sampler.set_epoch(4)
-    next(batches := iter(first))
-    second.load_state_dict(first.state_dict())
-    with pytest.raises(ValueError, match="'batch_size': 2"):
-        make(3).load_state_dict(first.state_dict())
-    with pytest.raises(ValueError, match="not from the state_dict"):
-        make().load_state_dict({"_num_yielded": 1})
-    sent, rest = pickle.loads(pickle.dumps(second)), list(batches)
-    assert_alike([list(second), list(sent)], [rest, rest], 0)
-
-
-class Stream(data.IterableDataset):
-    def __iter__(self):
-        return iter(torch.rand(9).tolist() if data.get_worker_info() else range(9))
-
-
-@pytest.mark.parametrize("num_workers", [0, 1])
-@pytest.mark.parametrize("source", [Stream(), list(range(9))])
-def test_any_other_data_set_resumes_too(source, num_workers):
-    first, second = (
-        DataLoader(source, 2, isinstance(source, list), num_workers=num_workers) for _ in "ab"
-    )
-    with warnings.catch_warnings(action="ignore"):
-        next(batches := iter(first)), next(batches)
-        second.load_state_dict(stored(first.state_dict()))
-        assert_alike(list(second), list(batches), 0)
-
-
-def test_a_sampler_with_a_state_goes_on_from_it_as_in_torchdata(dataset):
-    stateful = pytest.importorskip("torchdata.stateful_dataloader")
-    from torchdata.stateful_dataloader.sampler import StatefulDistributedSampler
-
-    def rest_after_resuming(kind):
-        first, second = (
-            kind(dataset, 2, sampler=StatefulDistributedSampler(dataset, 1, 0)) for _ in "ab"
-        )
-        list(first)
-        next(batches := iter(first)), next(batches)
-        second.load_state_dict(first.state_dict())
-        return list(second), list(second)
-
-    assert_alike(rest_after_resuming(DataLoader), rest_after_resuming(stateful.StatefulDataLoader))
-
-
-def test_a_loader_in_use_is_pickled_copied_and_forked(dataset):
-    loader = DataLoader(dataset, 5, device="cpu")
-    expected = list(loader)
-    next(batches := iter(loader))
-    for other in pickle.loads(pickle.dumps(loader)), copy.deepcopy(loader):
-        assert_alike(list(other), expected, 0)
-    assert len(list(batches)) == 2
-    if (child := os.fork()) == 0:
-        try:
-            os._exit(sum(len(labels) for _, labels in loader))
-        finally:
-            os._exit(1)
-    assert os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]) == 12
 
 
 LEAVES_A_LOOP = """
