@@ -73,8 +73,9 @@ std::vector<int64_t> SampleGatherer::fill_in(std::span<const int64_t> indices,
   return missing;
 }
 
-// While there is room it adds the blocks of the next quarter of a window, to keep the threads busy.
-// Of a block that is due later, too few samples are known yet.
+// Makes a job for each block that has a missing sample. While there is room it adds the blocks of
+// the next quarter of a window, to keep the threads busy. Later blocks wait, as too few of their
+// wanted samples are known yet.
 SampleGatherer::Jobs SampleGatherer::jobs_for(std::span<const int64_t> missing) const {
   std::map<int64_t, std::set<int64_t>> wanted;  // Indices, by block.
   const auto want = [&](int64_t index) {

@@ -66,7 +66,7 @@ std::span<const ArgSpec> option_specs() {
        .min = 0},
       {.name = "skip_unfit",
        .type = ArgType::kBool,
-       .doc = "Under `on_error=skip`, also skip a sound sample whose shape does not suit an "
+       .doc = "Under `on_error=skip`, also skip an intact sample whose shape does not suit an "
               "operator, such as an image that is smaller than its crop.",
        .default_value = false},
       {.name = "max_pixels",

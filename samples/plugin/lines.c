@@ -19,7 +19,7 @@ static const char SCHEMA[] = FDL_JSON({
 typedef struct {
   char* text;
   size_t size;
-  size_t* starts; /* Of each line, and of the one that would follow the last. */
+  size_t* starts; /* Where each line starts, and where one after the last would. */
 } Lines;
 
 static void close_lines(void* data) {

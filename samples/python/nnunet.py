@@ -10,7 +10,7 @@ from pathlib import Path
 
 from feedline import DataNode, fn, math, pipeline_def
 
-FOREGROUND_SHARE = 0.4  # Of the patches, which are placed over an object.
+FOREGROUND_SHARE = 0.4  # This share of the patches is placed over an object.
 
 
 def sometimes(probability: float = 0.15) -> DataNode:

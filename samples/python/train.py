@@ -29,7 +29,7 @@ def pictures(files: DataNode, device: str) -> DataNode:
 
 
 def spectrograms(files: DataNode, device: str) -> DataNode:
-    """Of each sound's first second, as images of one channel."""
+    """The spectrogram of each sound's first second, as an image of one channel."""
     sounds, _ = fn.decoders.audio(files, sample_rate=RATE, downmix=True, device=device)
     sounds = fn.slice(sounds, start=[0], shape=[RATE], axes=[0], out_of_bounds_policy="pad")
     power = fn.spectrogram(sounds, nfft=512, window_length=400, window_step=160)

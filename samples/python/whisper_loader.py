@@ -16,7 +16,10 @@ RATE, LONGEST_SECONDS = 16000, 30
 def whisper(
     manifest: str, noise_folder: str, chunk_length: int = LONGEST_SECONDS
 ) -> tuple[DataNode, ...]:
-    """With a `chunk_length` of 0, for a model that takes any length, only the batch is padded."""
+    """Whisper's features of clips with added noise, and their text.
+
+    With a `chunk_length` of 0, for a model that takes any length, only the batch is padded.
+    """
     audio, _, text = fn.readers.nemo_asr(
         manifest_filepaths=manifest,
         sample_rate=RATE,

@@ -32,7 +32,10 @@ def _spelled(name: str) -> str:
 
 
 def _function_of(schema: dict[str, Any], module: str) -> Callable[..., Any]:
-    """As the build writes those of the built-in operators. The library has checked every name."""
+    """Makes an operator's function, as the build does for the built-in ones.
+
+    The library has checked every name in the schema.
+    """
     op = operator_of(schema, with_when=True)
     keywords = {_spelled(arg.name): arg.name for arg in op.args if keyword.iskeyword(arg.name)}
     spelled = replace(op, args=[replace(arg, name=_spelled(arg.name)) for arg in op.args])

@@ -13,7 +13,7 @@ from feedline._compat.operators import DLTensorPythonFunction as DLTensorPythonF
 from feedline._compat.operators import ExternalSource as ExternalSource
 from feedline._compat.operators import PythonFunction as PythonFunction
 
-_OWN_NAMES = ["Compose"]  # Those that `fn` has no function for.
+_OWN_NAMES = ["Compose"]  # The classes that `fn` has no function for.
 _mirror(sys.modules[__name__], _fn)
 
 if TYPE_CHECKING:

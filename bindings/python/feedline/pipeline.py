@@ -45,14 +45,15 @@ class Pipeline(DaliMembers):
         batch_size: The most samples in a batch.
         num_threads: The threads that read and do per-sample host work. By default the usable cores.
         device_id: The GPU. By default the current one.
-        seed: Of the shuffle and all random draws. By default 0.
+        seed: It decides the shuffle and all random draws. By default 0.
         prefetch_queue_depth: How many steps may be under way or waiting.
         last_batch: An epoch's short last batch is "partial" (the default), "drop" or "pad".
-        on_error: A sample that cannot be read or decoded makes its step "fail", or we "skip" it.
+        on_error: With "fail" (the default), a sample that cannot be read or decoded fails its step.
+            With "skip" it is left out, with a warning.
         max_skipped: The most samples that an epoch may skip. A step that would skip more fails.
-        skip_unfit: Also skip a sound sample that does not suit an operator, such as an image that
-            is smaller than its crop.
-        max_pixels: An image with more, decoded or made, is a bad sample.
+        skip_unfit: Also skip an intact sample that does not suit an operator, such as an image
+            that is smaller than its crop.
+        max_pixels: An image with more pixels, whether decoded or made, is a bad sample.
         max_gpu_memory: The most bytes of GPU memory for the steps and their outputs. The pipeline
             keeps to it by working less far ahead.
         sampler: Gives the indices of the reader's samples, as for PyTorch's DataLoader. Each epoch
@@ -63,7 +64,7 @@ class Pipeline(DaliMembers):
         debug: The function of a `pipeline_def` runs at every step, on real batches.
         enable_conditionals: In that function, and in those that it calls, `if`, `and`, `or` and
             `not` may take data, and then decide for each sample.
-        checkpoint: Where to continue, from `checkpoint()`.
+        checkpoint: The text that `checkpoint()` has given, to continue from there.
         allow_changed_graph: That checkpoint, and any for `restore`, may be of another graph over
             the same data set, such as one with another image size.
         py_num_workers: The processes that call the sources with `parallel=True`. By default 1;
@@ -202,9 +203,10 @@ class Pipeline(DaliMembers):
         self._note_moved()
 
     def checkpoint(self, filename: FilePath | None = None) -> str:
-        """The place of the next step, as text for `restore`.
+        """The place of the next step, as text for `restore` or the option `checkpoint`.
 
-        If writing fails or the process is killed, the file keeps what it held.
+        With a `filename` it also writes the text there. If that fails or the process is killed, the
+        file keeps what it held.
         """
         text = self._built().checkpoint()
         if filename is not None:
@@ -214,7 +216,7 @@ class Pipeline(DaliMembers):
     def restore(self, checkpoint: str | bytes) -> None:
         """Continues from a checkpoint, on any number of shards and at any batch size."""
         with self._building:
-            if (runner := self._runner) is None:  # It then reads nothing from before the place.
+            if (runner := self._runner) is None:  # Built at the place, it reads nothing earlier.
                 earlier, self._checkpoint = self._checkpoint, checkpoint or ""
                 try:
                     self._built()

@@ -27,7 +27,7 @@ float32 = "float32"
 
 @dataclass(frozen=True)
 class Feature:
-    """Its text is what follows the name and the colon in the argument `features`."""
+    """A feature to read. Its text is what follows the name and the colon in `features`."""
 
     text: str
 

@@ -142,7 +142,7 @@ def to_numpy_type(dtype: DataType) -> type[np.generic]:
 
 
 def to_dali_type(dtype: Any) -> DataType:
-    """Of a dtype of NumPy, JAX, CuPy or PyTorch."""
+    """The DataType for a dtype of NumPy, JAX, CuPy or PyTorch."""
     return DataType(name_of(dtype))
 
 

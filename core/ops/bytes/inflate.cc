@@ -11,7 +11,7 @@
 namespace feedline {
 namespace {
 
-// Of one chunk, before and after. The libraries count in 32 bits.
+// The limit for one chunk, both compressed and inflated, as the libraries count in 32 bits.
 constexpr int64_t kMostChunkBytes = INT32_MAX;
 
 // Neither format can shrink data more, so a shape that says otherwise gets no memory.

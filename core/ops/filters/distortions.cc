@@ -8,7 +8,7 @@
 namespace feedline::filters {
 namespace {
 
-// Of amplitudes, frequencies and phases, so that no product of them overflows.
+// The limit for amplitudes, frequencies and phases, so that no product of them overflows.
 constexpr double kLargestNumber = kMaxImageExtent;
 
 ArgSpec number_arg(const char* name, const char* doc, double default_value,

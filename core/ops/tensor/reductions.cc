@@ -24,7 +24,7 @@ Shape collapsed(Shape shape, AxisSet axes) {
   return shape;
 }
 
-// Of extents, or the letters of a layout.
+// Leaves these axes out of a list of extents, or out of the letters of a layout.
 template <class List>
 List without(const List& list, AxisSet axes) {
   List rest;

@@ -40,7 +40,7 @@ _CODES = {str(dtype): code for code, dtype in BY_CODE.items()}
 
 @cache
 def name_of(dtype: Any) -> str:
-    """Of a DataType, a name, or a dtype of NumPy, JAX, CuPy or PyTorch."""
+    """NumPy's name for a DataType, a name, or a dtype of NumPy, JAX, CuPy or PyTorch."""
     if type(dtype).__module__ == "torch":
         return str(dtype).removeprefix("torch.")
     if dtype in _CODES:
@@ -66,7 +66,7 @@ def to_numpy(dtype: str) -> np.dtype[Any]:
 
 
 def to_array(value: Any) -> Array:
-    """As NumPy converts it, except that Python's own numbers take 32 bits where they fit."""
+    """Converts as NumPy does, except that Python's own numbers take 32 bits where they fit."""
     if type(value) is np.ndarray and value.dtype.isnative:
         return value
     if isinstance(value, bytes | bytearray):

@@ -18,6 +18,8 @@ class Error(RuntimeError):
 
 
 class InvalidArgumentError(Error, ValueError):
+    """An argument, an option or a batch does not suit the call."""
+
     status = _native.FDL_ERROR_INVALID_ARGUMENT
 
 
@@ -26,7 +28,7 @@ class ExportError(InvalidArgumentError, BufferError):
 
 
 class WrongTypeError(Error, TypeError):
-    """Of an argument, or of a batch's elements."""
+    """An argument, or the elements of a batch, have the wrong type."""
 
     status = _native.FDL_ERROR_WRONG_TYPE
 
@@ -44,6 +46,8 @@ class NotFoundError(Error, FileNotFoundError):
 
 
 class FileError(Error, OSError):
+    """A disk or a server has failed, or refuses access."""
+
     status = _native.FDL_ERROR_IO
 
 
@@ -64,14 +68,20 @@ class UserCodeError(Error):
 
 
 class OutOfMemoryError(Error, MemoryError):
+    """The host or the GPU has too little memory, or a step exceeds `max_gpu_memory`."""
+
     status = _native.FDL_ERROR_OUT_OF_MEMORY
 
 
 class NoGpuError(Error):
+    """A GPU was asked for, and none can be used."""
+
     status = _native.FDL_ERROR_NO_GPU
 
 
 class CudaError(Error):
+    """A call of CUDA has failed."""
+
     status = _native.FDL_ERROR_CUDA
 
 
@@ -100,10 +110,14 @@ class QueueFullError(Error, queue.Full):
 
 
 class TimedOutError(Error, TimeoutError):
+    """No step was ready within the timeout. The next call waits for the same step."""
+
     status = _native.FDL_TIMEOUT
 
 
 class CancelledError(Error):
+    """The pipeline has been cancelled, or was closed while the call waited."""
+
     status = _native.FDL_CANCELLED
 
 

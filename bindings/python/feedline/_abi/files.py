@@ -28,7 +28,7 @@ def _file_behind(path: str) -> str | None:
 
 
 def _copy_rights(path: str, old: os.stat_result, descriptor: int) -> None:
-    """As far as this user and the file system allow."""
+    """Gives the new file the old one's rights, as far as this user and the file system allow."""
     for owner in (-1, old.st_gid), (old.st_uid, -1):
         with suppress(OSError):
             os.chown(descriptor, *owner)

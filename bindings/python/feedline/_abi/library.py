@@ -32,7 +32,7 @@ def schema_of(op: str) -> dict[str, Any] | None:
 
 
 def _tell_main_thread() -> None:
-    """Its waits in the library are broken off by Ctrl-C."""
+    """Tells the library which thread is the main one, whose waits Ctrl-C breaks off."""
     _native.set_main_thread(threading.main_thread().ident)
 
 

@@ -7,7 +7,10 @@ from typing import Any
 
 
 class Results(defaultdict[int, Any]):
-    """By the number of the call. Python raises Ctrl-C before an assignment could store a result."""
+    """The results of calls, by their numbers.
+
+    A result is stored before Python can raise Ctrl-C, which it does ahead of a plain assignment.
+    """
 
     __slots__ = ()
 

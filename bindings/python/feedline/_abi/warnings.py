@@ -41,7 +41,7 @@ class PipelineWarnings:
         self._lock = threading.Lock()
 
     def give_new(self) -> None:
-        """If one is raised as an error, the rest are left for the next call."""
+        """Gives the new warnings. If one is raised as an error, the rest wait for the next call."""
         while (message := _native.warning_of(self._pipeline, number := self._given)) is not None:
             with self._lock:
                 if self._given != number:

@@ -23,7 +23,7 @@ os.register_at_fork(after_in_child=_keys.clear)
 
 
 def _is_a(value: object, module: str, name: str) -> bool:
-    """Without importing the module."""
+    """`isinstance` for a class of a module that the program may not have imported."""
     return isinstance(value, getattr(sys.modules.get(module), name, ()))
 
 
@@ -158,7 +158,10 @@ def hand_over(table: Any) -> TableKey:
 
 
 def key_for(table: Any, user: object) -> TableKey:
-    """The same for each eager call and each step of a debug body, so that the reader goes on."""
+    """The key under which the library knows the table.
+
+    It is the same in each eager call and each step of a debug body, so that the reader goes on.
+    """
     key = _keys.get((id(table), id(user)))
     if key is None:
         key = _keys[id(table), id(user)] = hand_over(table)

@@ -96,7 +96,7 @@ def _full_name(group: ModuleType, name: str) -> str:
 
 
 def old_names_in(group: ModuleType) -> list[str]:
-    """Those that this module of `fn` answers to."""
+    """The old names that this module of `fn` answers to."""
     prefix = _full_name(group, "")
     names = (
         x.removeprefix(prefix) for x in OLD_OPERATORS | RETIRED_OPERATORS if x.startswith(prefix)

@@ -32,7 +32,7 @@ class Operator:
 
     @property
     def device(self) -> str:
-        """As it was given, or else "cpu"."""
+        """The device that was given, or else "cpu"."""
         return str(self._args.get("device", "cpu"))
 
     def _with(self, args: dict[str, Any]) -> dict[str, Any]:

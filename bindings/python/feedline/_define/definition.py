@@ -45,8 +45,8 @@ class Definition(ABC):
         self.nodes: dict[str, Node] = {}
         self.sources: list[InputSource] = []
         self.functions: dict[str, Function | None] = {}  # A stored graph lacks their code.
-        self.sample_inputs: set[str] = set()  # Those with batch=False and no source.
-        self.count = 0  # Of the nodes so far.
+        self.sample_inputs: set[str] = set()  # The inputs with batch=False and no source.
+        self.count = 0  # How many nodes it has so far.
         self.has_run = False  # A debug body has, so its calls now repeat those of its first step.
 
     @abstractmethod
@@ -95,7 +95,7 @@ class Definition(ABC):
 
 
 def current_definition() -> Definition | None:
-    """That of the pipeline whose function is running."""
+    """The definition of the pipeline whose function is running, if any."""
     target = definition.get()
     return target if isinstance(target, Definition) else None
 

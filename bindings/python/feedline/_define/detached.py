@@ -31,7 +31,7 @@ class Call:
 
 
 class DetachedNode(DataNode):
-    """Its `_value` says which of the call's outputs it is."""
+    """An output of a call that was made before its pipeline. `_value` is the output's number."""
 
     __slots__ = ("_call",)
 
@@ -47,12 +47,15 @@ class DetachedNode(DataNode):
 
 
 def new_name(op: str) -> str:
-    """One that no other node of any graph has."""
+    """A name that no other node of any graph has."""
     return f"{op}@{next(_numbers)}"
 
 
 def needs_graph(sets: Sequence[Inputs]) -> bool:
-    """Plain loops, as each eager call on an array asks, and a generator costs a microsecond."""
+    """Whether a call on these inputs cannot run now.
+
+    It has plain loops, as each eager call on an array asks, and a generator costs a microsecond.
+    """
     for inputs in sets:
         for data in inputs:
             if isinstance(data, DetachedNode):

@@ -30,7 +30,10 @@ def _per_output(args: dict[str, Any], name: str) -> tuple[str, ...]:
 
 
 def _copies_of(inputs: Inputs, args: dict[str, Any], size: int | None) -> list[Batch]:
-    """Without an input there is one all the same, which tells the size and the device."""
+    """Copies of the inputs, for the function to change.
+
+    A function without inputs gets one batch all the same, which tells the size and the device.
+    """
     shared_op("host_function", freeze_all(args), (None,) * len(inputs))  # Checks the arguments.
     if size is None and not inputs:
         raise InvalidArgumentError(

@@ -53,7 +53,7 @@ class Pickled(NamedTuple):
     text: str
     functions: dict[str, Function | None]
     plugins: dict[str, str]  # The files of its operators that are plug-ins'.
-    tables: tuple[tuple[str, Any], ...] = ()  # Those handed over, with their readers' names.
+    tables: tuple[tuple[str, Any], ...] = ()  # Tables in memory, with their readers' names.
 
 
 class Graph(Definition):
@@ -75,7 +75,7 @@ class Graph(Definition):
         return dict(stored["options"])
 
     def give_code(self, functions: Mapping[str, Callable[..., Any]]) -> None:
-        """To the functions of a stored graph, by their names."""
+        """Gives the functions of a stored graph their code, by their names."""
         for name, code in functions.items():
             if name not in self.functions:
                 raise InvalidArgumentError(

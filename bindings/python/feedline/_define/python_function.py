@@ -28,7 +28,7 @@ def _form_of(batch_processing: BatchProcessing) -> str:
 
 
 def _for_each_output(layouts: Layouts, count: Any) -> Any:
-    """As in DALI, the outputs past the end of a list have none."""
+    """Pads a list of layouts. As in DALI, the outputs past its end have none."""
     if not isinstance(layouts, list | tuple) or not isinstance(count, int):
         return layouts
     return [layout or "" for layout in layouts] + [""] * (count - len(layouts)) or None

@@ -39,7 +39,7 @@ class CallInfo:
 
     @property
     def seed(self) -> int:
-        """That of the sample being computed, or of a whole batch's first."""
+        """The seed of the sample being computed, or of a whole batch's first."""
         return self.seeds[self.sample or 0]
 
     def fail_sample(self, sample: int, message: str) -> None:

@@ -26,7 +26,7 @@ def _storable(text: str) -> str:
 
 
 def _text_of(exception: BaseException) -> str:
-    """Its type and message, even if its `__str__` fails."""
+    """The exception's type and message, even if its `__str__` fails."""
     return _storable("".join(traceback.format_exception_only(exception)).strip())
 
 

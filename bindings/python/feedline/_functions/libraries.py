@@ -206,7 +206,10 @@ LIBRARIES = ("arrays", "torch", "jax", "dlpack", "dlpack-unsynchronized")
 
 
 def library_of(kind: str, gpu: int | None, own_stream: bool) -> Library:
-    """Without a stream of its own, it takes the one that is current on this thread."""
+    """The library whose arrays a function takes.
+
+    Without `own_stream`, it works on the stream that is current on this thread.
+    """
     if kind == "arrays":
         return NumPy() if gpu is None else CuPy(gpu, own_stream)
     if kind == "jax":

@@ -70,7 +70,10 @@ class FunctionThreads:
 
 
 class _Server(threading.Thread):
-    """Between calls it holds no function, as that may be a method of the pipeline itself."""
+    """The thread that answers the calls of one function.
+
+    Between calls it does not hold the function, which may be a method of the pipeline itself.
+    """
 
     def __init__(self, owner: FunctionThreads, node: str) -> None:
         super().__init__(name=f"feedline {node}", daemon=True)

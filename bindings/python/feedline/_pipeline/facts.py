@@ -60,6 +60,7 @@ class Facts(ABC):
 
     @property
     def batch_size(self) -> int:
+        """The most samples in a batch, or -1 if that has not been given."""
         return int(self._option("batch_size") or -1)
 
     max_batch_size = batch_size
@@ -94,7 +95,7 @@ class Facts(ABC):
 
     @assignable
     def epoch(self) -> int:
-        """Of the next step."""
+        """The epoch of the next step, counted from 0."""
         return self._built().position().epoch
 
     @assignable
@@ -104,17 +105,17 @@ class Facts(ABC):
 
     @assignable
     def num_samples(self) -> int | None:
-        """In the data set. None without a reader."""
+        """The number of samples in the data set. None without a reader."""
         return props.num_samples if (props := self._props()).has_reader else None
 
     @assignable
     def shard_samples(self) -> int | None:
-        """Those that this shard delivers in an epoch, without padding. None without a reader."""
+        """How many samples this rank gets in an epoch, without padding. None without a reader."""
         return props.shard_samples if (props := self._built().sizes()).has_reader else None
 
     @assignable
     def class_names(self) -> list[str]:
-        """By label, if the reader has a folder for each class or names its classes."""
+        """Each label's name, if the reader has a folder for each class or names its classes."""
         names = self._props().class_names
         if any(node.op == "readers.file" for node in self._definition.nodes.values()):
             return list(names)  # As `os.listdir` spells the folders.
@@ -122,10 +123,12 @@ class Facts(ABC):
 
     @assignable
     def input_names(self) -> list[str]:
+        """The names of the external inputs, as `feed_input` takes them."""
         return list(self._props().input_names)
 
     @assignable
     def output_names(self) -> list[str]:
+        """The names of the outputs, as `Outputs.as_dict` has them."""
         return list(self._props().output_names)
 
     def stats(self) -> dict[str, Any]:

@@ -69,7 +69,7 @@ class Feeding(Storing):
             raise InvalidArgumentError(f"input '{name}': it is fed by its source")
 
     def _inputs_missing(self, runner: Runner, given: Mapping[str, Any]) -> list[str]:
-        """Those that the program has to feed besides."""
+        """The inputs that the program has to feed besides the given ones."""
         names = props_of(runner.handle).input_names
         return [name for name in names if name not in given and not self._has_source(name)]
 

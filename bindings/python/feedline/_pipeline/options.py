@@ -49,7 +49,7 @@ def as_list(value: Any) -> list[Any]:
 
 
 def for_library(options: dict[str, Any], sampler: Sampler | None) -> dict[str, Any]:
-    """Those that have been given, under the library's names and in its forms."""
+    """The options that have been given, under the library's names and in its forms."""
     given = {k: v for k, v in options.items() if v is not None and k not in _IGNORED}
     if given.get("seed") == -1:
         warn(

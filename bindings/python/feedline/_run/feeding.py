@@ -82,7 +82,7 @@ def send_together(pipeline: object, feeds: list[Feed], receipts: Results) -> Non
         for feed in feeds:
             feed.send(pipeline, receipts)
     except KeyboardInterrupt:
-        if receipts:  # Or else the inputs would be a step apart from now on.
+        if receipts:  # Feed the rest, or the inputs would be a step apart from now on.
             for feed in feeds[len(receipts) :]:
                 feed.send(pipeline, receipts)
         raise

@@ -65,7 +65,7 @@ def global_generators() -> dict[str, Generator]:
 
 
 def generators_in(owners: Iterable[object]) -> dict[str, Generator]:
-    """Those that are attributes of the objects."""
+    """The random generators that are attributes of these objects."""
     return {
         f"{number}.{name}": generator
         for number, owner in enumerate(owners)

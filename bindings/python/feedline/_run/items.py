@@ -16,7 +16,10 @@ def _takes_an_argument(function: Any) -> bool:
 
 
 class Items:
-    """Only an iterable has a place. A callable is told its own, if it takes an argument."""
+    """The items that a source's callable, iterable or generator function gives.
+
+    Only an iterable has a place. A callable is told its own, if it takes an argument.
+    """
 
     def __init__(self, origin: Any, cycle: str) -> None:
         self.origin, self._cycles = origin, cycle == "quiet"

@@ -35,7 +35,10 @@ class _Job(NamedTuple):
 
 @dataclass(eq=False)
 class ParallelSource(Source):
-    """Without a crew it is an ordinary source: where workers cannot help, it goes on as one."""
+    """A source that runs in worker processes.
+
+    Where workers cannot help it has no crew, and goes on as an ordinary source.
+    """
 
     workers: "weakref.ref[Workers] | None" = None  # Until they have been started for it.
     extra_depth: int = 1
@@ -265,7 +268,7 @@ def _start_crew(workers: Workers, sources: list[ParallelSource], size: int) -> N
 
 
 def start_workers(workers: Workers, sources: Iterable[object]) -> None:
-    """For those of the sources that still wait for them. Callables share one crew."""
+    """Starts workers for the parallel sources that have none yet. Callables share one crew."""
     parallel = [source for source in sources if isinstance(source, ParallelSource)]
     if not parallel:
         workers.note_unneeded()

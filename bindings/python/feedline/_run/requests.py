@@ -105,7 +105,10 @@ class _Collector(threading.Thread):
         return True
 
     def send_from_callback(self, feed: JointFeed, pipeline: object, tickets: Results) -> None:
-        """Only this thread makes room in the queue, so it cannot wait for that."""
+        """Feeds a request that a future's callback has submitted.
+
+        Only this thread makes room in the queue, so it cannot simply wait for that.
+        """
         while True:
             try:
                 return feed.send(pipeline, tickets, _native.FDL_FEED_NO_WAIT)
@@ -126,7 +129,7 @@ class Requests:
 
     @contextmanager
     def turn(self, timeout: float | None) -> Iterator[None]:
-        """For feeding a step and taking it, with no other thread's in between."""
+        """Lets a thread feed a step and take it, with no other thread's step in between."""
         if not self._turn.acquire(
             timeout=-1 if timeout is None else min(timeout, threading.TIMEOUT_MAX)
         ):
@@ -145,7 +148,10 @@ class Requests:
         self._given_up_at = progress
 
     def drop_step_given_up(self, runner: Runner, timeout: float | None) -> None:
-        """Or else every later `run` with inputs would answer those of the one before it."""
+        """Drops the step of a `run` that timed out or was interrupted.
+
+        Otherwise every later `run` with inputs would answer the inputs of the one before it.
+        """
         if self._given_up_at != runner.progress:
             return
         if self.is_fed_ahead or not runner.only_answers_feeds():

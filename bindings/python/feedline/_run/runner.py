@@ -16,7 +16,7 @@ class Runner(Delivering):
         return self.position()
 
     def num_steps(self) -> int:
-        """In an epoch, or -1. A sampler is not drawn for this if it has a length."""
+        """The steps in an epoch, or -1. A sampler is not drawn for this if it has a length."""
         props = self.props()
         if self._sampling and not self._sampling.is_settled(props.epoch, props.is_mid_epoch):
             last_batch = self._definition.last_batch_in_effect(self._options.last_batch)

@@ -88,7 +88,7 @@ class Sampler:
         return parts
 
     def largest_batch(self) -> int:
-        """Only of PyTorch's own class is it certain that `batch_size` is the most."""
+        """A limit on the size of its batches. Only PyTorch's own class is trusted to know that."""
         kind = type(self.origin)
         if (kind.__module__, kind.__name__) == ("torch.utils.data.sampler", "BatchSampler"):
             return int(self.origin.batch_size)
@@ -101,7 +101,7 @@ class Sampler:
             return None
 
     def rank(self) -> Rank | None:
-        """If it says that it gives one rank's share."""
+        """The rank and the number of ranks, if the sampler says that it gives one rank's share."""
         for part in self._parts():
             for names in _RANK_NAMES:
                 rank, count = (_integer(getattr(part, name, None)) for name in names)

@@ -55,7 +55,7 @@ class Sampling:
         self._pipeline = pipeline
         self._definition = definition
         self._given: tuple[Draw, Rank | None] | None = None  # What the library has.
-        self._note: Note | None = None  # Of the checkpoint that was restored.
+        self._note: Note | None = None  # From the checkpoint that was restored.
 
     def _shards(self) -> int:
         readers = self._definition.readers().values()
@@ -103,7 +103,7 @@ class Sampling:
         return replaces
 
     def give_again(self) -> None:
-        """For when the library has restored its own checkpoint."""
+        """Sends the indices again, once the library has restored its own checkpoint."""
         if self._given is not None:
             self._send(*self._given)
 
@@ -145,7 +145,7 @@ class Sampling:
             raise reword(error, message) from None
 
     def steps_by_length(self, batch_size: int, last_batch: str) -> int | None:
-        """Of the epoch to come, without drawing it. None if the sampler has no length."""
+        """The steps of the epoch to come, without drawing it. None if the sampler has no length."""
         length = self.sampler.length()
         if length is None:
             return None

@@ -62,7 +62,7 @@ class Source:
     was_told_no_indices: bool = False  # For a step that it has fed, as no reader was known.
     _feed_flags: int = 0
     _steps_fed: int = 0
-    _kinds: dict[int, dict[str, Any]] = field(default_factory=dict)  # Of each input's last data.
+    _kinds: dict[int, dict[str, Any]] = field(default_factory=dict)  # Each input's latest type.
     _latest: FeedProps | None = None  # What the step that it fed last was to hold.
     _lost_steps: int = 0  # The steps that moves have dropped, and that cannot be read again.
     _has_warned: bool = False
@@ -185,7 +185,7 @@ class Source:
                 feed.send(pipeline, fed)
 
     def _empty_batches(self) -> list[Any]:
-        """For a shard that has run out. Operators check even their dtype and rank."""
+        """Empty batches, for a rank that has run out. Operators still check dtype and rank."""
         kinds = [self._kinds.get(i, {}) for i in range(len(self.inputs))]
         return [_blank(args | kind, 0) for args, kind in zip(self.inputs, kinds, strict=True)]
 
@@ -227,7 +227,10 @@ class Source:
 
 
 def step_after(step: FeedProps, count: int = 1) -> FeedProps:
-    """Without a reader, a source counts on until it ends or is moved."""
+    """The step that comes `count` later.
+
+    Without a reader, a source counts on until it ends or is moved.
+    """
     first = step.first_sample + count * step.num_samples
     return step._replace(step=step.step + count, first_sample=first)
 

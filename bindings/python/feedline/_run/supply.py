@@ -27,7 +27,7 @@ def _is_indexable(origin: Any) -> bool:
 
 
 class Supply:
-    """Its answers have one item for each of the inputs in `names`."""
+    """Asks a source for data. Each answer has one item for each of the inputs in `names`."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class Supply:
         self.names, self.batch = names, batch
         self._several, self._length = several, length
         self._batch_info = batch_info or length is not None
-        self._epoch: int | None = None  # Of the pass that an iterable with a length is in.
+        self._epoch: int | None = None  # The epoch that an iterable with a length is in.
 
     def check_can_follow(self, order: dict[str, Any]) -> None:
         """Refuses a shuffle, shards or a sampler for a source that would take no notice of them."""
@@ -72,7 +72,7 @@ class Supply:
         self.items.wraps, self._epoch = wraps, None
 
     def begin(self, wanted: FeedProps) -> None:
-        """With a length, each epoch is a new pass over an iterable."""
+        """Starts an iterable anew for each epoch, if the source has a length."""
         if self._length is not None and wanted.epoch != self._epoch:
             self.move(wanted.step if self.batch else wanted.first_sample, wraps=False)
             self._epoch = wanted.epoch

@@ -77,7 +77,7 @@ class Tensor(Relabelled):
         return bool(axes)
 
     def get_property(self, key: str, /) -> str | None:
-        """Its "source_info" or "layout", or None if it has none."""
+        """The sample's "source_info" or "layout", or None if it has none."""
         if key not in ("source_info", "layout"):
             raise InvalidArgumentError(f"the key is {key!r}, expected 'source_info' or 'layout'")
         return getattr(self, key)() or None
@@ -174,11 +174,11 @@ class Batch(Operand, Relabelled):
         return [sample[2][:ndim] for sample in self._samples()]
 
     def shape(self) -> list[tuple[int, ...]]:
-        """Of each sample."""
+        """The shape of each sample. `as_tensor().shape()` gives that of the whole batch."""
         return self._shapes()
 
     def ndim(self) -> int:
-        """Of one sample."""
+        """The rank of one sample."""
         return self._props.ndim
 
     def layout(self) -> str:
@@ -195,6 +195,7 @@ class Batch(Operand, Relabelled):
 
     @property
     def nbytes(self) -> int:
+        """The bytes of all the samples together."""
         return self._props.num_bytes
 
     def is_dense_tensor(self) -> bool:
@@ -249,6 +250,7 @@ class Batch(Operand, Relabelled):
         return Tensor(Batch(wrap_views([view], None, NONE)), 0)
 
     def as_tensor(self) -> Tensor:
+        """The whole batch as one array, without a copy. Its samples must have one shape."""
         self._dense_shape()
         return Tensor(self, ALL_SAMPLES)
 

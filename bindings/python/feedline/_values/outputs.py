@@ -13,7 +13,7 @@ class SkippedSample:
     """A sample that was left out under `on_error="skip"`."""
 
     origin: str
-    index: int  # In the data set, or -1.
+    index: int  # Its index in the data set, or -1.
     message: str
     kind: type[Error]  # What it would have raised.
     place: int = -1  # Where it stood in the step, and so in the batches that were fed.
@@ -23,7 +23,10 @@ SkippedSample.__module__ = "feedline"  # What a pickle names.
 
 
 class Outputs(tuple[Batch, ...]):
-    """A batch for each output, and where in the epoch they belong."""
+    """A batch for each output, and where in the epoch they belong.
+
+    It is a tuple even if there is only one output, so write `(images,) = pipe.run()`.
+    """
 
     names: tuple[str, ...]
     epoch: int
@@ -35,6 +38,7 @@ class Outputs(tuple[Batch, ...]):
     places: tuple[int, ...]  # Where each sample stood in the step, and so in the batches fed.
 
     def as_dict(self) -> dict[str, Batch]:
+        """The batches by the names of their outputs."""
         return dict(zip(self.names, self, strict=True))
 
 

@@ -42,6 +42,6 @@ def without(suite: list[Augmentation], excluded: Iterable[str] | None) -> list[A
 
 
 def options_for(suite: Iterable[Augmentation], **options: Any) -> dict[str, Any]:
-    """Those that some augmentation takes. Leaving out all geometry makes the others idle."""
+    """The options that some augmentation takes. A suite without geometry takes fewer."""
     taken = {name for each in suite for name in each._options}
     return {name: value for name, value in options.items() if name in taken}

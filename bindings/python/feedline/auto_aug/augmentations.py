@@ -44,7 +44,7 @@ def sharpness_kernel(magnitude: float) -> Array:
 
 
 def sharpness_kernel_shifted(magnitude: float) -> Array:
-    """For a magnitude that is a factor."""
+    """`sharpness_kernel` for a magnitude that is a factor, where 1 changes nothing."""
     return sharpness_kernel(magnitude - 1)
 
 
@@ -76,7 +76,7 @@ def _plain(kind: Kind) -> Callable[[Any], Edit]:
 
 
 def _along(kinds: tuple[Kind, Kind], sign: int, axis: int | None = None) -> Callable[[Any], Any]:
-    """For a parameter (x, y), of which one has to be 0."""
+    """Makes the edit of a parameter (x, y). There is one only if x or y is 0."""
 
     def edit_of(pair: Array) -> Edit | None:
         x, y = map(float, pair)

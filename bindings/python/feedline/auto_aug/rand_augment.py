@@ -83,6 +83,6 @@ def get_rand_augment_suite(
 def get_rand_augment_non_monotonic_suite(
     use_shape: bool = False, max_translate_abs: Any = None, max_translate_rel: Any = None
 ) -> list[Augmentation]:
-    """The same 14 with the ranges of AutoAugment."""
+    """RandAugment's 14 augmentations, with the ranges of AutoAugment."""
     shifts = translations(use_shape, max_translate_abs, max_translate_rel, 100, 100 / 224)
     return shifts + as_in_auto_augment()

@@ -81,7 +81,7 @@ class BaseIterator(Iterator[Step]):
         self._taken = self._steps_before_checkpoint()  # Steps, in this loop.
         self._ended = False
         self._is_untouched = True  # No step has been taken from the place that it was given.
-        self._sampler_epoch: int | None = None  # Of this loop, if a trainer has said.
+        self._sampler_epoch: int | None = None  # This loop's epoch, if a trainer has named it.
         self._epoch_at_iter: int | None = None  # Where `iter` moves to, if no step comes first.
         self._looping_threads = Threads()
         self.num_padding = [0] * len(self._pipes)
@@ -175,7 +175,7 @@ class BaseIterator(Iterator[Step]):
         return is_counted and self._size % self._size_of_step() != 0
 
     def _is_remainder(self, results: list[Outputs]) -> bool:
-        """Whether a loop's first step is that of the loop before."""
+        """Whether a loop's first step is the remainder that the loop before has dropped."""
         return (self._taken == 1 and self._drops_remainder()) and all(
             outputs.last_in_epoch and outputs.step == self._steps for outputs in results
         )
@@ -353,7 +353,7 @@ class BaseIterator(Iterator[Step]):
     # ---- Resuming ----
 
     def checkpoints(self) -> list[str]:
-        """Of each pipeline, for its `checkpoint` argument."""
+        """A checkpoint of each pipeline, for its `checkpoint` argument."""
         return [pipe.checkpoint() for pipe in self._pipes]
 
     def state_dict(self) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from feedline._values.batch import Batch
 
 
 def joined_shape(batch: Batch, levels: int, count: int) -> list[int]:
-    """Of the first `count` samples end to end, with the first `levels` axes of each made one."""
+    """The shape of the first `count` samples end to end, with their first `levels` axes as one."""
     if batch.ndim() < levels:
         raise InvalidArgumentError(
             f"the samples have {batch.ndim()} axes, expected at least {levels}"

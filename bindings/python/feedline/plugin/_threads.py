@@ -6,7 +6,10 @@ from typing import Self
 
 
 class Threads:
-    """They take turns, and each one's `for` statement ends with the loop in which it began."""
+    """The threads that share an iterator.
+
+    They take turns, and each one's `for` statement ends with the loop in which it began.
+    """
 
     def __init__(self) -> None:
         self._process, self._lock = os.getpid(), threading.RLock()

@@ -89,12 +89,15 @@ class _DaliBaseIterator(BaseIterator):
             self._steps = self._steps_in_size() if size > 0 else None
 
     def _samples_given(self) -> int:
-        """In this loop so far, in whole steps."""
+        """The samples that this loop has given so far, counting each step as full."""
         return max(self._taken - self._is_step_uncounted, 0) * self._size_of_step()
 
     @property
     def _counter(self) -> int:
-        """At a loop's end it counts what DROP has left out too, so that it reaches `_size`."""
+        """DALI's count of samples.
+
+        At a loop's end it counts what DROP has left out too, so that it reaches `_size`.
+        """
         is_at_end = self._ended and not self._is_step_uncounted
         return max(self._samples_given(), self._size if is_at_end else 0)
 

@@ -111,7 +111,7 @@ def _is_dead_end(thing: object) -> bool:
 
 
 def _unreachable(wanted: set[int], roots: Iterable[object]) -> set[int]:
-    """Those of these ids that no chain of references leads to."""
+    """The wanted ids to which no chain of references leads from the roots."""
     left, seen, queue = set(wanted), {id(sys.modules)}, deque(roots)
     while queue and left:
         thing = queue.popleft()
@@ -181,6 +181,6 @@ def touch(thing: _Thing) -> _Thing:
 
 
 def touch_variables(variables: Callable[[], object]) -> None:
-    """The same for the `global` or `nonlocal` variables that a function refers to."""
+    """Has each open journal note the `global` or `nonlocal` variables that a function refers to."""
     for journal in _journals.get():
         journal._note_variables(variables)

@@ -106,7 +106,7 @@ class Choice:
     def __init__(self, variables: Callable[[], object]) -> None:
         self._variables = variables
         self._forks: list[_Fork] = []
-        self._latest: _Fork | None = None  # Of the test just made, if that was on data.
+        self._latest: _Fork | None = None  # Set if the test just made was on data.
         self._is_decided = False  # A plain test was true.
 
     def __enter__(self) -> Self:

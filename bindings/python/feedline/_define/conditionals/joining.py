@@ -18,7 +18,10 @@ from feedline._values.targets import Operator
 
 
 class Unmergeable(Exception):
-    """Its message goes after the name of what has been set."""
+    """The branches have left values that cannot be merged.
+
+    Its message goes after the name of what has been set.
+    """
 
 
 def _is_numeric(value: Any) -> bool:

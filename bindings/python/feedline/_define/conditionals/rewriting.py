@@ -52,7 +52,7 @@ def _assigned(statement: ast.stmt) -> Iterator[str]:
         elif isinstance(node, ast.alias):
             yield node.asname or node.name.partition(".")[0]
         elif isinstance(name := getattr(node, "name", getattr(node, "rest", None)), str):
-            yield name  # Of a definition, an exception or a pattern.
+            yield name  # A definition, an exception or a pattern binds it.
 
 
 def _at(place: ast.AST, node: _Node) -> _Node:
@@ -122,7 +122,10 @@ class _Rewriter(ast.NodeTransformer):
         return module.body
 
     def _test(self, node: ast.expr) -> Any:
-        """Only its truth matters, so the operands of `and` and `or` may differ in type."""
+        """Rewrites a condition.
+
+        Only its truth matters, so the operands of `and` and `or` may differ in type.
+        """
         if isinstance(node, ast.BoolOp):
             node.values = [_at(value, _Truth(value)) for value in node.values]
         return self.visit(node)

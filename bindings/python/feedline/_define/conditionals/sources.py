@@ -18,12 +18,12 @@ _IMPORTED_AT = time.time()
 
 
 class NoSource(Exception):
-    """Its message goes after "as"."""
+    """A function's source cannot be had. The message is a reason that goes after "as"."""
 
 
 class Source(NamedTuple):
     node: ast.FunctionDef | ast.Lambda
-    class_name: str | None  # Of the innermost class around it, which private names depend on.
+    class_name: str | None  # The innermost class around it, which private names depend on.
 
 
 @lru_cache(maxsize=4096)

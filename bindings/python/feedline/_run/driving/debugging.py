@@ -30,7 +30,7 @@ class Debugging(Supplying):
             self._body.pipeline, self._body.function_threads = handle, self.function_threads
 
     def run_body(self) -> None:
-        """For the step that the library has said is due."""
+        """Runs the program's function for the step that the library has said is due."""
         assert self._body is not None
         self._run_body(self._body)
 

@@ -27,7 +27,7 @@ class Supplying(HeldSteps):
         self._definition = definition
         self._options = options
         self._sources = cast(list[Source], definition.sources)  # A debug body adds to it.
-        self._sources_ended = False  # And nobody has asked for their next epoch.
+        self._sources_ended = False  # Set until their next epoch is asked for.
         self._sources_must_seek = False  # They can do so only once the epoch has its indices.
         self._sampling = Sampling(options.sampler, handle, definition) if options.sampler else None
         if not isinstance(definition, Body):

@@ -89,7 +89,7 @@ class Slot:
         self.mapping: _Mapping | None = None
 
     def borrow(self) -> tuple[int, object]:
-        """Its address, and what keeps that valid."""
+        """The memory's address, and an object that keeps the address valid."""
         if (mapping := self.mapping) is None:
             raise ClosedError("the pipeline has been closed")
         return mapping.address, (self, mapping)

@@ -48,7 +48,7 @@ class Move(NamedTuple):
 class Request(NamedTuple):
     source: str
     wanted: FeedProps
-    samples: range  # Of the step. A source of batches makes all of it.
+    samples: range  # Which of the step's samples to make. A source of batches makes them all.
     used: tuple[bool, ...]  # For each input, whether an output needs it.
     move: Move
 

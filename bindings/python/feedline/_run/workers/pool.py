@@ -40,7 +40,10 @@ def _close_all(crews: list[Crew], kind: type[Error], what: str) -> None:
 
 
 class Workers:
-    """Only the pipeline refers to it, so the workers end with the pipeline's last reference."""
+    """A pipeline's worker processes.
+
+    Only the pipeline refers to this object, so the workers end with the pipeline's last reference.
+    """
 
     def __init__(
         self, count: int | None = None, method: str | None = None, pickler: Any = None

@@ -18,8 +18,10 @@ _WIDEST = 32  # A longer list or dict is taken to be data.
 
 
 def draw_seeds() -> dict[str, int]:
-    """From the program's generators, so that seeding those fixes the workers' draws too. They
-    advance, or else a pipeline that is made anew for each epoch would repeat itself."""
+    """Draws the workers' seeds from the program's generators, so that seeding those fixes them.
+
+    The generators advance, or a pipeline that is made anew for each epoch would repeat itself.
+    """
     seeds = {"numpy": int(np.random.randint(1 << 62)), "random": random.getrandbits(62)}
     if torch := sys.modules.get("torch"):
         seeds["torch"] = int(torch.empty((), dtype=torch.int64, device="cpu").random_())

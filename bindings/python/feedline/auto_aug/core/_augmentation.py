@@ -135,7 +135,7 @@ class Augmentation:
     def _edits(
         self, bins: Iterable[tuple[Any, int]], count: int | None, options: dict[str, Any]
     ) -> list[Edit] | None:
-        """One for each bin and sign, if `apply_draws` can do all that this would."""
+        """An edit for each bin and sign, or None unless `apply_draws` can do all that this does."""
         if self.op not in EDITS or type(self) is not Augmentation:
             return None
         self._own_options(options)

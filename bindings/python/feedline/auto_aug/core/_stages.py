@@ -87,7 +87,7 @@ def _sort(
 
 def apply_stages(data: Any, stages: Iterable[Stage], bins: int, options: dict[str, Any]) -> Any:
     """Built-in augmentations share one operator, and each other one gets a branch."""
-    rows: list[Any] = []  # Of the stages that have yet to be applied.
+    rows: list[Any] = []  # The draws of the stages that have yet to be applied.
     for stage in stages:
         edits, others = _sort(stage, bins, options)
         own_rows = [rows_of(edits, stage.chosen, options)] if set(edits) != {Edit()} else []

@@ -20,7 +20,7 @@ def repeated(values: Any, like: Any, **args: Any) -> Any:
 
 
 def item(values: Any, *index: Any) -> Any:
-    """Of each sample, or of a plain sequence."""
+    """Indexes within each sample of data, or else a plain sequence."""
     return Slicer(values)[index] if isinstance(values, Operand) else np.asarray(values)[index]
 
 

@@ -49,7 +49,10 @@ class Policy:
 
     @property
     def augmentations(self) -> dict[str, Augmentation]:
-        """By name. If some share a name, all names begin with a number, as in "0__rotate"."""
+        """The augmentations by name.
+
+        If some share a name, all names begin with a number, as in "0__rotate".
+        """
         found = list(dict.fromkeys(step[0] for steps in self.sub_policies for step in steps))
         names = [augmentation.name for augmentation in found]
         if len(set(names)) < len(names):

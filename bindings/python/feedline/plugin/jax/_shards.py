@@ -41,7 +41,7 @@ def concatenated(shards: Sequence[Any], devices: Sequence[Any], sharding: Any) -
 
 
 def stacked(shards: Sequence[Any], devices: Sequence[Any]) -> Any:
-    """With a new first axis for `jax.pmap`, which is sharded if each has a device to itself."""
+    """Stacks the arrays for `jax.pmap`. The new axis is sharded if each has a device to itself."""
     if len(set(devices)) < len(devices):
         return jnp.stack(_placed(shards, [devices[0]] * len(shards)))
     mesh = jax.sharding.Mesh(np.array(devices), ("device",))

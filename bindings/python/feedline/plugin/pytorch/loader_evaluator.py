@@ -58,7 +58,7 @@ class LoaderEvaluator:
         self._total_time = time.perf_counter() - start
 
     def get_metrics(self) -> dict[str, Any]:
-        """Of the latest loop, with times in seconds. It is empty before the first batch."""
+        """The latest loop's counts and times, in seconds. It is empty before the first batch."""
         if not (times := self.batch_times):
             return {}
         return {

@@ -24,7 +24,10 @@ def _lines_of(program: Program, device: str) -> list[_Line]:
 
 
 def _programs_of_first_sample(dataset: Any) -> tuple[list[Program], list[str]]:
-    """Only a sample tells whether a data set defers its images."""
+    """The programs that the first sample defers to, and the reasons for what it cannot defer.
+
+    Only a sample tells whether a data set defers its images.
+    """
     with own_draws(0), deferring(Scope()):
         sample = next(iter(dataset)) if isinstance(dataset, IterableDataset) else dataset[0]
         packed = Packer(list)([sample])
@@ -33,7 +36,7 @@ def _programs_of_first_sample(dataset: Any) -> tuple[list[Program], list[str]]:
 
 
 def _lines_of_plan(plan: Plan, device: str, workers: str) -> tuple[list[_Line], bool]:
-    """And whether a graph has a part in it."""
+    """The lines that explain the plan, and whether a graph has a part in it."""
     if plan.rows is not None:
         return [("reading", "Feedline's threads"), *_lines_of(plan.rows.program, device)], True
     programs, refusals = (
@@ -42,9 +45,8 @@ def _lines_of_plan(plan: Plan, device: str, workers: str) -> tuple[list[_Line], 
     lines = [("__getitem__", workers)]
     lines += [line for program in programs for line in _lines_of(program, device)]
     refusals = refusals or ([] if programs else [NOT_DEFERRED])
-    return lines + [("decoding and transforms", f"{workers}: {why}") for why in refusals], bool(
-        programs
-    )
+    lines += [("decoding and transforms", f"{workers}: {why}") for why in refusals]
+    return lines, bool(programs)
 
 
 def explain(loader: Any) -> str:

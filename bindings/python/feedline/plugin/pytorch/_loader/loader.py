@@ -10,7 +10,7 @@ from feedline.plugin.pytorch._loader.accelerate import marked
 from feedline.plugin.pytorch._loader.explaining import explain
 from feedline.plugin.pytorch._loader.lightning import as_lightning_expects
 from feedline.plugin.pytorch._loader.run.devices import Device, check_device
-from feedline.plugin.pytorch._loader.run.epoch import Epoch, Kept
+from feedline.plugin.pytorch._loader.run.epoch import Epoch, KeptBetweenEpochs
 from feedline.plugin.pytorch._loader.run.progress import progress_of, state_of
 
 
@@ -50,7 +50,7 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc, type-arg, u
     ) -> None:
         check_device(device)
         self.device = device
-        self._kept = Kept()
+        self._kept = KeptBetweenEpochs()
         super().__init__(
             dataset,
             batch_size=batch_size,
@@ -102,8 +102,13 @@ class DataLoader(torch.utils.data.DataLoader):  # type: ignore[misc, type-arg, u
 
 
 def _converted(other: Any, device: Device) -> DataLoader:
-    """One of ours with the data set, samplers and options of one of PyTorch's."""
+    """A loader of our class with the data set, samplers and options of one of PyTorch's."""
     loader = DataLoader.__new__(DataLoader)
-    own = {"device": device, "_kept": Kept(), "_iterator": None, "timeout": float(other.timeout)}
+    own = {
+        "device": device,
+        "_kept": KeptBetweenEpochs(),
+        "_iterator": None,
+        "timeout": float(other.timeout),
+    }
     loader.__dict__.update(vars(other) | own)
     return loader

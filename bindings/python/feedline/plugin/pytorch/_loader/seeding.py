@@ -10,7 +10,7 @@ import torch
 
 
 def global_states() -> list[Any]:
-    """In types that `torch.load` takes with `weights_only`."""
+    """The global generators' states, in types that `torch.load` takes with `weights_only`."""
     name, keys, *rest = np.random.get_state()
     numpy_state = [name, torch.from_numpy(np.asarray(keys, np.int64)), *rest]
     return [torch.get_rng_state(), random.getstate(), numpy_state]

@@ -9,7 +9,7 @@ _PLAIN = frozenset({int, float, str, bytes, bool, type(None)})
 
 
 class Leaf:
-    """One of ours, which is never looked into."""
+    """The base of our placeholders, which a walk through a sample never looks into."""
 
     __slots__ = ()
 

@@ -85,7 +85,7 @@ def is_concatenation(dataset: object) -> bool:
 
 
 def adapted(dataset: Any) -> Any:
-    """One with the same samples, whose images are deferred where we know how they are loaded."""
+    """A data set with the same samples, which defers its images if we know how they are loaded."""
     if is_subset(dataset):
         whole = adapted(dataset.dataset)
         return dataset if whole is dataset.dataset else Subset(whole, dataset.indices)

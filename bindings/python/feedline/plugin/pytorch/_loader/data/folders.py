@@ -8,7 +8,7 @@ import numpy as np
 
 from feedline._abi.dtypes import Array
 from feedline.plugin.pytorch._loader.data.headers import check_first_file, is_tiff
-from feedline.plugin.pytorch._loader.data.rows import Remembered, Taken, objects
+from feedline.plugin.pytorch._loader.data.rows import BatchOfRows, PerObjectCache, objects
 from feedline.plugin.pytorch._loader.translate.program import Decoding, Field, Step
 from feedline.plugin.pytorch._loader.translate.translation import (
     NeedsWorkers,
@@ -16,7 +16,7 @@ from feedline.plugin.pytorch._loader.translate.translation import (
     translate,
 )
 
-_listings = Remembered()
+_listings = PerObjectCache()
 
 
 def loads_like(dataset: object, module: str, name: str, *more_methods: str) -> bool:
@@ -107,8 +107,8 @@ class FolderRows:
     def __len__(self) -> int:
         return self._length
 
-    def take(self, indices: Array) -> Taken:
+    def take(self, indices: Array) -> BatchOfRows:
         labels = self._listing.labels[indices]
         if self._target_transform is not None:
             labels = objects([self._target_transform(label) for label in labels.tolist()])
-        return Taken(self._listing.paths[indices], {"label": labels})
+        return BatchOfRows(self._listing.paths[indices], {"label": labels})

@@ -9,7 +9,7 @@ import numpy as np
 from feedline._abi.dtypes import Array
 from feedline.plugin.pytorch._loader.data.folders import loads_like
 from feedline.plugin.pytorch._loader.data.headers import check_first_file
-from feedline.plugin.pytorch._loader.data.rows import Remembered, Taken, objects
+from feedline.plugin.pytorch._loader.data.rows import BatchOfRows, PerObjectCache, objects
 from feedline.plugin.pytorch._loader.structures import leaves_of
 from feedline.plugin.pytorch._loader.translate.conversions import as_tensor
 from feedline.plugin.pytorch._loader.translate.interpreter import Column
@@ -20,7 +20,7 @@ from feedline.plugin.pytorch._loader.translate.translation import (
     translate,
 )
 
-_columns = Remembered()
+_columns = PerObjectCache()
 
 
 def is_arrow_dataset(dataset: object) -> bool:
@@ -120,9 +120,9 @@ class ArrowRows:
     def __len__(self) -> int:
         return self._length
 
-    def take(self, indices: Array) -> Taken:
+    def take(self, indices: Array) -> BatchOfRows:
         rows = indices if self._rows is None else self._rows[indices]
         fields = {name: column[rows] for name, column in self._numbers.items()}
         if self._rest is not None:
             fields |= {name: objects(list(x)) for name, x in self._rest[indices.tolist()].items()}
-        return Taken(self._sources[rows], fields)
+        return BatchOfRows(self._sources[rows], fields)

@@ -75,7 +75,10 @@ class Finished:
 
 
 class Packet:
-    """It is no tuple, so that PyTorch does not look into it for tensors to pin."""
+    """What a worker hands over for a batch: its samples with slots, and the feeds for those.
+
+    It is no tuple, so that PyTorch does not look into it for tensors to pin.
+    """
 
     def __init__(self, samples: list[Any], feeds: list[Feed], refusals: list[str]) -> None:
         self.samples, self.feeds, self.refusals = samples, feeds, refusals

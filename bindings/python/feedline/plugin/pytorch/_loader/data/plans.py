@@ -12,7 +12,10 @@ from feedline.plugin.pytorch._loader.translate.translation import SURPRISES, Nee
 
 
 class Plan(NamedTuple):
-    """Without rows, PyTorch's workers ask `dataset` for samples, which may defer their images."""
+    """Where an epoch's samples come from.
+
+    Without rows, PyTorch's workers ask `dataset` for samples, which may defer their images.
+    """
 
     rows: Rows | None
     dataset: Any

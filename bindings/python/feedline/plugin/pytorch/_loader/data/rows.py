@@ -12,11 +12,11 @@ from feedline.plugin.pytorch._loader.translate.program import Program
 _Value = TypeVar("_Value")
 
 
-class Taken(NamedTuple):
-    """Each array has an item for each sample."""
+class BatchOfRows(NamedTuple):
+    """The rows of one batch. Each array has an item for each sample."""
 
     sources: Array  # Paths, or the addresses and lengths of files in memory.
-    fields: dict[str, Array]  # Of int64, or of Python's objects.
+    fields: dict[str, Array]  # Labels and the like, as int64 or as Python's objects.
 
 
 class Rows(Protocol):
@@ -25,14 +25,14 @@ class Rows(Protocol):
 
     def __len__(self) -> int: ...
 
-    def take(self, indices: Array) -> Taken: ...
+    def take(self, indices: Array) -> BatchOfRows: ...
 
 
 def objects(values: Sequence[Any]) -> Array:
     return np.fromiter(values, object, len(values))
 
 
-class Remembered(dict[int, Any]):
+class PerObjectCache(dict[int, Any]):
     """A value for each object that is alive, so that epochs and loaders share long tables."""
 
     def value_for(
@@ -56,12 +56,12 @@ class SubsetRows:
     def __len__(self) -> int:
         return len(self._indices)
 
-    def take(self, indices: Array) -> Taken:
+    def take(self, indices: Array) -> BatchOfRows:
         return self._whole.take(self._indices[indices])
 
 
 class JoinedRows:
-    """Of parts whose programs do the same."""
+    """The rows of a `ConcatDataset`, whose parts all have programs that do the same."""
 
     def __init__(self, parts: Sequence[Rows]) -> None:
         self.program = parts[0].program
@@ -71,16 +71,17 @@ class JoinedRows:
     def __len__(self) -> int:
         return int(self._starts[-1])
 
-    def take(self, indices: Array) -> Taken:
+    def take(self, indices: Array) -> BatchOfRows:
         indices = np.where(indices < 0, indices + len(self), indices)
         if indices.min() < 0:
             raise IndexError("an index is out of range")
         owners = np.searchsorted(self._starts, indices, "right") - 1
-        taken = [
+        pieces = [
             self._parts[i].take(indices[owners == i] - self._starts[i]) for i in np.unique(owners)
         ]
         order = np.argsort(np.argsort(owners, kind="stable"))
         fields = {
-            name: np.concatenate([x.fields[name] for x in taken])[order] for name in taken[0].fields
+            name: np.concatenate([x.fields[name] for x in pieces])[order]
+            for name in pieces[0].fields
         }
-        return Taken(np.concatenate([x.sources for x in taken])[order], fields)
+        return BatchOfRows(np.concatenate([x.sources for x in pieces])[order], fields)

@@ -55,7 +55,7 @@ def spread(
 
 
 def filled(samples: list[Any], results: Sequence[Result], on_cpu: bool) -> list[Any]:
-    """With an image in each slot."""
+    """The samples with an image from `results` in the place of each slot."""
 
     def image_for(leaf: Any) -> Any:
         return (

@@ -45,7 +45,10 @@ def _chosen(device: Device, pin_memory: bool) -> torch.device:
 
 
 class Placement:
-    """It is chosen at the start of each epoch, as a rank may set its GPU late."""
+    """Where a loader's graph runs, and where its batches are delivered.
+
+    It is chosen at the start of each epoch, as a rank may set its GPU late.
+    """
 
     def __init__(self, device: Device, pin_memory: bool) -> None:
         self.device = _chosen(device, pin_memory)

@@ -12,7 +12,7 @@ from feedline.plugin.pytorch._loader.data.plans import plan_for
 from feedline.plugin.pytorch._loader.run.devices import Placement
 from feedline.plugin.pytorch._loader.run.engine import MOST_FEEDS, Engine
 from feedline.plugin.pytorch._loader.run.finishing import Finisher
-from feedline.plugin.pytorch._loader.run.jobs import Done, Job
+from feedline.plugin.pytorch._loader.run.jobs import Job, ReadyJob
 from feedline.plugin.pytorch._loader.run.notices import Notices
 from feedline.plugin.pytorch._loader.run.progress import Progress, key_of
 from feedline.plugin.pytorch._loader.run.suppliers import RowSupplier, Workers, WorkerSupplier
@@ -25,10 +25,10 @@ _FROM_WORKERS_AHEAD = 5
 
 
 @dataclass
-class Kept:
+class KeptBetweenEpochs:
     """What a loader keeps from epoch to epoch."""
 
-    progress: Progress | None = None  # Of its latest epoch.
+    progress: Progress | None = None  # Where its latest epoch stands.
     loaded: dict[str, Any] | None = None  # The state that this is from, until a loop begins.
     idle_engines: dict[tuple[str, int | None], Engine] = field(default_factory=dict)
     workers: Workers | None = None  # If they are persistent.
@@ -36,20 +36,19 @@ class Kept:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A copy of the loader starts afresh, or from the state that has just been loaded."""
-        return Kept, (None, self.loaded)
+        return KeptBetweenEpochs, (None, self.loaded)
 
 
 class Epoch(Iterator[Any]):
-    """It feeds some batches ahead. All its own work is on the thread that asks for a batch."""
+    """One loop over the loader, which feeds its pipelines some batches ahead.
 
-    def __init__(self, loader: Any, kept: Kept) -> None:
+    All its own work is done on the thread that asks for a batch.
+    """
+
+    def __init__(self, loader: Any, kept: KeptBetweenEpochs) -> None:
         self._engines: dict[str, Engine] = {}
-        self._loader, self._kept, self._notices, self._process = (
-            loader,
-            kept,
-            kept.notices,
-            os.getpid(),
-        )
+        self._loader, self._kept, self._notices = loader, kept, kept.notices
+        self._process = os.getpid()
         self._placement = Placement(loader.device, loader.pin_memory)
         self._plan = plan_for(loader.dataset, is_batched=loader.batch_sampler is not None)
         if kept.loaded is None or kept.progress is None or kept.progress.order.is_finished:
@@ -111,7 +110,7 @@ class Epoch(Iterator[Any]):
             except Exception as error:
                 if str(error).startswith("DataLoader timed out"):  # That batch is still to come.
                     raise
-                job = Done(error=error)  # It is raised in its turn.
+                job = ReadyJob(error=error)  # It is raised in its turn.
             self._jobs.append(job)
             self._feed(job)
 
@@ -124,7 +123,7 @@ class Epoch(Iterator[Any]):
             self._feed(job)
 
     def _next_job(self) -> Job | None:
-        """With its results. After an exception, the next call gets the same job."""
+        """The next job, with its results. After an exception, the next call gets the same job."""
         if self._was_interrupted:
             self._recover()
         self._was_interrupted = True

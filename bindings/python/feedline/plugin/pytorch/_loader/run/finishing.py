@@ -7,7 +7,7 @@ from torch.utils.data import IterableDataset, default_collate
 
 from feedline._abi.errors import Error
 from feedline.plugin.pytorch._loader.data.deferring import deferring
-from feedline.plugin.pytorch._loader.run.jobs import Done, GraphJob, Job
+from feedline.plugin.pytorch._loader.run.jobs import GraphJob, Job, ReadyJob
 from feedline.plugin.pytorch._loader.run.notices import Notices
 from feedline.plugin.pytorch._loader.seeding import mixed_seed, own_draws
 
@@ -61,7 +61,7 @@ class Finisher:
         return batch
 
     def finish(self, job: Job, indices: Any, step: int, is_from_workers: bool) -> Any:
-        if isinstance(job, Done):
+        if isinstance(job, ReadyJob):
             if job.error is not None:
                 raise job.error
             return job.batch

@@ -5,7 +5,7 @@ from typing import Any
 
 from feedline._abi.errors import Error
 from feedline.plugin.pytorch._loader.data.packets import Feed, Packet, Slot
-from feedline.plugin.pytorch._loader.data.rows import Taken
+from feedline.plugin.pytorch._loader.data.rows import BatchOfRows
 from feedline.plugin.pytorch._loader.run.collating import (
     collated,
     collated_with_slots,
@@ -18,14 +18,14 @@ from feedline.plugin.pytorch._loader.translate.program import SOURCE, Output, Pr
 
 
 class Job:
-    """One without feeds only has to be finished."""
+    """The work for one batch. A job without feeds only has to be finished."""
 
     def __init__(self, feeds: Sequence[Feed] = ()) -> None:
         self.feeds = feeds
         self.results: list[Any] = []  # For each feed a Result, or what went wrong with its step.
 
 
-class Done(Job):
+class ReadyJob(Job):
     """A batch that needs no more work, or the exception that takes its place."""
 
     def __init__(self, batch: Any = None, error: Exception | None = None) -> None:
@@ -33,8 +33,8 @@ class Done(Job):
         self.batch, self.error = batch, error
 
 
-class Unusual(Job):
-    """Its indices are nothing that we can look up, so the data set itself gets them."""
+class DataSetJob(Job):
+    """A batch whose indices we cannot look up, so that the data set itself gets them."""
 
 
 class GraphJob(Job):
@@ -42,14 +42,14 @@ class GraphJob(Job):
         raise NotImplementedError
 
     def collated(self) -> Any:
-        """By `default_collate`."""
+        """The batch as `default_collate` would make it."""
         return collated_with_slots(self.with_slots(), self.results)
 
     def samples(self, on_cpu: bool) -> list[Any]:
         return filled(self.with_slots(), self.results, on_cpu)
 
     def mended(self, load: Callable[[int, Error], Any]) -> "GraphJob":
-        """With `load(place in the batch, why)` for each sample that a graph could not compute."""
+        """A job in which `load(place, why)` replaces each sample that a graph could not compute."""
         samples = self.with_slots()
         for place, sample in enumerate(samples):
             slots = (leaf for leaf in leaves_of(sample) if type(leaf) is Slot)
@@ -71,9 +71,9 @@ class PacketJob(GraphJob):
 
 
 class RowsJob(GraphJob):
-    def __init__(self, program: Program, taken: Taken) -> None:
-        super().__init__([Feed(program, {SOURCE: taken.sources})])
-        self._sample, self._fields, self._count = program.sample, taken.fields, len(taken.sources)
+    def __init__(self, program: Program, rows: BatchOfRows) -> None:
+        super().__init__([Feed(program, {SOURCE: rows.sources})])
+        self._sample, self._fields, self._count = program.sample, rows.fields, len(rows.sources)
 
     def with_slots(self) -> list[Any]:
         def slots(output: Output) -> list[Slot]:

@@ -13,7 +13,10 @@ NOT_DEFERRED = (
 
 
 class Notices:
-    """They wait for `give`, so that one which is turned into an error costs no batch."""
+    """A loader's warnings.
+
+    They wait for `give`, so that one which is turned into an error costs no batch.
+    """
 
     def __init__(self) -> None:
         self._known: set[str] = set()

@@ -60,7 +60,7 @@ class Samplers:
 class _Drawn(NamedTuple):
     """What the sampler gave, and the states that this left."""
 
-    indices: Any  # Or the exception that it raised.
+    indices: Any  # A batch's indices, or the exception that the sampler raised.
     generator_states: list[torch.Tensor]
     own_state: Any
 
@@ -75,7 +75,7 @@ class Order:
     def __init__(self, samplers: Samplers, lead: int) -> None:
         self._samplers, self._lead, self.rank = samplers, lead, samplers.rank
         self._waiting: deque[_Drawn] = deque()
-        self._handed_out = 0  # Of those that are waiting.
+        self._handed_out = 0  # How many of the waiting batches `__next__` has given.
         self._latest = _Drawn(None, [], samplers.own_state())
         self._is_exhausted = False
         self.num_delivered = 0
@@ -119,12 +119,12 @@ class Order:
         return indices
 
     def take_back_all_but(self, count: int) -> None:
-        """The later ones are handed out again."""
+        """Keeps `count` batches handed out. The later ones will be handed out again."""
         self._handed_out = min(self._handed_out, count)
 
     @property
     def next_indices(self) -> Any:
-        """Of the batch that is delivered next, if they have been handed out."""
+        """The indices of the batch that is delivered next, if they have been handed out."""
         return self._waiting[0].indices if self._handed_out else None
 
     def note_delivered(self) -> None:

@@ -32,7 +32,7 @@ def _lead_of(loader: Any) -> int:
 
 
 def _shape_of(loader: Any) -> dict[str, int | None]:
-    """What a state is useless without."""
+    """The sizes that a loader must have to resume a state in mid-epoch."""
     is_sized = hasattr(loader.dataset, "__len__") and hasattr(loader.dataset, "__getitem__")
     is_sized = is_sized and not isinstance(loader.dataset, torch.utils.data.IterableDataset)
     batch_size = getattr(loader.batch_sampler, "batch_size", None)
@@ -42,13 +42,13 @@ def _shape_of(loader: Any) -> dict[str, int | None]:
 @dataclass
 class Progress:
     order: Order
-    seed_state: torch.Tensor  # Of the generator, before PyTorch's loader would draw its seed.
+    seed_state: torch.Tensor  # The generator's state before PyTorch's loader draws its seed.
     repeat: int = 0  # Persistent workers draw one seed. This counts their earlier epochs.
     offsets: dict[int, int] = field(default_factory=dict)  # The samples that each graph has done.
 
     @staticmethod
     def at_start(loader: Any, previous: "Progress | None") -> "Progress":
-        """It draws from the generators just as PyTorch's loader does, so the order is the same."""
+        """Begins an epoch. It draws just as PyTorch's loader does, so the order is the same."""
         if previous is not None:
             previous.order.settle()
         order = Order(_samplers_of(loader), _lead_of(loader))
@@ -62,7 +62,7 @@ class Progress:
         return Progress(order, seed_state)
 
     def seed(self) -> int:
-        """Of the epoch's random transforms. It differs between ranks with different samples."""
+        """The seed of the epoch's random transforms. Ranks with different samples get their own."""
         generator = torch.Generator()
         generator.set_state(self.seed_state.cpu())
         return mixed_seed(_draw_seed(generator), self.repeat, self.order.rank)

@@ -13,7 +13,7 @@ from feedline.plugin.pytorch._loader.data.deferring import Scope, deferring
 from feedline.plugin.pytorch._loader.data.packets import Finished, Packer, WorkerStart
 from feedline.plugin.pytorch._loader.data.plans import Plan
 from feedline.plugin.pytorch._loader.data.rows import Rows
-from feedline.plugin.pytorch._loader.run.jobs import Done, Job, PacketJob, RowsJob, Unusual
+from feedline.plugin.pytorch._loader.run.jobs import DataSetJob, Job, PacketJob, ReadyJob, RowsJob
 from feedline.plugin.pytorch._loader.run.notices import Notices
 from feedline.plugin.pytorch._loader.run.order import Order
 from feedline.plugin.pytorch._loader.seeding import mixed_seed, own_draws
@@ -34,7 +34,7 @@ class RowSupplier(Iterator[Job]):
             # Unlike NumPy, an array refuses all but whole numbers, and in a third of the time.
             indices = np.frombuffer(array("q", given), np.int64)
             if not 0 < len(indices) <= LARGEST_BATCH:
-                return Unusual()
+                return DataSetJob()
             with (
                 nullcontext()
                 if self._seed is None
@@ -42,7 +42,7 @@ class RowSupplier(Iterator[Job]):
             ):
                 return RowsJob(self._rows.program, self._rows.take(indices))
         except Exception:  # The data set will raise its own.
-            return Unusual()
+            return DataSetJob()
 
 
 class _Relay:
@@ -106,7 +106,7 @@ class WorkerSupplier(Iterator[Job]):
             arrived = next(self._batches)
         if isinstance(arrived, Finished):
             self._notices.of_workers(self._workers.plan.refusal, arrived.refusals)
-            return Done(arrived.batch)
+            return ReadyJob(arrived.batch)
         if arrived.refusals:
             self._notices.of_workers("", arrived.refusals)
         return PacketJob(arrived)

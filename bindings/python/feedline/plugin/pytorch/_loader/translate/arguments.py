@@ -47,7 +47,7 @@ def python_type_of(kind: Kind) -> Any:
 
 
 def fill_values(fill: Any, kind: Kind) -> tuple[float, ...]:
-    """One for each channel."""
+    """A transform's `fill`, as a value for each channel."""
     values = np.broadcast_to(np.array(0 if fill is None else fill, np.float64), kind.channels)
     return tuple((values.astype(int) if kind.dtype == "uint8" else values).tolist())
 

@@ -52,7 +52,7 @@ def resize_to(transform: Any, picture: Picture, **size: Any) -> Picture:
 
 
 def _real_extents(picture: Picture) -> Any:
-    """In float64, so that sizes are rounded as Python rounds them."""
+    """The height and width as float64, so that sizes are rounded as Python rounds them."""
     return fn.cast(picture.extents(), dtype="float64")
 
 
@@ -61,7 +61,7 @@ def _doubles(value: Any) -> Any:
 
 
 def resize_like(transform: Any, picture: Picture, size: Any, max_size: int | None) -> Picture:
-    """By the rules of torchvision's `Resize`."""
+    """Resizes by the rules of torchvision's `Resize`."""
     if size is None:
         return resize_to(transform, picture, resize_longer=max_size)
     if np.size(size) == 2:

@@ -24,7 +24,7 @@ LENGTHS = {"happen": 0, "window": 7, "resize": 2, "flip": 2, "warp": 9}
 
 
 class Motion(NamedTuple):
-    """One that a transform may make, and the input that is fed its numbers."""
+    """A motion that a transform may make, and the input that is fed its numbers."""
 
     kind: str
     input: str

@@ -108,7 +108,7 @@ class Picture(Symbol):
         return self if is_done else self._finished("CHW")
 
     def levels(self) -> Self:
-        """For the operators that take only uint8."""
+        """The picture with no step put off, for the operators that take only uint8."""
         require(self.kind.dtype == "uint8", "its operator takes uint8; put it before the scaling")
         return self.settled()
 

@@ -19,7 +19,7 @@ _OF_EVERY_MODULE = frozenset(vars(torch.nn.Module()))
 
 
 class Untranslatable(Exception):
-    """Its message goes after "as"."""
+    """A transform has no operators. The message is a reason that goes after "as"."""
 
 
 class Rule(NamedTuple):

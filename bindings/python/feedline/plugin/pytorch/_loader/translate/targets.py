@@ -65,7 +65,7 @@ _CONVERSIONS = _v2("ToImage PILToTensor ToTensor ToPILImage ToDtype ConvertImage
 
 @dataclass
 class Sample:
-    """One on its way through the transforms."""
+    """A sample on its way through the transforms."""
 
     size: tuple[int, int]
     targets: tuple[Any, ...]

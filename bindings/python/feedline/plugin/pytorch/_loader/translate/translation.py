@@ -70,7 +70,7 @@ def reason_of(error: Exception) -> str:
 
 
 class Translation:
-    """Its methods add nodes to the pipeline that is being defined."""
+    """Turns transforms into nodes of the pipeline that is being defined."""
 
     def __init__(self, decoding: Decoding, allows_user_code: bool) -> None:
         self.steps: list[Step] = []

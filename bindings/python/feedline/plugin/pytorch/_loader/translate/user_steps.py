@@ -19,7 +19,7 @@ _TRIAL_SIZE = (256, 256)  # For a picture whose size differs from sample to samp
 
 
 class TensorKind(NamedTuple):
-    """Of a tensor that need not be an image."""
+    """The type of a tensor that need not be an image."""
 
     form: str
     dtype: str
