@@ -21,6 +21,8 @@ def faults(page: Path) -> list[str]:
             found.append(f"{page}: there is no file {name}")
         elif anchor and anchor not in anchors_of(target):
             found.append(f"{page}: {target.name} has no heading #{anchor}")
+        elif anchor and anchors_of(target).count(anchor) > 1:  # Such as "C" and "C#".
+            found.append(f"{page}: {target.name} has several headings for #{anchor}")
     return found
 
 

@@ -9,7 +9,7 @@ import pytest
 from jobs import EXCHANGE, PARTS
 from page import BLOCKS
 
-BASE, CMAKE, MODULES = BLOCKS["C"]
+BASE, CMAKE, MODULES = BLOCKS["C and C++"]
 FLAGS = "$(pkg-config --cflags --libs feedline-*/lib/pkgconfig/feedline.pc)"
 CONFIGURE = 'cmake -G Ninja -DCMAKE_PREFIX_PATH="$(echo "$PWD"/feedline-*)"'
 

@@ -6,7 +6,8 @@ from page import BLOCK, BLOCKS, TEXT
 
 
 def test_each_section_with_commands_has_its_test():
-    assert list(BLOCKS) == ["Installing", "Python", "Java", "C#", "C", "With pip, from source"]
+    languages = ["Python", "Java", "C#", "C and C++"]
+    assert list(BLOCKS) == ["Installing", *languages, "With pip, from source"]
     assert BLOCKS["Installing"] == ["./dev package\n"]  # It has started these tests.
 
 
