@@ -133,7 +133,7 @@ internal static class FunctionTests
             int[] numbers = call.Inputs[0].ToArray<int>();
             for (int i = 0; i < numbers.Length; i++)
             {
-                if (numbers[i] % 2 != 0) call.Reject(i, "odd");
+                if (numbers[i] % 2 != 0) call.FailSample(i, "odd");
             }
             return result;
         }
@@ -147,7 +147,7 @@ internal static class FunctionTests
             (HostFunction.PerBatch(1, _ => []), "returned 0 outputs"),
             (HostFunction.PerBatch(_ => Numbers(1)), "1 samples, expected 2"),
             (HostFunction.PerBatch(_ => Numbers(1f, 2f)), "output_dtypes"),
-            (HostFunction.PerBatch(_ => throw new BadSampleException("bad")), "Reject"),
+            (HostFunction.PerBatch(_ => throw new BadSampleException("bad")), "FailSample"),
             (HostFunction.PerSample(c => Number(c) == 1 ? c.Inputs[0] : Sample.From([1], [1])),
                 "must agree"),
             (HostFunction.PerBatch(_ =>

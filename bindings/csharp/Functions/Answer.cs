@@ -10,7 +10,7 @@ internal sealed class Answer(int numOutputs, nint? stream) : IDisposable
     private readonly List<Sample>[] samples =
         [.. Enumerable.Range(0, numOutputs).Select(_ => new List<Sample>())];
 
-    /// <summary>They leave out the samples that were rejected.</summary>
+    /// <summary>They leave out the bad samples.</summary>
     public Batch[] Outputs { get; private set; } = [];
 
     public void ComputeEach(BatchCall call, Func<SampleCall, IReadOnlyList<Sample>> function)
@@ -26,10 +26,10 @@ internal sealed class Answer(int numOutputs, nint? stream) : IDisposable
             }
             catch (BadSampleException cause)
             {
-                call.Reject(index, cause);
+                call.FailSample(index, cause);
             }
         }
-        if (call.Rejected.Count < call.NumSamples) Outputs = [.. samples.Select(Gather)];
+        if (call.BadSamples.Count < call.NumSamples) Outputs = [.. samples.Select(Gather)];
     }
 
     public void ComputeAll(BatchCall call, Func<BatchCall, IReadOnlyList<Batch>> function)
@@ -43,18 +43,18 @@ internal sealed class Answer(int numOutputs, nint? stream) : IDisposable
         catch (BadSampleException cause)
         {
             throw new InvalidOperationException(
-                $"{cause.Message} (To say which sample of a batch is bad, use BatchCall.Reject.)",
+                $"{cause.Message} (Say which sample of a batch is bad with BatchCall.FailSample.)",
                 cause);
         }
         owned.AddRange(results?.OfType<Batch>() ?? []);
-        if (call.Rejected.Count == call.NumSamples) return;
+        if (call.BadSamples.Count == call.NumSamples) return;
         Outputs = Checked(results);
         for (int i = 0; i < numOutputs; i++)
         {
             Outputs[i].ThrowIfDisposed();
-            if (call.Rejected.Count == 0 || Outputs[i].Count != call.NumSamples) continue;
+            if (call.BadSamples.Count == 0 || Outputs[i].Count != call.NumSamples) continue;
             samples[i].AddRange(Outputs[i]
-                .Where((_, index) => !call.Rejected.ContainsKey(index))
+                .Where((_, index) => !call.BadSamples.ContainsKey(index))
                 .Select(sample => Lasting(sample, call)));
             Outputs[i] = Gather(samples[i], i);
         }

@@ -11,7 +11,7 @@ public sealed class BadSampleException(string message, Exception? innerException
 public sealed class BatchCall
 {
     private readonly Outputs inputs;
-    private readonly SortedDictionary<int, BadSampleException> rejected = [];
+    private readonly SortedDictionary<int, BadSampleException> badSamples = [];
 
     internal BatchCall(Outputs inputs, long[] seeds, CancellationToken cancellationToken) =>
         (this.inputs, Seeds, CancellationToken) = (inputs, seeds, cancellationToken);
@@ -37,24 +37,24 @@ public sealed class BatchCall
     public CancellationToken CancellationToken { get; }
 
     /// <summary>By their places in the call, in order.</summary>
-    internal IReadOnlyDictionary<int, BadSampleException> Rejected => rejected;
+    internal IReadOnlyDictionary<int, BadSampleException> BadSamples => badSamples;
 
     /// <summary>Says that a sample is at fault, like a damaged file. It is left out under
     /// <see cref="OnError.Skip"/>, and otherwise fails the step. The outputs may hold anything in
     /// its place, or leave out all such samples.</summary>
-    /// <param name="index">Of the sample, in the inputs.</param>
+    /// <param name="sample">Its index in the inputs.</param>
     /// <param name="message">What is wrong with it.</param>
-    public void Reject(int index, string message)
+    public void FailSample(int sample, string message)
     {
-        ArgumentOutOfRangeException.ThrowIfNegative(index);
-        ArgumentOutOfRangeException.ThrowIfGreaterThanOrEqual(index, NumSamples);
+        ArgumentOutOfRangeException.ThrowIfNegative(sample);
+        ArgumentOutOfRangeException.ThrowIfGreaterThanOrEqual(sample, NumSamples);
         ArgumentNullException.ThrowIfNull(message);
-        Reject(index, new BadSampleException(message));
+        FailSample(sample, new BadSampleException(message));
     }
 
-    internal void Reject(int index, BadSampleException cause)
+    internal void FailSample(int sample, BadSampleException cause)
     {
-        lock (rejected) rejected.TryAdd(index, cause);
+        lock (badSamples) badSamples.TryAdd(sample, cause);
     }
 }
 

@@ -152,11 +152,11 @@ internal sealed class FunctionServers
 
     private NamedArguments ReportOf(BatchCall call, Outputs step)
     {
-        if (call.Rejected.Count == 0) return new();
-        Remember(call.Rejected.Values.First(), step); // The one that would fail the step.
+        if (call.BadSamples.Count == 0) return new();
+        Remember(call.BadSamples.Values.First(), step); // The one that would fail the step.
         return new(
-            ("bad_samples", call.Rejected.Keys),
-            ("messages", call.Rejected.Values.Select(cause => Describe(cause, step))));
+            ("bad_samples", call.BadSamples.Keys),
+            ("messages", call.BadSamples.Values.Select(cause => Describe(cause, step))));
     }
 
     private string Remember(Exception error, Outputs? step)

@@ -211,8 +211,8 @@ class FunctionTest {
   @Test
   void aFunctionOfABatchRejectsSamplesAndMayLeaveThemOutOrIn() {
     Outputs step = runOnce(skipping(), HostFunction.perBatch(2, call -> {
-      call.reject(2, new BadSampleException("last"));
-      call.reject(0, new BadSampleException("first", new IOException("why")));
+      call.failSample(2, new BadSampleException("last"));
+      call.failSample(0, new BadSampleException("first", new IOException("why")));
       return List.of(call.input(0), Batch.of(new int[] {8}));
     }), twoBad);
     assertArrayEquals(new int[] {7, 6}, step.get(0).toIntArray());
@@ -220,7 +220,7 @@ class FunctionTest {
     Checks.assertContains("first: java.io.IOException: why", step.skipped().get(0).message());
     HostFunction throwing = HostFunction.perBatch(call -> { throw new BadSampleException("one"); });
     Checks.assertFails(
-        Status.USER_CODE, "BatchCall.reject", () -> runOnce(skipping(), throwing, three));
+        Status.USER_CODE, "BatchCall.failSample", () -> runOnce(skipping(), throwing, three));
   }
 
   @Test

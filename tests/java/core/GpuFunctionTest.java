@@ -85,7 +85,7 @@ class GpuFunctionTest {
   void theFunctionsOwnMemoryIsReadAfterItsWorkAndWithoutRejectedSamples() {
     HostFunction function = HostFunction.perBatch(call -> {
       fillSlowly(ownMemory + 4L * SAMPLE_WORDS, SAMPLE_WORDS, 7);
-      call.reject(0, new BadSampleException("it was not written"));
+      call.failSample(0, new BadSampleException("it was not written"));
       return Batch.wrap(ownMemory, SPEC, CudaStream.NONE, () -> {});
     });
     assertArrayEquals(samplesOf(7), outputOf(function.withStream(own)));

@@ -6,7 +6,7 @@ package io.feedline;
  * Status#BAD_DATA}.
  *
  * <p>A function of one sample throws it. A function of a batch gives it to {@link
- * BatchCall#reject}.
+ * BatchCall#failSample}.
  */
 public class BadSampleException extends RuntimeException {
   private static final long serialVersionUID = 1;

@@ -20,7 +20,7 @@ public final class BatchCall {
 
   final long number;
   final String name;
-  final SortedMap<Integer, BadSampleException> rejected = new TreeMap<>();
+  final SortedMap<Integer, BadSampleException> badSamples = new TreeMap<>();
   final BooleanSupplier abandoned;
   private final int numOutputs;
   private final long[] seeds;
@@ -81,23 +81,23 @@ public final class BatchCall {
    * Says that a sample is bad. The outputs may leave out all such samples, or hold anything in
    * their places.
    */
-  public void reject(int sample, BadSampleException reason) {
+  public void failSample(int sample, BadSampleException reason) {
     Nulls.refuse(reason, "'reason'");
-    synchronized (rejected) {
-      rejected.put(Objects.checkIndex(sample, numSamples()), reason);
+    synchronized (badSamples) {
+      badSamples.put(Objects.checkIndex(sample, numSamples()), reason);
     }
   }
 
-  /** Runs the function, and returns its outputs without the rejected samples. */
+  /** Runs the function, and returns its outputs without the bad samples. */
   List<Batch> compute(HostFunction function) throws Exception {
     stream = function.stream;
     inputs.forEach(input -> input.await(stream));
     List<Batch> outputs = function.body.apply(this);
-    if (rejected.size() == numSamples()) {
+    if (badSamples.size() == numSamples()) {
       closeLater(outputs);
       return List.of();
     }
-    return adopt(outputs).stream().map(this::withoutRejected).toList();
+    return adopt(outputs).stream().map(this::withoutBadSamples).toList();
   }
 
   /** Checks what the function has returned, and takes on closing it. */
@@ -131,13 +131,13 @@ public final class BatchCall {
     }
   }
 
-  private Batch withoutRejected(Batch output) {
-    if (rejected.isEmpty() || output.size() != numSamples()) {
+  private Batch withoutBadSamples(Batch output) {
+    if (badSamples.isEmpty() || output.size() != numSamples()) {
       return output;
     }
     output.await(stream);
     List<Sample> kept = IntStream.range(0, numSamples())
-                            .filter(sample -> !rejected.containsKey(sample))
+                            .filter(sample -> !badSamples.containsKey(sample))
                             .mapToObj(output::get)
                             .toList();
     return own(Sample.gather(kept, stream, () -> {}));

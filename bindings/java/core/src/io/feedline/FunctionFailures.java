@@ -17,12 +17,13 @@ final class FunctionFailures {
 
   /** Returns the text that fails the call's step. */
   static String describe(Throwable thrown, BatchCall call) {
-    String advice = "; a function of a batch has to say which sample is bad, with BatchCall.reject";
+    String advice =
+        "; a function of a batch has to say which sample is bad, with BatchCall.failSample";
     return placed(thrown + (thrown instanceof BadSampleException ? advice : ""), call);
   }
 
   /** Returns the text that says why a sample is bad. */
-  static String describeRejected(BadSampleException reason, BatchCall call) {
+  static String describeBadSample(BadSampleException reason, BatchCall call) {
     Throwable cause = reason.getCause();
     return placed(reason.getMessage() + (cause != null ? ": " + cause : ""), call);
   }

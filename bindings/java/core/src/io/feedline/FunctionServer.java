@@ -139,7 +139,7 @@ final class FunctionServer {
         return;
       }
       outputs = call.compute(function).stream().mapToLong(out -> out.handle.value()).toArray();
-      report = reportOfRejected(call, program.failures());
+      report = reportOfBadSamples(call, program.failures());
     } catch (Throwable thrown) {
       report.set(
           "error", program.failures().remember(FunctionFailures.describe(thrown, call), thrown));
@@ -155,21 +155,21 @@ final class FunctionServer {
         + (given.isEmpty() ? "" : "; there is code for " + given);
   }
 
-  private static Arguments reportOfRejected(BatchCall call, FunctionFailures failures) {
+  private static Arguments reportOfBadSamples(BatchCall call, FunctionFailures failures) {
     var report = new Arguments();
-    if (call.rejected.isEmpty()) {
+    if (call.badSamples.isEmpty()) {
       return report;
     }
     // A step fails for its first bad sample, or under max_skipped for its last.
-    for (int sample : List.of(call.rejected.lastKey(), call.rejected.firstKey())) {
-      BadSampleException reason = call.rejected.get(sample);
-      failures.remember(FunctionFailures.describeRejected(reason, call), reason);
+    for (int sample : List.of(call.badSamples.lastKey(), call.badSamples.firstKey())) {
+      BadSampleException reason = call.badSamples.get(sample);
+      failures.remember(FunctionFailures.describeBadSample(reason, call), reason);
     }
-    report.set("bad_samples", call.rejected.keySet().stream().mapToLong(i -> i).toArray());
+    report.set("bad_samples", call.badSamples.keySet().stream().mapToLong(i -> i).toArray());
     report.set("messages",
-        call.rejected.values()
+        call.badSamples.values()
             .stream()
-            .map(reason -> FunctionFailures.describeRejected(reason, call))
+            .map(reason -> FunctionFailures.describeBadSample(reason, call))
             .toArray(String[] ::new));
     return report;
   }

@@ -60,7 +60,7 @@ public final class SampleCall {
       try {
         append(outputs, call.adopt(body.apply(new SampleCall(call, sample))), call);
       } catch (BadSampleException reason) {
-        call.reject(sample, reason);
+        call.failSample(sample, reason);
       }
     }
     return outputs.stream().map(all -> Sample.gather(all, call.stream(), () -> {})).toList();
