@@ -28,7 +28,7 @@ class PluginTest {
 
   @BeforeAll
   static void load() {
-    Checks.assertContains(NOISE, Feedline.loadPlugin(SAMPLE));
+    Feedline.loadPlugin(SAMPLE);
   }
 
   private static double shareHit(Sample image) {
@@ -161,7 +161,8 @@ class PluginTest {
   @Test
   void loadingAgainChangesNothingAndAFaultyFileIsRefused() {
     String schemas = Feedline.schemas();
-    Checks.assertContains("sample.lines", Feedline.loadPlugin(SAMPLE));
+    assertEquals(
+        List.of("sample.lines", NOISE), Feedline.loadPlugin(SAMPLE).stream().sorted().toList());
     Checks.assertFails(
         Status.NOT_FOUND, "absent.so", () -> Feedline.loadPlugin(root.resolve("absent.so")));
     Checks.assertFails(FeedlineException.class, "plug-in ABI",

@@ -1,9 +1,14 @@
 package io.feedline;
 
 import java.nio.file.Path;
+import java.util.List;
+import java.util.regex.Pattern;
 
 /** What concerns the native library as a whole. */
 public final class Feedline {
+  // Java has no JSON parser. In the schemas, only an operator's own members are indented this far.
+  private static final Pattern OPERATOR_NAME = Pattern.compile("\n {6}\"name\": \"([\\w.]+)\"");
+
   private Feedline() {}
 
   /** Returns the release, such as "0.1.0". */
@@ -25,12 +30,13 @@ public final class Feedline {
    * Adds a plug-in's operators and readers to this process, for {@link Fn#call}. That runs the
    * file's code. Loading a file again changes nothing.
    *
-   * @return the schemas of its operators, in the form of {@link #schemas}
+   * @return the names of its operators, which {@link #schemas} describes
    */
-  public static String loadPlugin(Path path) {
+  public static List<String> loadPlugin(Path path) {
     String file = Arguments.onDisk(Nulls.refuse(path, "'path'"), "the plug-in", "");
     try {
-      return Utf8.result(json -> Native.fdl_load_plugin(file, json));
+      String schemas = Utf8.result(json -> Native.fdl_load_plugin(file, json));
+      return OPERATOR_NAME.matcher(schemas).results().map(name -> name.group(1)).toList();
     } finally {
       Warnings.logThoseOfProcess();
     }
