@@ -397,6 +397,10 @@ def main(schemas_file: Path, folder: Path) -> None:
     classes = {name: enum(name, kind) for name, kind in schemas.choice_types.items()}
     classes["Fn"] = IMPORTS + fn_class(schemas.operators)
     classes["PipelineOptions"] = IMPORTS + options_class(schemas.typed_options)
+    # SWIG writes here too. A type that has been renamed would otherwise stay in the jar.
+    for old in folder.glob("*.java"):
+        if old.stem not in classes and old.read_text().startswith(HEADER):
+            old.unlink()
     for name, code in classes.items():
         (folder / f"{name}.java").write_text(HEADER + code)
 

@@ -48,6 +48,7 @@ CHOICE_TYPES = {
     "get_property key": "PropertyKey",
     "last_sequence_policy": "LastSequencePolicy",
     "crop_mirror_normalize output_layout": "ImageLayout",
+    "dump_image input_layout": "ImageLayout",
     "in_format": "BoxFormat",
     "out_format": "BoxFormat",
     "boxes.draw format": "BoxFormat",
