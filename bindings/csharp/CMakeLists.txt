@@ -62,8 +62,10 @@ add_dependencies(package_csharp csharp portable)
 
 if(FEEDLINE_TESTS)
   add_library(model MODULE ${PROJECT_SOURCE_DIR}/samples/csharp/ZeroCopy/model.c)
-  set_target_properties(model PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}/bin)
-  add_dependencies(csharp model sample_plugin)
+  add_library(number_stream MODULE ${PROJECT_SOURCE_DIR}/tests/csharp/number_stream.c)
+  target_include_directories(number_stream PRIVATE ${PROJECT_SOURCE_DIR}/tests/c)
+  set_target_properties(model number_stream PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${folder}/bin)
+  add_dependencies(csharp model number_stream sample_plugin)
 
   file(GENERATE OUTPUT ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/bench_csharp
     CONTENT "#!/bin/sh\nexec '${DOTNET}' '${folder}/bin/Bench.dll' \"$@\"\n"

@@ -19,7 +19,7 @@ jar --create --file "$java/tests.jar" \
   -C "$build/java/feedline/classes" . -C "$build/java/feedline/test-classes" .
 cp "$root/tests/java/run" "$java"
 
-for name in libfeedline_jni.so libfeedline_test_{cuda,nfs}.so; do
+for name in libfeedline_jni.so libfeedline_test_{arrow,cuda,nfs}.so; do
   "$STRIP" --strip-unneeded -o "$bundle/lib/$name" "$build/lib/$name"
   patchelf --force-rpath --set-rpath "\$ORIGIN" "$bundle/lib/$name"
 done

@@ -1,6 +1,18 @@
 // Graphs, feeding and running.
 internal static class PipelineTests
 {
+    public static void MaxGpuMemoryIsStoredInBytesAndMeansNothingWithoutAGpu()
+    {
+        using var graph = new Graph(new() { BatchSize = 2, MaxGpuMemory = 5L << 30 });
+        graph.SetOutputs(Fn.Ones(graph));
+        Holds(graph.ToJson(), "max_gpu_memory", "5368709120");
+        using var pipeline = new Pipeline(graph);
+        using Outputs step = pipeline.Run();
+        Same([1, 1], step[0].ToArray<int>());
+        PipelineOptions inGigabytes = new() { MaxGpuMemory = 4 };
+        Fails(Status.InvalidArgument, () => _ = new Pipeline(graph, inGigabytes), "max_gpu_memory");
+    }
+
     public static void FilesBecomeLabelledPictures()
     {
         using var folder = Folder.OfPictures(4);

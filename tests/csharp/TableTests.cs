@@ -1,4 +1,5 @@
-// Tables in files, and tables of arrays.
+// Tables in files, of arrays, and from Arrow's C stream interface.
+using System.Runtime.InteropServices;
 using System.Text;
 
 internal static class TableTests
@@ -23,6 +24,28 @@ internal static class TableTests
         using var changed = new Pipeline(graph, new() { Overrides = { ["Reader.table"] = other } });
         using Outputs changedStep = changed.Run();
         Same([1f, 2], changedStep[1].ToArray<float>());
+    }
+
+    [DllImport("number_stream")] private static extern nint open_numbers(int error);
+    [DllImport("number_stream")] private static extern int count_releases();
+
+    public static void AnArrowStreamsArraysAreKeptUntilNothingHoldsTheTable()
+    {
+        using (var graph = new Graph(new() { BatchSize = 4 }))
+        {
+            using (Table table = Table.FromArrowStream(open_numbers(0)))
+            {
+                graph.SetOutputs(Fn.Readers.Table(graph, ["n"], table: table));
+            }
+            using var pipeline = new Pipeline(graph);
+            using Outputs step = pipeline.Run();
+            Same([10, 11, 12, 13], step[0].ToArray<int>());
+            Equal(0, count_releases());
+        }
+        Equal(2, count_releases());
+
+        Fails(Status.UserCode, () => Table.FromArrowStream(open_numbers(5)), "failed: no more");
+        Equal(2, count_releases());
     }
 
     public static void ACsvFileGivesItsFilesAndLabels()

@@ -1,6 +1,9 @@
 # The Java tests. Those with the label `heavy` download a framework, or run for long.
 add_library(feedline_test_cuda MODULE support/cuda.c)
 target_link_libraries(feedline_test_cuda PRIVATE test_support JNI::JNI)
+add_library(feedline_test_arrow MODULE support/arrow.c)
+target_include_directories(feedline_test_arrow PRIVATE ../c)
+target_link_libraries(feedline_test_arrow PRIVATE JNI::JNI)
 add_library(feedline_test_nfs MODULE support/nfs.c)
 
 function(feedline_java_test name label)

@@ -21,6 +21,17 @@ class GraphTest {
   }
 
   @Test
+  void maxGpuMemoryIsStoredInBytesAndMeansNothingWithoutAGpu() {
+    try (var graph = new Graph(Pipelines.batchOf(2).maxGpuMemory(5L << 30))) {
+      graph.setOutputs(Fn.ones(graph).dtype(DType.UINT8).apply());
+      Checks.assertContains("\"max_gpu_memory\":5368709120", graph.toJson().replace(" ", ""));
+      assertArrayEquals(new byte[] {1, 1}, firstOutput(graph));
+      Checks.assertFails(Status.INVALID_ARGUMENT, "max_gpu_memory",
+          () -> new Pipeline(graph, new PipelineOptions().maxGpuMemory(4))); // As if in gigabytes.
+    }
+  }
+
+  @Test
   void everyOperatorButTheHostFunctionWithoutCodeHasAFunction() throws ClassNotFoundException {
     String schemas = Feedline.schemas().replaceAll("\\s", "");
     var operators = Pattern.compile(

@@ -9,7 +9,7 @@ import org.junit.jupiter.api.Assumptions;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
-/** Tables in files, and tables of arrays. */
+/** Tables in files, of arrays, and from Arrow's C stream interface. */
 class TableTest {
   @TempDir Path root;
 
@@ -41,6 +41,24 @@ class TableTest {
     }
     assertThrows(RuntimeException.class, () -> pets(1, 2, 3));
     assertThrows(RuntimeException.class, () -> Table.fromArrowStream(0));
+  }
+
+  @Test
+  void anArrowStreamsArraysAreKeptUntilNothingHoldsTheTable() {
+    Table table = Table.fromArrowStream(NumberStream.open(0));
+    try (var pipeline = Pipelines.of(Pipelines.batchOf(4),
+             graph -> Fn.Readers.table(graph).table(table).columns("n").apply())) {
+      table.close();
+      try (Outputs step = pipeline.run()) {
+        assertArrayEquals(new int[] {10, 11, 12, 13}, step.get(0).toIntArray());
+      }
+      assertEquals(0, NumberStream.releases());
+    }
+    assertEquals(2, NumberStream.releases());
+
+    Checks.assertFails(Status.USER_CODE, "the stream failed: no more",
+        () -> Table.fromArrowStream(NumberStream.open(5)));
+    assertEquals(2, NumberStream.releases());
   }
 
   @Test
