@@ -10,12 +10,11 @@ internal static class PublicNames
     {
         foreach (Type type in typeof(Fn).Assembly.ExportedTypes)
         {
-            if (type.DeclaringType == typeof(Fn)) continue;
             foreach (MemberInfo member in type.GetMembers(Declared))
             {
-                if (type == typeof(Fn) && member.Name != nameof(Fn.Call)) continue;
                 if (member is PropertyInfo) continue; // Its accessors are members too.
                 var parameters = (member as MethodBase)?.GetParameters().Select(p => $"; {p.Name}");
+                if (parameters?.Contains("; hostFallback") == true) continue; // An operator.
                 Console.WriteLine($"{type.Name} {member}{string.Concat(parameters ?? [])}");
             }
         }

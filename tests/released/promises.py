@@ -1,10 +1,11 @@
 """What a library promises, as lines of text. As a program: records them for a new release.
 
 usage: promises.py LIBRARY FOLDER
-LIBRARY is in the folder lib of a build with all languages.
+LIBRARY is in the folder lib of a build with all languages, and with DJL's classes.
 """
 
 import ctypes
+import functools
 import json
 import os
 import re
@@ -15,7 +16,8 @@ from pathlib import Path
 
 import names
 
-HEADER = Path(__file__).resolve().parents[2] / "capi/include/feedline.h"
+INCLUDE = Path(__file__).resolve().parents[2] / "capi/include"
+HEADERS = ["feedline.h", "feedline_plugin.h"]
 
 
 def symbols(library):
@@ -67,6 +69,7 @@ def operator_lines(library):
     return sorted(set(lines))
 
 
+@functools.cache
 def name_lines(library, language):
     return names.lines(language, Path(library).resolve().parents[1])
 
@@ -74,8 +77,10 @@ def name_lines(library, language):
 if __name__ == "__main__":
     folder = Path(sys.argv[2])
     folder.mkdir(exist_ok=True)
-    shutil.copy(HEADER, folder)
+    for header in HEADERS:
+        shutil.copy(INCLUDE / header, folder)
     (folder / "symbols.txt").write_text("\n".join(symbols(sys.argv[1])) + "\n")
     (folder / "operators.txt").write_text("\n".join(operator_lines(sys.argv[1])) + "\n")
     for language in names.LANGUAGES:
-        (folder / f"{language}.txt").write_text("\n".join(name_lines(sys.argv[1], language)) + "\n")
+        found = name_lines(sys.argv[1], language) or sys.exit(f"the build leaves out {language}")
+        (folder / f"{language}.txt").write_text("\n".join(found) + "\n")

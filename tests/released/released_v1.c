@@ -10,16 +10,9 @@
 #include <string.h>
 #include <zlib.h>
 
-enum { FILES = 8, WIDTH = 13, HEIGHT = 11, STEPS_BEFORE_CHECKPOINT = 4 };
+#include "stored.h"
 
-static const char* stored(const char* path) {
-  static char text[4096];
-  FILE* file = fopen(path, "rb");
-  assert_non_null(file);
-  text[fread(text, 1, sizeof text - 1, file)] = '\0';
-  fclose(file);
-  return text;
-}
+enum { FILES = 8, WIDTH = 13, HEIGHT = 11, STEPS_BEFORE_CHECKPOINT = 4 };
 
 static fdl_pipeline* stored_pipeline(void) {
   for (int i = 0; i < FILES; ++i) {

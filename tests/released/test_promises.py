@@ -14,6 +14,12 @@ RELEASES = sorted(Path(__file__).parent.glob("v[0-9]*"))
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
+def each_recorded(*files):
+    """Runs a test for those of the files that each release has."""
+    paths = [release / file for release in RELEASES for file in files if (release / file).exists()]
+    return pytest.mark.parametrize("path", paths, ids=lambda p: f"{p.parent.name}-{p.name}")
+
+
 def lines_of(path):
     return set(path.read_text().splitlines())
 
@@ -22,9 +28,11 @@ def declarations(header):
     """Functions, constants and macros, and each struct member with those before it."""
     code = re.sub(r"/\*.*?\*/", "", header.read_text(), flags=re.S)
     found = re.findall(
-        r"FDL_API [^;#]*;|FDL_\w+ = -?\d+|#define FDL_(?!ABI).*|typedef [^{;]*;", code
+        r"FDL_API [^;#]*;|static inline [^{]*|FDL_\w+ = -?\d+|#define FDL_(?!\w*ABI).*"
+        r"|typedef [^{;]*;",
+        code,
     )
-    for body, name in re.findall(r"typedef struct \w+ \{(.*?)\} (\w+);", code, re.S):
+    for name, body in re.findall(r"struct (fdl_\w+) \{([^{}]*)\}", code):
         members = body.split(";")
         found += [f"{name}: {';'.join(members[:n])}" for n in range(1, len(members))]
     return {" ".join(text.split()) for text in found}
@@ -36,16 +44,17 @@ def test_its_functions_are_exported(release):
 
 
 def test_only_the_headers_functions_are_exported_and_no_more_than_sixty_four():
-    declared = re.findall(r"FDL_API [^(#]*?(fdl_\w+)\(", promises.HEADER.read_text())
+    header = (promises.INCLUDE / "feedline.h").read_text()
+    declared = re.findall(r"FDL_API [^(#]*?(fdl_\w+)\(", header)
     assert promises.symbols(LIBRARY) == sorted(declared)
     assert len(declared) <= 64
 
 
-@each_release
-def test_its_declarations_stand(release):
-    promised = declarations(release / "feedline.h")
-    assert len(promised) > 150
-    assert promised - declarations(promises.HEADER) == set()
+@each_recorded(*promises.HEADERS)
+def test_its_declarations_stand(path):
+    promised = declarations(path)
+    assert len(promised) > 100
+    assert promised - declarations(promises.INCLUDE / path.name) == set()
 
 
 @each_release
@@ -59,12 +68,11 @@ def with_parameters(lines):
     return {(name, parameter) for name, *parameters in parts for parameter in ["", *parameters]}
 
 
-@each_release
-@pytest.mark.parametrize("language", names.LANGUAGES)
-def test_its_public_names_stand(release, language):
-    current = promises.name_lines(LIBRARY, language)
+@each_recorded(*(f"{language}.txt" for language in names.LANGUAGES))
+def test_its_public_names_stand(path):
+    current = promises.name_lines(LIBRARY, path.stem)
     if current is None:
-        pytest.skip(f"the build leaves out {language}")
-    promised = with_parameters(lines_of(release / f"{language}.txt"))
-    assert len(promised) > 150
+        pytest.skip(f"the build leaves out {path.stem}")
+    promised = with_parameters(lines_of(path))
+    assert len(promised) > (2 if path.stem == "djl" else 150)
     assert promised - with_parameters(current) == set()
