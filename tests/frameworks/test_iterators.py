@@ -313,7 +313,7 @@ def test_a_refused_state_changes_nothing(files):
         ({"pipelines": []}, "one or more pipelines"),
         ({"output_map": ["x"]}, "has 2 outputs"),
         ({"output_map": ["x", "x"]}, "distinct names"),
-        ({"reader_name": "Raeder"}, "no reader 'Raeder'"),
+        ({"reader_name": "Raeder"}, "no reader 'Raeder'.*argument 'name'"),
         ({"reader_name": "Reader", "size": 4}, "not both"),
         ({"size": 0}, "positive 'size'"),
         ({"size": 3, "last_batch_policy": DROP}, "leaves nothing"),

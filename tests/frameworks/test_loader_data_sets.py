@@ -171,6 +171,8 @@ def test_what_defer_cannot_do_is_said(photos):
         compare(Table(photos, lambda path: defer(v1.Compose([FIXED]))(path)), sampler=[0, 1] * 10)
     with pytest.raises(AttributeError, match="do this in the transform"):
         list(DataLoader(Table(photos, lambda path: defer(FIXED)(path).flip(1))))
+    with pytest.raises(TypeError, match="do this in the transform"):
+        list(DataLoader(Table(photos, lambda path: 2 * defer(FIXED)(path) - 1)))
 
 
 class Stream(data.IterableDataset):

@@ -142,7 +142,10 @@ class Facts(ABC):
         if name not in readers and f"{name}[0]" in readers:  # A source with several outputs.
             name = f"{name}[0]"
         if name is not None and name not in readers:
-            raise InvalidArgumentError(f"there is no reader '{name}' among {list(readers)}")
+            raise InvalidArgumentError(
+                f"there is no reader '{name}' among {list(readers)}; a reader gets its name from "
+                "its argument 'name'"
+            )
         return readers if name is None else readers[name]
 
     def epoch_size(self, name: str | None = None) -> Any:

@@ -46,6 +46,12 @@ class Request(NamedTuple):
     numbers: dict[str, tuple[float, ...]]
 
 
+_NOT_YET_COMPUTED = (
+    "as it is computed after the data set has returned it; do this in the transform that you give "
+    "to defer"
+)
+
+
 class Deferred(Leaf):
     """Takes the place of a transformed image in a sample."""
 
@@ -55,10 +61,13 @@ class Deferred(Leaf):
         self.request, self.output = request, output
 
     def __getattr__(self, name: str) -> NoReturn:
-        raise AttributeError(
-            f"a deferred image has no '{name}', as it is computed after the data set has returned "
-            "it; do this in the transform that you give to defer"
-        )
+        raise AttributeError(f"a deferred image has no '{name}', {_NOT_YET_COMPUTED}")
+
+    def _refuse(self, *_: Any) -> NoReturn:
+        raise WrongTypeError(f"a deferred image takes no arithmetic, {_NOT_YET_COMPUTED}")
+
+    __add__ = __sub__ = __mul__ = __truediv__ = _refuse
+    __radd__ = __rsub__ = __rmul__ = __rtruediv__ = _refuse
 
 
 class Scope:
