@@ -21,7 +21,8 @@ void Shape::push_back(int64_t extent) {
 
 int64_t Shape::volume(int first, int last) const {
   constexpr int64_t kLimit = int64_t{1} << 56;
-  int64_t product = 1;  // Of the extents that are not 0, so that an empty sample's strides fit too.
+  // Extents of 0 are left out of the product, so that an empty sample's strides fit the limit too.
+  int64_t product = 1;
   bool empty = false;
   for (int axis = first; axis < last; ++axis) {
     empty = empty || extents_[axis] == 0;

@@ -69,7 +69,8 @@ void check_no_overlap(const ForeignSamples& samples) {
     };
     std::iota(inner_first.rbegin(), inner_first.rend(), 0);
     std::ranges::sort(inner_first, {}, [&](int axis) { return std::pair(step(axis), -axis); });
-    double span = size_of(samples.type.dtype);  // Of the axes so far. It cannot overflow.
+    // The bytes that the axes so far cover. As a double it cannot overflow.
+    double span = size_of(samples.type.dtype);
     for (const int axis : inner_first) {
       if (shape[axis] == 1 || step(axis) == 0) continue;
       require(step(axis) >= span, "sample ", i, " has the shape ", shape, " and a stride of ",

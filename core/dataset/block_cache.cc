@@ -15,8 +15,8 @@ double share_of(int64_t part, int64_t whole) {
 
 }  // namespace
 
-// In each set: the window of the request's end, the next one, and those that begin within a
-// window's length. They may be of the next epoch.
+// The windows to read ahead. In each set those are the window of the request's end, the next one,
+// and those that begin within a window's length. They may be of the next epoch.
 std::vector<BlockCache::Coming> BlockCache::coming_after(const Request& request) {
   std::vector<Coming> coming;
   const auto plan = request.order.plan(request.seed, request.epoch, request.rank);
@@ -43,7 +43,7 @@ std::vector<BlockCache::Coming> BlockCache::coming_after(const Request& request)
   return coming;
 }
 
-// A new one has all its slices requested.
+// Finds the window, or makes it and requests all its slices.
 BlockCache::Window& BlockCache::window_for(const WindowKey& key, const BlockPlan& plan) {
   const auto after = windows_.lower_bound(key);
   if (after != windows_.end() && after->first == key) return after->second;
@@ -52,7 +52,8 @@ BlockCache::Window& BlockCache::window_for(const WindowKey& key, const BlockPlan
   Window window = {.begin = share_of(stretch.start_of(key.number), stretch.size()),
                    .end = share_of(stretch.start_of(key.number + 1), stretch.size()),
                    .group = stretch.group_of(key.number)};
-  const Window* sibling = nullptr;  // Of the same group, so that the two share their tracks.
+  // A neighbouring window of the same group, whose tracks the new one shares.
+  const Window* sibling = nullptr;
   const auto consider = [&](const auto& entry) {
     WindowKey other = entry.first;
     other.number = key.number;

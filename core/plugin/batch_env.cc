@@ -26,7 +26,7 @@ DType to_dtype(fdl_dtype code) {
 struct BatchEnv::Task {
   const BatchEnv* env;
   int64_t sample;
-  std::optional<Error> failure = {};  // Of the step.
+  std::optional<Error> failure = {};  // An error that fails the whole step, not just this sample.
   std::vector<BufferPtr> scratch = {};
 };
 

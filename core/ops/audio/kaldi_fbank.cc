@@ -126,7 +126,8 @@ MatrixRows filters_of(const RunContext& ctx, int nfft) {
   const int64_t count = args.integer("num_mel_bins");
   const double low = mel_of(number(args, "low_freq"));
   const double width = (mel_of(high_freq(args)) - low) / static_cast<double>(count + 1);
-  std::vector<double> places(nfft / 2);  // Of the bins, in widths from the first filter's start.
+  // Where each bin lies, in widths from the first filter's start.
+  std::vector<double> places(nfft / 2);
   for (int bin = 0; bin < nfft / 2; ++bin) {
     places[bin] = (mel_of(number(args, "sample_frequency") * bin / nfft) - low) / width;
   }

@@ -144,7 +144,8 @@ class GpuDecoding {
         [&](int64_t i) { return owners[i] == nullptr ? decoding_.file(i).size() / 4 + 1 : 0; });
   }
 
-  // Of about the same size, and the largest first, so that its memory serves the others.
+  // Divides the claimed files into parts of about the same size. The largest comes first, so that
+  // its memory serves the others.
   std::vector<Part> parts_of(const Claim& claim, const Batch& output) const {
     int64_t total = 0;
     for (const int64_t i : claim.samples) total += claim.decoder->scratch_bytes(i);

@@ -76,7 +76,7 @@ const Registration kMosaic(
 // One of the four images.
 struct Tile {
   int64_t source;
-  int64_t y;  // Of its corner, which may lie outside the canvas.
+  int64_t y;  // Where its corner lies, which may be outside the canvas.
   int64_t x;
   Rect seen;  // On the canvas.
 };

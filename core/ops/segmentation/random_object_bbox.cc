@@ -54,7 +54,7 @@ std::vector<Blob> find_blobs(const Batch& masks, int64_t sample, int32_t backgro
   MaskRows rows(masks, sample);
   const int axis = rows.axis();
   std::vector<Run> runs;
-  std::vector<size_t> first_runs = {0};  // Of each row, and the end of the last.
+  std::vector<size_t> first_runs = {0};  // Where each row's runs begin, and where the last end.
   for (int64_t r = 0; r < rows.count(); ++r) {
     const std::span<const double> row = rows[r];
     for (int64_t start = 0, end = 0; start < rows.length(); start = end) {

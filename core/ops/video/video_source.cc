@@ -231,7 +231,8 @@ class VideoSource : public Source {
   const Listing& listing_;
   std::vector<std::string> warnings_;
   FinishFrames finish_;
-  std::vector<int64_t> starts_;  // Of each file's sequences, and their end, if they are counted.
+  // If sequences are counted: the index of each file's first one, and then their total.
+  std::vector<int64_t> starts_;
   std::optional<Error> damage_;
 };
 

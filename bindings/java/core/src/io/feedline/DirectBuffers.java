@@ -8,7 +8,7 @@ import java.nio.ReadOnlyBufferException;
 final class DirectBuffers {
   private DirectBuffers() {}
 
-  /** Of the byte at its position. */
+  /** The address of the byte at the buffer's position. */
   static long address(ByteBuffer buffer) {
     if (!buffer.isDirect()) {
       throw new IllegalArgumentException("the buffer is on the Java heap, where it may move; use "
