@@ -316,6 +316,18 @@ def test_bad_json_lines_are_bad_samples(tmp_path):
         assert {3: "no value", 5: "64 levels deep"}.get(row, "is not one JSON object") in message
 
 
+@expects_warnings
+@pytest.mark.parametrize(
+    "bad", [['{"n":', '1}{"n": 2}'], ['{"n": 1}{"n": 2}', "\0"], ["null", '{"n": 1} null']]
+)
+def test_each_json_line_is_judged_alone(tmp_path, bad):
+    # The spaces keep the file's start, which tells text from other data, free of zeros.
+    lines = ['{"n": 0}' + " " * 256, *bad, '\ufeff {"n": 3}']
+    values, messages = read_skipping(["n"], paths=written(tmp_path / "t.jsonl", "\n".join(lines)))
+    assert values == [[0, 3]]
+    assert ["is not one JSON object" in message for message in messages] == [True, True]
+
+
 def json_lines(tmp_path, rows):
     return written(tmp_path / "t.jsonl", "\n".join(map(json.dumps, rows)))
 

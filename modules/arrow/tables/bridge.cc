@@ -101,10 +101,13 @@ arrow::Status ArrowInput::Seek(int64_t position) {
 struct TextInput::Stream {
   std::unique_ptr<arrow::util::Codec> codec;
   std::shared_ptr<arrow::io::InputStream> bytes;
+  int64_t longest_read = INT64_MAX;  // So that a small file needs no large buffer.
 };
 
 TextInput::TextInput(const File& file, Compression compression)
-    : stream_(std::make_unique<Stream>(nullptr, std::make_shared<ArrowInput>(file))) {
+    : stream_(std::make_unique<Stream>()) {
+  const auto input = std::make_shared<ArrowInput>(file);
+  stream_->bytes = input;
   if (compression != Compression::kNone) {
     const auto kind = compression == Compression::kGzip   ? arrow::Compression::GZIP
                       : compression == Compression::kZstd ? arrow::Compression::ZSTD
@@ -112,9 +115,10 @@ TextInput::TextInput(const File& file, Compression compression)
     stream_->codec = value_of(arrow::util::Codec::Create(kind));
     stream_->bytes =
         value_of(arrow::io::CompressedInputStream::Make(stream_->codec.get(), stream_->bytes));
+  } else {
+    stream_->longest_read = value_of(input->GetSize()) + 1;
   }
   read_more();
-  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   while (text().starts_with(kByteOrderMark)) consume(kByteOrderMark.size());
 }
 
@@ -131,7 +135,7 @@ void TextInput::read_more() {
          "it has a row of over 256 MiB, or a quote that is never closed: ", excerpt(buffer_));
   }
   // Doubling, as a long row is parsed again from its start after each read.
-  const int64_t wanted = std::max(kLeastRead, kept);
+  const int64_t wanted = std::min(std::max(kLeastRead, kept), stream_->longest_read);
   buffer_.resize(kept + wanted);
   const int64_t got = value_of(stream_->bytes->Read(wanted, buffer_.data() + kept));
   buffer_.resize(kept + got);

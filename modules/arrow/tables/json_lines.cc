@@ -165,14 +165,17 @@ std::unique_ptr<TableFile> open_json_lines(TextInput& input, const TableRequest&
       const std::string_view line = input.text().substr(0, input.text().find('\n'));
       if (line.size() == input.text().size() && !input.has_ended()) break;
       input.consume(std::min(line.size() + 1, input.text().size()));
-      if (line.find_first_not_of(" \t\r") == std::string_view::npos) continue;
+      if (line.find_first_not_of(kJsonSpaces) == std::string_view::npos) continue;
       survey.add(line);
-      if (survey.is_overfull() && !lines.empty()) {
+      if ((survey.is_overfull() || !survey.flaw().empty()) && !lines.empty()) {
         reader.add(std::exchange(lines, {}), survey);
         (survey = {}).add(line);
       }
       if (const std::string cause = survey.passed_limit(); !cause.empty()) {
         reader.add_damaged(line, "is refused: " + cause);
+        survey = {};
+      } else if (!survey.flaw().empty()) {
+        reader.add_damaged(line, cat("is not one JSON object: ", survey.flaw()));
         survey = {};
       } else {
         lines.push_back(line);

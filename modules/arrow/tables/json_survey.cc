@@ -53,7 +53,11 @@ void JsonSurvey::add(std::string_view line) {
   size_t member = 0;
   std::string_view last_text;
   ++lines_;
-  for (size_t i = 0; i < line.size(); ++i) {
+  // Files that have been joined end to end have byte order marks within.
+  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  line.remove_prefix(std::min(line.find_first_not_of(kJsonSpaces), line.size()));
+  flaw_ = line.starts_with('{') ? "" : "it does not begin with {";
+  for (size_t i = 0; i < line.size() && flaw_.empty(); ++i) {
     const char letter = line[i];
     const Level& level = levels[depth];
     if (level.is_list && (letter == '{' || letter == 'n')) ++items_;
@@ -71,9 +75,12 @@ void JsonSurvey::add(std::string_view line) {
       if (is_too_deep_) return;
       levels[++depth] = {letter == '[', level.is_list ? level.hash : member};
     } else if (letter == ']' || letter == '}') {
-      depth = std::max(depth - 1, 0);
+      if (--depth > 0) continue;
+      if (line.find_first_not_of(kJsonSpaces, i + 1) != line.npos) flaw_ = "more follows its end";
+      return;
     }
   }
+  if (depth > 0) flaw_ = "it ends before its brackets are closed";
 }
 
 bool JsonSurvey::is_overfull() const {
