@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "base/error.h"
+#include "heic_decoder.h"
 #include "images.h"
 
 namespace feedline::media {
@@ -12,16 +13,25 @@ namespace {
 
 void check(const heif_error& error) {
   if (error.code == heif_error_Ok) return;
+  if (error.code == heif_error_Memory_allocation_error && errno == ENOMEM) throw std::bad_alloc();
   fail(Status::kBadData, "cannot decode the HEIC: ", error.message);
 }
 
 template <class T, auto Free>
 using Owner = std::unique_ptr<T, decltype([](T* object) { Free(object); })>;
 
+// Returns the name of the decoder to ask for.
+const char* start_library() {
+  static const char* const kDecoder = [] {
+    heif_init(nullptr);  // The last context would otherwise take the library's codecs down with it.
+    return register_hevc_decoder();
+  }();
+  return kDecoder;
+}
+
 struct PrimaryImage {
   explicit PrimaryImage(FileBytes file) {
-    // The last context would otherwise take the library's codecs down with it.
-    [[maybe_unused]] static const heif_error kStarted = heif_init(nullptr);
+    start_library();
     context.reset(heif_context_alloc());
     heif_context_set_max_decoding_threads(context.get(), 0);
     check(heif_context_read_from_memory_without_copy(context.get(), file.data(), file.size(),
@@ -53,6 +63,7 @@ Omission decode_heic(FileBytes file, std::span<uint8_t> pixels) {
   const Owner<heif_decoding_options, heif_decoding_options_free> options(
       heif_decoding_options_alloc());
   options->convert_hdr_to_8bit = 1;
+  options->decoder_id = start_library();
   const bool has_alpha = header.model == ColorModel::kRgba;
   heif_image* decoded = nullptr;
   const heif_error error = heif_decode_image(

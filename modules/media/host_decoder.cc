@@ -8,6 +8,7 @@
 
 #include "base/process.h"
 #include "codec/image.h"
+#include "hevc_gaps.h"
 #include "nal_units.h"
 #include "packet_clip.h"
 #include "yuv_frame.h"
@@ -106,8 +107,7 @@ class ClipDecoding {
       check_status(status, last_packet);
       if (status < 0) return;
       // What a decoder puts in the place of damage depends on what it has decoded before.
-      const bool is_damaged =
-          frame->decode_error_flags != 0 || (frame->flags & AV_FRAME_FLAG_CORRUPT) != 0;
+      const bool is_damaged = shows_damage(session_, *frame);
       if (is_damaged && !may_fail(frame->pts)) fail_near(frame->pts);
       checks_.size(frame->height, frame->width);
       const auto place = places_.find(frame->pts);
@@ -227,10 +227,19 @@ CodecPtr open_video_decoder(const AVCodecParameters& codec) {
   // The container's size has been checked, and the stream's own may not be far beyond it.
   decoder->max_pixels =
       std::clamp(int64_t{2} * codec.width * codec.height, kPixelsOf4k, kMaxImagePixels);
-  // Without this, HEVC passes over a damaged slice, and leaves whatever was in its memory.
-  if (codec.codec_id == AV_CODEC_ID_HEVC) decoder->err_recognition |= AV_EF_EXPLODE;
+  // Without these, HEVC passes over a damaged or missing slice, and leaves whatever was in its
+  // memory.
+  if (codec.codec_id == AV_CODEC_ID_HEVC) {
+    decoder->err_recognition |= AV_EF_EXPLODE;
+    mark_blocks_of_new_frames(*decoder);
+  }
   open_decoder(*decoder);
   return decoder;
+}
+
+bool shows_damage(const AVCodecContext& decoder, const AVFrame& frame) {
+  return frame.decode_error_flags != 0 || (frame.flags & AV_FRAME_FLAG_CORRUPT) != 0 ||
+         (decoder.codec_id == AV_CODEC_ID_HEVC && has_gaps(frame));
 }
 
 }  // namespace feedline::media

@@ -10,7 +10,7 @@ import capi
 from image_files import saved
 from media_images import check_cut, check_image
 from pipelines import sample_script
-from references import assert_near, assert_same, noise, photo
+from references import assert_near, assert_same, noise, photo, refuses
 from video_files import check_against_ffmpeg, video
 
 
@@ -59,6 +59,53 @@ def test_heic_is_pillow_heifs(mode, orientation, device, capfd):
     check_heic(file.getvalue(), device)
     check_cut(file.getvalue(), "HEIC")
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    ("mode", "options"),
+    [
+        ("L", {}),
+        ("RGB", {"chroma": 422}),
+        ("RGB", {"chroma": 444, "matrix_coefficients": 0, "quality": -1}),
+        ("RGB", {"matrix_coefficients": 1, "full_range_flag": 0}),
+        ("RGB", {"save_nclx_profile": False}),
+    ],
+)
+def test_heic_in_each_coding_of_colors(mode, options):
+    heif = pytest.importorskip("pillow_heif")
+    file = io.BytesIO()
+    heif.from_pillow(Image.fromarray(photo()[:70, :100]).convert(mode)).save(file, **options)
+    expected = np.asarray(heif.open_heif(file).to_pillow().convert("RGB"))
+    got = capi.apply("decoders.image", [np.frombuffer(file.getvalue(), np.uint8)])
+    assert_near(got, [expected], 2)
+
+
+def without_a_slice(data):
+    """The first slice of HEVC that does not begin a frame becomes filler."""
+    data = bytearray(data)
+    at = data.index(b"mdat") + 4
+    while data[at + 4] >> 1 >= 32 or data[at + 6] >= 128:
+        at += 4 + int.from_bytes(data[at : at + 4], "big")
+    data[at + 4] = 38 << 1
+    return np.frombuffer(data, np.uint8)
+
+
+def test_a_heic_that_lacks_a_slice_is_a_bad_sample():
+    heif = pytest.importorskip("pillow_heif")
+    file = io.BytesIO()
+    heif.from_pillow(Image.fromarray(noise(200, 200, 3))).save(file, enc_params={"x265:slices": 2})
+    check_heic(file.getvalue(), "cpu")
+    with refuses("cannot decode the HEIC.*its pixels are damaged"):
+        capi.apply("decoders.image", [without_a_slice(file.getvalue())])
+
+
+@pytest.mark.parametrize("pixels", ["yuv420p", "yuv420p10le"])
+def test_a_frame_of_hevc_that_lacks_a_slice_is_a_bad_sample(pixels):
+    options = {"x265-params": "log-level=none:slices=2"}
+    whole = video(3, "mp4", "libx265", size=(196, 202), options=options, pix_fmt=pixels)
+    assert capi.apply("decoders.video", [whole])[0].shape == (3, 196, 202, 3)
+    with refuses("the video is damaged near frame 0"):
+        capi.apply("decoders.video", [without_a_slice(whole)])
 
 
 def test_real_heic(data_folder, device):

@@ -1,4 +1,4 @@
-"""The sound and images that the media module adds. tests/frameworks has AVIF and HEIC."""
+"""The sound and images that the media module adds. tests/frameworks has more of AVIF and HEIC."""
 
 import numpy as np
 import pytest
@@ -7,7 +7,7 @@ from PIL import Image
 import capi
 from image_files import saved
 from media_images import check_cut, check_image
-from references import assert_near, noise, refuses
+from references import assert_near, assert_same, noise, refuses
 from video_files import ffmpeg_sound, sound, video
 
 
@@ -54,3 +54,11 @@ def test_jpeg_2000_is_pillows(mode, options, device):
 def test_a_cut_jpeg_2000_is_a_bad_sample(capfd):
     check_cut(saved(Image.fromarray(noise(40, 40, 3)), "JPEG2000"), "JPEG 2000")
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_damaged_heic_shows_nothing_of_earlier_images(data_folder):
+    data = np.fromfile(data_folder / "more-images/RGB_10__29x100.heif", np.uint8)
+    other = np.fromfile(data_folder / "more-images/sample_still_photo.heic", np.uint8)
+    data[2109] ^= 0x10  # libde265 gives up here, and FFmpeg notices nothing.
+    results = [capi.apply("decoders.image", [*[other] * n, data])[-1] for n in range(3)]
+    assert_same(results[1:], results[:2])
