@@ -17,10 +17,16 @@ void feedline::check(std::string_view input) {
     expect(object.keypoints.size() % 3 == 0 && object.keypoints.end <= std::ssize(all.keypoints),
            "keypoints are whole");
     std::vector<coco::Stripe> stripes;
-    accepts({Status::kBadData}, [&] { stripes = coco::stripes_of(all, object, kHeight, kWidth); });
+    int64_t pixels_left = 0;
+    accepts({Status::kBadData}, [&] {
+      pixels_left = coco::most_pixels(all, object, kHeight, kWidth);
+      stripes = coco::stripes_of(all, object, kHeight, kWidth);
+    });
     for (const auto [x, top, bottom] : stripes) {
       expect(x >= 0 && x < kWidth && top >= 0 && top < bottom && bottom <= kHeight,
              "a mask lies within its image");
+      pixels_left -= bottom - top;
     }
+    expect(pixels_left >= 0, "a mask has no more pixels than were counted for the limit");
   }
 }

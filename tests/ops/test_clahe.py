@@ -71,6 +71,15 @@ def test_gray_needs_no_channel_axis_and_frames_go_one_by_one(apply):
     assert_layout_is_immaterial(apply, "clahe", "FHWC", **GRID)
 
 
+def test_the_limit_on_tiles_counts_frames_and_channels(apply):
+    finest = {"tiles_x": 256, "tiles_y": 256, "clip_limit": 2}
+    for shape, luma_only, count in [((65, 1, 1, 3), True, 65), ((2, 1, 1, 40), False, 80)]:
+        with refuses(f"65536 tiles in each of {count} channels.*limit is 4194304"):
+            apply("clahe", [noise(*shape)], layout="FHWC", luma_only=luma_only, **finest)
+    (frames,) = apply("clahe", [noise(65, 9, 9, 3)], layout="FHWC", **GRID)
+    assert frames.shape == (65, 9, 9, 3)
+
+
 def test_mistakes(apply):
     with refuses("4 channels, expected 1 or 3 unless 'luma_only' is false"):
         apply("clahe", [noise(9, 9, 4)], **GRID)

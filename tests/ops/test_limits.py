@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md for tables, annotations, records, frames and plug-ins' schemas.
+"""The limits of docs/limits.md for tables, annotations, filters, records, frames and schemas.
 
 Each input is small, or sparse, and asks for far more than its process may have.
 """
@@ -91,12 +91,15 @@ def test_json_lines(tmp_path):
     for name, rows in files.items():
         written(tmp_path / f"{name}.jsonl", "\n".join(map(json.dumps, rows)))
     written(tmp_path / "deep.jsonl", '{"n": 1, "m":' + "[" * 64 + "]" * 64 + "}")
+    spread = '{"n":\n' + ("[" * 60 + "\n") * 4000 + ("]" * 60 + "\n") * 4000 + "}"
+    written(tmp_path / "spread.jsonl", spread)
     written(tmp_path / "long.jsonl.gz", gzipped(b'{"n": "', b"x", 4096))
     cases = {
         **{table(f"{name}.jsonl"): "accepted" for name in ("wide", "many", "sparse")},
         table("wider.jsonl"): "BadDataError.*more than 65536 different members",
         table("square.jsonl"): "BadDataError.*50000 objects.*their product is 33554432",
         table("deep.jsonl"): "BadDataError.*more than 64 levels",
+        table("spread.jsonl"): "BadDataError.*ends before its brackets are closed",
         table("long.jsonl.gz"): "BadDataError.*a row of over 256 MiB",
     }
     check(tmp_path, cases, CAP_WITH_ARROW)
@@ -137,6 +140,10 @@ def test_annotations(tmp_path):
         "keypoints": [plain | {"keypoints": [0] * 3 * 50_000}] + [plain] * 10_000,
         "zigzag": [plain | {"segmentation": [[0, 0, 4000, 4000] * 50_000]}],
         "zigzags": [plain | {"segmentation": [[0, 0, 4000, 4000] * 1000]}] * 3,
+        "squares": [plain | {"segmentation": [[0, 0, 0, 4000, 4000, 4000, 4000, 0]] * 1000}],
+        "runs": [plain | {"segmentation": {"counts": [0, 4000 * 4000]}}] * 68,
+        "specks": [plain | {"segmentation": {"counts": [4000 * 4000 - 1, 1]}}] * 68,
+        "corners": [plain | {"segmentation": [[-9000, -9000, -9000, 9, 9, 9, 9, -9000]] * 1000}],
     }
     for name, objects in files.items():
         document = {"images": [{"id": 1, "file_name": "a.png"}], "annotations": objects}
@@ -152,6 +159,27 @@ def test_annotations(tmp_path):
         coco("zigzag", "polygon_masks"): "accepted",
         coco("zigzag", "pixelwise_masks"): "BadDataError.*400000000 columns.*limit is 16777216",
         coco("zigzags", "instance_masks"): "BadDataError.*24000000 columns.*limit is 16777216",
+        coco("squares", "instance_masks"): "BadDataError.*16000000000 pixels.*limit is 1073741824",
+        coco("runs", "pixelwise_masks"): "BadDataError.*1088000000 pixels.*limit is 1073741824",
+        coco("specks", "pixelwise_masks"): "accepted",
+        coco("corners", "pixelwise_masks"): "accepted",
+    }
+    check(tmp_path, cases)
+
+
+def test_tables_of_weights(tmp_path):
+    def resized(shape, more):
+        return f"fn.tensor_resize(fn.zeros(shape={shape}, dtype=fl.types.UINT8), {more})"
+
+    volume = "fn.zeros(shape=[2, 1, 1, 1], dtype=fl.types.UINT8, layout='DHWC')"
+    region = "roi_start=-10, roi_end=11, roi_relative=True"
+    limit = "InvalidArgumentError.*{} positions with up to {} weights each.*limit is 67108864"
+    cases = {
+        resized([9], "sizes=2**20"): "accepted",
+        resized([9], "sizes=2**26 // 3 + 1"): limit.format(22369622, 3),
+        resized([9], "sizes=2**29, interp_type='nn'"): limit.format(2**29, 1),
+        resized([2**24], f"sizes=1, {region}"): limit.format(1, 42 * 2**24 + 1),
+        f"fn.resize({volume}, size=[2**28, 1, 1])": limit.format(2**28, 3),
     }
     check(tmp_path, cases)
 

@@ -9,6 +9,7 @@ namespace {
 
 constexpr int kLevels = 256;
 constexpr int kMostTiles = 256;
+constexpr int64_t kMostTables = 1 << 22;  // Of a sample. They take 1 GiB, however small it is.
 
 struct TileAxis {
   int32_t extent;
@@ -171,11 +172,16 @@ void run(RunContext& ctx) {
   const Numbers clip_limit = ctx.numbers("clip_limit");
   const Batch& output = ctx.add_output(input.type(), [&](int64_t i) {
     clip_limit.list(i);
-    const Tiling tiling = tiling_of(axes.planes_of(input.shape(i)), ctx.args());
+    const Planes planes = axes.planes_of(input.shape(i));
+    const Tiling tiling = tiling_of(planes, ctx.args());
     require_fit(!luma_only || tiling.channels == 1 || tiling.channels == 3, "the image has ",
                 tiling.channels, " channels, expected 1 or 3 unless 'luma_only' is false");
     require_fit(int64_t{tiling.y.size} * tiling.x.size <= INT32_MAX, "a tile has ", tiling.y.size,
                 " x ", tiling.x.size, " pixels, expected fewer than 2^31");
+    const int64_t tiles = int64_t{tiling.y.tiles} * tiling.x.tiles;
+    const int64_t equalized = planes.count * (luma_only ? 1 : planes.channels);
+    require_fit(equalized <= kMostTables / tiles, "the sample has ", tiles, " tiles in each of ",
+                equalized, " channels of frames, and the limit is ", kMostTables, " in all");
     return input.shape(i);
   });
 

@@ -55,6 +55,19 @@ LineFilter filter_of(int axis, int64_t extent, const ResizedAxis& resized,
   return filter;
 }
 
+// A weight takes far more memory and time than an element, so a long line could ask for a table
+// many times as large as itself.
+void check_table_size(const ResizedAxis& resized, const FilterChoice& choice) {
+  constexpr int64_t kMostWeights = 1 << 26;
+  const double step = (resized.end - resized.start) / static_cast<double>(resized.size);
+  const Filter kind = choice.filter_for(resized.start, step);
+  const auto taps = static_cast<int64_t>(2 * radius_of(kind) * choice.stretch_for(step)) + 1;
+  const int64_t positions = resized.kept ? resized.kept->size : resized.size;
+  require_fit(taps <= kMostWeights / positions, "an axis would have ", positions,
+              " positions with up to ", taps, " weights each, and the limit is ", kMostWeights,
+              " weights");
+}
+
 Shape spatial_axes(const Batch& volumes) {
   require_volumes(volumes);
   return axes_named("DHW", volumes.layout(), "layout");
@@ -66,6 +79,7 @@ void resample_axes(RunContext& ctx, const Shape& axes, const AxesGeometry& geome
   const Batch& input = ctx.input();
   std::vector<std::vector<ResizedAxis>> samples(ctx.size());
   const SampleType type = {ctx.args().dtype_or(input.dtype()), input.rank(), input.layout()};
+  const FilterChoices choice_of(ctx);
   const Batch& output = ctx.add_output(type, [&](int64_t i) {
     Shape shape = input.shape(i);
     samples[i] = resized_axes(geometry, i, extents_along(axes, shape));
@@ -74,9 +88,10 @@ void resample_axes(RunContext& ctx, const Shape& axes, const AxesGeometry& geome
       shape[static_cast<int>(axes[k])] = resized.kept ? resized.kept->size : resized.size;
     }
     check_pixels(ctx, shape, input.layout());
+    if (shape.volume() == 0) return shape;
+    for (const ResizedAxis& resized : samples[i]) check_table_size(resized, choice_of(i));
     return shape;
   });
-  const FilterChoices choice_of(ctx);
   filter_axes(ctx, output, [&](int64_t i) {
     std::vector<LineFilter> filters;
     for (int k = 0; k < axes.rank(); ++k) {

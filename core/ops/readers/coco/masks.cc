@@ -113,6 +113,24 @@ std::vector<int64_t> unpacked_runs(const std::deque<char>& text, Range range) {
   return runs;
 }
 
+// They are outside and inside the mask in turn.
+std::vector<int64_t> runs_of(const Annotations& all, const Object& object) {
+  if (object.mask_kind == MaskKind::kPackedRuns) return unpacked_runs(all.packed_runs, object.mask);
+  return {all.runs.begin() + object.mask.first, all.runs.begin() + object.mask.end};
+}
+
+// How many columns (axis 0) or rows (axis 1) of the image the polygon reaches over.
+int64_t reach_of(const Annotations& all, Range polygon, int axis, int64_t extent) {
+  int64_t first = extent;
+  int64_t end = 0;
+  for (int64_t k = polygon.first + axis; k < polygon.end; k += 2) {
+    const int64_t pixel = all.fine_points[k] / kFineness;
+    first = std::min(first, std::max<int64_t>(pixel, 0));
+    end = std::max(end, std::min(pixel + 1, extent));
+  }
+  return std::max<int64_t>(end - first, 0);
+}
+
 }  // namespace
 
 int64_t count_crossings(const Annotations& all, const Object& object, int32_t width) {
@@ -128,6 +146,20 @@ int64_t count_crossings(const Annotations& all, const Object& object, int32_t wi
     }
   }
   return count;
+}
+
+int64_t most_pixels(const Annotations& all, const Object& object, int32_t height, int32_t width) {
+  if (object.mask_kind == MaskKind::kNone) return 0;
+  int64_t count = 0;
+  if (object.mask_kind == MaskKind::kPolygons) {
+    for (int64_t k = object.mask.first; k < object.mask.end; ++k) {
+      count += reach_of(all, all.polygons[k], 0, width) * reach_of(all, all.polygons[k], 1, height);
+    }
+    return count;
+  }
+  const std::vector<int64_t> runs = runs_of(all, object);
+  for (size_t k = 1; k < runs.size(); k += 2) count += runs[k];
+  return std::min(count, int64_t{height} * width);
 }
 
 std::vector<Stripe> stripes_of(const Annotations& all, const Object& object, int32_t height,
@@ -146,10 +178,7 @@ std::vector<Stripe> stripes_of(const Annotations& all, const Object& object, int
     fail(Status::kBadData, "a mask has a height of ", rows, " and a width of ", columns,
          ", but its image has ", height, " and ", width);
   }
-  const std::vector<int64_t> runs =
-      object.mask_kind == MaskKind::kPackedRuns
-          ? unpacked_runs(all.packed_runs, object.mask)
-          : std::vector<int64_t>(all.runs.begin() + first, all.runs.begin() + end);
+  const std::vector<int64_t> runs = runs_of(all, object);
   const int64_t pixels = int64_t{height} * width;
   int64_t done = 0;
   for (size_t k = 0; k < runs.size(); done += runs[k++]) {

@@ -22,4 +22,8 @@ std::vector<Stripe> stripes_of(const Annotations& all, const Object& object, int
 // About how often the edges of the object's polygons cross a column, which is what filling costs.
 int64_t count_crossings(const Annotations& all, const Object& object, int32_t width);
 
+// No fewer than the pixels of the object's stripes, which is what painting costs. A polygon counts
+// as the box around it. Fails with kBadData for runs that are damaged.
+int64_t most_pixels(const Annotations& all, const Object& object, int32_t height, int32_t width);
+
 }  // namespace feedline::coco

@@ -17,6 +17,7 @@ namespace {
 // For one image. A few kilobytes of annotations could otherwise ask for any memory and time.
 constexpr int64_t kMostOutputBytes = int64_t{4} << 30;
 constexpr int64_t kMostCrossings = 1 << 24;
+constexpr int64_t kMostPaintedPixels = 1 << 30;
 
 // An image as it was annotated, and the turn that makes it the image that is decoded.
 struct Frame {
@@ -156,6 +157,16 @@ class Outputs {
          " columns in all, and the limit is ", kMostCrossings);
   }
 
+  void check_painted_pixels(int64_t i) const {
+    int64_t pixels = 0;
+    for (int64_t k = 0; k < count(i); ++k) {
+      pixels += most_pixels(set_.all, object(i, k), frames_[i].height, frames_[i].width);
+    }
+    if (pixels <= kMostPaintedPixels) return;
+    fail(Status::kBadData, "its masks, with each polygon as the box around it, cover ", pixels,
+         " pixels in all, and the limit is ", kMostPaintedPixels);
+  }
+
   // Adds an output with an entry of this shape for each object. `write` fills one entry.
   template <class T, class Write>
   void add_for_each_object(DType dtype, const Shape& entry, const Write& write) {
@@ -233,6 +244,7 @@ class Outputs {
       const int64_t width = frames_[i].turned_width();
       if (has_planes) check_size(i, height * width, "instance masks");
       check_crossings(i);
+      check_painted_pixels(i);
       return has_planes ? Shape{count(i), height, width} : Shape{height, width, 1};
     });
     const auto paint = [&](int64_t i) {
