@@ -12,6 +12,8 @@ pkg_check_modules(CODECS REQUIRED IMPORTED_TARGET
   libdeflate libexif libhwy libjpeg libmpg123 libpng libtiff-4 libwebp libwebpdemux ogg sndfile
   zlib)
 pkg_check_modules(FFMPEG REQUIRED IMPORTED_TARGET libavcodec libavformat libavutil ffnvcodec)
+pkg_check_modules(IMAGES REQUIRED IMPORTED_TARGET libavif libheif libopenjp2)
+pkg_check_modules(ARROW REQUIRED IMPORTED_TARGET arrow parquet)
 find_package(GIF REQUIRED)
 find_library(ARCHIVE_LIBRARY libarchive.a REQUIRED)
 
@@ -46,11 +48,19 @@ part(record_files ops/readers/records/example.cc ops/readers/records/feature_spe
 part(cells table/cell_text.cc)
 part(video_lists ops/video/video_list.cc ops/readers/file_kinds.cc ops/readers/listing_args.cc)
 set(media ../modules/media)
-part(videos ${media}/demuxer.cc ${media}/host_decoder.cc ${media}/nal_units.cc ${media}/nvdec/*.cc
-  ${media}/packet_index.cc ${media}/video_file.cc ${media}/yuv_frame.cc)
+part(videos ${media}/demuxer.cc ${media}/hevc_gaps.cc ${media}/host_decoder.cc
+  ${media}/nal_units.cc ${media}/nvdec/*.cc ${media}/packet_index.cc
+  ${media}/video_file.cc ${media}/yuv_frame.cc)
 target_link_libraries(videos PkgConfig::FFMPEG)
 # FFmpeg stores a file's numbers in its enums unchecked, as C allows.
 target_compile_options(videos PRIVATE -fno-sanitize=enum)
+part(media_files ${media}/audio.cc ${media}/avif.cc ${media}/heic*.cc ${media}/images.cc
+  ${media}/jpeg2000.cc)
+target_link_libraries(media_files PkgConfig::FFMPEG PkgConfig::IMAGES)
+target_compile_options(media_files PRIVATE -fno-sanitize=enum)
+part(tables ../modules/arrow/tables/*.cc io/memory_file.cc table/column.cc)
+target_link_libraries(tables PkgConfig::ARROW)
+part(schemas plugin/schema_json.cc ops/photo/config.cc)
 
 function(fuzz_target name)
   add_executable(${name} ${name}.cc)
@@ -58,6 +68,7 @@ function(fuzz_target name)
 endfunction()
 
 fuzz_target(audio codecs)
+fuzz_target(binary_table tables)
 fuzz_target(cell_text cells)
 fuzz_target(checkpoint positions graphs arguments)
 fuzz_target(coco annotations listings)
@@ -68,13 +79,16 @@ fuzz_target(image codecs)
 fuzz_target(jpeg codecs)
 fuzz_target(json codecs)
 fuzz_target(manifest manifests codecs listings)
+fuzz_target(media media_files videos codecs)
 fuzz_target(nal_units videos)
 fuzz_target(npy codecs)
 fuzz_target(png codecs)
 fuzz_target(progressive codecs)
 fuzz_target(records record_files listings)
+fuzz_target(schema schemas graphs arguments)
 fuzz_target(shard listings)
 fuzz_target(shard_counts listings)
+fuzz_target(text_table tables)
 fuzz_target(urls listings)
 fuzz_target(video videos)
 fuzz_target(video_list video_lists listings arguments)

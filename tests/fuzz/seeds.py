@@ -6,6 +6,7 @@ usage: seeds.py FOLDER
 import gzip
 import io
 import json
+import os
 import struct
 import sys
 import tarfile
@@ -14,6 +15,8 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import soundfile
 from PIL import Image, PngImagePlugin
 
@@ -202,6 +205,92 @@ def nal_units():
     yield b"\1\x17" + b"\1" + bytes(20) + b"\x0f\0" + b"\0\0\0\2\x42\1" + b"\0\0\0\2\0\1"
 
 
+def tiny_sound(container, codec, rate=8000, seconds=0.3):
+    file = io.BytesIO()
+    with av.open(file, "w", container) as output:
+        stream = output.add_stream(codec, rate, layout="mono", bit_rate=32000)
+        wave = np.sin(np.arange(int(rate * seconds), dtype="float32") / 9)[None] / 2
+        frame = av.AudioFrame.from_ndarray(wave, "flt", "mono")
+        frame.sample_rate, frame.pts = rate, 0
+        output.mux([*stream.encode(frame), *stream.encode()])
+    return file.getvalue()
+
+
+def media():
+    for mode in ("L", "LA", "RGB", "RGBA", "I;16"):
+        yield saved(mode, "JPEG2000")
+        yield saved(mode, "JPEG2000", no_jp2=True, irreversible=True, tile_size=(5, 4))
+    for pixels in ("yuv420p", "yuv422p10le", "yuv444p", "gray"):
+        yield tiny_video("avif", "libaom-av1", pix_fmt=pixels)
+    yield from (tiny_sound(container, "aac", seconds=0.7) for container in ("ipod", "adts"))
+    yield from (tiny_sound("matroska", codec) for codec in ("flac", "pcm_u8", "alac", "libopus"))
+    yield from [tiny_sound("asf", "wmav2"), tiny_sound("ac3", "ac3", 32000)]
+    yield tiny_sound("mpegts", "mp2", 16000)
+    if data := os.environ.get("FEEDLINE_TEST_DATA"):  # Nothing here can write HEIC or AMR.
+        paths = sorted(Path(data).glob("more-*/*"))
+        yield from (path.read_bytes() for path in paths if path.stat().st_size < 8000)
+
+
+def text_table():
+    rows = [{"a": 1, "b": {"c": [[1.5], [2]]}}, {"a": 2**63, "b": None}, {"x": [{"y": None}, {}]}]
+    lines = [json.dumps(row).encode() for row in rows]
+    yield from [b"\0" + b"\n".join(lines), b"\0" + b"\r\n\n".join([*lines, b'{"a": "x\\""}', b"{"])]
+    yield b'\0{"a": "2020-01-01", "b": {"bytes": "x", "path": "y"}}\n{"a": "\\u00e9", "c": NaN}\n'
+    yield b'\0{"a": [true], "b": ' + b"[" * 63 + b"]" * 63 + b"}"
+    for request in (b"\1", b"\2", b"\3"):
+        yield request + b'a,b\n1,"x\n2,""y"""\n\n,\n3\na,b\n"4" 5,\xff\n'
+        yield request + b'Title\r\nsep=;\r\nb; A\r\n1; "2\r\n'
+        yield request + b"1,2\n3\t4\n5|6,7,8\n"
+
+
+def binary_table():
+    large = [b"ab" * 2000, None, b"cd" * 900]
+    columns = [
+        pa.array([1, None, 3], "int8"),
+        pa.array(["x", "yy", "x"]).dictionary_encode(),
+        pa.array([[[1.5], [2]], None, []]),
+        pa.array([[1, 2], [3, 4], [5, 6]], pa.list_(pa.uint16(), 2)),
+        pa.array([["x"], [], [None]], pa.large_list(pa.large_string())),
+        pa.array([{"c": True}, None, {"c": False}]),
+        pa.array(large),
+        pa.array([{"bytes": each, "path": "p"} for each in large]),
+    ]
+    views = [pa.array(["x", None, "y" * 20], pa.string_view())]
+    views += [pa.array([[1], None, [2, 3]], pa.list_view(pa.int32()))]
+    tables = [pa.table({"b": column}) for column in columns]
+    tables.append(pa.table({"a": columns[0], "x": columns[1], "b": columns[2]}))
+    plain = {"use_dictionary": False, "data_page_version": "2.0", "store_schema": False}
+    for table in tables:
+        for options in ({"row_group_size": 2}, plain | {"compression": "none"}):
+            file = io.BytesIO()
+            pq.write_table(table, file, write_statistics=False, **options)
+            yield file.getvalue()
+    for table in [*tables[:6], tables[-1], *(pa.table({"a": column}) for column in views)]:
+        for begin, codec in [(pa.ipc.new_stream, None), (pa.ipc.new_file, "lz4")]:
+            file = io.BytesIO()
+            options = pa.ipc.IpcWriteOptions(compression=codec)
+            with begin(file, table.schema, options=options) as writer:
+                writer.write_table(table, 2)
+            yield file.getvalue()
+
+
+def schema():
+    args = [
+        {"name": "n", "type": "int", "required": True, "min_count": 1, "min": 0, "max": 9},
+        {"name": "f", "type": "float", "default": [0.5, "inf"], "max_count": 2, "non_finite": True},
+        {"name": "on", "type": "bool", "default": False, "per_sample": True, "doc": "é"},
+        {"name": "mode", "type": "string", "choices": ["a", "B"], "default": "b", "path": False},
+        {"name": "t", "type": "dtype", "choices": ["float", "uint8"], "default": "uint8"},
+    ]
+    inputs = [{"name": "x", "layouts": ["HWC"], "on_host": True}]
+    inputs += [{"name": "y", "optional": True, "repeats": True}]
+    base = {"name": "my.op", "doc": "Does.", "outputs": [{"name": "out"}]}
+    for more in [{"inputs": inputs, "random": True}, {"reader": True}]:
+        yield from (json.dumps(base | more | {"args": [each]}).encode() for each in args)
+    yield json.dumps(base | {"args": args[:1], "output_for_each": "n"}).encode()
+    yield from [b"rand-m9-mstd0.5-inc0-t3aw", b"augmix-m3-w2-d1-b1", b"3a-mstd1"]
+
+
 def video_list():
     return [b"a.mp4 1 0.5 -1\n'b c.mp4' 2 3\r\n", b"a.mp4,7,-2,1e9\nb.mp4 0\n", b"a.jpg 1\n"]
 
@@ -235,6 +324,7 @@ def graph():
 
 for target in (
     audio,
+    binary_table,
     cell_text,
     checkpoint,
     coco,
@@ -245,13 +335,16 @@ for target in (
     jpeg,
     json_,
     manifest,
+    media,
     nal_units,
     npy,
     png,
     progressive,
     records,
+    schema,
     shard,
     shard_counts,
+    text_table,
     urls,
     video,
     video_list,
