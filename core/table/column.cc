@@ -104,6 +104,14 @@ void note_extent(Cell& cell, int axis, int64_t extent) {
   cell.shape[axis] = extent;
 }
 
+// Lists may share their items, or have items of no size, so a small file can hold any number.
+void check_inner_items(const Shape& shape, int axis) {
+  constexpr int64_t kMostItems = 1 << 26;
+  if (shape[axis] <= kMostItems && shape.volume(0, axis + 1) <= kMostItems) return;
+  fail(Status::kBadData, "its lists hold more than ", kMostItems,
+       " lists, structs or entries of a dictionary, the limit");
+}
+
 }  // namespace
 
 std::string describe(const CellType& type) {
@@ -279,6 +287,7 @@ void Column::collect(size_t level, int64_t index, int axis, Cell& cell) const {
   }
   note_extent(cell, axis, items.count);
   if (level + 1 == levels_.size()) return cell.runs.push_back(items);
+  check_inner_items(cell.shape, axis);
   for (int64_t k = 0; k < items.count; ++k) collect(level + 1, items.first + k, axis + 1, cell);
 }
 

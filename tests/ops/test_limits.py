@@ -132,6 +132,23 @@ def test_parquet(tmp_path):
     check(tmp_path, cases, CAP_WITH_ARROW)
 
 
+@needs_module
+def test_lists_that_share_their_items(tmp_path):
+    pa = pytest.importorskip("pyarrow")
+    for name, depth in ("plane", 2), ("vast", 6):
+        lists = pa.array([1] * 500, "uint8")
+        for _ in range(depth):
+            lists = pa.ListViewArray.from_arrays([0] * 500, [500] * 500, lists)
+        rows = pa.table({"n": lists})
+        with pa.ipc.new_stream(tmp_path / f"{name}.arrow", rows.schema) as writer:
+            writer.write_table(rows)
+    cases = {
+        table("plane.arrow"): "accepted",
+        table("vast.arrow"): "BadDataError.*more than 67108864 lists",
+    }
+    check(tmp_path, cases, CAP_WITH_ARROW)
+
+
 def test_annotations(tmp_path):
     Image.new("1", (4000, 4000)).save(tmp_path / "a.png")
     plain = {"image_id": 1, "category_id": 1, "bbox": [0, 0, 9, 9]}
