@@ -89,14 +89,14 @@ if(NOT DEFINED ENV{FEEDLINE_REQUIRE_GPU})
 endif()
 
 if("python" IN_LIST FEEDLINE_LANGUAGES)
-  add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -rs -n auto --dist worksteal
+  add_test(NAME pytest COMMAND Python::Interpreter -m pytest -q -n auto --dist worksteal
     WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   # `./dev test --all` makes this environment from frameworks/environment.yml.
   add_test(NAME frameworks COMMAND ${PROJECT_SOURCE_DIR}/build/frameworks/bin/python
-    -m pytest -q -rs ${CMAKE_CURRENT_SOURCE_DIR}/frameworks)
+    -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/frameworks)
   # That environment alone has torchvision and DALI, whose comparisons the entry `pytest` skips.
   add_test(NAME frameworks_torchvision COMMAND ${PROJECT_SOURCE_DIR}/build/frameworks/bin/python
-    -m pytest -q -rs -k "torchvision or dali" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    -m pytest -q -k "torchvision or dali" WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
   add_test(NAME python_soak COMMAND ${CMAKE_COMMAND} -E env FEEDLINE_SOAK_TIMES=30
     ${Python_EXECUTABLE} -m pytest -q ${CMAKE_CURRENT_SOURCE_DIR}/python/test_soak_features.py)
   set_tests_properties(pytest python_soak frameworks frameworks_torchvision PROPERTIES ENVIRONMENT
