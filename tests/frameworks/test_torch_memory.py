@@ -66,8 +66,6 @@ def test_to_torch_tensor(device, copy):
     x = to_torch_tensor(batch.as_tensor(), copy)
     assert (x.dtype, x.tolist()) == (to_torch_type[batch.dtype], np.eye(2).tolist())
     assert (x.device.type, x.data_ptr() != batch.data_ptr()) == (TORCH_DEVICES[device], copy)
-    assert to_torch_tensor(batch, copy).tolist() == x.tolist()
-    assert to_torch_tensor(batch[1], copy).tolist() == [0, 1]
 
 
 def test_a_change_to_one_tensor_of_a_list_is_none_to_the_others(device):

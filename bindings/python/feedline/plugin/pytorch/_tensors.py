@@ -9,12 +9,8 @@ from feedline._values.batch import Batch
 from feedline.plugin._ragged import joined_shape, places_in
 
 
-def copy_into_torch(batch: Batch, shape: Sequence[int]) -> torch.Tensor:
-    """Copies the batch's elements to a new tensor of that shape, on PyTorch's current stream.
-
-    A view would not do: `record_stream` protects only PyTorch's own memory, and is silent about
-    any other.
-    """
+def _copy_into_torch(batch: Batch, shape: Sequence[int]) -> torch.Tensor:
+    """`record_stream` protects only PyTorch's own memory, and is silent about any other."""
     gpu = batch.device_id()
     device = torch.device("cpu") if gpu is None else torch.device("cuda", gpu)
     tensor = torch.empty(shape, dtype=getattr(torch, batch.dtype), device=device)
@@ -26,7 +22,7 @@ def stacked(batch: Batch) -> torch.Tensor:
     whole = batch.as_tensor()
     if batch.device == "cpu":
         return torch.from_dlpack(whole)
-    return copy_into_torch(batch, whole.shape())
+    return _copy_into_torch(batch, whole.shape())
 
 
 def listed(batch: Batch) -> list[torch.Tensor]:
@@ -34,7 +30,7 @@ def listed(batch: Batch) -> list[torch.Tensor]:
         return [torch.from_dlpack(sample) for sample in batch]
     shapes = batch.shape()
     sizes = [math.prod(shape) for shape in shapes]
-    pieces = copy_into_torch(batch, [sum(sizes)]).split(sizes)
+    pieces = _copy_into_torch(batch, [sum(sizes)]).split(sizes)
     # Without `data`, autograd would take a change to one sample for a change to all.
     return [piece.view(shape).data for piece, shape in zip(pieces, shapes, strict=True)]
 
@@ -44,7 +40,7 @@ def sparse(batch: Batch, count: int) -> torch.Tensor:
     rows, *inner = joined_shape(batch, 1, count)
     lengths = [shape[0] for shape in batch.shape()[:count]]
     indices = torch.from_numpy(places_in([(length,) for length in lengths])).T.contiguous()
-    values = copy_into_torch(batch, joined_shape(batch, 1, len(batch)))
+    values = _copy_into_torch(batch, joined_shape(batch, 1, len(batch)))
     if values.is_cuda:  # From pageable memory the upload would make the host wait for the stream.
         indices = indices.pin_memory().to(values.device, non_blocking=True)
     size = (count, max(lengths, default=0), *inner)

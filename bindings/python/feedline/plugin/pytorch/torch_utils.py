@@ -6,7 +6,6 @@ from feedline._abi.dtypes import DataType
 from feedline._abi.errors import InvalidArgumentError, WrongTypeError
 from feedline._abi.streams import Stream
 from feedline._values.batch import Batch, Tensor
-from feedline.plugin.pytorch._tensors import copy_into_torch
 
 __all__ = ["feed_ndarray", "to_torch_tensor", "to_torch_type"]
 
@@ -40,4 +39,7 @@ def to_torch_tensor(dali_tensor: Batch | Tensor, copy: bool) -> torch.Tensor:
     if not copy:
         return torch.from_dlpack(dali_tensor)
     source = dali_tensor.as_tensor() if isinstance(dali_tensor, Batch) else dali_tensor
-    return copy_into_torch(source._as_batch(), source.shape())
+    gpu = source.device_id()
+    device = torch.device("cpu") if gpu is None else torch.device("cuda", gpu)
+    tensor = torch.empty(source.shape(), dtype=to_torch_type[source.dtype], device=device)
+    return feed_ndarray(source, tensor, None if gpu is None else torch.cuda.current_stream(gpu))
