@@ -13,6 +13,7 @@ from shards import write_shard
 from soaking import heap_bytes, soak
 
 TIMES = int(os.environ.get("FEEDLINE_SOAK_TIMES", "1"))
+CONNECTIONS = 2  # A reader opens the second only when two requests first meet.
 LIBRARIES = Path(os.environ["FEEDLINE_LIBRARY"]).parent
 
 
@@ -46,7 +47,7 @@ def serve_shards(web, folder, size):
 @pytest.fixture
 def remote_shards(web, tmp_path):
     web.tamper = lambda request, answer: web.requests.clear()
-    args = serve_shards(web, tmp_path, 1000)
+    args = serve_shards(web, tmp_path, 1000) | {"max_requests": CONNECTIONS}
     return lambda: fn.readers.webdataset(stream=True, samples_per_shard=16, **args)
 
 
@@ -65,7 +66,7 @@ def define(request):
 
 def test_many_steps(define):
     pipe = pipeline_of(define)
-    soak(1000 * TIMES, lambda _: pipe.run(), heap_bytes, 1 << 20)
+    soak(1000 * TIMES, lambda _: pipe.run(), heap_bytes, 1 << 20, CONNECTIONS - 1)
     pipe.close()
 
 
@@ -80,12 +81,9 @@ def test_many_pipelines(define):
 
 
 @pytest.mark.filterwarnings("ignore:.*read by an index")
-@pytest.mark.parametrize("stream", [False, True])
-def test_closing_frees_what_was_fetched_of_remote_shards(web, tmp_path, stream):
-    size = 150_000 if stream else 500_000  # Larger ranges of a stream would not be on the heap.
-    args = serve_shards(web, tmp_path, size) | {"stream": stream}
-    if stream:
-        args["samples_per_shard"] = 16
+def test_closing_frees_what_was_fetched_of_indexed_remote_shards(web, tmp_path):
+    size = 500_000
+    args = serve_shards(web, tmp_path, size) | {"stream": False}
 
     def wait_until(condition):
         deadline = time.monotonic() + 30

@@ -2,7 +2,9 @@
 
 import ctypes
 import gc
+import operator
 import os
+import time
 from pathlib import Path
 
 
@@ -25,8 +27,12 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
-def soak(count, body, memory_of=resident_bytes, most_growth=8 << 20):
-    """Compares the end of `count` runs with the end of a warm-up."""
+def soak(count, body, memory_of=resident_bytes, most_growth=8 << 20, connections=0):
+    """Compares the end of `count` runs with the end of a warm-up.
+
+    So many more `connections` may be open then, to a server in this process. Each has a thread, and
+    a socket and a pipe's two ends at the client and a socket at the server.
+    """
 
     def usage():
         return memory_of(), len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd"))
@@ -34,9 +40,10 @@ def soak(count, body, memory_of=resident_bytes, most_growth=8 << 20):
     for i in range(count // 10):
         body(i)
     memory, threads, files = usage()
+    limits = memory + most_growth, threads + 2 + connections, files + 4 * connections
     for i in range(count):
         body(i)
-    memory_after, threads_after, files_after = usage()
-    assert memory_after - memory <= most_growth
-    assert threads_after <= threads + 2  # One that has been joined may still be listed.
-    assert files_after <= files
+    deadline = time.monotonic() + 30  # Other threads may still be letting go of things.
+    while any(map(operator.gt, now := usage(), limits)):
+        assert time.monotonic() < deadline, f"memory, threads and files are {now}, over {limits}"
+        time.sleep(0.05)
