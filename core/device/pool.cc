@@ -26,6 +26,18 @@ size_t size_class(size_t size) {
   return round_up(std::max(size, kAlignment), std::max(std::bit_floor(size) / 8, kAlignment));
 }
 
+// With aligned_alloc, glibc cannot put a block where one of the same size was freed, so memory
+// creeps up as batches come and go. The address that malloc gave is kept just before the block.
+void* allocate_aligned(size_t size) {
+  auto* const start = static_cast<char*>(std::malloc(size + kAlignment));
+  if (start == nullptr) return nullptr;
+  char* const block = start + kAlignment - reinterpret_cast<uintptr_t>(start) % kAlignment;
+  reinterpret_cast<char**>(block)[-1] = start;
+  return block;
+}
+
+void free_aligned(void* block) { std::free(static_cast<char**>(block)[-1]); }
+
 }  // namespace
 
 Pool::Pool(Backend backend) : backend_(std::move(backend)) {
@@ -129,8 +141,8 @@ std::shared_ptr<Pool> host_pool() {
   auto pool = shared.pool.lock();
   if (!pool) {
     shared.pool = pool = std::make_shared<Pool>(Pool::Backend{
-        .allocate = [](size_t size) { return std::aligned_alloc(kAlignment, size); },
-        .free = [](void* data) { std::free(data); },
+        .allocate = allocate_aligned,
+        .free = free_aligned,
         .largest_cached = SIZE_MAX,
         .release_down_to = [](size_t) { malloc_trim(0); },
     });
