@@ -111,7 +111,7 @@ def resident_megabytes():
 
 
 def stream_start(folder, _scratch, shards=100_000, each=1000):
-    """The time from nothing to the first batch, and the memory as samples go by."""
+    """The time from nothing to the first batch, and the most memory in each quarter of a run."""
     photos = [path.read_bytes() for path in photos_in(folder)[:128]]
     shard = shard_of(photos[i % len(photos)] for i in range(each))
     sizes = json.dumps({f"{k:06}.tar": each for k in range(shards)}).encode()
@@ -124,11 +124,12 @@ def stream_start(folder, _scratch, shards=100_000, each=1000):
         with contextlib.closing(define(batch_size=256)) as pipeline:
             samples = len(pipeline.run()[0])
             report = f"{time.perf_counter() - start:.2f} s to the first batch of {shards} shards"
-            for length in (2, 8):
-                deadline = time.perf_counter() + length * SECONDS
+            for _ in range(4):
+                deadline, most = time.perf_counter() + 2.5 * SECONDS, 0
                 while time.perf_counter() < deadline:
                     samples += len(pipeline.run()[0])
-                report += f", {resident_megabytes() - before} MB after {samples} samples"
+                    most = max(most, resident_megabytes() - before)
+                report += f", {most} MB up to {samples} samples"
     return report
 
 

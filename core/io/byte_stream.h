@@ -13,17 +13,6 @@ namespace feedline {
 // The largest record or member that is read from a stream.
 constexpr int64_t kMostStreamedBytes = (int64_t{1} << 31) - 1;
 
-// The most memory that is set aside on the word of a length field, before the bytes have come.
-constexpr int64_t kMostBytesOnTrust = 64 << 20;
-
-// A part of a file: a copy, or else a share in the memory that it was fetched to.
-struct Content {
-  std::string copy;
-  SharedBytes shared = {};
-
-  std::string_view bytes() const { return shared.memory ? shared.bytes : copy; }
-};
-
 // Its calls block, so a Store makes them. A damaged or truncated compressed file is kBadData.
 class ByteStream {
  public:

@@ -7,7 +7,6 @@
 #include <mutex>
 #include <utility>
 
-#include "base/large_buffers.h"
 #include "base/thread.h"
 #include "io/abandoning.h"
 #include "io/io_threads.h"
@@ -19,10 +18,9 @@ using Lock = std::unique_lock<std::mutex>;
 
 constexpr int64_t kRangeBytes = RangesAhead::kRangeBytes;
 
+// A file's first range is a little shorter than the others, and can use the same buffers.
 std::shared_ptr<char[]> memory_for(int64_t bytes) {
-  if (bytes < kRangeBytes * 3 / 4) return std::make_unique_for_overwrite<char[]>(bytes);
-  return {static_cast<char*>(take_large_buffer(kRangeBytes)),
-          [](char* used) { give_back_large_buffer(used, kRangeBytes); }};
+  return shared_buffer(bytes < kRangeBytes * 3 / 4 ? bytes : kRangeBytes);
 }
 
 }  // namespace

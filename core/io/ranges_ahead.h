@@ -2,17 +2,11 @@
 #pragma once
 
 #include <memory>
-#include <string_view>
 
 #include "io/file_system.h"
+#include "io/shared_bytes.h"
 
 namespace feedline {
-
-// Bytes, and what keeps them in memory.
-struct SharedBytes {
-  std::shared_ptr<const void> memory;
-  std::string_view bytes;
-};
 
 // The rate is at most the bytes under way divided by a request's time, so each range that is taken
 // is replaced at once. Its calls block, so a Store makes them.

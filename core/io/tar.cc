@@ -7,6 +7,7 @@
 #include <clocale>
 #include <exception>
 #include <new>
+#include <utility>
 
 #include "base/error.h"
 #include "base/host_device.h"
@@ -168,22 +169,24 @@ void TarReader::move_to(int64_t header_offset) {
   archive_ = std::make_unique<Archive>(stream_);
 }
 
-Content TarReader::content(bool may_share) {
+SharedBytes TarReader::content(bool may_share) {
   if (latest_.size > kMostStreamedBytes) {
     fail(Status::kBadData, "a member has ", latest_.size, " bytes, but a streamed one may have ",
          kMostStreamedBytes);
   }
-  std::string bytes;
-  while (std::ssize(bytes) < latest_.size) {
+  if (latest_.size == 0) return {};
+  const auto next_piece = [&] {
     const std::string_view some = archive_->more_content();
     if (some.empty()) fail(Status::kBadData, "the archive is truncated within a member");
-    if (may_share && std::ssize(some) == latest_.size) {
-      if (SharedBytes shared = stream_.share(some); shared.memory) return {{}, std::move(shared)};
-    }
-    if (bytes.empty()) bytes.reserve(std::min(latest_.size, kMostBytesOnTrust));
-    bytes.append(some);
+    return some;
+  };
+  std::string_view first = next_piece();
+  if (may_share && std::ssize(first) == latest_.size) {
+    if (SharedBytes shared = stream_.share(first); shared.memory) return shared;
   }
-  return {std::move(bytes)};
+  return packer_.collect(latest_.size, [&](int64_t /*lacking*/) {
+    return first.empty() ? next_piece() : std::exchange(first, {});
+  });
 }
 
 bool TarReader::lacks_end() const {

@@ -38,7 +38,7 @@ class TarReader {
   std::optional<TarMember> next();
 
   // Of the regular file that `next` has just given. A share keeps its neighbours in memory too.
-  Content content(bool may_share);
+  SharedBytes content(bool may_share);
 
   // Where the headers of that member begin. In a plain archive, `move_to` makes it the next again.
   // That fails for an odd header that may not begin an archive, but may be called again.
@@ -53,6 +53,7 @@ class TarReader {
 
   ByteStream& stream_;
   std::unique_ptr<Archive> archive_;
+  BytePacker packer_;
   Extent latest_;  // The end of the latest header, and the size of its content.
 };
 

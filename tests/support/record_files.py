@@ -1,5 +1,6 @@
 """Writes TFRecord and RecordIO files, by their formats' descriptions."""
 
+import re
 import struct
 
 import numpy as np
@@ -70,7 +71,7 @@ def image_record(image, labels):
     """In parts, if the magic number occurs at a multiple of four bytes."""
     flag, first = (len(labels), 0) if isinstance(labels, list) else (0, labels)
     record = struct.pack(f"<IfQQ{flag}f", flag, first, 7, 0, *(labels if flag else [])) + image
-    cuts = [i for i in range(0, len(record), 4) if record[i : i + 4] == MAGIC]
+    cuts = [at.start() for at in re.finditer(re.escape(MAGIC), record) if at.start() % 4 == 0]
     parts = [record[a + 4 : b] for a, b in zip([-4, *cuts], [*cuts, len(record)], strict=True)]
     kinds = [1] + [2] * (len(parts) - 2) + [3] if cuts else [0]
     return b"".join(

@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "base/text.h"
 #include "base/urls.h"
+#include "io/shared_bytes.h"
 
 namespace feedline::remote {
 namespace {
@@ -99,8 +100,10 @@ int64_t Object::read_through(const DiskCache& cache, int64_t offset, std::span<c
            !(known && cache.has({key, stop}, *known))) {
       ++stop;
     }
-    std::string blocks((stop - first) * kBlock, '\0');
-    blocks.resize(fetch(first * kBlock, blocks));
+    const int64_t size = (stop - first) * kBlock;
+    const std::shared_ptr<char[]> buffer = shared_buffer(size);
+    const std::string_view blocks(buffer.get(),
+                                  fetch(first * kBlock, std::span(buffer.get(), size)));
     const int64_t count = std::min(end, first * kBlock + std::ssize(blocks)) - next;
     if (count <= 0) break;
     keep(cache, first, blocks);

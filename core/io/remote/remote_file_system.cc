@@ -9,6 +9,7 @@
 #include "io/io_threads.h"
 #include "io/memory_file.h"
 #include "io/remote/object.h"
+#include "io/shared_bytes.h"
 
 namespace feedline::remote {
 namespace {
@@ -61,7 +62,7 @@ class RemoteFile final : public File {
   struct Window {
     int64_t start = 0;
     int64_t size = 0;
-    std::unique_ptr<char[]> bytes;
+    std::shared_ptr<char[]> bytes;
 
     // Copies what it has of the start of a read, and moves the two past that.
     void serve(int64_t& offset, std::span<char>& to) const {
@@ -76,7 +77,7 @@ class RemoteFile final : public File {
   std::shared_ptr<const Window> fill_window(int64_t offset, int64_t count) const {
     const auto window = std::make_shared<Window>();
     window->start = offset;
-    window->bytes = std::make_unique_for_overwrite<char[]>(count);
+    window->bytes = shared_buffer(count);
     window->size = object_.read(offset, std::span(window->bytes.get(), count));
     const std::scoped_lock lock(mutex_);
     return window_ = window;

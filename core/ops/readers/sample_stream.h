@@ -10,7 +10,7 @@ class Bookmarks;
 
 struct StreamedSample {
   std::string key;               // Its name within the shard, if it has one.
-  std::vector<Content> parts;    // What they are is up to the format.
+  std::vector<SharedBytes> parts;    // What they are is up to the format.
   std::optional<Error> failure;  // A fault of this sample alone.
 };
 

@@ -38,7 +38,7 @@ class TarStream final : public SampleStream {
     const std::string key(name_.key);
     std::set<std::string, std::less<>> extensions;
     std::vector<bool> has_part(wanted_->extensions.size());
-    if (sample != nullptr) *sample = {key, std::vector<Content>(has_part.size())};
+    if (sample != nullptr) *sample = {key, std::vector<SharedBytes>(has_part.size())};
     for (; member_ && name_.key == key && extensions.emplace(name_.extension).second; advance()) {
       if (sample != nullptr) take_member(*sample, has_part);
     }
@@ -70,7 +70,7 @@ class TarStream final : public SampleStream {
   }
 
   void take_member(StreamedSample& sample, std::vector<bool>& has_part) {
-    const Content* content = nullptr;
+    const SharedBytes* content = nullptr;
     for (const size_t output : choices_.outputs_of(name_.extension)) {
       if (has_part[output]) continue;
       has_part[output] = true;
@@ -126,13 +126,13 @@ class IndexedReader final : public BlockReader {
   std::shared_ptr<const Rows> read(int64_t first, int64_t count) override {
     const auto rows = std::make_shared<SampleRows>();
     rows->samples.resize(count);
-    std::vector<std::pair<Extent, std::string*>> wanted;
+    std::vector<std::pair<Extent, SharedBytes*>> wanted;
     for (int64_t i = 0; i < count; ++i) {
       StreamedSample& sample = rows->samples[i];
-      sample = {std::string(index_->keys[first + i]), std::vector<Content>(outputs_)};
+      sample = {std::string(index_->keys[first + i]), std::vector<SharedBytes>(outputs_)};
       for (size_t k = 0; k < outputs_; ++k) {
         const Extent extent = index_->extents[(first + i) * outputs_ + k];
-        if (extent.size > 0) wanted.emplace_back(extent, &sample.parts[k].copy);
+        if (extent.size > 0) wanted.emplace_back(extent, &sample.parts[k]);
       }
     }
     std::ranges::sort(wanted, {}, [](const auto& part) { return part.first.offset; });
@@ -144,15 +144,16 @@ class IndexedReader final : public BlockReader {
   }
 
  private:
-  std::string content_at(Extent extent) {
+  SharedBytes content_at(Extent extent) {
     if (!bytes_ || bytes_->position() > extent.offset) start_again();
     if (extent.size > kMostStreamedBytes) {
       fail(Status::kBadData, "a member has ", extent.size, " bytes, but a streamed one may have ",
            kMostStreamedBytes);
     }
-    std::string content;
     bytes_->skip(extent.offset - bytes_->position());
-    if (bytes_->append(content, extent.size) < extent.size) fail_changed();
+    SharedBytes content =
+        packer_.collect(extent.size, [&](int64_t lacking) { return bytes_->take(lacking); });
+    if (std::ssize(content.bytes) < extent.size) fail_changed();
     return content;
   }
 
@@ -173,6 +174,7 @@ class IndexedReader final : public BlockReader {
   std::shared_ptr<const ShardIndex> index_;
   size_t outputs_;
   std::unique_ptr<ByteStream> bytes_;
+  BytePacker packer_;
 };
 
 }  // namespace

@@ -129,10 +129,10 @@ class ShardsInBlocks final : public StreamedSource {
   void assemble(RunContext& context,
                 std::span<const StreamedSample* const> samples) const override {
     const std::vector<Batch> outputs = outputs_.add_to(
-        context, [&](int64_t i, size_t k) { return std::ssize(samples[i]->parts[k].bytes()); });
+        context, [&](int64_t i, size_t k) { return std::ssize(samples[i]->parts[k].bytes); });
     context.for_each_sample_in_parallel([&](int64_t i) {
       for (size_t k = 0; k < outputs.size(); ++k) {
-        copy_past_cache(samples[i]->parts[k].bytes(), outputs[k].data(i));
+        copy_past_cache(samples[i]->parts[k].bytes, outputs[k].data(i));
       }
     });
     Outputs::normalize_bools(context);

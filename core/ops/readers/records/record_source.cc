@@ -117,21 +117,22 @@ class RecordStream final : public SampleStream {
   }
 
   bool next(StreamedSample* sample, Rows& /*rows*/) override {
-    std::string* frame = sample != nullptr ? &sample->parts.emplace_back().copy : nullptr;
+    frame_.clear();
     const int64_t start = bytes_->position();
     try {
-      if (!framing_.next_frame(*bytes_, frame)) return false;
+      if (!framing_.next_frame(*bytes_, sample != nullptr ? &frame_ : nullptr)) return false;
     } catch (const Error& error) {
       throw error.within(cat("record ", count_, ", at byte ", start));
     }
     ++count_;
     if (sample == nullptr) return true;
+    std::string_view record;
     try {
-      const std::string_view record = framing_.record_in(*frame);
-      frame->erase(0, record.data() - frame->data()).resize(record.size());
+      record = framing_.record_in(frame_);
     } catch (const Error& error) {
       sample->failure = error;
     }
+    sample->parts = {packer_.keep(record, frame_)};
     return true;
   }
 
@@ -146,6 +147,8 @@ class RecordStream final : public SampleStream {
  private:
   std::unique_ptr<ByteStream> bytes_;
   const Framing& framing_;
+  std::string frame_;  // The latest.
+  BytePacker packer_;
   int64_t count_ = 0;
 };
 
@@ -158,7 +161,7 @@ class StreamedRecords final : public StreamedSource {
   void assemble(RunContext& context,
                 std::span<const StreamedSample* const> samples) const override {
     Records records = {std::vector<std::string_view>(samples.size())};
-    context.for_each_sample([&](int64_t i) { records.all[i] = samples[i]->parts[0].bytes(); });
+    context.for_each_sample([&](int64_t i) { records.all[i] = samples[i]->parts[0].bytes; });
     make_outputs_(context, records);
   }
 
