@@ -293,13 +293,25 @@ def released_defaults():
 
 RELEASED_DEFAULTS = released_defaults()
 
+# Arguments that may not be given at all beside the example's or the other defaults.
+EXCLUDED = {
+    "external_source": "independent num_shards pad_last_batch random_shuffle shard_id "
+    "shuffle_after_epoch stick_to_shard",  # They need `length`.
+    "rand_augment": "increasing num_ops style",  # `config` sets them.
+    "readers.video": "pad_sequences",  # It is another spelling of `pad_mode`.
+    "readers.video_resize": "pad_sequences",
+    "experimental.readers.video": "pad_sequences",
+}
+
 
 @each_call(lambda call: call is CALLS[call.op] and call.op in RELEASED_DEFAULTS)
 def test_defaults_are_those_that_were_released(call):
     promised = RELEASED_DEFAULTS[call.op]
     stated = {arg["name"]: arg.get("default") for arg in call.schema["args"]}
     assert {name: stated[name] for name in promised} == promised
-    assert_same_outputs(call.run("cpu", **promised | call.args), call.run("cpu"))
+    excluded = EXCLUDED.get(call.op, "").split()
+    spelled_out = {name: value for name, value in promised.items() if name not in excluded}
+    assert_same_outputs(call.run("cpu", **spelled_out | call.args), call.run("cpu"))
 
 
 def as_numbers(arg, value):
