@@ -13,7 +13,6 @@ from shards import write_shard
 from soaking import heap_bytes, soak
 
 TIMES = int(os.environ.get("FEEDLINE_SOAK_TIMES", "1"))
-CONNECTIONS = 2  # A reader opens the second only when two requests first meet.
 LIBRARIES = Path(os.environ["FEEDLINE_LIBRARY"]).parent
 
 
@@ -47,7 +46,7 @@ def serve_shards(web, folder, size):
 @pytest.fixture
 def remote_shards(web, tmp_path):
     web.tamper = lambda request, answer: web.requests.clear()
-    args = serve_shards(web, tmp_path, 1000) | {"max_requests": CONNECTIONS}
+    args = serve_shards(web, tmp_path, 1000) | {"max_requests": 2}
     return lambda: fn.readers.webdataset(stream=True, samples_per_shard=16, **args)
 
 
@@ -64,9 +63,12 @@ def define(request):
     return request.getfixturevalue(request.param)
 
 
-def test_many_steps(define):
+def test_many_steps(define, request):
+    # Up to 16 reading threads and a second connection come only once they are first needed. The
+    # shards are opened over a hundred times, so a leak would be far beyond that.
+    on_demand = {"more_threads": 20, "more_files": 4} if "remote" in request.node.name else {}
     pipe = pipeline_of(define)
-    soak(1000 * TIMES, lambda _: pipe.run(), heap_bytes, 1 << 20, CONNECTIONS - 1)
+    soak(1000 * TIMES, lambda _: pipe.run(), heap_bytes, 1 << 20, **on_demand)
     pipe.close()
 
 

@@ -27,12 +27,8 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
 
 
-def soak(count, body, memory_of=resident_bytes, most_growth=8 << 20, connections=0):
-    """Compares the end of `count` runs with the end of a warm-up.
-
-    So many more `connections` may be open then, to a server in this process. Each has a thread, and
-    a socket and a pipe's two ends at the client and a socket at the server.
-    """
+def soak(count, body, memory_of=resident_bytes, most_growth=8 << 20, more_threads=2, more_files=0):
+    """Compares the end of `count` runs with the end of a warm-up."""
 
     def usage():
         return memory_of(), len(os.listdir("/proc/self/task")), len(os.listdir("/proc/self/fd"))
@@ -40,7 +36,7 @@ def soak(count, body, memory_of=resident_bytes, most_growth=8 << 20, connections
     for i in range(count // 10):
         body(i)
     memory, threads, files = usage()
-    limits = memory + most_growth, threads + 2 + connections, files + 4 * connections
+    limits = memory + most_growth, threads + more_threads, files + more_files
     for i in range(count):
         body(i)
     deadline = time.monotonic() + 30  # Other threads may still be letting go of things.
