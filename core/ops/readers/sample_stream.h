@@ -9,9 +9,9 @@ namespace feedline {
 class Bookmarks;
 
 struct StreamedSample {
-  std::string key;               // Its name within the shard, if it has one.
-  std::vector<SharedBytes> parts;    // What they are is up to the format.
-  std::optional<Error> failure;  // A fault of this sample alone.
+  std::string key;                 // Its name within the shard, if it has one.
+  std::vector<SharedBytes> parts;  // What they are is up to the format.
+  std::optional<Error> failure;    // A fault of this sample alone.
 };
 
 struct SampleRows final : Rows {
