@@ -199,6 +199,19 @@ def test_a_sampler_loses_no_row_to_an_outage_and_only_its_own_to_damage(folder, 
     assert numbers_in(steps) == [n for n in indices if n >= GROUP]
 
 
+@pytest.mark.parametrize("options", [{}, {"sampler": range(16)}])
+def test_an_index_beyond_its_dictionary_costs_its_row_group(tmp_path, options):
+    names = pa.array("abcabcab" + "aaaabbcc").dictionary_encode()
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"name": names}), path, row_group_size=8, compression="none")
+    first_indices = b"\2\3\x24\x49"  # The width of two bits, one run of eight, and the indices.
+    assert path.read_bytes().count(first_indices) == 1
+    written(path, path.read_bytes().replace(first_indices, b"\2\3\x27\x49"))
+    with pytest.warns(fl.Warning):
+        found = read_table(["name"], options | {"on_error": "skip"}, paths=path, shuffle_window=4)
+    assert b"".join(found[0]) == b"aaaabbcc"
+
+
 def test_a_sampler_does_not_go_with_proportions(folder):
     args = {"paths": [folder, folder], "proportions": [3, 1], "shuffle_window": 10**6}
     with pytest.raises(fl.InvalidArgumentError, match="does not go with 'proportions'"):

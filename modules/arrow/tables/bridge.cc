@@ -10,6 +10,8 @@
 #include <arrow/type.h>
 #include <arrow/util/compression.h>
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "streaming_pool.h"
 #include "table/column_names.h"
@@ -148,6 +150,12 @@ std::vector<int> wanted_fields(const arrow::Schema& schema, std::span<const std:
     if (is_wanted(schema.field(i)->name(), wanted)) places.push_back(i);
   }
   return places;
+}
+
+bool has_dictionary(const arrow::DataType& type) {
+  return type.storage_id() == arrow::Type::DICTIONARY ||
+         std::ranges::any_of(type.fields(),
+                             [](auto& field) { return has_dictionary(*field->type()); });
 }
 
 std::shared_ptr<const ArrowBatch> exported(const arrow::RecordBatch& batch) {

@@ -49,6 +49,9 @@ class ArrowInput : public arrow::io::RandomAccessFile {
 // The places of the schema's fields that are wanted.
 std::vector<int> wanted_fields(const arrow::Schema& schema, std::span<const std::string> wanted);
 
+// At any depth.
+bool has_dictionary(const arrow::DataType& type);
+
 // Without a copy.
 std::shared_ptr<const ArrowBatch> exported(const arrow::RecordBatch& batch);
 

@@ -54,12 +54,6 @@ class ListedMessages : public arrow::ipc::MessageReader {
   std::deque<std::unique_ptr<Message>> messages;
 };
 
-bool has_dictionary(const arrow::DataType& type) {
-  return type.storage_id() == arrow::Type::DICTIONARY ||
-         std::ranges::any_of(type.fields(),
-                             [](auto& field) { return has_dictionary(*field->type()); });
-}
-
 // Polars writes a file's schema with no length before it. It ends where the next message begins.
 MessagePlace read_bare_schema(ArrowInput& input) {
   constexpr int64_t kLongest = 4 << 20;

@@ -301,6 +301,10 @@ class ParquetFile : public TableFile {
     if (!others.empty()) {
       const auto batch = read_by_arrow(input, index, others);
       check(batch->Validate());
+      for (const auto& column : batch->columns()) {
+        // Arrow reads a dictionary's indices unchecked, and follows them when it copies a row.
+        if (has_dictionary(*column->type())) check(column->ValidateFull());
+      }
       std::ranges::copy(batch->schema()->fields(), std::back_inserter(fields));
       std::ranges::copy(batch->columns(), std::back_inserter(columns));
     }
