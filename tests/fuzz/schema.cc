@@ -29,7 +29,7 @@ void check_schema(std::string_view text, bool is_reader) {
   const Document whole = description_of(*schema);
 
   // A plug-in may not declare the arguments that Feedline adds.
-  Document given = Document::parse(text);
+  Document given = Document::parse(text, nullptr, true, /*ignore_comments=*/true);
   const std::vector<std::string> declared = names_in(given["args"]);
   Document own = whole;
   own.erase("reader");
