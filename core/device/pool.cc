@@ -1,6 +1,7 @@
 #include "device/pool.h"
 
 #include <malloc.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <bit>
@@ -36,7 +37,17 @@ void* allocate_aligned(size_t size) {
   return block;
 }
 
-void free_aligned(void* block) { std::free(static_cast<char**>(block)[-1]); }
+// malloc leaves a freed block of up to 32 MB resident, in the heap of the thread that took it.
+void free_aligned(void* block, bool drops_pages) {
+  constexpr size_t kPage = 4 << 10;
+  constexpr size_t kLeastDropped = 4 << 20;
+  char* const start = static_cast<char**>(block)[-1];
+  if (const size_t size = malloc_usable_size(start); drops_pages && size >= kLeastDropped) {
+    const size_t lead = -reinterpret_cast<uintptr_t>(start) % kPage;
+    madvise(start + lead, (size - lead) / kPage * kPage, MADV_DONTNEED);
+  }
+  std::free(start);
+}
 
 }  // namespace
 
@@ -140,9 +151,11 @@ std::shared_ptr<Pool> host_pool() {
   const std::scoped_lock lock(shared.mutex);
   auto pool = shared.pool.lock();
   if (!pool) {
-    shared.pool = pool = std::make_shared<Pool>(Pool::Backend{
+    // A pool that ends leaves its pages, as eager calls may make and end one each.
+    const auto self = std::make_shared<std::weak_ptr<Pool>>();
+    *self = shared.pool = pool = std::make_shared<Pool>(Pool::Backend{
         .allocate = allocate_aligned,
-        .free = free_aligned,
+        .free = [self](void* block) { free_aligned(block, !self->expired()); },
         .largest_cached = SIZE_MAX,
         .release_down_to = [](size_t) { malloc_trim(0); },
     });
