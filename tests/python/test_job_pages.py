@@ -112,9 +112,13 @@ def test_buckets(tmp_path, capsys, s3):
     page = run_page("docs/jobs/buckets.md", tmp_path, ("my-bucket", "private/page"))
     assert capsys.readouterr().out.startswith("epoch 0, step 0: 12 images\nepoch 1, step 0: 12")
     assert sorted(page["labels"].as_array()) == list(range(12))
-    assert page["stats"]["storage"]["cache_hits"] > 0
     assert run_page("docs/jobs/buckets.md", tmp_path, ("my-bucket", "private/page"))["pipeline"]
     assert "epoch" not in capsys.readouterr().out  # It has resumed, and nothing was left.
+
+    # The first run may have read both epochs ahead at once, before the cache had anything.
+    (tmp_path / "data-0.json").unlink()
+    page = run_page("docs/jobs/buckets.md", tmp_path, ("my-bucket", "private/page"))
+    assert page["stats"]["storage"]["cache_hits"] > 0
 
 
 def test_serving(tmp_path, capsys):
