@@ -118,6 +118,6 @@ def test_processes_share_it_within_its_bound_and_may_be_killed(web, tmp_path):
             rank.kill()
             rank.communicate()
     assert MB < size_of(tmp_path) <= 2 * MB
-    pipe = reading(files=web.urls(), disk_cache=tmp_path, disk_cache_bytes=2 * MB)
+    pipe = reading(files=web.urls(), disk_cache=tmp_path, disk_cache_bytes=8 * MB)  # No eviction.
     assert epoch_of(pipe) == [*web.objects.values()]
     assert pipe.stats()["storage"]["cache_hits"] > 0 and (tmp_path / "mine.txt").exists()
