@@ -212,6 +212,18 @@ def test_an_index_beyond_its_dictionary_costs_its_row_group(tmp_path, options):
     assert b"".join(found[0]) == b"aaaabbcc"
 
 
+def test_an_image_whose_bytes_are_lost_to_damage_is_not_read_from_its_path(tmp_path):
+    written(tmp_path / "other.jpg", b"another photo")
+    images = [{"bytes": bytes([k]) * 5000, "path": "other.jpg"} for k in range(3)]
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"image": images}), path, compression="none", use_dictionary=False)
+    levels = b"\2\0\0\0\6\2"  # Their length, and a run of three rows that have the member.
+    assert path.read_bytes().count(levels) == 2
+    written(path, path.read_bytes().replace(levels, levels[:-1] + b"\0", 1))
+    with pytest.raises(fl.BadDataError, match="damaged"):
+        read_table(["image"], paths=path)
+
+
 def test_a_sampler_does_not_go_with_proportions(folder):
     args = {"paths": [folder, folder], "proportions": [3, 1], "shuffle_window": 10**6}
     with pytest.raises(fl.InvalidArgumentError, match="does not go with 'proportions'"):

@@ -74,6 +74,9 @@ class PageViews {
     }
   }
 
+  // Whether each row has what holds the value, if that may be null.
+  const std::vector<bool>& has_outermost() const { return has_outermost_; }
+
   std::shared_ptr<arrow::Array> finish() {
     const auto type =
         column_.logical_type()->is_string() ? arrow::utf8_view() : arrow::binary_view();
@@ -149,6 +152,7 @@ class PageViews {
     auto next = values.begin();
     for (const int16_t level : levels) {
       const bool is_there = level == column_.max_definition_level();
+      has_outermost_.push_back(level > 0);
       check(validity_.Append(is_there));
       check(views_.Append(is_there ? *next++ : View{}));
     }
@@ -160,6 +164,7 @@ class PageViews {
   std::vector<View> dictionary_;
   arrow::TypedBufferBuilder<View> views_;
   arrow::TypedBufferBuilder<bool> validity_;
+  std::vector<bool> has_outermost_;
 };
 
 class ParquetFile : public TableFile {
@@ -233,9 +238,8 @@ class ParquetFile : public TableFile {
            std::ranges::all_of(field, suits);
   }
 
-  std::shared_ptr<arrow::Array> read_leaf_as_views(ArrowInput& input,
-                                                   const parquet::RowGroupMetaData& group,
-                                                   int leaf) const {
+  PageViews read_leaf_as_views(ArrowInput& input, const parquet::RowGroupMetaData& group,
+                               int leaf) const {
     const auto chunk = group.ColumnChunk(leaf);
     int64_t start = chunk->data_page_offset();
     if (chunk->has_dictionary_page() && chunk->dictionary_page_offset() > 0) {
@@ -254,7 +258,7 @@ class ParquetFile : public TableFile {
       require_sound(page != nullptr);
       views.add(*page);
     }
-    return views.finish();
+    return views;
   }
 
   std::shared_ptr<arrow::Array> read_as_views(ArrowInput& input,
@@ -262,11 +266,17 @@ class ParquetFile : public TableFile {
                                               const Leaves& field) const {
     arrow::ArrayVector members;
     std::vector<std::string> names;
+    const parquet::schema::Node& root = *metadata_->schema()->GetColumnRoot(field[0]);
+    std::vector<bool> has_struct;
     for (const int leaf : field) {
-      members.push_back(read_leaf_as_views(input, group, leaf));
+      PageViews views = read_leaf_as_views(input, group, leaf);
+      // Each member tells which structs are null, and a damaged one may disagree.
+      if (members.empty()) has_struct = views.has_outermost();
+      require_sound(!root.is_optional() || views.has_outermost() == has_struct);
+      members.push_back(views.finish());
       names.push_back(metadata_->schema()->Column(leaf)->name());
     }
-    if (metadata_->schema()->GetColumnRoot(field[0])->is_primitive()) return members[0];
+    if (root.is_primitive()) return members[0];
     return value_of(arrow::StructArray::Make(members, names));
   }
 
