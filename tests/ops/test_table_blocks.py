@@ -220,7 +220,7 @@ def test_an_image_whose_bytes_are_lost_to_damage_is_not_read_from_its_path(tmp_p
     levels = b"\2\0\0\0\6\2"  # Their length, and a run of three rows that have the member.
     assert path.read_bytes().count(levels) == 2
     written(path, path.read_bytes().replace(levels, levels[:-1] + b"\0", 1))
-    with pytest.raises(fl.BadDataError, match="damaged"):
+    with pytest.warns(fl.Warning), pytest.raises(fl.BadDataError, match="damaged"):
         read_table(["image"], paths=path)
 
 
