@@ -1,7 +1,10 @@
-"""Fixtures for the seeds, the devices, the instruction sets, servers and the data folder."""
+"""Fixtures for seeds, devices, instruction sets, servers and data; and the mark `own_process`."""
 
 import os
 import shutil
+import subprocess
+import sys
+import tempfile
 from ctypes import CDLL, c_int64
 from pathlib import Path
 
@@ -28,6 +31,22 @@ os.environ.update(
 
 def pytest_collectstart(collector):
     seeds.seed(collector.name)
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    """Earlier tests leave threads, and pools with blocks of their sizes, which blur a measure."""
+    if not pyfuncitem.get_closest_marker("own_process") or "IN_OWN_PROCESS" in os.environ:
+        return None
+    test = f"{pyfuncitem.path}::{pyfuncitem.name}"
+    variables = {k: v for k, v in os.environ.items() if not k.startswith("PYTEST_")}
+    variables["IN_OWN_PROCESS"] = "1"
+    with tempfile.TemporaryDirectory() as folder:
+        command = [sys.executable, "-m", "pytest", "-pno:cacheprovider", "--basetemp", folder, test]
+        result = subprocess.run(command, env=variables, capture_output=True, text=True, check=False)
+    if result.returncode != 0 or "1 passed" not in result.stdout:
+        pytest.fail(result.stdout + result.stderr, pytrace=False)
+    return True
 
 
 @pytest.fixture(autouse=True)

@@ -1,7 +1,6 @@
 """readers.nemo_asr, against the decoder and Python's own reading of a manifest."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -12,6 +11,7 @@ from audio_references import hiss, pcm16, wav
 from feedline import fn
 from reader_support import build_reader, warnings_of
 from references import assert_same, refuses
+from soaking import bytes_read
 
 
 def write_manifest(path, lines, start="", end="\n"):
@@ -58,10 +58,8 @@ def test_clips_are_the_decoders(tmp_path, files, offsets, args):
     assert warnings_of(pipeline) == []
 
 
+@pytest.mark.own_process
 def test_a_segment_of_a_long_recording_reads_little_more_than_itself(tmp_path):
-    def bytes_read():
-        return int(Path("/proc/self/io").read_text().split()[1])
-
     clip = pcm16(hiss(4_000_000))
     wav(clip).tofile(tmp_path / "a.wav")
     line = {"audio_filepath": "a.wav", "offset": 200, "duration": 1}

@@ -1,13 +1,12 @@
 """readers.numpy against numpy.load."""
 
-from pathlib import Path
-
 import numpy as np
 import pytest
 
 import capi
 from reader_support import build_reader, npy, warnings_of, write_files
 from references import DTYPES, assert_same, noise, refuses
+from soaking import bytes_read
 
 
 def with_header(text, data=b""):
@@ -161,10 +160,8 @@ def test_the_ways_to_give_a_region(tmp_path):
             read_all(file_root=tmp_path, **args)
 
 
+@pytest.mark.own_process
 def test_little_is_read_beyond_the_region(tmp_path):
-    def bytes_read():
-        return int(Path("/proc/self/io").read_text().split()[1])
-
     np.save(tmp_path / "a.npy", np.zeros((2, 64, 256, 64), "float32"))
     before = bytes_read()
     (got,) = read_all(file_root=tmp_path, roi_start=(0, 9, 9, 0), roi_shape=(2, 8, 16, 64))

@@ -7,7 +7,6 @@ import json
 import re
 import tarfile
 import warnings
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,6 +16,7 @@ from feedline import fn
 from record_files import write_tfrecord
 from references import refuses
 from shards import write_shard
+from soaking import bytes_read
 
 pytestmark = pytest.mark.filterwarnings("error::feedline.Warning")
 UNEVEN = [13, 0, 7, 31, 1, 20, 9, 16, 5, 11]
@@ -135,12 +135,8 @@ def test_a_batch_comes_from_many_shards_and_neighbours_part(tmp_path):
     assert np.mean([batch_of[i] == batch_of[i + 1] for i in range(1599)]) < 0.2
 
 
+@pytest.mark.own_process
 def test_a_shard_is_read_once_and_not_far_ahead(tmp_path):
-    def bytes_read():
-        return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
-
-    if not Path("/proc/self/io").exists():
-        pytest.skip("the kernel does not count what a process reads")
     total = sum(path.stat().st_size for path in write_set(tmp_path, [100] * 8, padding=30_000))
     epoch(streaming(tmp_path / "000.tar"))  # So that Python has imported what it needs.
     pipeline = streaming(tmp_path, {"prefetch_queue_depth": 4}, shuffle_window=40, interleave=4)

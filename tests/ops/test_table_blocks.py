@@ -2,14 +2,13 @@
 
 import json
 import os
-import re
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import feedline as fl
 from pipelines import in_child
+from soaking import bytes_read
 from table_support import needs_module, read_skipping, read_table, table_pipeline, written
 from web_server import Answer
 
@@ -51,12 +50,9 @@ def shuffled(folder, options=None, **args):
     return table_pipeline(["image", "n"], options, paths=folder, **args)
 
 
-def bytes_read():
-    return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
-
-
 @pytest.mark.parametrize("sizes", [{}, {"samples_per_shard": ROWS}], ids=["row groups", "counted"])
 @pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.own_process
 def test_a_shuffled_epoch_reads_each_row_group_about_once(folder, ranks, sizes):
     read_table(["n"], paths=folder)  # Loading the module reads too.
     before = bytes_read()
@@ -71,6 +67,7 @@ def test_a_shuffled_epoch_reads_each_row_group_about_once(folder, ranks, sizes):
     assert read < FILES * ROWS * SIZE * 1.05 + ranks * (FILES * 2**16 + 350 * SIZE)
 
 
+@pytest.mark.own_process
 def test_only_the_footers_and_the_categories_are_read_at_first(folder):
     read_table(["n"], paths=folder)
     before = bytes_read()

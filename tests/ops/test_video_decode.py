@@ -224,6 +224,7 @@ def test_limits():
         decode(data, frames=[2], pad_mode="none")
 
 
+@pytest.mark.own_process
 def test_eager_calls_with_different_arguments_share_their_sessions():
     data = video([np.zeros((720, 1280, 3), np.uint8)] * 2)
     sizes = []

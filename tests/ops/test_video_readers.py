@@ -7,6 +7,7 @@ import capi
 import feedline as fl
 from feedline import fn
 from references import assert_same, refuses
+from soaking import bytes_read
 from video_files import video
 
 
@@ -156,11 +157,7 @@ def test_a_bad_video_is_met_when_it_is_counted_or_else_when_it_is_read(root):
         pipeline_of(options={"max_pixels": 99}, file_root=root, num_frames=1).run()
 
 
-def bytes_read():
-    with open("/proc/self/io") as counts:
-        return int(counts.readline().split()[1])
-
-
+@pytest.mark.own_process
 def test_a_clip_reads_little_of_a_long_file(tmp_path):
     data = video(400, "mov", "mjpeg", size=(160, 160), pix_fmt="yuvj420p", bit_rate=40_000_000)
     data.tofile(tmp_path / "long.mov")

@@ -7,7 +7,6 @@ import lzma
 import os
 import re
 import tarfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,6 +17,7 @@ from feedline import fn
 from reader_support import build_reader, warnings_of
 from references import assert_same, noise, refuses
 from shards import write_shard
+from soaking import bytes_read
 
 
 def build(paths, ext, options=None, **args):
@@ -258,11 +258,8 @@ def test_a_shard_cut_within_a_member_is_refused(tmp_path, capfd):
     assert capfd.readouterr() == ("", "")
 
 
-def bytes_read():
-    return int(re.search(r"rchar: (\d+)", Path("/proc/self/io").read_text())[1])
-
-
 @pytest.mark.parametrize("kind", [tarfile.GNU_FORMAT, tarfile.PAX_FORMAT])
+@pytest.mark.own_process
 def test_only_the_headers_of_a_huge_shard_are_read(tmp_path, kind):
     hole = tarfile.TarInfo("a.video")
     hole.size = 9 << 30  # Beyond what a ustar header can say.
@@ -271,8 +268,6 @@ def test_only_the_headers_of_a_huge_shard_are_read(tmp_path, kind):
         shard.seek(hole.size, 1)
         shard.write(write_shard(tmp_path / "tail", ["a.cls"], kind).read_bytes())
     assert read_all(tmp_path / "0.tar", "cls") == [("a.cls",)]
-    if not Path("/proc/self/io").exists():
-        pytest.skip("the kernel does not count what a process reads")
     before = bytes_read()
     read_all(tmp_path / "0.tar", "cls")
     assert bytes_read() - before < 1 << 20

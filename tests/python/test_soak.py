@@ -1,9 +1,12 @@
 """Memory, threads and file descriptors stay bounded over long runs."""
 
 import numpy as np
+import pytest
 
 from pipelines import echo, photo_folder, training
 from soaking import soak
+
+pytestmark = pytest.mark.own_process
 
 
 def test_100000_steps(device):

@@ -12,6 +12,8 @@ from feedline import fn
 from shards import write_shard
 from soaking import heap_bytes, soak
 
+pytestmark = pytest.mark.own_process
+
 TIMES = int(os.environ.get("FEEDLINE_SOAK_TIMES", "1"))
 LIBRARIES = Path(os.environ["FEEDLINE_LIBRARY"]).parent
 
@@ -84,8 +86,12 @@ def test_many_pipelines(define):
 
 @pytest.mark.filterwarnings("ignore:.*read by an index")
 def test_closing_frees_what_was_fetched_of_indexed_remote_shards(web, tmp_path):
-    size = 500_000
-    args = serve_shards(web, tmp_path, size) | {"stream": False}
+    def start(size):
+        args = serve_shards(web, tmp_path, size) | {"stream": False}
+        before = heap_bytes()
+        pipe = pipeline_of(lambda: fn.readers.webdataset(**args), batch_size=8)
+        pipe.run()
+        return pipe, before
 
     def wait_until(condition):
         deadline = time.monotonic() + 30
@@ -93,15 +99,8 @@ def test_closing_frees_what_was_fetched_of_indexed_remote_shards(web, tmp_path):
             assert time.monotonic() < deadline, heap_bytes() - before
             time.sleep(0.05)
 
-    fn.readers.file(files=web.urls(), batch_size=1)  # The module is loaded for good.
-    # Any batch keeps the pool alive, with the blocks that it has had. So it gets them beforehand.
-    pool_holder = fl.as_batch([b"x"])
-    blocks = [fl.as_batch([bytes(size)] * 8) for _ in range(4)]
-    del blocks
-    before = heap_bytes()
-    pipe = pipeline_of(lambda: fn.readers.webdataset(**args), batch_size=8)
-    pipe.run()
+    start(1)[0].close()  # The module is loaded for good.
+    pipe, before = start(500_000)
     wait_until(lambda growth: growth > 4 << 20)
     pipe.close()
     wait_until(lambda growth: growth < 2 << 20)
-    del pool_holder

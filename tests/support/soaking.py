@@ -1,4 +1,4 @@
-"""Measures whether memory, threads and file descriptors grow over long runs."""
+"""Measures of the whole process, and whether they grow. A test that uses them is `own_process`."""
 
 import ctypes
 import gc
@@ -25,6 +25,10 @@ def heap_bytes():
 def resident_bytes():
     gc.collect()
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def bytes_read():
+    return int(Path("/proc/self/io").read_text().split()[1])
 
 
 def soak(count, body, memory_of=resident_bytes, most_growth=8 << 20, more_threads=2, more_files=0):
