@@ -4,6 +4,7 @@
 #include <cmath>
 #include <iomanip>
 
+#include "base/byte_order_mark.h"
 #include "base/error.h"
 #include "base/printable.h"
 #include "base/text.h"
@@ -33,7 +34,7 @@ std::optional<ExactNumber> read_as(std::string_view text) {
 }  // namespace
 
 std::string_view without_marks(std::string_view text) {
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   return text.substr(0, text.find_last_not_of('\0') + 1);
 }
 

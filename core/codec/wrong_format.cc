@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <string_view>
 
+#include "base/byte_order_mark.h"
 #include "base/error.h"
 #include "base/printable.h"
 #include "base/text.h"
@@ -108,7 +109,7 @@ std::optional<Content> identify_text(std::string_view start) {
   constexpr size_t kQuotedBytes = 40;
   const auto is_control = [](uint8_t byte) { return byte < '\t' || (byte > '\r' && byte < ' '); };
   const auto is_ascii = [](uint8_t byte) { return byte < 0x7f; };
-  if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
+  start = without_byte_order_mark(start);
   if (std::ranges::any_of(start, is_control) ||
       !std::ranges::all_of(start.substr(0, 4), is_ascii)) {
     return std::nullopt;

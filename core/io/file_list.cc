@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "base/byte_order_mark.h"
 #include "base/error.h"
 #include "base/text.h"
 #include "base/urls.h"
@@ -373,9 +374,7 @@ Listing read_file_list(const FileSystem& files, const FileList& list) {
   const std::string text = read_text(files, list.path);
   require(text.find('\0') == npos, "the file list '", list.path,
           "' is not UTF-8 text; save it as UTF-8");
-  std::string_view rest = text;
-  if (rest.starts_with("\xEF\xBB\xBF")) rest.remove_prefix(3);
-  return ListParser(files, list).parse(rest);
+  return ListParser(files, list).parse(without_byte_order_mark(text));
 }
 
 }  // namespace feedline

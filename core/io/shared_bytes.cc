@@ -37,26 +37,24 @@ std::shared_ptr<char[]> BytePacker::room_for(int64_t size) {
 
 SharedBytes BytePacker::collect(int64_t size,
                                 const std::function<std::string_view(int64_t)>& more) {
-  const auto for_each_piece = [&](const auto& take) {
-    int64_t done = 0;
-    for (std::string_view some; done < size && !(some = more(size - done)).empty();) {
-      some = some.substr(0, size - done);
-      take(some, done);
-      done += std::ssize(some);
-    }
-    return static_cast<size_t>(done);
+  const auto next_piece = [&](int64_t done) {
+    return done < size ? more(size - done).substr(0, size - done) : std::string_view();
   };
   if (size > kMostBytesOnTrust) {
-    std::string whole;
-    whole.reserve(kMostBytesOnTrust);
-    for_each_piece([&](std::string_view some, int64_t /*offset*/) { whole += some; });
-    return keep(whole, whole);
+    const auto whole = std::make_shared<std::string>();
+    whole->reserve(kMostBytesOnTrust);
+    for (std::string_view piece; !(piece = next_piece(std::ssize(*whole))).empty();) {
+      *whole += piece;
+    }
+    return {whole, *whole};
   }
   std::shared_ptr<char[]> room = room_for(size);
   char* const data = room.get();
-  const size_t found = for_each_piece(
-      [&](std::string_view some, int64_t offset) { copy_past_cache(some, data + offset); });
-  return {std::move(room), {data, found}};
+  int64_t done = 0;
+  for (std::string_view piece; !(piece = next_piece(done)).empty(); done += std::ssize(piece)) {
+    copy_past_cache(piece, data + done);
+  }
+  return {std::move(room), {data, data + done}};
 }
 
 SharedBytes BytePacker::keep(std::string_view part, std::string& whole) {

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 
+#include "base/byte_order_mark.h"
 #include "base/error.h"
 #include "streaming_pool.h"
 #include "table/column_names.h"

@@ -8,8 +8,6 @@ namespace feedline::tables {
 // Of a text file. Arrow sets memory aside for each, whether it is wanted or not.
 constexpr int64_t kMostColumns = 1 << 16;
 
-constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
-
 enum class Compression : uint8_t { kNone, kGzip, kZstd, kBzip2 };
 
 // A text file from start to end, without its compression and byte order mark.

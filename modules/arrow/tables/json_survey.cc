@@ -4,6 +4,7 @@
 #include <array>
 #include <utility>
 
+#include "base/byte_order_mark.h"
 #include "base/error.h"
 #include "formats.h"
 
@@ -54,7 +55,7 @@ void JsonSurvey::add(std::string_view line) {
   std::string_view last_text;
   ++lines_;
   // Files that have been joined end to end have byte order marks within.
-  if (line.starts_with(kByteOrderMark)) line.remove_prefix(kByteOrderMark.size());
+  line = without_byte_order_mark(line);
   line.remove_prefix(std::min(line.find_first_not_of(kJsonSpaces), line.size()));
   flaw_ = line.starts_with('{') ? "" : "it does not begin with {";
   for (size_t i = 0; i < line.size() && flaw_.empty(); ++i) {

@@ -6,6 +6,7 @@
 #include <charconv>
 #include <cstring>
 
+#include "base/byte_order_mark.h"
 #include "base/crc32c.h"
 #include "base/error.h"
 #include "base/host_device.h"
@@ -44,7 +45,7 @@ void move_over(ByteStream& stream, const std::string& header, int64_t count, std
 std::vector<std::array<int64_t, 2>> pairs_in(std::string_view text, const char* expected) {
   constexpr std::string_view kBlanks = " \t\r";
   std::vector<std::array<int64_t, 2>> pairs;
-  if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
+  text = without_byte_order_mark(text);
   for (int64_t number = 1; !text.empty(); ++number) {
     std::string_view line = text.substr(0, text.find('\n'));
     text.remove_prefix(std::min(line.size() + 1, text.size()));
