@@ -1,6 +1,7 @@
 // Decoding a container's sound, and the module's hooks for that.
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "codec/media_audio.h"
 #include "demuxer.h"
@@ -73,17 +74,15 @@ class Sound {
   // Null at the end. The first gives `audio` its format. Packets before `lenient_until`, a time of
   // the stream, may fail, as what they build on has not been read.
   const AVFrame* next(DecodedAudio& audio, int64_t lenient_until = INT64_MIN) {
-    while (true) {
-      int status = avcodec_receive_frame(decoder_.get(), frame_.get());
-      if (status == AVERROR_EOF) return nullptr;
-      if (status >= 0) break;
-      if (status == AVERROR(EAGAIN)) {
-        const bool has_more = demuxer_.next(*packet_);
-        status = avcodec_send_packet(decoder_.get(), has_more ? packet_.get() : nullptr);
-      }
-      if (packet_->pts == AV_NOPTS_VALUE || packet_->pts >= lenient_until) {
-        check(status, "its sound is cut or damaged");
-      }
+    if (std::exchange(has_following_, false)) {
+      std::swap(frame_, following_);
+    } else if (!receive(*frame_, lenient_until)) {
+      return nullptr;
+    }
+    // An encoder pads its last frame. Others may be stated too short by a recorder's clock.
+    if (const double length = stated_length(*frame_); length < frame_->nb_samples) {
+      has_following_ = receive(*following_, lenient_until);
+      if (!has_following_) frame_->nb_samples = static_cast<int>(length);
     }
     const int channels = frame_->ch_layout.nb_channels;
     if (audio.rate == 0) {
@@ -102,10 +101,41 @@ class Sound {
   }
 
  private:
+  bool receive(AVFrame& frame, int64_t lenient_until) {
+    while (true) {
+      int status = avcodec_receive_frame(decoder_.get(), &frame);
+      if (status == AVERROR_EOF) return false;
+      if (status >= 0) return true;
+      if (status == AVERROR(EAGAIN)) {
+        const bool has_more = demuxer_.next(*packet_);
+        status = avcodec_send_packet(decoder_.get(), has_more ? packet_.get() : nullptr);
+      }
+      if (packet_->pts == AV_NOPTS_VALUE || packet_->pts >= lenient_until) {
+        check(status, "its sound is cut or damaged");
+      }
+    }
+  }
+
+  // MP4 states it by the packet's duration or by the track's end. Many writers round the latter to
+  // a clock of 600 or 1,000 Hz, so it counts only if that cannot explain the difference.
+  double stated_length(const AVFrame& frame) const {
+    if (!demuxer_.is("mov") || frame.duration <= 0) return frame.nb_samples;
+    const AVStream& track = *demuxer_.stream();
+    const auto seconds = [&](int64_t ticks) {
+      return static_cast<double>(ticks) * av_q2d(track.time_base);
+    };
+    const double duration = seconds(frame.duration);
+    const double to_end = seconds(track.start_time) + seconds(track.duration) - seconds(frame.pts);
+    const bool ends_sooner = to_end > 0 && to_end < duration - 1.0 / 600;
+    return std::max(1.0, std::round((ends_sooner ? to_end : duration) * frame.sample_rate));
+  }
+
   Demuxer& demuxer_;
   CodecPtr decoder_;
   PacketPtr packet_ = new_packet();
   FramePtr frame_ = new_frame();
+  FramePtr following_ = new_frame();
+  bool has_following_ = false;
 };
 
 std::optional<DecodedAudio> decode(const MediaBytes& bytes, const ChooseFrames& choose) {

@@ -29,6 +29,33 @@ def test_sound_is_ffmpegs(container, codec, device):
     check_sound(sound(container, codec, 0.5), device)
 
 
+@pytest.mark.parametrize("length", [1000, 20_011, 20_480, 48_001])
+@pytest.mark.parametrize("container", ["mp4", "mov"])
+def test_an_mp4s_sound_ends_where_the_encoded_one_did(container, length):
+    data = sound(container, "aac", (length + 0.5) / 48000)
+    [audio], _ = capi.apply("decoders.audio", [data])
+    [end], _ = capi.apply("decoders.audio", [data], offset=0.01, duration=(length - 470) / 48000)
+    assert len(audio) == length
+    assert_same([end], [audio[480:]])
+
+
+def test_an_mp4s_edit_list_may_state_the_end():
+    data = bytearray(sound("mp4", "aac", 0.5))
+    data[(at := data.index(b"stts") + 24) : at + 4] = (1024).to_bytes(4, "big")  # It was 448.
+    data[(at := data.index(b"mdhd") + 20) : at + 4] = (25 * 1024).to_bytes(4, "big")
+    assert len(capi.apply("decoders.audio", [np.frombuffer(data, "u1")])[0][0]) == 24000
+
+
+def test_no_sound_is_lost_between_an_mp4s_fragments_or_to_a_short_packet():
+    data = sound("mp4", "aac", movflags="empty_moov", frag_duration="100000")
+    assert (
+        len(capi.apply("decoders.audio", [data])[0][0]) == 48000 + 1024
+    )  # And the encoder's delay.
+    data = bytearray(sound("mp4", "aac", use_editlist="0"))
+    data[(at := data.index(b"stts") + 16) : at + 4] = (1000).to_bytes(4, "big")  # It was 1024.
+    assert len(capi.apply("decoders.audio", [np.frombuffer(data, "u1")])[0][0]) == 48000 + 1024
+
+
 def test_real_sound(data_folder, device):
     paths = sorted((data_folder / "more-audio").iterdir())
     assert paths

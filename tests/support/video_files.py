@@ -56,9 +56,9 @@ def video(frames=30, container="mp4", codec=H264, *, size=(48, 64), **settings):
     return np.frombuffer(file.getvalue(), np.uint8)
 
 
-def sound(container, codec, seconds=1.0, rate=48000):
+def sound(container, codec, seconds=1.0, rate=48000, **muxing):
     file = io.BytesIO()
-    with av.open(file, "w", container) as output:
+    with av.open(file, "w", container, muxing) as output:
         add_sound(output, output.add_stream(codec, rate, layout="stereo", bit_rate=96000), seconds)
     return np.frombuffer(file.getvalue(), np.uint8)
 
@@ -98,6 +98,8 @@ def ffmpeg_sound(data):
         frames = list(container.decode(audio=0))
         to_floats = av.AudioResampler("fltp")
         parts = [part.to_ndarray() for frame in frames for part in to_floats.resample(frame)]
+        if container.format.name.startswith("mov"):  # Before version 9, FFmpeg keeps the padding.
+            parts[-1] = parts[-1][:, : frames[-1].duration]
     return np.concatenate(parts, 1).T, frames[0].rate, frames[0].time
 
 
