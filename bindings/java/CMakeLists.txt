@@ -1,5 +1,4 @@
-# The Java binding. An ordinary build makes only the native code and the generated sources; Maven,
-# which is slow, runs for the tests and for the targets package_java, evaluate_java and lint_java.
+# The Java binding. CMake builds the native code and generates sources, and Maven compiles those.
 find_package(Java 17 REQUIRED COMPONENTS Development)
 find_package(JNI REQUIRED OPTIONAL_COMPONENTS JVM)
 find_program(MAVEN mvn REQUIRED)
@@ -43,10 +42,8 @@ add_custom_target(java_classes DEPENDS feedline_java ${java}/compiled)
 
 # The target `name` writes bin/`name`, which runs one source file against this build.
 function(feedline_java_program name source)
-  configure_file(program.in ${java}/${name} @ONLY USE_SOURCE_PERMISSIONS)
-  add_custom_target(${name} ALL DEPENDS java_classes
-    COMMAND ${CMAKE_COMMAND} -E make_directory ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}
-    COMMAND ${CMAKE_COMMAND} -E copy ${java}/${name} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} VERBATIM)
+  configure_file(program.in ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/${name} @ONLY USE_SOURCE_PERMISSIONS)
+  add_custom_target(${name} ALL DEPENDS java_classes)
 endfunction()
 feedline_java_program(evaluate_java samples/java/Evaluate.java)
 feedline_java_program(deit_java samples/java/Deit.java)
