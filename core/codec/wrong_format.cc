@@ -135,6 +135,11 @@ std::optional<Content> identify(std::string_view file) {
   return identify_text(file.substr(0, kTextBytes));
 }
 
+bool may_be_path(std::string_view text) {
+  constexpr size_t kLongestPath = 4096;
+  return text.size() < kLongestPath && text.find_first_of("\n{<") == std::string_view::npos;
+}
+
 // What follows the name. It is null if the decoder can read such files.
 const char* advice_for(Kind kind, Medium wanted) {
   const bool image = wanted == Medium::kImage;
@@ -182,7 +187,11 @@ std::optional<std::string> explain_wrong_format(FileBytes file, Medium wanted) {
   const std::optional<Content> content = identify(as_text(file));
   const char* advice = content ? advice_for(content->kind, wanted) : nullptr;
   if (advice == nullptr) return std::nullopt;
-  return cat("the file is ", content->name, advice);
+  return cat("the file is ", content->name, advice,
+             content->kind == Kind::kText && may_be_path(as_text(file))
+                 ? ". If that is a file's name, give its column to readers.table's 'read_files', "
+                   "or give it to io.file.read"
+                 : "");
 }
 
 }  // namespace feedline

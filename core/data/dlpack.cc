@@ -117,7 +117,7 @@ int64_t stacking_stride(const Batch& batch) {
   for (int64_t i = 1; i < batch.size(); ++i) {
     require(batch.shape(i) == batch.shape(0), "the samples do not form one tensor: sample 0 is ",
             batch.shape(0), " and sample ", i, " is ", batch.shape(i),
-            "; export them one by one, or pad them to one shape");
+            "; export them one by one, or pad or resize them to one shape");
   }
   if (batch.size() < 2 || batch.packed()) return batch.size() == 0 ? 0 : batch.bytes(0);
   const int64_t stride = batch.data(1) - batch.data(0);

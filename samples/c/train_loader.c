@@ -118,8 +118,9 @@ int main(int argc, char** argv) {
   fdl_pipeline_props info = {.struct_size = sizeof info};
   check(fdl_pipeline_info(pipeline, &info));
   printf("device: %s, with %d threads\n", info.device_name, (int)info.num_threads);
-  printf("files:  %lld in %lld classes, in batches of %lld\n", (long long)info.num_samples,
-         (long long)(info.num_classes > 0 ? info.num_classes : 1), (long long)info.batch_size);
+  const long long classes = info.num_classes > 0 ? info.num_classes : 1;
+  printf("files:  %lld in %lld %s, in batches of %lld\n", (long long)info.num_samples, classes,
+         classes == 1 ? "class" : "classes", (long long)info.batch_size);
 
   fdl_batch_props props = {.struct_size = sizeof props};
   fdl_batch* first = next_images(pipeline, &props);

@@ -30,7 +30,8 @@ NEITHER = {
     "macOS metadata.* delete it": b"\0\5\x16\7\0\2\0\0Mac OS X        " + bytes(50),
     "compressed with gzip; unpack it": gzip.compress(b"content"),
     "a NumPy array; read it with readers.numpy": npy(),
-    "text that starts with 'cats/1.jpg'; expected the bytes": b"cats/1.jpg",
+    "text that starts with 'cats/1.jpg'; expected the bytes.*'read_files'": b"cats/1.jpg",
+    "text that starts with 'id,.*'; expected the bytes of an \\w+ file$": b"id,label\n1,2\n",
 }
 NOT_IMAGES = NEITHER | {
     "a JPEG XL image.* convert it": b"\xff\x0a\xfa\x7f\x01\x90\x08",
