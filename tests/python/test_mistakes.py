@@ -5,6 +5,7 @@ import wave
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import feedline as fl
 from feedline import fn, types
@@ -147,6 +148,71 @@ def test_one_image_in_place_of_a_batch_warns():
         assert len(fn.resize(image, size=8)) == 20
     assert fn.resize([image], size=8).shape() == [(8, 8, 3)]
     assert len(fn.cast(image, dtype="int16")) == 20  # Its samples need not be images.
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    "use",
+    [fn.flip, fl.as_batch, lambda data: echo(batch_size=20).submit(x=data).result()[0]],
+)
+def test_a_pillow_image_in_place_of_a_batch_warns(use):
+    image = Image.new("RGB", (30, 20))
+    with pytest.warns(fl.Warning, match="batch of its 20 rows.*put it in a list") as seen:
+        assert use(image).shape() == [(30, 3)] * 20
+    assert [warning.filename for warning in seen] == [__file__]
+    assert use([image]).shape() == [(20, 30, 3)]
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("gather", [list, np.stack])
+def test_images_whose_channels_come_first_warn_without_a_layout(gather):
+    images = gather([np.zeros((3, 20, 30), np.float32)] * 2)
+    with pytest.warns(fl.Warning, match="images with 30 channels.*layout='CHW'"):
+        assert fn.resize(images, size=(8, 8)).shape() == [(8, 8, 30)] * 2
+    assert fn.resize(fl.as_batch(images, layout="CHW"), size=(8, 8)).shape() == [(3, 8, 8)] * 2
+    assert len(fn.cast(images, dtype="int16")) == 2
+    assert len(fn.flip(gather([np.zeros((3, 20, 3), np.uint8)] * 2))) == 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_sheet_under_the_name_of_another_format_warns(tmp_path):
+    batch = fl.as_batch(np.zeros((2, 4, 4, 3), np.uint8), "HWC")
+    with pytest.warns(fl.Warning, match=r"sheet\.jpg' as a PNG"):
+        batch.save(tmp_path / "sheet.jpg")
+    for name in ("sheet.PNG", "sheet"):
+        batch.save(tmp_path / name)
+        assert (tmp_path / name).read_bytes() == (tmp_path / "sheet.jpg").read_bytes()
+
+
+def test_a_batch_or_a_step_in_place_of_a_tensor():
+    step = echo([[1]]).run()
+    with pytest.raises(AttributeError, match=r"'to'; torch\.from_dlpack"):
+        step[0].to("cuda")
+    with pytest.raises(AttributeError, match=r"'numpy'; batch\.as_array"):
+        step[0].numpy()
+    for name in ("as_array", "to"):
+        with pytest.raises(AttributeError, match=r"for \(images,\) in"):
+            getattr(step, name)
+    for data in (step, step[0]):
+        with pytest.raises(AttributeError, match=r"object has no attribute 'nothing'$"):
+            data.nothing  # noqa: B018
+    with pytest.raises(AttributeError, match="only GPU data"):
+        step[0].__cuda_array_interface__  # noqa: B018
+
+
+@pytest.mark.parametrize(
+    ("request_to", "advice"),
+    [
+        (lambda pipe: pipe.submit([b"a file"]), "by the name of its external_source"),
+        (lambda pipe: pipe.feed_inputs(np.zeros(3)), "by the name of its external_source"),
+        (lambda pipe: pipe.submit(x=bytes(100)), "the bytes of a file in a list"),
+        (lambda pipe: pipe.submit(x=bytes(100_000)), "the bytes of a file in a list"),
+        (lambda pipe: pipe.submit(x=["photo.jpg"]), "its bytes, not its path"),
+    ],
+)
+def test_a_request_in_the_wrong_form(request_to, advice):
+    with pytest.raises(fl.Error, match=advice):
+        request_to(echo())
 
 
 def test_the_name_of_a_file_in_place_of_its_text(tmp_path):

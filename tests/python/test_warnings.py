@@ -35,6 +35,14 @@ def test_each_comes_once_from_the_users_line(debug, damaged):
     assert {w.filename for w in seen} == {__file__}
 
 
+def test_that_of_a_request_names_no_line_of_pythons_own():
+    with fl.Pipeline(batch_size=1, on_error="skip") as pipe:
+        pipe.set_outputs(fn.decoders.image(fn.external_source(name="files")))
+    with pytest.warns(fl.Warning, match="a first sample") as seen:
+        assert pipe.submit(files=[b"no photo"]).result().skipped
+    assert [w.filename for w in seen] == ["<feedline>"]
+
+
 @modes
 def test_a_warning_that_is_an_error_costs_no_step(debug, damaged):
     loop, steps = iter(labels_of_photos(damaged, debug=debug)), []

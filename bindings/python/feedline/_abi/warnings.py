@@ -22,7 +22,11 @@ def warn(message: str) -> None:
     frame, level = sys._getframe(), 1
     while frame.f_back is not None and frame.f_code.co_filename.startswith(PACKAGE_FOLDER):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, Warning, stacklevel=level)
+    if frame.f_globals is vars(threading):  # Our own thread, so no line of the program led to it.
+        registry = globals().setdefault("__warningregistry__", {})
+        warnings.warn_explicit(message, Warning, "<feedline>", 0, "feedline", registry)
+    else:
+        warnings.warn(message, Warning, stacklevel=level)
 
 
 def warn_of_process() -> None:

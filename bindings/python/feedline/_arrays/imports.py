@@ -13,6 +13,7 @@ from feedline._abi.dtypes import BY_CODE, Array, code_of, to_array
 from feedline._abi.errors import InvalidArgumentError, WrongTypeError
 from feedline._abi.messages import reword
 from feedline._abi.streams import LEGACY, NONE, Stream, raw_stream
+from feedline._abi.warnings import warn
 from feedline._arrays.alike import places_if_alike
 from feedline._native import FDL_DEVICE_AUTO, FDL_DEVICE_CPU, FDL_DEVICE_GPU
 
@@ -216,6 +217,15 @@ def _one_stream(examined: Sequence[tuple[View, Stream]]) -> Stream:
     return None
 
 
+def _warn_if_pillow_image(data: Any) -> None:
+    pillow = sys.modules.get("PIL.Image")
+    if pillow is not None and isinstance(data, pillow.Image):
+        warn(
+            f"a Pillow image is taken for a batch of its {data.height} rows; "
+            "to make it one sample, put it in a list"
+        )
+
+
 def import_batch(
     data: Any, layout: str | None, stream: Stream, with_event: bool
 ) -> tuple[object, Stream, bool]:
@@ -229,6 +239,8 @@ def import_batch(
         found, stream = _examine(data, stream)
         ready = raw_stream(stream) if with_event else NONE
         if isinstance(found, View):
+            if found.owner is not data:
+                _warn_if_pillow_image(data)
             return _wrap_stacked(found, layout, ready), stream, found.read_only
         handle = _native.fdl_batch_from_dlpack(found, layout, ready, 0)
         return handle, stream, with_event and _is_read_only(found)

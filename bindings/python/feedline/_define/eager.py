@@ -17,7 +17,7 @@ from feedline._arrays.imports import import_batch
 from feedline._define.detached import needs_graph, note_call
 from feedline._values.batch import Batch
 from feedline._values.inputs import all_batches, with_batches
-from feedline._values.mistakes import warn_if_one_image
+from feedline._values.mistakes import warn_if_misread
 from feedline._values.targets import Inputs, Names, Operator, definition, set_eager_target
 
 _NEXT_STEP = -1
@@ -57,8 +57,8 @@ class Settings:
         self, op: Operator, inputs: Inputs, names: Names, size: int | None
     ) -> tuple[Batch, ...]:
         shape = getattr(inputs[0], "shape", None) if len(inputs) == 1 else None
-        if isinstance(shape, tuple) and len(shape) == 3:
-            warn_if_one_image(op, shape)
+        if names[0] is None and names.count(None) == 1:  # The only input, and no argument.
+            warn_if_misread(op, inputs[0])
         if shape and self.stream is None:
             # A lone array needs no event, as the call is on its own stream.
             handle, producer, _ = import_batch(inputs[0], None, None, False)

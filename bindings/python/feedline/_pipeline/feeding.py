@@ -5,7 +5,8 @@ from concurrent.futures import Future
 from typing import Any
 
 from feedline import _native
-from feedline._abi.errors import InvalidArgumentError
+from feedline._abi.errors import Error, InvalidArgumentError, WrongTypeError
+from feedline._abi.messages import reword
 from feedline._abi.results import Results
 from feedline._abi.streams import Stream
 from feedline._abi.structs import props_of
@@ -13,6 +14,7 @@ from feedline._pipeline.storing import Storing
 from feedline._run.feeding import Feed
 from feedline._run.requests import JointFeed
 from feedline._run.runner import Runner
+from feedline._values.mistakes import advice_on_request
 from feedline._values.node import DataNode
 from feedline._values.outputs import Outputs
 
@@ -21,6 +23,16 @@ def _feed_flags(*, sync: bool, no_copy: bool, last: bool = False) -> int:
     flags = _native.FDL_FEED_SYNC if sync else 0
     flags |= _native.FDL_FEED_NO_COPY if no_copy else 0
     return flags | (_native.FDL_FEED_LAST if last else 0)
+
+
+def _by_name(inputs: Mapping[str, Any] | None, named: dict[str, Any]) -> dict[str, Any]:
+    try:
+        return dict(() if inputs is None else inputs, **named)
+    except (TypeError, ValueError):
+        raise WrongTypeError(
+            f"the inputs are a {type(inputs).__name__}; give each by the name of its "
+            "external_source, such as files=[...], or all in a dict"
+        ) from None
 
 
 class Feeding(Storing):
@@ -89,7 +101,7 @@ class Feeding(Storing):
 
         The step's outputs have the `tag`, and its error names one that is not 0.
         """
-        handle, given = self._built().handle, dict(inputs or {}, **named)
+        handle, given = self._built().handle, _by_name(inputs, named)
         for name in given:
             self._check_has_no_source(name)
         flags = _feed_flags(sync=sync, no_copy=no_copy, last=last)
@@ -113,7 +125,7 @@ class Feeding(Storing):
         Any number of threads may submit, and `run` passes over their steps. While the queue is
         full this waits, or without `blocking` raises QueueFullError.
         """
-        runner, given = self._built(), dict(inputs or {}, **named)
+        runner, given = self._built(), _by_name(inputs, named)
         if self._definition.sources:
             raise InvalidArgumentError("a pipeline with a Python source takes no requests; use run")
         if missing := self._inputs_missing(runner, given):
@@ -121,7 +133,13 @@ class Feeding(Storing):
             besides = f", and has {sorted(unknown)}" if unknown else ""
             raise InvalidArgumentError(f"the request lacks the inputs {missing}{besides}")
         flags = _feed_flags(sync=sync, no_copy=no_copy) | _native.FDL_FEED_TICKET
-        return self._requests.submit(runner, JointFeed(given, tag, cuda_stream, flags), blocking)
+        try:
+            feed = JointFeed(given, tag, cuda_stream, flags)
+            return self._requests.submit(runner, feed, blocking)
+        except Error as error:
+            if advice := advice_on_request(tuple(given.values()), error):
+                reword(error, f"{error}\n{advice}")
+            raise
 
     def end_input(self, name: str | None = None) -> None:
         """Says, for good, that this input, or every input, gets no more feeds."""

@@ -5,7 +5,7 @@ import math
 import operator
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,6 +29,7 @@ from feedline._arrays.imports import (
     wrap_views,
 )
 from feedline._arrays.relabelling import Relabelled, without_axes
+from feedline._values.mistakes import advice_on_member
 from feedline._values.operand import Operand, Slicer
 
 
@@ -134,6 +135,13 @@ class Batch(Operand, Relabelled):
         self._producer = producer  # The stream on which foreign memory may be written again.
         self._read_only = read_only
 
+    if not TYPE_CHECKING:  # A type checker would then accept any name.
+
+        def __getattr__(self, name):
+            if advice := advice_on_member(name):
+                raise AttributeError(f"a batch has no attribute '{name}'; {advice}")
+            return object.__getattribute__(self, name)  # For the usual error, or a property's own.
+
     def __len__(self) -> int:
         return self._props.num_samples
 
@@ -211,7 +219,7 @@ class Batch(Operand, Relabelled):
             i, other = next((i, shape) for i, shape in enumerate(rest, 1) if shape != first)
             raise InvalidArgumentError(
                 f"the samples do not form one array: sample 0 is {first} and sample {i} is "
-                f"{other}; take them one by one, or give them one shape with fn.pad"
+                f"{other}; take them one by one, or give them one shape with fn.resize or fn.pad"
             )
         return (props.num_samples, *_native.fdl_batch_sample(self._handle, 0)[2][: props.ndim])
 
@@ -377,6 +385,9 @@ class Batch(Operand, Relabelled):
         """
         sizes = {"max_samples": max_samples, "columns": columns, "tile_size": tile_size}
         write_whole(path, self._render("png", mean=mean, std=std, **sizes))
+        name = os.fsdecode(path)
+        if os.path.splitext(name)[1].lower() not in ("", ".png"):
+            warn(f"save has written '{name}' as a PNG, its only format; end the name in .png")
 
     def _repr_png_(self) -> bytes | None:
         try:

@@ -1,11 +1,13 @@
 """What one step of a pipeline delivers."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from feedline import _native
 from feedline._abi.errors import Error, class_of
 from feedline._abi.messages import naming_functions
 from feedline._values.batch import Batch
+from feedline._values.mistakes import advice_on_member
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,6 +38,16 @@ class Outputs(tuple[Batch, ...]):
     skipped: tuple[SkippedSample, ...] = ()
     tag: int  # As given to `submit` or `feed_inputs`, or 0.
     places: tuple[int, ...]  # Where each sample stood in the step, and so in the batches fed.
+
+    if not TYPE_CHECKING:  # A type checker would then accept any name.
+
+        def __getattr__(self, name):
+            if not name.startswith("_") and (hasattr(Batch, name) or advice_on_member(name)):
+                raise AttributeError(
+                    f"a step has no attribute '{name}': it is a tuple of batches, even if there is "
+                    "only one; unpack it, as in `for (images,) in pipeline`"
+                )
+            return object.__getattribute__(self, name)
 
     def as_dict(self) -> dict[str, Batch]:
         """The batches by the names of their outputs."""
