@@ -65,6 +65,14 @@ std::string describe(const Reply& reply) {
   return cat("the server answers ", reply.status, reply.cause.empty() ? "" : " ", reply.cause);
 }
 
+std::string describe_refusal(const Request& request, const Reply& reply) {
+  const std::string start =
+      cat(describe(reply), " for '", path_without_secrets(request.url), "'; ");
+  if (!reply.credentials.empty()) return start + "the credentials are from " + reply.credentials;
+  if (!is_web_url(request.url)) return start + "no credentials were sent, as `anonymous` is set";
+  return start + "no credentials were sent; `token_variable` gives a bearer token";
+}
+
 // The number at the start of the text, or -1.
 int64_t leading_number(std::string_view text) {
   int64_t number = -1;
@@ -157,6 +165,9 @@ class Client::Patience {
   int failures() const { return failures_; }
   Seconds spent() const { return Clock::now() - first_failure_; }
 
+  // True if there has been one before.
+  bool note_refusal() { return std::exchange(was_refused_, true); }
+
   // False if the time is up. Otherwise it has paused.
   bool pause(Seconds limit, Seconds at_least) {
     if (failures_++ == 0) first_failure_ = Clock::now();
@@ -172,6 +183,7 @@ class Client::Patience {
 
  private:
   int failures_ = 0;
+  bool was_refused_ = false;
   Clock::time_point first_failure_;
 };
 
@@ -272,7 +284,15 @@ void Client::note_success(const Request& request) {
 }
 
 void Client::handle_failure(const Request& request, const Reply& reply, Patience& patience) {
-  if (reply.mishap == Mishap::kNone && is_about_credentials(reply)) refuse_access(request, reply);
+  if (reply.mishap == Mishap::kNone && is_about_credentials(reply)) {
+    // Credentials that have expired would get every sample skipped. So an object counts as
+    // forbidden only while another one can still be read.
+    if (reply.status != 403 || request.page || !others_are_readable(request, reply)) {
+      refuse_access(request, reply);
+    }
+    if (patience.note_refusal()) fail_bad_file(describe_refusal(request, reply));
+    return;  // Access may have come back between the two requests.
+  }
   if (reply.mishap == Mishap::kNone && (reply.status == 404 || reply.status == 410)) {
     const bool is_of_file = reply.cause != "NoSuchBucket";
     throw Error(Status::kNotFound, describe(reply), is_of_file ? Fault::kBadSample : Fault::kOther);
@@ -295,21 +315,8 @@ void Client::handle_failure(const Request& request, const Reply& reply, Patience
   ++report_.retries;
 }
 
-// Credentials that have expired would get every sample skipped. So an object counts as forbidden
-// only while another one can still be read.
 void Client::refuse_access(const Request& request, const Reply& reply) {
-  std::string message = cat(describe(reply), " for '", path_without_secrets(request.url), "'; ");
-  if (!reply.credentials.empty()) {
-    message += "the credentials are from " + reply.credentials;
-  } else if (is_web_url(request.url)) {
-    message += "no credentials were sent; `token_variable` gives a bearer token";
-  } else {
-    message += "no credentials were sent, as `anonymous` is set";
-  }
-  if (reply.status == 403 && !request.page && others_are_readable(request, reply)) {
-    fail_bad_file(message);
-  }
-  fail(kOutage, message);
+  fail(kOutage, describe_refusal(request, reply));
 }
 
 bool Client::others_are_readable(const Request& request, const Reply& reply) {
