@@ -109,14 +109,24 @@ static void fail_in_turn_on_the_gpu(void (*scenario)(void)) {
   fdl_pipeline_release(idle);
 }
 
+static int64_t blocks_in_use(void) { return __atomic_load_n(&live_blocks, __ATOMIC_SEQ_CST); }
+
 void fail_each_allocation(void (*scenario)(void), const char* device) {
   if (strcmp(device, "gpu") == 0) {
     fail_in_turn_on_the_gpu(scenario);
     return;
   }
-  for (int i = 0; i < 8; ++i) scenario(); /* What lasts for the process is made now. */
-  const int64_t before = live_blocks;
+  for (int i = 0; i < 4; ++i) scenario(); /* What lasts for the process is made now. */
+  /* A release does not wait for a reading thread, which may hold blocks for a while longer. */
+  int64_t before = INT64_MAX;
+  for (int i = 0; i < 8; ++i) {
+    scenario();
+    const int64_t now = blocks_in_use();
+    if (now < before) before = now;
+  }
   fail_in_turn(scenario);
+  if (has_connections) return;
   /* glibc keeps a block with each thread stack that it caches. */
-  if (!has_connections) assert_int_in_range(live_blocks - before, -4, 4);
+  for (int i = 0; i < 3000 && blocks_in_use() > before + 4; ++i) sleep_ms(10);
+  assert_int_in_range(blocks_in_use() - before, -4, 4);
 }

@@ -20,8 +20,10 @@ static Usage usage(const char* device) {
                  count_entries("/proc/self/task"), count_entries("/proc/self/fd")};
 }
 
-/* A leak of 20 bytes a step would show. A thread that has been joined may still be listed. */
-static void assert_no_growth(Usage before, Usage after) {
+/* A leak of 20 bytes a step would show. The threads of released pipelines may still be ending. */
+static void assert_no_growth(Usage before, const char* device) {
+  for (int i = 0; i < 3000 && usage(device).threads > before.threads + 4; ++i) sleep_ms(10);
+  const Usage after = usage(device);
   assert_true(after.heap - before.heap < 2 << 20);
   assert_true(after.gpu - before.gpu <= 64 << 20);
   assert_true(after.threads <= before.threads + 4);
@@ -45,7 +47,7 @@ static void a_hundred_thousand_steps(void** state) {
     fdl_batch* batch = run_one(pipeline);
     fdl_batch_release(step % 8 == 0 ? call("cast", batch, NULL, "dtype=int8") : batch);
   }
-  assert_no_growth(before, usage(device));
+  assert_no_growth(before, device);
   fdl_pipeline_release(pipeline);
 }
 
@@ -65,7 +67,7 @@ static void a_thousand_pipelines(void** state) {
     fdl_pipeline_release(pipeline);
     if (i % 3 == 2) fdl_outputs_release(outputs);
   }
-  assert_no_growth(before, usage(device));
+  assert_no_growth(before, device);
   fdl_pipeline_release(lasting);
 }
 

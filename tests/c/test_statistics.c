@@ -49,6 +49,12 @@ static void assert_bottleneck(fdl_pipeline* pipeline, const char* quoted) {
   assert_memory_equal(strchr(at, ' ') + 1, quoted, strlen(quoted));
 }
 
+/* The verdict goes by shares of the time, so steps go on until they outweigh any stall. */
+static bool has_waited_mostly(fdl_pipeline* pipeline, const char* wait) {
+  assert_true(statistic(pipeline, "seconds") < 30);
+  return statistic(pipeline, wait) > statistic(pipeline, "seconds") / 2;
+}
+
 static void a_consumer_that_does_nothing_waits_for_the_loader(void** state) {
   const char* device = device_of(state);
   fdl_pipeline* pipeline = photo_pipeline(make_photos(32), device, "batch_size=32");
@@ -88,7 +94,7 @@ static void waiting_for_feeds_blames_the_input(void** state) {
   fdl_graph* graph = new_graph();
   const fdl_value input = add(graph, "external_source", 0, "name=x blocking=1");
   fdl_pipeline* pipeline = build(graph, &input, 1, "batch_size=1");
-  for (int i = 0; i < 3; ++i) {
+  for (int i = 0; i < 4 || !has_waited_mostly(pipeline, "run_for_feeds"); ++i) {
     fdl_outputs* outputs = NULL;
     GIVES(FDL_TIMEOUT, "", fdl_pipeline_run(pipeline, 100, &outputs));
     OK(feed(pipeline, "x", dense_desc("", FDL_UINT8, 1, 0, NULL), FDL_STREAM_NONE, 0));

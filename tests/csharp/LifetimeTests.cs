@@ -124,10 +124,11 @@ internal static class LifetimeTests
 
     public static void AnExceptionInAReleaseCallbackIsReportedAsUnobserved()
     {
-        string? reported = null;
-        TaskScheduler.UnobservedTaskException += (_, e) => reported = e.Exception.Message;
+        bool reported = false; // Tasks that earlier tests have left may be reported too.
+        TaskScheduler.UnobservedTaskException +=
+            (_, e) => reported |= e.Exception.Message.Contains("oops");
         Batch.Wrap<int>(new int[1], [1], onRelease: () => throw new IOException("oops")).Dispose();
-        Eventually(() => reported?.Contains("oops") == true);
+        Eventually(() => reported);
     }
 
     public static void NothingIsCollectedWhileItIsInUse()

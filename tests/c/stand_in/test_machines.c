@@ -252,8 +252,8 @@ static void the_pools_shrink_after_one_large_batch(void** state) {
   desc.device = FDL_DEVICE_GPU;
   fdl_batch* batch = NULL;
   OK(fdl_batch_create(&desc, &batch));
-  fdl_batch_release(batch);
   assert_true(statistic(pipeline, "device_reserved") >= 300 * MIB);
+  fdl_batch_release(batch);
   for (int i = 0; i < 600 && statistic(pipeline, "device_reserved") > 8 * MIB; ++i) {
     OK(feed(pipeline, "x", dense_desc(memory, FDL_UINT8, 3, 1, SHAPE), FDL_STREAM_NONE, 0));
     expect_bytes(run_one(pipeline), memory, sizeof memory);

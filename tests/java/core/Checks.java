@@ -41,9 +41,13 @@ final class Checks {
 
   /** Collects garbage until the condition holds. */
   static void assertAfterGc(BooleanSupplier condition) {
+    assertEventually(condition, System::gc);
+  }
+
+  static void assertEventually(BooleanSupplier condition, Runnable betweenLooks) {
     for (int tries = 0; !condition.getAsBoolean(); tries++) {
       assertTrue(tries < 500, "the condition never held");
-      System.gc();
+      betweenLooks.run();
       Feedline.runReleaseCallbacks();
       LockSupport.parkNanos(20_000_000);
     }

@@ -148,13 +148,18 @@ class LifetimeTest {
     try (Batch memory = Batch.allocate(spec)) {
       int most = 0;
       for (int made = 1; made <= 128; made++) {
+        var untilCollection = new WeakReference<>(new Object());
         Batch batch =
             Batch.wrap(memory.address(), spec, CudaStream.NONE, releases::incrementAndGet);
         if (made > 64) {
           assertEquals(128 << 20, batch.buffer().capacity());
           batch.close();
         }
-        LockSupport.parkNanos(2_000_000);
+        if (untilCollection.get() == null) {
+          // The cleaner's thread may be slow to free what the collection has found.
+          int unreachable = made - 4;
+          Checks.assertEventually(() -> releases.get() >= unreachable, () -> {});
+        }
         most = Math.max(most, made - releases.get());
       }
       // The earlier tests' open batches raise the limit, until they have been collected.
