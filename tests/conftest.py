@@ -1,6 +1,7 @@
 """Fixtures for seeds, devices, instruction sets, servers and data; and the mark `own_process`."""
 
 import os
+import random
 import shutil
 import subprocess
 import sys
@@ -8,6 +9,7 @@ import tempfile
 from ctypes import CDLL, c_int64
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import capi
@@ -53,6 +55,9 @@ def pytest_pyfunc_call(pyfuncitem):
 def own_seed(request):
     """A test has the same input on either device, in any order and in any process."""
     seeds.seed(request.path.name + request.node.name.replace("gpu", "cpu"))
+    random.seed(0)
+    np.random.seed(0)
+    fl.seed(0)  # It also ends the eager readers of earlier tests, which may be reading ahead.
 
 
 @pytest.fixture(autouse=True)

@@ -8,6 +8,7 @@ import pytest
 import capi
 import feedline as fl
 from feedline import _native as native
+from feedline._values.outputs import outputs_of
 from image_files import as_batch, exif_with, picture, pillow, png_of, saved
 from named_files import decode_named
 from references import assert_same, refuses
@@ -66,7 +67,13 @@ def test_a_timeout_holds_for_a_huge_image_after_small_ones(device, crops):
     for _ in range(20):
         pipeline.feed("x", as_batch([small]))
         pipeline.run_batches()
+    on_caller = pipeline.stats()["iterations_on_caller"]
     pipeline.feed("x", as_batch([huge]))
-    with pytest.raises(fl.TimedOutError):
-        native.fdl_pipeline_run(pipeline.handle, 1)
-    assert_same(pipeline.run()[0], [np.zeros((8, 8, 1) if crops else (6000, 6000, 1), "uint8")])
+    try:
+        (batch,) = outputs_of(native.fdl_pipeline_run(pipeline.handle, 1))
+    except fl.TimedOutError:
+        (batch,) = pipeline.run_batches()
+    else:  # That is right only if this thread stalled while a lane made a try of its own.
+        stats = pipeline.stats()
+        assert stats["nodes"][0]["runs"] - 20 == stats["iterations_on_caller"] - on_caller + 1
+    assert_same(capi.fetch(batch), [np.zeros((8, 8, 1) if crops else (6000, 6000, 1), "uint8")])

@@ -2,14 +2,13 @@
 
 import subprocess
 import sys
-import time
 import zlib
 
 import numpy as np
 import pytest
 
 import feedline as fl
-from remote_support import epoch_of, noise, read_all, reading
+from remote_support import ONE_AT_A_TIME, ONE_LANE, epoch_of, noise, read_all, reading
 from web_server import Answer
 
 MB = 1 << 20
@@ -23,12 +22,16 @@ def size_of(folder):
     return sum(path.stat().st_size for path in blocks_in(folder))
 
 
+def read_through(cache, files):
+    """With more threads, one that reads a later epoch may still be rewriting a block at the end."""
+    return read_all(files=files, disk_cache=cache, **ONE_AT_A_TIME)
+
+
 def test_a_second_pipeline_downloads_nothing(web, tmp_path):
     web.objects = noise(5) | {"large": np.random.default_rng(0).bytes(2 * MB + 5), "empty": b""}
-    assert read_all(files=web.urls(), disk_cache=tmp_path / "new") == [*web.objects.values()]
-    pipe = reading(files=web.urls(), disk_cache=tmp_path / "new")
-    for _ in range(8):  # What was fetched ahead may count for a step of a later epoch.
-        assert epoch_of(pipe) == [*web.objects.values()]
+    assert read_through(tmp_path / "new", web.urls()) == [*web.objects.values()]
+    pipe = reading(files=web.urls(), disk_cache=tmp_path / "new", options=ONE_LANE)
+    assert epoch_of(pipe) == [*web.objects.values()]
     storage = pipe.stats()["storage"]
     assert storage["cache_hits"] >= 8 and storage["bytes"] <= storage["requests"]
     assert storage["cache_bytes"] >= sum(map(len, web.objects.values()))
@@ -48,14 +51,14 @@ def test_a_changed_or_deleted_object_is_never_served(web, tmp_path):
 def test_a_query_tells_objects_apart_but_a_signature_does_not(web, tmp_path):
     web.tamper = lambda request, _: Answer(200, {"ETag": '"1"'}, request.target[-1].encode())
     for query, expected in [("n=1", b"1"), ("n=2", b"2"), ("sig=3", b"3"), ("sig=4", b"3")]:
-        assert read_all(files=[f"{web.url}/a?{query}"], disk_cache=tmp_path) == [expected]
+        assert read_through(tmp_path, [f"{web.url}/a?{query}"]) == [expected]
 
 
 @pytest.mark.parametrize("headers", [{}, {"ETag": 'W/"1"'}])
 def test_an_object_with_no_strong_etag_is_not_kept(web, tmp_path, headers):
     web.tamper = lambda *_: Answer(200, headers, b"a")
     with pytest.warns(fl.Warning, match="no strong ETag"):
-        assert read_all(files=[web.url + "/a"], disk_cache=tmp_path) == [b"a"]
+        assert read_through(tmp_path, [web.url + "/a"]) == [b"a"]
     assert blocks_in(tmp_path) == []
 
 
@@ -70,14 +73,12 @@ def test_an_object_with_no_strong_etag_is_not_kept(web, tmp_path, headers):
 )
 def test_a_damaged_block_is_fetched_again(web, tmp_path, damage):
     web.objects = noise(2, 100_000)
-    args = {"files": web.urls(), "disk_cache": tmp_path}
-    read_all(**args)
-    time.sleep(0.1)  # The requests that were made ahead end.
+    read_through(tmp_path, web.urls())
     whole = {path: path.read_bytes() for path in blocks_in(tmp_path)}
     assert len(whole) == 2
     for path, content in whole.items():
         path.write_bytes(damage(content))
-    assert read_all(**args) == [*web.objects.values()]
+    assert read_through(tmp_path, web.urls()) == [*web.objects.values()]
     assert {path: path.read_bytes() for path in whole} == whole
 
 
@@ -88,7 +89,7 @@ def test_a_cache_that_cannot_be_written_to(web, tmp_path):
         reading(files=web.urls(), disk_cache=tmp_path / "file").build()
     (tmp_path / "feedline-blocks-1/ledger").mkdir(parents=True)
     with pytest.warns(fl.Warning, match="goes on without keeping a copy"):
-        assert read_all(files=web.urls(), disk_cache=tmp_path) == [*web.objects.values()]
+        assert read_through(tmp_path, web.urls()) == [*web.objects.values()]
 
 
 READ_FOREVER = """

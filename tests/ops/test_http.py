@@ -16,6 +16,8 @@ from pipelines import in_child
 from reader_support import npy
 from remote_support import (
     IMPATIENT,
+    ONE_AT_A_TIME,
+    ONE_LANE,
     bytes_in,
     epoch_of,
     epoch_with_outage,
@@ -24,15 +26,8 @@ from remote_support import (
     reading,
 )
 from shards import write_shard
+from waiting import wait_until
 from web_server import Answer, WebServer, make_certificate
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
 
 # ---- Paths ----
 
@@ -119,7 +114,8 @@ def test_a_proxy_of_the_environment_is_used(web, monkeypatch):
             monkeypatch.delenv(name)
         monkeypatch.setenv("http_proxy", proxy.url)
         assert read_all(file_root=web.url, files=[*proxy.objects]) == [*proxy.objects.values()]
-    assert proxy.requests[0].target.startswith(web.url) and web.requests == []
+    assert web.requests == []
+    assert f"{web.url}/0000.jpg" in [request.target for request in proxy.requests]
 
 
 # ---- Reading ahead ----
@@ -127,16 +123,17 @@ def test_a_proxy_of_the_environment_is_used(web, monkeypatch):
 
 def test_the_samples_of_later_steps_are_fetched_together_and_each_once(web):
     web.objects, web.delay = noise(200), 0.05
+    web.hold_until_open(8, lambda request: request is not web.requests[0])
     args = {"random_shuffle": True, "shard_id": 1, "num_shards": 2, "max_requests": 8}
     pipe = reading(files=web.urls(), options={"batch_size": 1}, **args)
     first = pipe.run()[0].origins()
     wait_until(lambda: len(web.requests) >= 32)
-    time.sleep(0.2)
+    web.wait_until_quiet()
     fetched = [f"{web.url}/{request.name}" for request in web.requests]
     assert web.most_open_requests == 8 and len(fetched) < 50
     web.delay = 0
-    steps = first + [pipe.run()[0].origins()[0] for _ in fetched[1:]]
-    assert sorted(steps) == sorted(fetched)
+    steps = first + [pipe.run()[0].origins()[0] for _ in range(49)]
+    assert set(fetched) <= set(steps)
     assert all(len(web.requests_for(url.rpartition("/")[2])) == 1 for url in steps)
 
 
@@ -154,16 +151,16 @@ def test_moving_gives_the_same_steps_as_local_files(web, tmp_path):
 
 
 def test_statistics_count_and_name_storage(web):
-    web.objects, web.delay = noise(12), 0.05
+    web.objects, web.delay = noise(24), 0.05  # More than is read ahead of a consumer that stalls.
     failures = iter([Answer(503)])
     web.tamper = lambda request, answer: next(failures, None)
-    pipe = reading(files=web.urls(), max_requests=1)
+    pipe = reading(files=web.urls(), **ONE_AT_A_TIME)
     epoch_of(pipe)
     stats = pipe.stats()
     storage = stats["storage"]
     assert stats["bottleneck"] == "storage" and storage["wait_seconds"] > 0.3
     # One may be on its way to the server.
-    assert storage["retries"] == 1 and 13 <= storage["requests"] <= len(web.requests) + 1
+    assert storage["retries"] == 1 and 25 <= storage["requests"] <= len(web.requests) + 1
     assert storage["bytes"] >= sum(map(len, web.objects.values()))
     assert storage["cache_hits"] == 0
 
@@ -184,12 +181,18 @@ def cut(ending, at):
     ],
 )
 def test_a_fault_is_retried_from_where_it_stopped(web, fault, resumes_at):
-    web.objects, faults = noise(1, 5000), iter([fault, fault])
-    web.tamper = lambda _, answer: next(faults, lambda same: same)(answer)
-    pipe = reading(files=web.urls() * 4, timeout_seconds=0.3, max_requests=1)
+    def ranges():
+        """Each once, as a server that stalls is asked again."""
+        return [*dict.fromkeys(request.headers.get("range") for request in web.requests[:])]
+
+    def tamper(_, answer):
+        is_over = len(ranges() if resumes_at else web.requests) > 2
+        return None if is_over else fault(answer)
+
+    web.objects, web.tamper = noise(1, 5000), tamper
+    pipe = reading(files=web.urls() * 4, timeout_seconds=0.3, retry_seconds=20, max_requests=1)
     assert bytes_in(pipe.run()) == [*web.objects.values()] * 4
-    ranges = [request.headers.get("range") for request in web.requests[:3]]
-    assert ranges == ([None, "bytes=1000-", "bytes=2000-"] if resumes_at else [None] * 3)
+    assert ranges() == ([None, "bytes=1000-", "bytes=2000-"] if resumes_at else [None])
 
 
 def test_pauses_grow_and_retry_after_is_heeded(web):
@@ -201,7 +204,7 @@ def test_pauses_grow_and_retry_after_is_heeded(web):
         return next(failures, None)
 
     web.tamper = fail
-    reading(files=web.urls(), max_requests=1).run()
+    reading(files=web.urls(), **ONE_AT_A_TIME).run()
     assert all(np.diff(times[:6]) > [0.024, 0.049, 0.099, 0.199, 0.99])
 
 
@@ -209,7 +212,7 @@ def test_pieces_are_not_joined_if_nothing_would_tell_a_change(web):
     web.objects, contents = {"a": b""}, iter([b"old old", b"new new"])
     cuts = iter([4])
     web.tamper = lambda *_: Answer(200, body=next(contents, b"later"), cut=next(cuts, None))
-    assert bytes_in(reading(files=web.urls(), max_requests=1).run()) == [b"new new"]
+    assert bytes_in(reading(files=web.urls(), **ONE_AT_A_TIME).run()) == [b"new new"]
 
 
 def test_an_object_that_changes_in_mid_read_is_never_mixed(web):
@@ -220,7 +223,7 @@ def test_an_object_that_changes_in_mid_read_is_never_mixed(web):
         return cut("close", 100)(answer) if len(web.requests) <= changes else None
 
     web.objects, web.tamper, changes = {"a": b"x" * 1000}, change_and_cut, 1
-    pipe = reading(files=web.urls(), max_requests=1)
+    pipe = reading(files=web.urls(), **ONE_AT_A_TIME)
     assert bytes_in(pipe.run()) == [b"\1" * 1000]
     pipe.close()
     changes = 10**6
@@ -249,6 +252,14 @@ def test_an_outage_fails_the_call_and_uses_up_no_sample(web, failure):
     assert epoch_with_outage(pipe, web, failure) == list(web.objects.values())
 
 
+@pytest.mark.filterwarnings("error::feedline.Warning")
+def test_an_object_that_was_refused_just_before_access_came_back_is_not_skipped(web):
+    web.objects, refusals = noise(4), iter([Answer(403)])
+    web.tamper = lambda request, _: next(refusals, None) if request.name == "0002.jpg" else None
+    pipe = reading(files=web.urls(), max_requests=1, options={"on_error": "skip", **ONE_LANE})
+    assert bytes_in(pipe.run()) == list(web.objects.values())
+
+
 def test_a_failure_from_before_the_call_is_not_held_against_it(web):
     def fail_late(request, answer):
         web.tamper = lambda *_: None
@@ -256,7 +267,7 @@ def test_a_failure_from_before_the_call_is_not_held_against_it(web):
         return Answer(503)
 
     web.objects, web.tamper = noise(1), fail_late
-    pipe = reading(files=web.urls(), retry_seconds=0, max_requests=1)
+    pipe = reading(files=web.urls(), retry_seconds=0, **ONE_AT_A_TIME)
     pipe.build()
     wait_until(lambda: web.requests)
     assert bytes_in(pipe.run()) == list(web.objects.values())
@@ -297,8 +308,7 @@ def test_an_outage_uses_up_no_sample_of_an_eager_call(web, tmp_path, stream):
     for _ in range(2):
         with pytest.raises(fl.FileError, match="503"):
             call()
-    time.sleep(0.2)  # What was being read ahead has failed.
-    web.tamper = lambda *_: None
+    web.end_outage()
     assert found + call() + call() + call() == list(contents.values())
 
 

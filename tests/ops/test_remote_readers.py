@@ -12,7 +12,15 @@ from feedline import fn
 from image_files import picture, saved
 from reader_support import npy, write_files
 from record_files import example, framed, image_record
-from remote_support import IMPATIENT, epoch_of, epoch_with_outage, noise, read_all, reading
+from remote_support import (
+    IMPATIENT,
+    ONE_LANE,
+    epoch_of,
+    epoch_with_outage,
+    noise,
+    read_all,
+    reading,
+)
 from shards import write_shard
 from web_server import Answer
 
@@ -151,7 +159,8 @@ def test_a_server_with_no_ranges_or_no_lengths(web, tmp_path, is_chunked):
     web.tamper = lambda *_: Answer(200, {"ETag": '"1"'}, web.objects["a.tar"], None, "", is_chunked)
     assert read_all(files=web.urls()) == [web.objects["a.tar"]]
     with pytest.warns(fl.Warning, match="ignores ranges"):
-        assert read_all(fn.readers.webdataset, paths=web.urls(), ext="jpg") == [*members.values()]
+        found = read_all(fn.readers.webdataset, paths=web.urls(), ext="jpg", options=ONE_LANE)
+    assert found == [*members.values()]
 
 
 def count_body_bytes(web):

@@ -13,7 +13,7 @@ import pytest
 import feedline as fl
 from feedline import fn
 from record_files import write_tfrecord
-from remote_support import bytes_in, epoch_of, reading
+from remote_support import ONE_LANE, bytes_in, epoch_of, reading
 from web_server import Answer, WebServer
 
 pytestmark = pytest.mark.filterwarnings("error::feedline.Warning")
@@ -78,9 +78,7 @@ def serve(web, folder, pack=tar_of, size=20_000, **args):
         reader, args = fn.readers.tfrecord, {"path": paths, "features": "x:string", **args}
     else:
         reader, args = fn.readers.webdataset, {"paths": paths, "ext": "bin", **args}
-    return lambda **options: reading(
-        reader, {"seed": 1, "prefetch_queue_depth": 1, **options}, **args
-    )
+    return lambda **options: reading(reader, {"seed": 1, **ONE_LANE, **options}, **args)
 
 
 def stop_after(pipe, steps):
@@ -185,7 +183,7 @@ def test_after_an_outage_a_shard_is_not_read_from_its_start(web, tmp_path):
     samples = samples_of(0, 200_000)
     web.objects["0"] = tar_of(samples, tmp_path)
     args = {"stream": True, "samples_per_shard": EACH, "shuffle_window": 4, "retry_seconds": 0.05}
-    pipe = reading(fn.readers.webdataset, paths=web.urls(), ext="bin", **args)
+    pipe = reading(fn.readers.webdataset, ONE_LANE, paths=web.urls(), ext="bin", **args)
     web.tamper = lambda request, _: (
         Answer(503) if request.headers.get("range", "").startswith(f"bytes={4 << 20}-") else None
     )
@@ -196,7 +194,7 @@ def test_after_an_outage_a_shard_is_not_read_from_its_start(web, tmp_path):
     with pytest.raises(fl.FileError, match="503"):
         pipe.run()
     assert starts_beyond_the_head(web.requests, 0).count(HEAD) == 1
-    web.tamper = lambda *_: None
+    web.end_outage()
     while len(found) < EACH:
         found += bytes_in(pipe.run())
     assert found == samples

@@ -10,8 +10,9 @@ import pytest
 import feedline as fl
 from feedline import fn
 from record_files import write_tfrecord
-from remote_support import bytes_in, epoch_of, reading
+from remote_support import ONE_LANE, bytes_in, epoch_of, reading
 from shards import write_shard
+from waiting import wait_until
 from web_server import Answer
 
 pytestmark = pytest.mark.filterwarnings("error::feedline.Warning")
@@ -33,25 +34,23 @@ def starts_of(requests):
 
 
 def test_a_stream_is_read_in_large_ranges_several_at_once(web, tmp_path):
+    def is_beyond_the_start(request):
+        return request.name == "0.tar" and starts_of([request]) != [0]
+
     args, samples = serve_shards(web, tmp_path, 1, 130, 100_000)
-    web.delay = 0.2
-    pipe = reading(fn.readers.webdataset, stream=True, shuffle_window=10, **args)
-    pipe.build()
-    web.most_open_requests = 0
+    pipe = reading(fn.readers.webdataset, ONE_LANE, stream=True, shuffle_window=10, **args)
+    have_met = web.hold_until_open(3, is_beyond_the_start)
     assert epoch_of(pipe) == samples
     # The start of the shard and four ranges, and as many for the next epoch.
     assert len(web.requests_for("0.tar")) <= 10
-    assert web.most_open_requests >= 3
+    assert have_met.is_set()
 
 
 def test_ranges_are_fetched_before_their_samples_are_wanted(web, tmp_path):
     args, samples = serve_shards(web, tmp_path, 1, 130, 100_000)
-    pipe = reading(fn.readers.webdataset, stream=True, shuffle_window=4, **args)
+    pipe = reading(fn.readers.webdataset, ONE_LANE, stream=True, shuffle_window=4, **args)
     found = bytes_in(pipe.run())
-    deadline = time.monotonic() + 60
-    while len(web.requests_for("0.tar")) < 5:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    wait_until(lambda: len(web.requests_for("0.tar")) >= 5)
     assert found + epoch_of(pipe) == samples
     # They are whole blocks of the disk cache, which would otherwise fetch some twice.
     assert sorted(starts_of(web.requests_for("0.tar")[:5])) == [
@@ -65,7 +64,7 @@ def test_ranges_are_fetched_before_their_samples_are_wanted(web, tmp_path):
 
 def test_a_range_that_failed_unseen_is_fetched_again(web, tmp_path):
     args, samples = serve_shards(web, tmp_path, 1, 130, 100_000)
-    pipe = reading(fn.readers.webdataset, stream=True, shuffle_window=4, **args)
+    pipe = reading(fn.readers.webdataset, ONE_LANE, stream=True, shuffle_window=4, **args)
     failures = [Answer(404)]
 
     def tamper(request, _):
@@ -74,11 +73,8 @@ def test_a_range_that_failed_unseen_is_fetched_again(web, tmp_path):
 
     web.tamper = tamper
     found = bytes_in(pipe.run())
-    deadline = time.monotonic() + 60
-    while failures:
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-    time.sleep(0.2)
+    wait_until(lambda: not failures)
+    web.wait_until_quiet()
     assert found + epoch_of(pipe) == samples
 
 
@@ -128,24 +124,23 @@ def test_an_outage_fails_the_call_and_is_then_forgotten(web, tmp_path):
             found += bytes_in(pipe.run())
     with pytest.raises(fl.FileError, match="503"):
         pipe.run()
-    web.tamper = lambda *_: None
+    web.end_outage()
     while len(found) < len(expected):
         found += bytes_in(pipe.run())
     assert found == expected
 
 
 def test_shards_are_read_ahead_but_not_far_and_a_stuck_read_is_left_behind(web, tmp_path):
+    def shards_asked_for():
+        return {request.name for request in web.requests if request.name.endswith(".tar")}
+
     args, _ = serve_shards(web, tmp_path, 40, 10)
-    options = {"prefetch_queue_depth": 1}
-    pipe = reading(fn.readers.webdataset, options, stream=True, shuffle_window=20, **args)
+    pipe = reading(fn.readers.webdataset, ONE_LANE, stream=True, shuffle_window=20, **args)
     stuck = Answer(200, cut=-1, ending="silence")
     web.tamper = lambda request, _: stuck if request.name == "2.tar" else None
     pipe.run()
-    deadline = time.monotonic() + 60
-    while not web.requests_for("2.tar"):
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
+    wait_until(lambda: len(shards_asked_for()) >= 3)
+    start = time.monotonic()
     pipe.close()
-    assert time.monotonic() < deadline - 30
-    shards = {request.name for request in web.requests if request.name.endswith(".tar")}
-    assert shards == {"0.tar", "1.tar", "2.tar"}
+    assert time.monotonic() < start + 20
+    assert shards_asked_for() == {"0.tar", "1.tar", "2.tar"}

@@ -1,12 +1,10 @@
 """Where the samples of a stream wait, and that closing frees them."""
 
 import gzip
-from pathlib import Path
 
 import numpy as np
 import pytest
 
-import soaking
 from feedline import fn
 from pipelines import in_child
 from record_files import image_record
@@ -17,8 +15,7 @@ COUNT, SIZE = 200, 100_000
 
 # A new process, as the memory of the server and of earlier tests would blur the picture.
 HOLD_A_WINDOW = """
-    folder, reader, args = sys.argv[1:]
-    sys.path.append(folder)
+    reader, args = sys.argv[1:]
     from soaking import heap_bytes, resident_bytes
 
     def start(**changes):
@@ -28,18 +25,16 @@ HOLD_A_WINDOW = """
         pipe.run()
         return pipe
 
-    def growth_once(condition):
-        deadline = time.monotonic() + 60
-        while not condition(growth := resident_bytes() - resident) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        return growth
+    def growth():
+        return resident_bytes() - resident
 
     start(shuffle_window=2).close()  # The code is loaded for good.
     heap, resident = heap_bytes(), resident_bytes()
     pipe = start()
-    print(growth_once(lambda growth: growth > 60e6), heap_bytes() - heap)
+    wait_until(lambda: growth() > 60e6, growth)
+    print(heap_bytes() - heap)
     pipe.close()
-    print(growth_once(lambda growth: growth < 20e6))
+    wait_until(lambda: growth() < 20e6, growth)
 """
 
 
@@ -75,11 +70,8 @@ def test_a_window_is_not_on_the_heap_and_closing_frees_it(
     args = {"paths": paths, "ext": "bin"} if pack is tar_of else {"path": paths}
     args |= {"stream": True, "samples_per_shard": COUNT} if stream else {}
     reader = "webdataset" if pack is tar_of else "mxnet"
-    printed = in_child(HOLD_A_WINDOW, Path(soaking.__file__).parent, reader, repr(args))
-    held, on_the_heap, left = map(int, printed)
-    assert held > 60e6
-    assert on_the_heap < 30e6
-    assert left < 20e6
+    (on_the_heap,) = in_child(HOLD_A_WINDOW, reader, repr(args))
+    assert int(on_the_heap) < 30e6
 
 
 @pytest.mark.parametrize("is_gzipped", [False, True])

@@ -280,6 +280,7 @@ def test_counts_from_arguments_or_from_reading(tmp_path):
 
 
 def test_a_hundred_thousand_shards_are_not_touched_to_build(tmp_path):
+    warnings.filterwarnings("ignore", ".*cannot be read to its end")  # Steps are read ahead.
     pipeline = streaming(tmp_path / "{00000..99999}.tar", samples_per_shard=10**6, num_shards=8)
     assert len(pipeline) == 10**11 // 32
 

@@ -116,6 +116,7 @@ def sampled(paths, indices, window=200):
     return shuffled(paths, {"sampler": indices}, random_shuffle=False, shuffle_window=window)
 
 
+@pytest.mark.own_process
 def test_a_sampler_gets_its_rows_and_each_read_serves_a_window(folder):
     read_table(["n"], paths=folder)
     rng = np.random.default_rng(0)
@@ -233,6 +234,7 @@ def in_buckets(folder, **args):
 
 
 @pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.own_process
 def test_buckets_read_each_row_group_about_once(folder, ranks):
     read_table(["n"], paths=folder)
     before = bytes_read()

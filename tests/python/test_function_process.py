@@ -39,7 +39,7 @@ def test_ctrl_c_breaks_a_wait_for_room_and_loses_none():
 signal.signal(signal.SIGINT, signal.default_int_handler)
 pipe = define(input_queue_depth=1)
 first = pipe.submit(x=[1])
-threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+once_feedline_waits(lambda: os.kill(os.getpid(), signal.SIGINT))
 try:
     pipe.submit(x=[2])
 except KeyboardInterrupt:

@@ -5,7 +5,6 @@ import gc
 import pickle
 import re
 import threading
-import time
 import traceback
 import weakref
 
@@ -16,6 +15,7 @@ from PIL import Image
 import feedline as fl
 from feedline import fn
 from pipelines import contents, photo_folder, values
+from waiting import once_feedline_waits, wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore:on_error=skip")
 FORMS = [False, True, "stacked"]
@@ -375,10 +375,10 @@ def test_a_pipeline_ends_while_its_function_is_stuck(how):
         del pipe
         assert gone() is None
     else:
-        threading.Timer(0.05, getattr(pipe, how)).start()
+        ending = once_feedline_waits(getattr(pipe, how))
         with pytest.raises((fl.CancelledError, fl.ClosedError)):
             pipe.run()
-        time.sleep(0.05)  # For the other thread's call to return.
+        ending.join()
     stuck.go_on.set()
     stuck.thread.join(30)
     assert (stuck.thread.is_alive(), stuck.calls) == (False, 1)
@@ -396,8 +396,9 @@ def test_a_pipeline_whose_method_is_the_function_is_collected(fails):
             threads.append(threading.current_thread())
             return 1 // (not fails or len(threads) == 1)
 
-    assert values([Own(1).run()]) == [[1]]
-    deadline = time.monotonic() + 30
-    while threads[0].is_alive() and time.monotonic() < deadline:
+    def has_ended():
         gc.collect()
-    assert not threads[0].is_alive()
+        return not threads[0].is_alive()
+
+    assert values([Own(1).run()]) == [[1]]
+    wait_until(has_ended)

@@ -141,14 +141,13 @@ def test_own_operator(tmp_path):
     (tmp_path / "photos").mkdir()
     photo_folder(tmp_path / "photos", 16)
     code = """
-        sys.path.append(sys.argv[1])
         import pages, pathlib
         page = pages.run_page("docs/jobs/own-operator.md", pathlib.Path.cwd())
         page["plain"] = fl.pipeline_def(batch_size=16)(page["read"])
         for name in "plain", "foggy", "striped", "inverted":
             np.save(name, page[name]().run()[0].as_array())
     """
-    in_child(code, ROOT / "tests/support")  # A plug-in stays loaded for good.
+    in_child(code)  # A plug-in stays loaded for good.
     plain, foggy, striped = (np.load(f"{name}.npy") for name in ("plain", "foggy", "striped"))
     assert (foggy >= plain).all()
     assert 3 <= (foggy == plain).all(axis=(1, 2, 3)).sum() <= 13

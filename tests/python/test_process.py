@@ -50,13 +50,14 @@ def test_threads_share_a_source(debug):
 def test_ctrl_c_breaks_a_wait_and_nothing_else():
     code = """
 def interrupted(call):
-    threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+    once_feedline_waits(lambda: os.kill(os.getpid(), signal.SIGINT))
     try:
         call()
     except KeyboardInterrupt:
         print("interrupted")
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
+pipe.build()
 interrupted(pipe.run)
 pipe.feed_input("x", [1])
 interrupted(lambda: pipe.feed_input("x", [2]))
@@ -169,7 +170,7 @@ def test_a_signal_handler_may_use_the_pipeline_that_is_waited_for():
     code = """
 def at_signal(handler, call):
     signal.signal(signal.SIGALRM, lambda *_: handler())
-    signal.setitimer(signal.ITIMER_REAL, 0.1)
+    once_feedline_waits(lambda: os.kill(os.getpid(), signal.SIGALRM))
     try:
         print(call()[0].at(0))
     except Exception as error:

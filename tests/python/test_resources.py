@@ -65,26 +65,29 @@ with fl.Pipeline(8, 2) as pipe:
 
 def step(side):
     image = np.ones((8, 4, 4, 3), np.uint8)
-    pipe.run(size=np.full((8, 2), side, np.float32), image=image)[0].wait()
+    (batch,) = pipe.run(size=np.full((8, 2), side, np.float32), image=image)
+    batch.wait()
+    return batch
 
 def held():
     if sys.argv[1] == "gpu":
         return pipe.stats()["memory"]["device_reserved"]
     return int(open("/proc/self/statm").read().split()[1]) * 4096
 
+def has_shrunk():
+    step(16)
+    return held() - before <= 64 << 20
+
 step(16)
 before = held()
-step(5000)
+large = step(5000)
 print(held() - before > 500 << 20)
-deadline = time.monotonic() + 60
-while held() - before > 64 << 20 and time.monotonic() < deadline:
-    step(16)
-    time.sleep(0.05)
-print(held() - before <= 64 << 20)
+del large
+wait_until(has_shrunk, lambda: held() - before)
 """
 
 
 def test_the_pools_shrink_after_one_large_batch(device):
     if "FEEDLINE_TEST_WRAPPER" in os.environ:
         pytest.skip("it measures the process")
-    assert in_child(SHRINKING, device) == ["True", "True"]
+    assert in_child(SHRINKING, device) == ["True"]

@@ -192,7 +192,6 @@ def test_a_step_that_comes_with_ctrl_c_is_kept():
 import json
 
 def interrupt_and_feed():
-    time.sleep(0.2)
     os.kill(os.getpid(), signal.SIGINT)
     pipe.feed_input("x", [1, 1], last=True)
 
@@ -201,8 +200,7 @@ with fl.Pipeline(2, 1) as pipe:
     pipe.set_outputs(fn.external_source(name="x", blocking=True))
 pipe.run(x=[0])
 saved = json.loads(pipe.checkpoint())
-feeder = threading.Thread(target=interrupt_and_feed)
-feeder.start()
+feeder = once_feedline_waits(interrupt_and_feed)
 try:
     pipe.run()
 except KeyboardInterrupt:

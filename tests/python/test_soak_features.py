@@ -1,7 +1,6 @@
 """Soaks of plug-ins, host functions, remote shards and video. FEEDLINE_SOAK_TIMES adds runs."""
 
 import os
-import time
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +10,7 @@ import feedline as fl
 from feedline import fn
 from shards import write_shard
 from soaking import heap_bytes, soak
+from waiting import wait_until
 
 pytestmark = pytest.mark.own_process
 
@@ -93,14 +93,11 @@ def test_closing_frees_what_was_fetched_of_indexed_remote_shards(web, tmp_path):
         pipe.run()
         return pipe, before
 
-    def wait_until(condition):
-        deadline = time.monotonic() + 30
-        while not condition(heap_bytes() - before):
-            assert time.monotonic() < deadline, heap_bytes() - before
-            time.sleep(0.05)
+    def growth():
+        return heap_bytes() - before
 
     start(1)[0].close()  # The module is loaded for good.
     pipe, before = start(500_000)
-    wait_until(lambda growth: growth > 4 << 20)
+    wait_until(lambda: growth() > 4 << 20, growth)
     pipe.close()
-    wait_until(lambda growth: growth < 2 << 20)
+    wait_until(lambda: growth() < 2 << 20, growth)

@@ -9,7 +9,7 @@ import pytest
 
 import feedline as fl
 from feedline import fn, types
-from pipelines import OnlyDlpack, contents, echo, photo_folder, values
+from pipelines import OnlyDlpack, assert_bottleneck, contents, echo, photo_folder, values
 
 pytestmark = pytest.mark.parametrize("debug", [False, True])
 
@@ -273,11 +273,8 @@ def test_a_source_that_sleeps_is_the_bottleneck(debug, batch):
         return [1]
 
     pipe = echo(slow, batch=batch, batch_size=1, prefetch_queue_depth=1, debug=debug)
-    for _ in range(6):
-        pipe.run()
-    stats = pipe.stats()
-    assert stats["bottleneck"] == "input"
-    assert stats["wait_seconds"]["run_for_feeds"] >= 4 * 0.05
+    assert_bottleneck(pipe, "input")
+    assert pipe.stats()["wait_seconds"]["run_for_feeds"] >= 4 * 0.05
 
 
 def test_a_source_that_blames_a_sample_is_told_how_to_skip_one(debug):

@@ -14,6 +14,7 @@ import pytest
 
 import feedline as fl
 from pipelines import echo, in_child, values
+from waiting import wait_until
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 
@@ -111,10 +112,7 @@ def test_busy_workers_and_their_children_die_with_a_killed_program(method):
         pids = [int(word) for _ in range(2) for word in program.stdout.readline().split()]
         assert sum(map(is_running, pids)) == 4
         program.kill()
-    deadline = time.monotonic() + 30
-    while any(map(is_running, pids)) and time.monotonic() < deadline:
-        time.sleep(0.01)
-    assert not any(map(is_running, pids))
+    wait_until(lambda: not any(map(is_running, pids)))
 
 
 def test_workers_outlive_the_thread_that_started_them():

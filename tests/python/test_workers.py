@@ -13,7 +13,7 @@ import pytest
 
 import feedline as fl
 from feedline import fn
-from pipelines import OnlyDlpack, contents, echo, photo_folder, values
+from pipelines import OnlyDlpack, assert_bottleneck, contents, echo, photo_folder, values
 
 pytestmark = pytest.mark.filterwarnings(
     "error::feedline.Warning", "ignore:.*fork:DeprecationWarning"
@@ -192,10 +192,7 @@ def test_the_callers_thread_copies_nothing():
 
 
 def test_slow_workers_are_the_bottleneck():
-    pipe = in_workers(lambda _: time.sleep(0.05) or [1], 1)
-    for _ in range(6):
-        pipe.run()
-    assert pipe.stats()["bottleneck"] == "input"
+    assert_bottleneck(in_workers(lambda _: time.sleep(0.05) or [1], 1), "input")
 
 
 def test_a_generator_object_has_one_pass():

@@ -11,6 +11,7 @@ from PIL import Image
 
 import feedline as fl
 from feedline import fn
+from waiting import wait_until
 
 
 class OnlyDlpack:
@@ -65,10 +66,28 @@ def values(steps):
     return [outputs[0].as_array().tolist() for outputs in steps]
 
 
+def assert_bottleneck(pipe, name):
+    """It goes by shares of the time, so the steps go on until they outweigh any stall."""
+
+    def verdict():
+        for _ in range(6):
+            pipe.run()
+        return pipe.stats()["bottleneck"]
+
+    wait_until(lambda: verdict() == name, pipe.stats)
+
+
+CHILD_IMPORTS = f"""
+import os, signal, sys, threading, time, numpy as np, feedline as fl
+from feedline import fn
+sys.path.append({str(Path(__file__).parent)!a})
+from waiting import once_feedline_waits, wait_until
+"""
+
+
 def in_child(code, *arguments):
     """Runs the code in a new interpreter, which must end cleanly. Returns what it printed."""
-    imports = "import os, signal, sys, threading, time, numpy as np, feedline as fl\n"
-    program = imports + "from feedline import fn\n" + textwrap.dedent(code)
+    program = CHILD_IMPORTS + textwrap.dedent(code)
     command = [sys.executable, "-W", "ignore::DeprecationWarning", "-c", program, *arguments]
     result = subprocess.run(command, capture_output=True, text=True, timeout=120, check=False)
     assert (result.returncode, result.stderr) == (0, ""), f"{result.returncode}: {result.stderr}"

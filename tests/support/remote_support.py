@@ -1,7 +1,5 @@
 """Objects and pipelines for the tests of remote storage."""
 
-import time
-
 import numpy as np
 import pytest
 
@@ -10,6 +8,11 @@ from feedline import fn
 from pipelines import in_child
 
 IMPATIENT = {"retry_seconds": 0.05, "max_requests": 2, "options": {"on_error": "skip"}}
+
+# Lanes may overtake each other. So which step a request is for, and which step reports its figures
+# and warnings, is only certain with one lane.
+ONE_LANE = {"prefetch_queue_depth": 1}
+ONE_AT_A_TIME = {"max_requests": 1, "options": ONE_LANE}
 
 
 def noise(count, size=300):
@@ -55,8 +58,7 @@ def epoch_with_outage(pipe, web, failure):
     with pytest.raises(fl.FileError):
         next(loop)
     assert pipe.checkpoint() == stopped_at
-    time.sleep(0.2)  # The steps that are computed ahead fail too.
-    web.tamper = lambda *_: None
+    web.end_outage()  # The steps that are computed ahead have failed too.
     found += epoch_of(loop)
     assert pipe.stats()["skipped_samples"] == 0
     return found

@@ -4,8 +4,9 @@ import ctypes
 import gc
 import operator
 import os
-import time
 from pathlib import Path
+
+from waiting import wait_until
 
 
 class Mallinfo(ctypes.Structure):
@@ -43,7 +44,7 @@ def soak(count, body, memory_of=resident_bytes, most_growth=8 << 20, more_thread
     limits = memory + most_growth, threads + more_threads, files + more_files
     for i in range(count):
         body(i)
-    deadline = time.monotonic() + 30  # Other threads may still be letting go of things.
-    while any(map(operator.gt, now := usage(), limits)):
-        assert time.monotonic() < deadline, f"memory, threads and files are {now}, over {limits}"
-        time.sleep(0.05)
+    wait_until(  # Other threads may still be letting go of things.
+        lambda: all(map(operator.le, usage(), limits)),
+        lambda: f"memory, threads and files are {usage()}, over {limits}",
+    )

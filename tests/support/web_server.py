@@ -14,6 +14,8 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from urllib.parse import unquote, urlsplit
 
+from waiting import wait_until
+
 
 @dataclass
 class Request:
@@ -136,6 +138,36 @@ class WebServer(ThreadingHTTPServer):
 
     def requests_for(self, name):
         return [request for request in self.requests if request.name == name]
+
+    def hold_until_open(self, count, is_held):
+        """Keeps back some answers until `count` of them wait together, which sets the event."""
+        held, have_met = [], threading.Event()
+
+        def hold(request, _):
+            if is_held(request):
+                held.append(request)
+                if len(held) >= count:
+                    have_met.set()
+                have_met.wait(15)  # Less than a client's timeout.
+                held.pop()
+
+        self.tamper = hold
+        return have_met
+
+    def wait_until_quiet(self):
+        """For a client that pauses less than 0.2 s between tries, and gives up in the end."""
+
+        def is_quiet():
+            count, was_idle = len(self.requests), self.open_requests == 0
+            time.sleep(0.2)
+            return was_idle and len(self.requests) == count
+
+        wait_until(is_quiet)
+
+    def end_outage(self):
+        """A request that was failing at that moment could fail one more call."""
+        self.wait_until_quiet()
+        self.tamper = lambda request, answer: None
 
     def answer(self, request):
         with self._lock:
