@@ -4,7 +4,6 @@ usage: listing.py FOLDER
 """
 
 import os
-import re
 import subprocess
 import sys
 import tempfile
@@ -12,6 +11,7 @@ import time
 from pathlib import Path
 
 from feedline import fn, pipeline_def
+from timing import megabytes
 
 CLASSES = FILES_IN_CLASS = 1000
 
@@ -34,10 +34,6 @@ def make_files(root):
             print(name, label, file=listing)
 
 
-def megabytes(field):
-    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) / 1000
-
-
 def measure(root, way):
     """The caller's own copy of the names is not counted."""
     given = {way: f"{root}/list.txt" if way == "file_list" else root}
@@ -46,7 +42,7 @@ def measure(root, way):
     before, start = megabytes("VmRSS"), time.process_time()
     pipeline_def(lambda: fn.readers.file(**given)[0])(batch_size=256).run()
     seconds, peak = time.process_time() - start, megabytes("VmHWM") - before
-    print(f"{way:10} {seconds:.1f} s of CPU, {peak:.0f} MB at the peak")
+    print(f"{way:10} {seconds:.1f} s of CPU, {peak} MB at the peak")
 
 
 if len(sys.argv) == 3:

@@ -12,7 +12,7 @@ from pathlib import Path
 import feedline as fl
 from feedline import fn
 from records import tfrecord_of
-from timing import parse, peak_megabytes
+from timing import megabytes, parse
 
 IMAGENET_SAMPLES, COCO_IMAGES, COCO_BOXES_PER_IMAGE = 1_280_000, 118_000, 7
 BLOCK = 1000  # Files are written so many samples at a time, with the block's number in place of @.
@@ -70,14 +70,14 @@ def main(_folder, request):
     with tempfile.TemporaryDirectory() as scratch:
         reader, args, what = WORKLOADS[name](Path(scratch), options.get("times", 10))
         size = sum(path.stat().st_size for path in Path(scratch).iterdir())
-        before, start, cpu_start = peak_megabytes(), time.perf_counter(), time.process_time()
+        before, start, cpu_start = megabytes("VmHWM"), time.perf_counter(), time.process_time()
         with fl.Pipeline(batch_size=256, on_error="skip") as pipeline:
             pipeline.set_outputs(*reader(random_shuffle=True, **args))
         pipeline.build()
         seconds, cpu_seconds = time.perf_counter() - start, time.process_time() - cpu_start
         print(
             f"{request:24} {seconds:.1f} s ({cpu_seconds:.1f} s of CPU) and "
-            f"{peak_megabytes() - before} MB for {what}, in files of {size >> 20} MB"
+            f"{megabytes('VmHWM') - before} MB for {what}, in files of {size >> 20} MB"
         )
 
 

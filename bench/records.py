@@ -9,7 +9,6 @@ import contextlib
 import io
 import json
 import os
-import re
 import struct
 import sys
 import tarfile
@@ -23,7 +22,7 @@ import feedline as fl
 from data_sets import photos_in
 from feedline import fn
 from slow_server import slow_server
-from timing import MEAN, REPEATS, SECONDS, STD, parse, rate_and_cores
+from timing import MEAN, REPEATS, SECONDS, STD, megabytes, parse, rate_and_cores
 
 SHARDS = 4
 
@@ -106,10 +105,6 @@ def image_train(pack, read, stream=False):
     return workload
 
 
-def resident_megabytes():
-    return int(re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000
-
-
 def stream_start(folder, _scratch, shards=100_000, each=1000):
     """The time from nothing to the first batch, and the most memory in each quarter of a run."""
     photos = [path.read_bytes() for path in photos_in(folder)[:128]]
@@ -117,7 +112,7 @@ def stream_start(folder, _scratch, shards=100_000, each=1000):
     sizes = json.dumps({f"{k:06}.tar": each for k in range(shards)}).encode()
     os.environ["no_proxy"] = "127.0.0.1"
     with slow_server({"shards": [shard], "sizes": [sizes]}, 0.03) as address:
-        before, start = resident_megabytes(), time.perf_counter()
+        before, start = megabytes("VmRSS"), time.perf_counter()
         paths = f"{address}/shards/{{000000..{shards - 1:06}}}.tar"
         args = {"stream": True, "sizes_file": f"{address}/sizes/0.json", "random_shuffle": True}
         define = fl.pipeline_def(lambda: read_shards(paths, **args))
@@ -128,7 +123,7 @@ def stream_start(folder, _scratch, shards=100_000, each=1000):
                 deadline, most = time.perf_counter() + 2.5 * SECONDS, 0
                 while time.perf_counter() < deadline:
                     samples += len(pipeline.run()[0])
-                    most = max(most, resident_megabytes() - before)
+                    most = max(most, megabytes("VmRSS") - before)
                 report += f", {most} MB up to {samples} samples"
     return report
 

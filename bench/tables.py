@@ -13,7 +13,7 @@ import feedline as fl
 from data_sets import photos_in
 from feedline import fn
 from parquet_files import write_photos
-from timing import MEAN, STD, parse, peak_megabytes, rate_and_cores
+from timing import MEAN, STD, megabytes, parse, rate_and_cores
 
 # One file is listed many times. The set is then far larger than the reader keeps in memory, but
 # takes little of the page cache, like the photos of image-train.
@@ -41,7 +41,7 @@ def from_parquet(folder, scratch, compress=False, decodes=True, shuffle_window=N
     pipeline = training(**options)
 
     rate, cores = rate_and_cores(pipeline)
-    return f"{rate}, {cores:.1f} cores, peak {peak_megabytes()} MB on {pipeline.device_name}"
+    return f"{rate}, {cores:.1f} cores, peak {megabytes('VmHWM')} MB on {pipeline.device_name}"
 
 
 WORKLOADS = {

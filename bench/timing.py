@@ -1,10 +1,11 @@
 """How the benchmarks in Python read their command lines and take their time."""
 
 import os
-import resource
+import re
 import statistics
 import sys
 import time
+from pathlib import Path
 
 REPEATS, TRIALS = 16, 3
 SECONDS = float(os.environ.get("FEEDLINE_BENCH_SECONDS", "2"))
@@ -56,5 +57,6 @@ def rate_and_cores(pipeline):
     return rate, cores
 
 
-def peak_megabytes():
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10
+def megabytes(field):
+    """VmRSS or its peak, VmHWM. getrusage's peak would start at that of the parent process."""
+    return int(re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())[1]) // 1000

@@ -17,7 +17,7 @@ def table_in(graph, table, device):
 
 def test_looking_up_rows_takes_no_copy_of_the_table_for_each_sample():
     (growth,) = in_child("""
-        import resource
+        from soaking import peak_resident_bytes
         table = np.arange(1 << 18, dtype="float32").reshape(1024, 256)  # 1 MiB.
 
         @fl.pipeline_def(batch_size=1024, num_threads=1, prefetch_queue_depth=1)
@@ -26,11 +26,11 @@ def test_looking_up_rows_takes_no_copy_of_the_table_for_each_sample():
             return index, fl.types.Constant(table)[index]
 
         pipe = rows()
-        before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        before = peak_resident_bytes()
         for _ in range(2):
             index, got = (batch.as_array() for batch in pipe.run())
             assert (got == table[index]).all()
-        print((resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) >> 10)
+        print((peak_resident_bytes() - before) >> 20)
     """)
     assert int(growth) < 256, "MiB, where a copy for each sample takes 1024"
 

@@ -81,13 +81,13 @@ def test_only_the_footers_and_the_categories_are_read_at_first(folder):
 
 def test_memory_is_bounded_by_the_window(folder):
     code = """
-        import resource
+        from soaking import peak_resident_bytes
         def epoch(copies):
             with fl.Pipeline(batch_size=250, num_threads=2) as pipeline:
                 args = {"random_shuffle": True, "shuffle_window": 1000, "columns": "image"}
                 pipeline.set_outputs(fn.readers.table(paths=[sys.argv[1]] * copies, **args))
             print(sum(len(images) for images, in pipeline))
-            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)
+            print(peak_resident_bytes() >> 20)
         epoch(4), epoch(80)
     """
     _, before, rows, after = map(int, in_child(code, str(folder)))
@@ -136,14 +136,15 @@ def test_a_samplers_rows_do_not_keep_their_row_groups_in_memory(tmp_path):
     cells = [n.to_bytes(2) + bytes(50_000) for n in range(100)]
     pq.write_table(pa.table({"image": cells}), tmp_path / "0.parquet", compression="none")
     code = """
-        import resource, warnings
+        import warnings
+        from soaking import peak_resident_bytes
         warnings.simplefilter("ignore")
         def epoch(count):
             with fl.Pipeline(batch_size=count, sampler=range(7, 100 * count, 100)) as pipeline:
                 args = {"shuffle_window": 200, "columns": "image"}
                 pipeline.set_outputs(fn.readers.table(paths=[sys.argv[1]] * 100, **args))
             print(sum(np.asarray(cell)[1] == 7 for cells, in pipeline for cell in cells))
-            print(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss >> 10)
+            print(peak_resident_bytes() >> 20)
         epoch(4), epoch(100)
     """
     _, before, rows, after = map(int, in_child(code, str(tmp_path / "0.parquet")))

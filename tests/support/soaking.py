@@ -4,6 +4,7 @@ import ctypes
 import gc
 import operator
 import os
+import re
 from pathlib import Path
 
 from waiting import wait_until
@@ -26,6 +27,11 @@ def heap_bytes():
 def resident_bytes():
     gc.collect()
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
+
+
+def peak_resident_bytes():
+    """getrusage's peak would start at that of the parent process."""
+    return int(re.search(r"VmHWM:\s*(\d+)", Path("/proc/self/status").read_text())[1]) << 10
 
 
 def bytes_read():
