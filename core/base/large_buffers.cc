@@ -8,21 +8,17 @@
 
 #include <algorithm>
 #include <array>
-#include <bit>
 #include <mutex>
 #include <new>
 #include <span>
 
 #include "base/process.h"
+#include "base/size_class.h"
 
 namespace feedline {
 namespace {
 
-// Eight sizes to each doubling, so that buffers of like sizes serve each other.
-size_t size_class(size_t size) {
-  const size_t step = std::max<size_t>(std::bit_floor(size) / 8, 4 << 10);
-  return (size + step - 1) / step * step;
-}
+constexpr size_t kPage = 4 << 10;
 
 void* map(size_t size) {
   void* data = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -84,13 +80,16 @@ class LargeBuffers {
 
 }  // namespace
 
-void* take_large_buffer(size_t size) { return per_process<LargeBuffers>().take(size_class(size)); }
+void* take_large_buffer(size_t size) {
+  return per_process<LargeBuffers>().take(size_class(size, kPage));
+}
 
 void give_back_large_buffer(void* data, size_t size) noexcept {
+  size = size_class(size, kPage);
   if (auto* buffers = per_process_if_made<LargeBuffers>()) {
-    buffers->give_back(data, size_class(size));
+    buffers->give_back(data, size);
   } else {
-    munmap(data, size_class(size));
+    munmap(data, size);
   }
 }
 

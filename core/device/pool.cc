@@ -4,12 +4,11 @@
 #include <sys/mman.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdint>
 #include <cstdlib>
 
-#include "base/host_device.h"
 #include "base/process.h"
+#include "base/size_class.h"
 
 namespace feedline {
 namespace {
@@ -21,11 +20,6 @@ constexpr size_t kAlwaysCachedBytes = size_t{16} << 20;
 // A pool may keep twice what it has lately needed and this much more, so that steady work, whose
 // needs vary from batch to batch, never has to grow it again.
 constexpr size_t kSlackBytes = size_t{256} << 20;
-
-// Eight sizes to each doubling, so that ragged batches reuse each other's blocks.
-size_t size_class(size_t size) {
-  return round_up(std::max(size, kAlignment), std::max(std::bit_floor(size) / 8, kAlignment));
-}
 
 // With aligned_alloc, glibc cannot put a block where one of the same size was freed, so memory
 // creeps up as batches come and go. The address that malloc gave is kept just before the block.
@@ -56,7 +50,7 @@ Pool::Pool(Backend backend) : backend_(std::move(backend)) {
 }
 
 Pool::Block Pool::take(size_t size) {
-  size = size_class(size);
+  size = size_class(size, kAlignment);
   std::unique_lock lock(mutex_);
   auto best = cached_.end();
   for (auto it = cached_.begin(); it != cached_.end(); ++it) {

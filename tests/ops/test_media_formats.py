@@ -48,12 +48,11 @@ def test_an_mp4s_edit_list_may_state_the_end():
 
 def test_no_sound_is_lost_between_an_mp4s_fragments_or_to_a_short_packet():
     data = sound("mp4", "aac", movflags="empty_moov", frag_duration="100000")
-    assert (
-        len(capi.apply("decoders.audio", [data])[0][0]) == 48000 + 1024
-    )  # And the encoder's delay.
+    length = 48000 + 1024  # With the encoder's delay.
+    assert len(capi.apply("decoders.audio", [data])[0][0]) == length
     data = bytearray(sound("mp4", "aac", use_editlist="0"))
     data[(at := data.index(b"stts") + 16) : at + 4] = (1000).to_bytes(4, "big")  # It was 1024.
-    assert len(capi.apply("decoders.audio", [np.frombuffer(data, "u1")])[0][0]) == 48000 + 1024
+    assert len(capi.apply("decoders.audio", [np.frombuffer(data, "u1")])[0][0]) == length
 
 
 def test_real_sound(data_folder, device):

@@ -169,6 +169,8 @@ def test_images_whose_channels_come_first_warn_without_a_layout(gather):
     images = gather([np.zeros((3, 20, 30), np.float32)] * 2)
     with pytest.warns(fl.Warning, match="images with 30 channels.*layout='CHW'"):
         assert fn.resize(images, size=(8, 8)).shape() == [(8, 8, 30)] * 2
+    with pytest.warns(fl.Warning, match="images with 30 channels"):
+        fn.flip(images, horizontal=fl.as_batch(np.int32([0, 1])))
     assert fn.resize(fl.as_batch(images, layout="CHW"), size=(8, 8)).shape() == [(3, 8, 8)] * 2
     assert len(fn.cast(images, dtype="int16")) == 2
     assert len(fn.flip(gather([np.zeros((3, 20, 3), np.uint8)] * 2))) == 2

@@ -288,7 +288,7 @@ void Client::handle_failure(const Request& request, const Reply& reply, Patience
     // Credentials that have expired would get every sample skipped. So an object counts as
     // forbidden only while another one can still be read.
     if (reply.status != 403 || request.page || !others_are_readable(request, reply)) {
-      refuse_access(request, reply);
+      fail(kOutage, describe_refusal(request, reply));
     }
     if (patience.note_refusal()) fail_bad_file(describe_refusal(request, reply));
     return;  // Access may have come back between the two requests.
@@ -313,10 +313,6 @@ void Client::handle_failure(const Request& request, const Reply& reply, Patience
   }
   const std::scoped_lock lock(mutex_);
   ++report_.retries;
-}
-
-void Client::refuse_access(const Request& request, const Reply& reply) {
-  fail(kOutage, describe_refusal(request, reply));
 }
 
 bool Client::others_are_readable(const Request& request, const Reply& reply) {

@@ -58,7 +58,6 @@ class Client {
 
   // Throws unless the request is to be made again. Otherwise it waits until then.
   void handle_failure(const Request& request, const Reply& reply, Patience& patience);
-  [[noreturn]] void refuse_access(const Request& request, const Reply& reply);
   bool others_are_readable(const Request& request, const Reply& reply);
 
   const std::unique_ptr<Transport> transport_;

@@ -56,10 +56,10 @@ class Settings:
     def _batches_of(
         self, op: Operator, inputs: Inputs, names: Names, size: int | None
     ) -> tuple[Batch, ...]:
-        shape = getattr(inputs[0], "shape", None) if len(inputs) == 1 else None
+        shape = getattr(inputs[0], "shape", None)
         if names[0] is None and names.count(None) == 1:  # The only input, and no argument.
-            warn_if_misread(op, inputs[0])
-        if shape and self.stream is None:
+            warn_if_misread(op, inputs[0], shape)
+        if len(inputs) == 1 and shape and self.stream is None:
             # A lone array needs no event, as the call is on its own stream.
             handle, producer, _ = import_batch(inputs[0], None, None, False)
             return (Batch(handle, True, producer),)

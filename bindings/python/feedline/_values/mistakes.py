@@ -59,10 +59,12 @@ def _takes_images(op: Operator) -> bool:
     return next((layout for layout in layouts if len(layout) == 3), None) == "HWC"
 
 
-def warn_if_misread(op: Operator, data: Any) -> None:
-    """Warns if the array or list of an eager call most likely has other axes than it is given."""
-    listed = isinstance(data, list | tuple) and len(data) > 0
-    shape = getattr(data[0] if listed else data, "shape", None)
+def warn_if_misread(op: Operator, data: Any, shape: object) -> None:
+    """Warns if the array or list of an eager call most likely has other axes than it is given.
+    `shape` is that of `data`, or None if it has none."""
+    listed = shape is None and isinstance(data, list | tuple) and len(data) > 0
+    if listed:
+        shape = getattr(data[0], "shape", None)
     if not isinstance(shape, tuple) or len(shape) < 3:
         return
     least_side = 16  # Smaller extents may well count samples or channels.
