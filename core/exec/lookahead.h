@@ -14,7 +14,7 @@ class Lookahead {
  public:
   using Clock = std::chrono::steady_clock;
 
-  static constexpr int64_t kMostEarlySteps = 12;
+  static constexpr int64_t kMostEarlySteps = 16;
 
   // What a finished step took.
   struct Cost {

@@ -32,7 +32,7 @@ std::span<const ArgSpec> option_specs() {
       {.name = "prefetch_queue_depth",
        .type = ArgType::kInt,
        .doc =
-           "How many iterations may be under way or waiting to be delivered. Up to 12 more begin "
+           "How many iterations may be under way or waiting to be delivered. Up to 16 more begin "
            "early while slow image files would hold the consumer up.",
        .default_value = 4,
        .min = 1,

@@ -39,7 +39,7 @@ void quick_files_change_nothing(void** /*state*/) {
 void steps_begin_twice_the_slowest_files_time_early(void** /*state*/) {
   const Lookahead::Cost cost = {100, 50, 21ms};
   assert_int_equal(Played({kDepth, 0, kPlenty}).after(200, cost, 8ms), kDepth + 5);
-  assert_int_equal(Played({kDepth, 0, kPlenty}).after(200, cost, 1ms), kDepth + 12);
+  assert_int_equal(Played({kDepth, 0, kPlenty}).after(200, cost, 1ms), kDepth + 16);
   assert_int_equal(Played({kDepth, 0, kPlenty}).after(200, cost, 60ms), kDepth);
 }
 
@@ -52,8 +52,8 @@ void a_pause_is_soon_forgotten_and_slow_files_in_the_end(void** /*state*/) {
   Played played({kDepth, 0, kPlenty});
   played.after(200, {100, 50, 21ms}, 1ms);
   played.after(1, {100, 50, 21ms}, 1h);
-  assert_int_equal(played.after(20, {100, 50, 21ms}, 1ms), kDepth + 12);
-  assert_int_equal(played.after(20, {100, 50, 0ms}, 1ms), kDepth + 12);
+  assert_int_equal(played.after(20, {100, 50, 21ms}, 1ms), kDepth + 16);
+  assert_int_equal(played.after(20, {100, 50, 0ms}, 1ms), kDepth + 16);
   assert_int_equal(played.after(300, {100, 50, 0ms}, 1ms), kDepth);
 }
 

@@ -122,7 +122,7 @@ def test_steps_begin_early_for_slow_files_unless_the_consumer_is_slow(gpu, tmp_p
     expected = checksums(training(files, "cpu", batch_size=8), 80)
     pipe = training(files, batch_size=8)
     assert checksums(pipe, 80) == expected
-    assert 4 < steps_ahead(pipe) <= 16
+    assert 4 < steps_ahead(pipe) <= 20
 
     pipe = training(files, batch_size=8)
     for _ in range(5):
