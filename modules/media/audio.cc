@@ -126,7 +126,12 @@ class Sound {
     };
     const double duration = seconds(frame.duration);
     const double to_end = seconds(track.start_time) + seconds(track.duration) - seconds(frame.pts);
-    const bool ends_sooner = to_end > 0 && to_end < duration - 1.0 / 600;
+    const auto is_on_clock = [&](double rate) {
+      return std::abs(std::remainder(seconds(track.duration), 1 / rate)) < 0.6 * seconds(1);
+    };
+    const bool packet_states_it = std::round(duration * frame.sample_rate) < frame.nb_samples;
+    const bool may_be_rounded = packet_states_it || is_on_clock(600) || is_on_clock(1000);
+    const bool ends_sooner = to_end > 0 && to_end < duration - (may_be_rounded ? 1.0 / 600 : 0);
     return std::max(1.0, std::round((ends_sooner ? to_end : duration) * frame.sample_rate));
   }
 

@@ -39,11 +39,21 @@ def test_an_mp4s_sound_ends_where_the_encoded_one_did(container, length):
     assert_same([end], [audio[480:]])
 
 
-def test_an_mp4s_edit_list_may_state_the_end():
-    data = bytearray(sound("mp4", "aac", 0.5))
-    data[(at := data.index(b"stts") + 24) : at + 4] = (1024).to_bytes(4, "big")  # It was 448.
-    data[(at := data.index(b"mdhd") + 20) : at + 4] = (25 * 1024).to_bytes(4, "big")
-    assert len(capi.apply("decoders.audio", [np.frombuffer(data, "u1")])[0][0]) == 24000
+@pytest.mark.parametrize(
+    ("clock", "ticks", "length"),
+    [
+        (1000, 500, 24_000),
+        (48_000, 24_001, 24_001),
+        (48_000, 24_570, 24_570),
+        (1000, 511, 24_576),  # These two may be the whole length, rounded down.
+        (600, 307, 24_576),
+    ],
+)
+def test_an_mp4s_edit_list_may_state_the_end(clock, ticks, length):
+    data = bytearray(sound("mp4", "aac", (24_576 + 0.5) / 48000))  # Its last packet is full.
+    data[(at := data.index(b"mvhd") + 16) : at + 4] = clock.to_bytes(4, "big")
+    data[(at := data.index(b"elst") + 12) : at + 4] = ticks.to_bytes(4, "big")
+    assert len(capi.apply("decoders.audio", [np.frombuffer(data, "u1")])[0][0]) == length
 
 
 def test_no_sound_is_lost_between_an_mp4s_fragments_or_to_a_short_packet():

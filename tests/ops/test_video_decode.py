@@ -228,9 +228,10 @@ def test_limits():
 def test_eager_calls_with_different_arguments_share_their_sessions():
     data = video([np.zeros((720, 1280, 3), np.uint8)] * 2)
     sizes = []
-    for end in range(1, 17):
-        fn.decoders.video([data], end_frame=end, stride=end)
-        sizes.append(resident_bytes())
+    with fl.eager(num_threads=1):  # Each thread's first clip takes some memory too.
+        for end in range(1, 17):
+            fn.decoders.video([data], end_frame=end, stride=end)
+            sizes.append(resident_bytes())
     # A session of its own would keep at least each call's frame, of 1.4 MB.
     assert np.median(np.diff(sizes)) < 1 << 19
 
