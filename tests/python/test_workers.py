@@ -285,6 +285,8 @@ def test_a_source_that_workers_cannot_run_stays_on_the_callers_thread():
 
 @pytest.mark.parametrize("library", ["torch", "cupy"])
 def test_a_source_of_gpu_data_stays_on_the_callers_thread(gpu, library):
+    if library == "cupy" and "FEEDLINE_TEST_WRAPPER" in os.environ:
+        pytest.skip("under compute-sanitizer, CuPy hangs in any forked process")
     module = pytest.importorskip(library)
     where = {"device": "cuda"} if library == "torch" else {}
     ones = module.ones((2, 3), **where)

@@ -60,7 +60,7 @@ def loops(loader, as_list=lambda x: np.array(x).tolist()):
 @pytest.fixture
 def paddle_without_cuda(monkeypatch):
     """DALI asks Paddle for a GPU and its stream even if it needs neither."""
-    paddle = importlib.import_module("paddle")
+    paddle = pytest.importorskip("paddle")
     monkeypatch.setattr(paddle, "CUDAPlace", MagicMock())
     monkeypatch.setattr(paddle.device.cuda, "current_stream", lambda _: MagicMock(cuda_stream=None))
 
@@ -147,6 +147,8 @@ def test_levels_of_detail(paddle_without_cuda, size):
 
 
 def test_jaxs_decorators_and_functions(files):
+    pytest.importorskip("clu")
+
     def program(dali, plugin):
         def flipped():
             images, labels = reading(dali, files)()
