@@ -117,7 +117,8 @@ class Sound {
   }
 
   // MP4 states it by the packet's duration or by the track's end. Many writers round the latter to
-  // a clock of 600 or 1,000 Hz, so it counts only if that cannot explain the difference.
+  // a clock of 600 or 1,000 Hz, so it counts only if that cannot explain the difference. It cannot
+  // if the packet is full and the end is over half of the track's own tick from both those clocks.
   double stated_length(const AVFrame& frame) const {
     if (!demuxer_.is("mov") || frame.duration <= 0) return frame.nb_samples;
     const AVStream& track = *demuxer_.stream();
