@@ -8,7 +8,6 @@ them. `pyav` only decodes them to RGB, in a process for each core.
 import contextlib
 import multiprocessing
 import random
-import re
 import statistics
 import subprocess
 import sys
@@ -24,7 +23,7 @@ from PIL import Image
 import feedline as fl
 from data_sets import photos_in
 from feedline import fn
-from timing import CORES, MEAN, SECONDS, STD, TRIALS, parse, rates_of
+from timing import CORES, MEAN, SECONDS, STD, TRIALS, megabytes, parse, rates_of
 
 FRAMES, STRIDE, LENGTH = 16, 4, 300
 SMALL, LARGE = (256, 340), (720, 1280)
@@ -100,7 +99,7 @@ def feedline(paths, device="gpu", fed=True, load=None, **options):
 
 def megabytes_in_use():
     """Of the process, and of the whole card, as the driver holds NVDEC's memory."""
-    resident = int(re.findall(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())[0]) // 1000
+    resident = megabytes("VmRSS")
     if fl.gpu_count() == 0:
         return resident, 0
     query = ["nvidia-smi", "--id=0", "--query-gpu=memory.used", "--format=csv,noheader,nounits"]
